@@ -1,0 +1,12 @@
+"""Fixtures for all tests. docs/testing.md describes them."""
+
+import pytest
+from support.sortie import Sortie
+
+
+@pytest.fixture
+def sortie(tmp_path):
+    """The built program, in an empty project with a clean environment."""
+    program = Sortie(tmp_path)
+    yield program
+    program.close()
