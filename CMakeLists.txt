@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.30)
+project(sortie VERSION 0.1.0 LANGUAGES CXX)
+
+option(SORTIE_TESTS "Build the unit tests" ON)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+# clang-tidy stops at the flags that GCC needs for module scanning.
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Designated initialisers that leave members at their defaults are the house style.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Werror -Wno-missing-field-initializers)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+
+if(SORTIE_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  include(GoogleTest)
+endif()
+
+include(cmake/layer.cmake)
+include(cmake/embed.cmake)
+
+# In order: a layer may use only those before it.
+add_subdirectory(src/base)
+add_subdirectory(src/config)

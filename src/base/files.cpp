@@ -1,0 +1,118 @@
+#include "base/files.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <utility>
+
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "base/random.hpp"
+
+namespace sortie {
+namespace {
+
+Descriptor open_if_present(const fs::path& path) {
+  const int number = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (number < 0 && errno != ENOENT && errno != ENOTDIR) throw system_error("read", path.native());
+  return {number, path.string()};
+}
+
+void make_folders_writable(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_directory(fs::symlink_status(path, ignored))) return;
+  fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, ignored);
+  for (const auto& entry : fs::directory_iterator(path, ignored)) make_folders_writable(entry.path());
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path) { return Descriptor::open(path, O_RDONLY).read_all(); }
+
+std::optional<std::string> read_file_if_present(const fs::path& path) {
+  const Descriptor file = open_if_present(path);
+  if (!file) return std::nullopt;
+  return file.read_all();
+}
+
+std::string read_range(const fs::path& path, std::uint64_t offset, std::size_t limit) {
+  const Descriptor file = open_if_present(path);
+  if (!file) return {};
+  if (::lseek(file.number(), static_cast<off_t>(offset), SEEK_SET) < 0) throw system_error("read", path.native());
+  return file.read_all(limit);
+}
+
+AtomicFile::AtomicFile(fs::path path, unsigned mode)
+    : path_(std::move(path)), partial_(path_.parent_path() / (".partial-" + random_word(12))) {
+  if (path_.has_parent_path()) make_folders(path_.parent_path());
+  const int number = ::open(partial_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  if (number < 0) throw system_error("write", path_.native());
+  file_ = {number, path_.string()};
+}
+
+AtomicFile::~AtomicFile() {
+  if (!partial_.empty()) ::unlink(partial_.c_str());
+}
+
+void AtomicFile::commit() {
+  if (::fdatasync(file_.number()) != 0 && errno != EINVAL) throw system_error("write", path_.native());
+  file_.close();
+  if (::rename(partial_.c_str(), path_.c_str()) != 0) throw system_error("write", path_.native());
+  partial_.clear();
+}
+
+void write_file(const fs::path& path, std::string_view bytes, unsigned mode) {
+  AtomicFile file(path, mode);
+  file.write(bytes);
+  file.commit();
+}
+
+void make_folders(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) throw system_error("create the folder", path.native(), error.value());
+}
+
+void remove_tree(const fs::path& path) {
+  std::error_code error;
+  fs::remove_all(path, error);
+  if (!error) return;
+  make_folders_writable(path);
+  fs::remove_all(path, error);
+  if (error) throw system_error("remove", path.native(), error.value());
+}
+
+void copy_tree(const fs::path& from, const fs::path& to) {
+  make_folders(to);
+  std::error_code error;
+  for (const auto& entry : fs::directory_iterator(from, error)) {
+    const fs::path target = to / entry.path().filename();
+    const auto kind = entry.symlink_status();
+    if (std::error_code absent; !fs::is_directory(fs::symlink_status(target, absent))) fs::remove(target, absent);
+    if (fs::is_directory(kind)) {
+      copy_tree(entry.path(), target);
+    } else if (fs::is_symlink(kind)) {
+      fs::copy_symlink(entry.path(), target, error);
+    } else if (fs::is_regular_file(kind)) {
+      fs::copy_file(entry.path(), target, error);
+    }
+    if (error) throw system_error("copy " + entry.path().string() + " to", target.native(), error.value());
+  }
+  if (error) throw system_error("read", from.native(), error.value());
+}
+
+TemporaryFolder::TemporaryFolder() : TemporaryFolder(variable("TMPDIR").value_or("/tmp")) {}
+
+TemporaryFolder::TemporaryFolder(const fs::path& parent) {
+  std::string pattern = (parent / ".sortie-XXXXXX").string();
+  if (::mkdtemp(pattern.data()) == nullptr) throw system_error("create a folder in", parent.native());
+  path_ = pattern;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+}  // namespace sortie

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "base/finding.hpp"
+
+namespace sortie::bundle {
+
+/// A file or folder to pack.
+struct Item {
+  std::filesystem::path from;  ///< absolute, and it exists
+  std::string to;              ///< its path in the archive; empty puts a folder's content at the top
+  std::string key;             ///< the job key that findings about it name
+};
+
+/// A file that exists only in the archive.
+struct GeneratedFile {
+  std::string path;
+  std::string content;
+};
+
+/// What goes into an archive. Where two give the same path, the later wins, and generated files win over items.
+struct Contents {
+  std::vector<Item> items;
+  std::vector<GeneratedFile> generated;
+  /// Off for data, which is packed whole. An item itself is packed even when a rule ignores it.
+  bool honour_ignore_files = true;
+  /// Absolute folders to leave out, such as Sortie's own when they lie inside the source.
+  std::vector<std::filesystem::path> excluded;
+};
+
+struct File {
+  std::string path;            ///< in the archive
+  std::filesystem::path from;  ///< empty for a generated file
+  std::string content;         ///< a generated file's
+  std::string link_target;     ///< set for a link that is kept as one
+  bool executable = false;
+  std::uint64_t bytes = 0;
+  std::string digest;
+};
+
+/// The files of an archive, sorted by path. `digest` depends on their paths, run bits and content, and nothing else.
+struct Manifest {
+  std::vector<File> files;
+  std::uint64_t bytes = 0;
+  std::string digest;
+
+  [[nodiscard]] const File* find(std::string_view path) const;
+};
+
+/// Lists and digests the files, changing nothing. It leaves out `.git`, what git ignores and what `.sortieignore`
+/// lists, keeps links that stay inside and follows those that lead outside. Loops, broken links, unreadable files and a
+/// large total are findings.
+Manifest scan(const Contents& contents, Findings& findings);
+
+}  // namespace sortie::bundle

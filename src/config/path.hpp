@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "config/value.hpp"
+
+namespace sortie::config {
+
+/// The value at `a.b[0].c` or `a.b.0.c`; null when absent. A key with dots in its name matches first.
+const Value& lookup(const Value& root, std::string_view dotted);
+
+/// Where the value at a dotted key was written; failing that, its nearest parent that was.
+Position position_of(const Value& root, std::string_view dotted);
+/// The same for the key itself.
+Position key_position_of(const Value& root, std::string_view dotted);
+
+/// `parent.key`, or `key` at the top.
+std::string child_key(std::string_view parent, std::string_view key);
+/// `parent[index]`.
+std::string item_key(std::string_view parent, std::size_t index);
+
+}  // namespace sortie::config

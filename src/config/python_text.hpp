@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "config/value.hpp"
+
+namespace sortie::config {
+
+/// Python's `str`: `True`, `None`, `1e-05`, `['a', 1]`; a text is itself.
+std::string python_str(const Value& value);
+/// Python's `repr`: as `python_str`, but a text is quoted.
+std::string python_repr(const Value& value);
+
+}  // namespace sortie::config

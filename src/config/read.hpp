@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "config/value.hpp"
+
+namespace sortie::config {
+
+/// Reads a text that the user wrote: JSON when it is valid JSON, else YAML. An empty one is an empty map. Text that
+/// cannot be parsed, or that is past a limit, is an input Error with its position.
+Value parse(Source source);
+
+/// The same for a file as people save it (BOM, CRLF, UTF-16), or standard input for `-`. A missing file is an input
+/// Error.
+Value read_document(const std::filesystem::path& path);
+
+}  // namespace sortie::config
