@@ -1,0 +1,3 @@
+from sortie_node.main import main
+
+main()

@@ -1,0 +1,42 @@
+"""Messages between the runner and the processes that work for it: one JSON object on each line."""
+
+from __future__ import annotations
+
+import json
+import socket
+from contextlib import suppress
+
+TYPE_CHECKING = False  # Every rank loads this module, and `typing` is slow to import.
+if TYPE_CHECKING:
+    from typing import Any, Dict
+
+    Message = Dict[str, Any]
+
+ADDRESS_VARIABLE = "SORTIE_RUNNER_SOCKET"  # a name in Linux's abstract namespace, so no path can be too long
+
+
+class Channel:
+    def __init__(self, connection: socket.socket) -> None:
+        self.connection = connection
+        self._buffer = b""
+
+    def send(self, **message: Any) -> None:
+        """A peer that has gone shows in `receive`."""
+        with suppress(OSError):
+            self.connection.sendall(self._encode(message) + b"\n")
+
+    def receive(self) -> list[Message] | None:
+        """Reads once, and returns the messages that are now whole. None when the peer has gone."""
+        try:
+            data = self.connection.recv(1 << 16)
+            *lines, self._buffer = (self._buffer + data).split(b"\n")
+            return [self._decode(line) for line in lines] if data else None
+        except (OSError, ValueError):
+            return None
+
+    def _encode(self, message: Message) -> bytes:
+        return json.dumps(message).encode()
+
+    def _decode(self, line: bytes) -> Message:
+        message: Message = json.loads(line)
+        return message

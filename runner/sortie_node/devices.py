@@ -1,0 +1,55 @@
+"""The processors of this node."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+from typing import NamedTuple
+
+from .cluster import number_in
+
+# neuron-ls counts physical cores, which these types pair into logical ones.
+LOGICAL_NEURON_CORES = {"ml.trn2.48xlarge": 64}
+TOOL_TIMEOUT = 120
+
+
+class Devices(NamedTuple):
+    cpus: int
+    gpus: int
+    neurons: int
+
+
+def count_devices(instance_type: str, environment: dict[str, str]) -> Devices:
+    gpus = number_in("SORTIE_NUM_GPUS", 0) if os.environ.get("SORTIE_NUM_GPUS") else _gpus(environment)
+    return Devices(len(os.sched_getaffinity(0)), gpus, LOGICAL_NEURON_CORES.get(instance_type) or _neuron_cores())
+
+
+def _gpus(environment: dict[str, str]) -> int:
+    present = sum(line.startswith("GPU ") for line in _output_of("nvidia-smi", "--list-gpus").splitlines())
+    visible = environment.get("CUDA_VISIBLE_DEVICES")
+    if visible is None:
+        return present
+    # nvidia-smi ignores this variable. CUDA reads it up to the first entry that is no device, such as -1.
+    count = 0
+    for entry in visible.split(","):
+        if not entry.strip().isdecimal() and not entry.strip().startswith(("GPU-", "MIG-")):
+            break
+        count += 1
+    return min(present, count)
+
+
+def _neuron_cores() -> int:
+    try:
+        return sum(device["nc_count"] for device in json.loads(_output_of("neuron-ls", "-j")))
+    except (ValueError, KeyError, TypeError):
+        return 0
+
+
+def _output_of(*argv: str) -> str:
+    try:
+        return subprocess.check_output(
+            argv, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=TOOL_TIMEOUT
+        ).decode(errors="replace")
+    except (OSError, subprocess.SubprocessError):
+        return ""

@@ -1,0 +1,127 @@
+"""One node's part of a job, from node.json to result.json."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import time
+from typing import Callable
+
+from . import processes
+from .cluster import Cluster, locate, wait_for_master
+from .devices import count_devices
+from .environment import for_script
+from .job import Job
+from .launch import Launch, runner_command
+from .outcome import STOPPED_CODE, CannotStart, Ending, forget_last_attempt, from_os_error, not_started, record, say
+from .peers import Peers
+from .program import worker_program
+from .requirements import install
+from .sagemaker import write_config_files
+from .source import choose_start, provide_code
+from .spec import Spec
+from .supervisor import PASSED_ON, Supervisor, stop_signals
+
+
+class Stopped(BaseException):
+    """A signal came before the launcher started."""
+
+
+def run_node(path: str) -> int:
+    try:
+        spec = Spec(path)
+        cluster = locate(spec)
+    except (CannotStart, OSError) as cause:
+        error = from_os_error(cause) if isinstance(cause, OSError) else cause
+        say(f"{error}. {error.detail}".strip())
+        return error.exit_code
+    ending = _run(spec, cluster)
+    if ending.headline:
+        say(ending.headline)
+    if ending.outcome == "unready" and ending.detail:
+        say(ending.detail.splitlines()[-1])
+    record(ending, spec.folders(cluster.host).output, cluster.host, cluster.rank)
+    return ending.exit_code
+
+
+def _run(spec: Spec, cluster: Cluster) -> Ending:
+    processes.adopt_orphans()
+    try:
+        _on_stop(_raise_stopped)
+        job = _prepare(spec, cluster)
+        launch, peers = _plan(job)
+        return Supervisor(job, launch, peers).run()
+    except Stopped:
+        return Ending("stopped", STOPPED_CODE, time=time.time())
+    except CannotStart as error:
+        return not_started(cluster.host, error)
+    except OSError as error:
+        return not_started(cluster.host, from_os_error(error))
+    except Exception:
+        import traceback
+
+        traceback.print_exc()
+        return not_started(cluster.host, CannotStart("the runner itself failed", traceback.format_exc()))
+    finally:
+        _on_stop(_ignore)
+        processes.kill_all()
+
+
+def _on_stop(handler: Callable[[int, object], None]) -> None:
+    for number in stop_signals():
+        signal.signal(number, handler)
+    for number in PASSED_ON:
+        signal.signal(number, _ignore)
+
+
+def _raise_stopped(_number: int, _frame: object) -> None:
+    _on_stop(_ignore)
+    raise Stopped
+
+
+def _ignore(_number: int, _frame: object) -> None:
+    """Unlike SIG_IGN, this is not inherited."""
+
+
+def _prepare(spec: Spec, cluster: Cluster) -> Job:
+    folders = spec.folders(cluster.host)
+    forget_last_attempt(folders.output)
+    for folder in (
+        folders.intermediate,
+        folders.output_data,
+        folders.model,
+        folders.checkpoints,
+        folders.config,
+        folders.scratch,
+    ):
+        os.makedirs(folder, exist_ok=True)
+    folders = folders._replace(code=provide_code(spec, folders.code))
+    variables = {**os.environ, **{name: cluster.fill(value) for name, value in spec.environment.items()}}
+    job = Job(spec, cluster, folders, count_devices(cluster.instance_type, variables), choose_start(spec))
+    write_config_files(job)
+    return job
+
+
+def _plan(job: Job) -> tuple[Launch, Peers]:
+    if len(job.cluster.hosts) > 1:
+        wait_for_master(job.cluster, job.spec.rendezvous_timeout)
+    if job.distribution == "torchrun":
+        from . import torchrun
+
+        environment = for_script(job, {})
+        python = install(job, torchrun.interpreter(environment), environment)
+        return torchrun.plan(job, python, environment), Peers()
+    if job.distribution in ("mpi", "smddp"):
+        from . import mpi
+
+        environment = for_script(job, mpi.defaults(job))
+        return mpi.plan(job, install(job, sys.executable, environment), environment)
+    if job.distribution == "xla":
+        from . import xla
+
+        environment = for_script(job, xla.defaults(job))
+        return xla.plan(job, install(job, sys.executable, environment), environment), Peers()
+    environment = for_script(job, {})
+    program = worker_program(job, install(job, sys.executable, environment))
+    return Launch(program, environment, runner_command("--stand-in")), Peers()

@@ -1,0 +1,114 @@
+"""What a launcher starts in place of a worker.
+
+The stand-in asks its node's runner what to run, starts that as its child and reports how it ends. So the script's
+arguments never meet the parser of torchrun or mpirun, the runner knows each rank's own output and exit code, and a
+launcher's impatient SIGKILL hits only the stand-in. The worker inherits the launcher's variables and CPU binding.
+"""
+
+from __future__ import annotations
+
+import array
+import os
+import select
+import signal
+import socket
+import sys
+
+from .channel import ADDRESS_VARIABLE, Channel
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .channel import Message
+
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
+RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "RANK")
+
+
+def stand_in() -> int:
+    wakeup, wakeup_end = os.pipe()
+    os.set_blocking(wakeup_end, False)
+    signal.set_wakeup_fd(wakeup_end)
+    for number in (*STOP_SIGNALS, signal.SIGCHLD, signal.SIGUSR1, signal.SIGUSR2):
+        signal.signal(number, lambda *_: None)
+    runner = _connect()
+    runner.send(kind="ready", variables={name: os.environ.get(name) for name in RANK_VARIABLES})
+    streams = _receive_streams(runner.connection)
+    order = _next_message(runner)
+    if order is None:
+        return 128 + signal.SIGTERM
+    try:
+        pid = _start(order, streams)
+    except OSError as error:
+        runner.send(kind="refused", errno=error.errno)
+        _next_message(runner)
+        return 127
+    runner.send(kind="started", pid=pid)
+    code = _wait(pid, runner, wakeup)
+    runner.send(kind="ended", code=code)
+    _next_message(runner)  # The runner hangs up when the launcher may know.
+    return code if code >= 0 else 128 - code
+
+
+def remote_shell(host: str, words: list[str]) -> int:
+    """What mpirun calls in place of ssh."""
+    _connect().send(kind="remote", host=host, command=" ".join(words))
+    return 0
+
+
+def _connect() -> Channel:
+    connection = socket.socket(socket.AF_UNIX)
+    connection.connect("\0" + os.environ.pop(ADDRESS_VARIABLE))
+    return Channel(connection)
+
+
+def _next_message(runner: Channel) -> Message | None:
+    messages = runner.receive()
+    while messages == []:
+        messages = runner.receive()
+    return messages[0] if messages else None
+
+
+def _receive_streams(connection: socket.socket) -> list[int]:
+    descriptors = array.array("i")
+    for _level, _kind, data in connection.recvmsg(1, socket.CMSG_SPACE(2 * descriptors.itemsize))[1]:
+        descriptors.frombytes(data)
+    return list(descriptors)
+
+
+def _start(order: Message, streams: list[int]) -> int:
+    os.chdir(order["folder"])
+    os.environ.update(order["variables"])
+    argv = [order["argv"][0] or sys.executable, *order["argv"][1:]]
+    errors, errors_end = os.pipe()  # closes at a successful exec
+    pid = os.fork()
+    if pid == 0:
+        try:
+            os.setsid()
+            for target, stream in enumerate(streams, 1):
+                os.dup2(stream, target)
+                os.close(stream)
+            for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+                signal.signal(ignored_by_python, signal.SIG_DFL)
+            os.execvp(argv[0], argv)
+        except OSError as error:
+            os.write(errors_end, bytes([error.errno or 0]))
+        finally:
+            os._exit(127)
+    for descriptor in (errors_end, *streams):
+        os.close(descriptor)
+    failure = os.read(errors, 1)
+    if failure:
+        raise OSError(failure[0], os.strerror(failure[0]))
+    return pid
+
+
+def _wait(pid: int, runner: Channel, wakeup: int) -> int:
+    while True:
+        if runner.connection.fileno() in select.select([wakeup, runner.connection.fileno()], [], [])[0]:
+            os.killpg(pid, signal.SIGKILL)  # The runner was killed, and nothing may outlive it.
+            return -signal.SIGKILL
+        if any(number in STOP_SIGNALS for number in os.read(wakeup, 256)):
+            runner.send(kind="signalled")
+        ended, status = os.waitpid(pid, os.WNOHANG)
+        if ended:
+            return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)

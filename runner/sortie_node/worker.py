@@ -1,0 +1,67 @@
+"""The runner's side of one worker. stand_in.py is the other side."""
+
+from __future__ import annotations
+
+import array
+import errno
+import os
+import signal
+import socket
+import time
+from contextlib import suppress
+
+from . import processes
+from .channel import Channel
+from .launch import Launch
+from .outcome import CannotStart, Ending, Unready, how_it_ended, not_started, shell_code
+from .relay import Output
+
+
+class Worker:
+    def __init__(self, channel: Channel, launch: Launch, folder: str, rank: str) -> None:
+        self.channel = channel
+        self.rank = rank
+        self.pid: int | None = None
+        self.code: int | None = None
+        self.terminated = False
+        self.output = Output()
+        self._program = launch.program
+        streams = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", self.output.ends))]
+        with suppress(OSError):
+            channel.connection.sendmsg([b"."], streams if launch.relays_output else [])
+        self.output.close_ends()
+        channel.send(argv=launch.program.argv, folder=folder, variables=launch.worker_variables or {})
+
+    @property
+    def target(self) -> int | None:
+        """Whom a signal goes to: a process, or a group when negative."""
+        return self.pid and (-self.pid if self._program.signal_group else self.pid)
+
+    def signal(self, number: int) -> None:
+        if self.target and self.code is None:
+            processes.send(self.target, number)
+
+    def terminate(self) -> None:
+        """At most once, whoever asks: a second SIGTERM would interrupt a handler that is saving."""
+        if self.pid and self.code is None and not self.terminated:
+            self.terminated = True
+            self.signal(signal.SIGTERM)
+
+    def failure(self, host: str, code: int) -> Ending:
+        noticed = time.time()
+        self.output.drain()
+        headline = f"{host}: rank {self.rank} {how_it_ended(code)}"
+        return Ending("failed", shell_code(code), headline, self.output.explanation(), noticed)
+
+    def refusal(self, host: str, number: int) -> Ending:
+        if number == errno.E2BIG:
+            error = CannotStart("the arguments are too long for this system", "Pass the long ones in a file.")
+        else:
+            error = cannot_run(self._program.argv[0], number)
+        return not_started(host, error)
+
+
+def cannot_run(program: str, number: int) -> Unready:
+    return Unready(
+        f"cannot run {program}: {os.strerror(number)}", "Install it, or put it on PATH with the job's `setup`."
+    )
