@@ -3,6 +3,8 @@
 import pytest
 from support.sortie import Sortie
 
+pytest_plugins = ["beds.fixtures"]
+
 
 @pytest.fixture
 def sortie(tmp_path):

@@ -31,14 +31,15 @@ def program(name, package):
 
 
 @functools.cache
-def _environment_folder(name):
+def environment_folder(name):
+    """Where environments/NAME.yml is, or would be, installed."""
     return Path(subprocess.check_output([ROOT / "dev", "env", "--where", name], text=True).strip())
 
 
 def environment(name):
     """The prefix of environments/NAME.yml."""
     __tracebackhide__ = True
-    prefix = _environment_folder(name)
+    prefix = environment_folder(name)
     require((prefix / ".complete").exists(), f"the {name} environment: ./dev env {name}")
     return prefix
 

@@ -105,7 +105,7 @@ class Sortie:
         return reply.json
 
     def start(self, *args, env=None, cwd=None, **options):
-        """Starts a command in its own session, with text pipes. Send it Ctrl-C with `os.killpg(process.pid, SIGINT)`."""
+        """Starts a command in its own session, with text pipes. Ctrl-C is `os.killpg(process.pid, SIGINT)`."""
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         process = subprocess.Popen(**self._command(args, env, cwd), start_new_session=True, **(pipes | options))
         self._started.append(process)
