@@ -31,3 +31,4 @@ include(cmake/embed.cmake)
 # In order: a layer may use only those before it.
 add_subdirectory(src/base)
 add_subdirectory(src/config)
+add_subdirectory(src/catalog)
