@@ -2,8 +2,10 @@
 
 import pytest
 
+from beds.aws.server import Aws
 from beds.docker import Docker
 from beds.kubernetes import Kubernetes
+from beds.look_alikes import Minio, Moto
 from beds.namespace import Bed
 from beds.slurm import Slurm
 
@@ -14,6 +16,9 @@ BEDS = {
     "slurm_accounting": lambda: Slurm(accounting=True),
     "kubernetes_api": Kubernetes,
     "kubernetes": lambda: Kubernetes(node=True),
+    "minio": Minio,
+    "moto": Moto,
+    "aws": Aws,
 }
 
 
@@ -26,7 +31,16 @@ def _session_fixture(name):
     return fixture
 
 
-globals().update({name: _session_fixture(name) for name in BEDS})
+globals().update({name: _session_fixture(name) for name in BEDS if name != "aws"})
+
+
+@pytest.fixture
+def aws():
+    """A fresh scripted AWS for each test."""
+    with Aws() as server:
+        yield server
+    if server.invalid:
+        pytest.fail("AWS got invalid requests:\n" + "\n".join(server.invalid), pytrace=False)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -35,6 +49,6 @@ def pytest_runtest_makereport(item):
     report = yield
     if report.failed and report.when == "call":
         for name, value in getattr(item, "funcargs", {}).items():
-            if name in (*BEDS, "aws"):
+            if name in BEDS:
                 report.sections.append((f"logs of {name}", value.logs()))
     return report

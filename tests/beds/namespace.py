@@ -77,6 +77,10 @@ class Bed:
         """Runs a client inside, in `folder`. Returns its CompletedProcess, with text."""
         return self._run(self._client_prefix, command, input, check, timeout)
 
+    def start_client(self, *command, **options):
+        """Like `run`, but returns a Popen at once."""
+        return subprocess.Popen([*self._client_prefix, *command], **options, **self._options())
+
     def succeeds(self, *command):
         return self.run(*command, check=False).returncode == 0
 
