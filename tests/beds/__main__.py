@@ -18,6 +18,7 @@ def main(name=None, *command):
         path = ":".join([*map(str, getattr(bed, "path", ())), os.environ["PATH"]])
         # The user's own AWS settings could send a client past the stand-in.
         inherited = {key: value for key, value in os.environ.items() if not key.startswith("AWS_")}
+        inherited.pop("PYTHONPATH", None)
         inside = [*getattr(bed, "prefix", ()), "env", f"--chdir={os.getcwd()}"]
         if not command:
             print(f"The {name} bed is up. Leave this shell to end it.", file=sys.stderr)

@@ -224,8 +224,9 @@ def test_a_job_really_runs_on_two_hosts(aws, docker):
 
 
 def test_a_failing_host_ends_the_job_with_its_reason(aws, docker):
-    script = "trap exit TERM; [ $(hostname) = algo-2 ] || { sleep inf & wait; }; printf broken >/opt/ml/output/failure; exit 7"
+    script = "[ $(hostname) = algo-2 ] || exec sleep inf; printf broken >/opt/ml/output/failure; exit 7"
     job = run_in_containers(aws, docker, script, 2)
+    aws.sagemaker.containers.stop_grace = 0
     wait_until(lambda: job.ended, "the job")
 
     assert (job.status, job.reason) == ("Failed", "AlgorithmError: broken, exit code: 7")

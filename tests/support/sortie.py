@@ -119,8 +119,8 @@ class Sortie:
                     os.killpg(process.pid, 9)
         if not any((self.home / "runs").glob("*")):
             return
-        # The test may have broken these on purpose, and retries against a dead endpoint are slow.
-        env = {"AWS_MAX_ATTEMPTS": "1", "PATH": f"{self.env.get('PATH', '')}:{PATH}"}
+        # The test may have broken PATH, or left its AWS hanging. That server ends its own jobs.
+        env = {**MADE_UP_AWS, "AWS_MAX_ATTEMPTS": "1", "PATH": f"{self.env.get('PATH', '')}:{PATH}"}
         listed = self("list", "--json", env=env)
         for run in listed.json if listed.status == 0 else []:
             if run["state"] not in ENDED and run.get("backend") not in ("sagemaker", "batch"):

@@ -63,7 +63,7 @@ class ServiceJob:
 
 
 class Batch(Service):
-    """Add a queue first. `jobs` maps ids to ServiceJobs. Each attempt is a training job, which follows SageMaker's script.
+    """Add a queue first. `jobs` maps ids to ServiceJobs. Each attempt is a job of the scripted SageMaker.
 
     While `hold` is true, jobs stay RUNNABLE. A repeated clientToken is refused, as the API's description says; with
     `refuse_repeats` false it gives the first job again. `timeoutConfig` is recorded but not enforced.

@@ -77,7 +77,7 @@ class Faults:
         self._add(operation, lambda call, protocol, perform: _drop(perform()), times, after)
 
     def hang(self, operation, times=None, after=0, performed=False):
-        """Says nothing until `clear_faults`, then closes the connection. With `performed`, the call takes effect first."""
+        """Says nothing until `clear_faults`, then closes the connection. `performed` lets the call take effect."""
         released = self._released
 
         def act(call, protocol, perform):
@@ -117,24 +117,24 @@ class Faults:
 
         self._add(operation, act, times, after)
 
-    def _perform_with_faults(self, call, protocol, perform):
+    def _fate(self, call):
+        """What becomes of a call: a function of the call, its protocol, and a way to perform it."""
         if call.access_key in self._expired_keys:
-            raise _error(_EXPIRED, protocol, "The security token included in the request is expired")
-        fault = self._take_fault(call.operation)
-        return fault.act(call, protocol, perform) if fault else perform()
+            return _refuse_expired
+        for fault in self._faults:
+            if fault.times == 0 or not fnmatchcase(call.operation, fault.operation):
+                continue
+            if fault.after:
+                fault.after -= 1
+                continue
+            if fault.times:
+                fault.times -= 1
+            return fault.act
+        return lambda call, protocol, perform: perform()
 
-    def _take_fault(self, operation):
-        with self.lock:
-            for fault in self._faults:
-                if fault.times == 0 or not fnmatchcase(operation, fault.operation):
-                    continue
-                if fault.after:
-                    fault.after -= 1
-                    continue
-                if fault.times:
-                    fault.times -= 1
-                return fault
-        return None
+
+def _refuse_expired(call, protocol, perform):
+    raise _error(_EXPIRED, protocol, "The security token included in the request is expired")
 
 
 def _error(errors, protocol, message):

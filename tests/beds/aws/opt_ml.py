@@ -76,7 +76,7 @@ class Host:
         return not groups or self.group["InstanceGroupName"] in groups
 
     def _objects(self, prefix):
-        """Path to content. A prefix that is not a whole folder's name keeps its last part, so one file keeps its name."""
+        """Path to content. A prefix that is not a folder keeps its last part, so one file keeps its name."""
         parent = prefix[: prefix.rindex("/") + 1]
         return {
             uri.removeprefix(f"{prefix}/" if uri.startswith(f"{prefix}/") else parent): body

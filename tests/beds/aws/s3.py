@@ -67,7 +67,7 @@ class Upload:
 
 
 class S3(Service):
-    """`uploads` holds the unfinished multipart uploads. Another account's bucket lets anyone in, as a squatter's would."""
+    """`uploads` holds unfinished multipart uploads. Another account's bucket lets anyone in, like a squatter's."""
 
     name = "s3"
     protocol = "rest-xml"

@@ -63,7 +63,7 @@ class Aws(Faults):
         self.close()
 
     def serve_in(self, bed):
-        """Also listens inside a bed, and points `env` there. The bed's clients, containers and pods all reach that URL."""
+        """Also listens inside a bed, and points `env` there. Its clients, containers and pods reach that URL."""
         url = self._listen(bed)
         self.env = self.env | aws_variables(url)
         return url
@@ -129,11 +129,16 @@ class Aws(Faults):
                     f"unsigned, or for the unknown service {call.service!r}", "MissingAuthenticationToken"
                 )
             method = service.decode(call)
-        finally:
+        except Exception:
             self.calls.append(call)
+            raise
+        # In one step, so that a test which has seen the call cannot change its fate.
+        with self.lock:
+            self.calls.append(call)
+            fate = self._fate(call)
 
         def perform():
             with self.lock:
                 return method(call)
 
-        return call.operation, self._perform_with_faults(call, service.protocol, perform)
+        return call.operation, fate(call, service.protocol, perform)

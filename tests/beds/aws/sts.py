@@ -7,7 +7,7 @@ from beds.aws.wire import ACCOUNT, iso_time
 
 
 class Sts(Service):
-    """`sessions` maps each temporary access key to its ARN. `lifetime` overrides how many seconds one is said to last."""
+    """`sessions` maps each temporary access key to its ARN. `lifetime` overrides their stated life in seconds."""
 
     name = "sts"
     protocol = "query"
