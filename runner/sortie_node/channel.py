@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
     Message = Dict[str, Any]
 
-ADDRESS_VARIABLE = "SORTIE_RUNNER_SOCKET"  # a name in Linux's abstract namespace, so no path can be too long
+# The runner's socket: a name in Linux's abstract namespace, so no path can be too long. Where one mpirun serves several
+# nodes on one machine, a list with an entry for each rank.
+ADDRESS_VARIABLE = "SORTIE_RUNNER_SOCKET"
 
 
 class Channel:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import NamedTuple
+from typing import Callable, NamedTuple
 
 from .program import Program
 
@@ -18,7 +18,8 @@ class Launch(NamedTuple):
     launcher: list[str]  # starts the stand-ins; empty where another node's launcher does
     name: str = "the runner's helper"
     rank_variable: str | None = None
-    worker_variables: dict[str, str] | None = None  # win over those that the launcher passes on
+    # From a rank to variables that win over those which the launcher passes on.
+    worker_variables: Callable[[int], dict[str, str]] | None = None
     relays_output: bool = True  # false leaves the workers' output to the launcher
 
 

@@ -14,6 +14,17 @@ class Peers:
     def attach(self, supervisor: Supervisor) -> None:
         """Called once, before the launcher starts."""
 
+    def runner_addresses(self, own: str) -> list[str]:
+        """The sockets that the launcher's stand-ins report to."""
+        return [own]
+
+    def foreign_workers(self) -> set[int]:
+        """Workers that this node's launcher started for other nodes, whose runners signal them."""
+        return set()
+
+    def share_worker(self, pid: int) -> None:
+        """A worker of this node has started."""
+
     def run_remotely(self, host: str, command: str) -> None:
         """The launcher wants its daemon on another node."""
 

@@ -27,7 +27,7 @@ class Output:
         self._watchers: list[Watcher] = []
         stderr = self._open(2)
         # With one destination, one pipe keeps the order between the two streams.
-        self.ends = (stderr if os.path.sameopenfile(1, 2) else self._open(1), stderr)
+        self.ends: tuple[int, ...] = (stderr if os.path.sameopenfile(1, 2) else self._open(1), stderr)
 
     def start(self, argv: list[str], folder: str, environment: dict[str, str]) -> subprocess.Popen[bytes]:
         """In a session of its own, so that a signal to our process group reaches it only through us."""
@@ -48,11 +48,18 @@ class Output:
     def close_ends(self) -> None:
         for end in set(self.ends):
             os.close(end)
+        self.ends = ()
 
-    def drain(self, timeout: float | None = 1.0) -> None:
+    def drain(self, timeout: float = 1.0) -> None:
         """The time limit is for a process that left a child behind, which holds the pipes open."""
         for thread in self._threads:
             thread.join(timeout)
+
+    def flush(self) -> None:
+        """Waits for all that was written, however slowly our own output is read."""
+        self.drain()
+        while any(thread.is_alive() for thread in self._threads) and any(lock.locked() for lock in _locks.values()):
+            self.drain()
 
     def explanation(self) -> str:
         tracebacks = (watcher.traceback() for watcher in self._watchers)

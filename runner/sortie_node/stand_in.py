@@ -21,15 +21,13 @@ if TYPE_CHECKING:
     from .channel import Message
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
+AWAITED = (*STOP_SIGNALS, signal.SIGCHLD, signal.SIGUSR1, signal.SIGUSR2)
+RUNNER_CHECK = 0.5  # seconds between looks at whether the runner still lives
 RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "RANK")
 
 
 def stand_in() -> int:
-    wakeup, wakeup_end = os.pipe()
-    os.set_blocking(wakeup_end, False)
-    signal.set_wakeup_fd(wakeup_end)
-    for number in (*STOP_SIGNALS, signal.SIGCHLD, signal.SIGUSR1, signal.SIGUSR2):
-        signal.signal(number, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_BLOCK, AWAITED)
     runner = _connect()
     runner.send(kind="ready", variables={name: os.environ.get(name) for name in RANK_VARIABLES})
     streams = _receive_streams(runner.connection)
@@ -43,7 +41,7 @@ def stand_in() -> int:
         _next_message(runner)
         return 127
     runner.send(kind="started", pid=pid)
-    code = _wait(pid, runner, wakeup)
+    code = _wait(pid, runner)
     runner.send(kind="ended", code=code)
     _next_message(runner)  # The runner hangs up when the launcher may know.
     return code if code >= 0 else 128 - code
@@ -56,8 +54,10 @@ def remote_shell(host: str, words: list[str]) -> int:
 
 
 def _connect() -> Channel:
+    addresses = os.environ.pop(ADDRESS_VARIABLE).split(",")
+    rank = int(os.environ.get("OMPI_COMM_WORLD_RANK", 0))
     connection = socket.socket(socket.AF_UNIX)
-    connection.connect("\0" + os.environ.pop(ADDRESS_VARIABLE))
+    connection.connect("\0" + addresses[rank % len(addresses)])
     return Channel(connection)
 
 
@@ -87,8 +87,9 @@ def _start(order: Message, streams: list[int]) -> int:
             for target, stream in enumerate(streams, 1):
                 os.dup2(stream, target)
                 os.close(stream)
-            for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-                signal.signal(ignored_by_python, signal.SIG_DFL)
+            for maybe_ignored in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGTERM, signal.SIGINT):
+                signal.signal(maybe_ignored, signal.SIG_DFL)
+            signal.pthread_sigmask(signal.SIG_SETMASK, ())
             os.execvp(argv[0], argv)
         except OSError as error:
             os.write(errors_end, bytes([error.errno or 0]))
@@ -102,13 +103,14 @@ def _start(order: Message, streams: list[int]) -> int:
     return pid
 
 
-def _wait(pid: int, runner: Channel, wakeup: int) -> int:
+def _wait(pid: int, runner: Channel) -> int:
     while True:
-        if runner.connection.fileno() in select.select([wakeup, runner.connection.fileno()], [], [])[0]:
-            os.killpg(pid, signal.SIGKILL)  # The runner was killed, and nothing may outlive it.
-            return -signal.SIGKILL
-        if any(number in STOP_SIGNALS for number in os.read(wakeup, 256)):
-            runner.send(kind="signalled")
+        received = signal.sigtimedwait(AWAITED, RUNNER_CHECK)
+        if received and received.si_signo in STOP_SIGNALS:
+            runner.send(kind="signalled", by_launcher=received.si_pid == os.getppid())
         ended, status = os.waitpid(pid, os.WNOHANG)
         if ended:
             return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+        if select.select([runner.connection], [], [], 0)[0]:
+            os.killpg(pid, signal.SIGKILL)  # The runner was killed, and nothing may outlive it.
+            return -signal.SIGKILL

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 PASSED_ON = (signal.SIGUSR1, signal.SIGUSR2)  # Slurm's --signal warns of the time limit with these
 LINGER = 10.0  # the most seconds between SIGTERM and SIGKILL for what a job leaves behind when nobody stopped it
 LAUNCHER_LINGER = 3.0  # for a launcher without workers to remove its temporary files
+SWEEP_WAIT = 0.25  # to learn whether whoever signalled us has signalled the workers too
 POLL = 0.05
 
 
@@ -47,30 +48,35 @@ class Supervisor:
         self._failure: Ending | None = None
         self._stopped_at: float | None = None
         self._kill_at: float | None = None
-        self._address = f"sortie-{os.urandom(16).hex()}"
+        self.address = f"sortie-{os.urandom(16).hex()}"
         self._listener = socket.socket(socket.AF_UNIX)
-        self._listener.bind("\0" + self._address)
+        self._listener.bind("\0" + self.address)
         self._listener.listen(socket.SOMAXCONN)
         self.events = Events([*stop_signals(), *PASSED_ON, signal.SIGCHLD], self._on_signal)
         self.events.watch(self._listener, self._accept)
 
+    @property
+    def ending(self) -> bool:
+        return self._launcher_code is not None or self._kill_at is not None
+
     def run(self) -> Ending:
         self._peers.attach(self)
-        if self._launch.launcher:
+        if self._launch.launcher and not self.ending:
             self.start_launcher(self._launch.launcher)
-        while self._launcher_code is None and self._kill_at is None:
+        while not self.ending:
             self.events.wait(None)
         if self._kill_at is not None:
             self._see_stop_through(self._kill_at)
-        self._end_the_rest()
         self._peers.share_end(self._launcher_code or 0, self._failure)
-        for worker in self._workers:
-            worker.output.drain(None if not processes.children() else 1.0)
-        self._launcher_output.drain()
+        self._end_the_rest()
+        self._launcher_output.close_ends()  # in case no launcher was started
+        for output in (*(worker.output for worker in self._workers), self._launcher_output):
+            output.flush()
         return self._ending()
 
     def start_launcher(self, argv: list[str]) -> None:
-        environment = {**self._launch.environment, ADDRESS_VARIABLE: self._address}
+        addresses = ",".join(self._peers.runner_addresses(self.address))
+        environment = {**self._launch.environment, ADDRESS_VARIABLE: addresses}
         try:
             self._launcher = self._launcher_output.start(argv, self._job.folders.code, environment)
         except OSError as error:
@@ -80,11 +86,9 @@ class Supervisor:
         """Signals the workers but not the launcher, which would soon kill them."""
         if self._kill_at is None:
             self._stopped_at = time.time()
-            self._kill_at = time.monotonic() + self._job.spec.stop_grace
+            self._kill_at = time.monotonic() + SWEEP_WAIT + self._job.spec.stop_grace
             say(f"stopping; the script has {self._job.spec.stop_grace:g} s to end")
             self._peers.share_stop()
-            for worker in self._workers:
-                worker.terminate()
 
     def fail(self, failure: Ending) -> None:
         """The launcher decides what follows a worker's failure: torchrun may be set to start it again."""
@@ -93,8 +97,9 @@ class Supervisor:
             self._peers.share_failure(failure)
 
     def abort(self, failure: Ending) -> None:
-        self.fail(failure)
-        self.finish(failure.exit_code)
+        if self._launcher_code is None:
+            self.fail(failure)
+            self.finish(failure.exit_code)
 
     def finish(self, launcher_code: int) -> None:
         if self._launcher_code is None:
@@ -142,8 +147,9 @@ class Supervisor:
         if kind == "remote":
             self._peers.run_remotely(message["host"], message["command"])
         elif kind == "ready":
-            if self._kill_at is None and self._launcher_code is None:
-                rank = message["variables"].get(self._launch.rank_variable) or str(self._job.cluster.rank)
+            if not self.ending:
+                self._launcher_output.muted = False
+                rank = int(message["variables"].get(self._launch.rank_variable) or self._job.cluster.rank)
                 self._workers.append(Worker(channel, self._launch, self._job.folders.code, rank))
         else:
             self._on_report(next(worker for worker in self._workers if worker.channel is channel), message)
@@ -152,10 +158,11 @@ class Supervisor:
         kind = message["kind"]
         if kind == "started":
             worker.pid = message["pid"]
-            if self._kill_at is not None:
-                worker.terminate()
-        elif kind == "signalled":
+            self._peers.share_worker(message["pid"])
+        elif kind == "signalled" and message["by_launcher"]:
             worker.terminate()
+        elif kind == "signalled":
+            worker.note_sweep()
         elif kind == "refused":
             self.fail(worker.refusal(self._host, message["errno"]))
             self._on_worker_end(worker, 127)
@@ -168,19 +175,28 @@ class Supervisor:
         worker.code = code
         if code != 0 and not worker.terminated:
             self.fail(worker.failure(self._host, code))
+            # Its report would bury the script's traceback under its own, and blame the stand-in.
+            self._launcher_output.muted = self._launch.relays_output
         # During a stop the launcher must not hear of it: it would cut the other workers' time short.
         if self._kill_at is None:
             self.events.hang_up(worker.channel)
+
+    def _idle(self) -> bool:
+        return not any(worker.lives for worker in self._workers)
 
     def _wait_until(self, done: Callable[[], bool], deadline: float) -> None:
         while not done() and time.monotonic() < deadline:
             self.events.wait(POLL)
 
     def _see_stop_through(self, deadline: float) -> None:
-        self._wait_until(lambda: all(worker.code is not None for worker in self._workers), deadline)
+        self._wait_until(self._idle, time.monotonic() + SWEEP_WAIT)
+        while not self._idle() and time.monotonic() < deadline:
+            for worker in self._workers:  # again and again, for one that has only just started
+                worker.terminate()
+            self.events.wait(POLL)
         self._peers.share_idle()
         self._wait_until(lambda: not self._peers.still_saving(), deadline)
-        self._launcher_output.muted = True  # It is about to complain of what we do to it.
+        self._launcher_output.muted = self._launch.relays_output  # It is about to complain of what we do to it.
         self.finish(0)
 
     def _end_the_rest(self) -> None:
@@ -189,29 +205,24 @@ class Supervisor:
         linger_until = started + min(self._job.spec.stop_grace, LINGER)
         for worker in self._workers:
             worker.terminate()
-        signalled = {worker.target for worker in self._workers if worker.terminated}
+        signalled = {worker.target for worker in self._workers if worker.terminated} | self._peers.foreign_workers()
         while time.monotonic() < (self._kill_at or linger_until):
             for worker in self._workers:
                 if worker.code is not None:
                     self.events.hang_up(worker.channel)
             children = processes.children()
-            if not children:
+            if not children and not any(worker.lives for worker in self._workers):
                 return
             for pid, group in children.items():
                 if pid not in signalled and -group not in signalled:
                     signalled.add(pid)
                     processes.send(pid, signal.SIGTERM)
-            idle = all(worker.code is not None for worker in self._workers)
-            if (
-                idle
-                and self._launcher
-                and self._launcher.pid in children
-                and time.monotonic() > started + LAUNCHER_LINGER
-            ):
+            overdue = self._idle() and time.monotonic() > started + LAUNCHER_LINGER
+            if overdue and self._launcher and self._launcher.pid in children:
                 processes.send(self._launcher.pid, signal.SIGKILL)
             self.events.wait(POLL)
         for worker in self._workers:
-            if worker.code is None:
+            if worker.lives:
                 worker.signal(signal.SIGKILL)
                 worker.code = -signal.SIGKILL
         processes.kill_all()

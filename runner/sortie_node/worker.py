@@ -16,36 +16,51 @@ from .launch import Launch
 from .outcome import CannotStart, Ending, Unready, how_it_ended, not_started, shell_code
 from .relay import Output
 
+SWEEP_MEMORY = 5.0  # seconds
+
 
 class Worker:
-    def __init__(self, channel: Channel, launch: Launch, folder: str, rank: str) -> None:
+    def __init__(self, channel: Channel, launch: Launch, folder: str, rank: int) -> None:
         self.channel = channel
         self.rank = rank
         self.pid: int | None = None
         self.code: int | None = None
         self.terminated = False
+        self._swept_at: float | None = None
         self.output = Output()
         self._program = launch.program
         streams = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", self.output.ends))]
         with suppress(OSError):
             channel.connection.sendmsg([b"."], streams if launch.relays_output else [])
         self.output.close_ends()
-        channel.send(argv=launch.program.argv, folder=folder, variables=launch.worker_variables or {})
+        variables = launch.worker_variables(rank) if launch.worker_variables else {}
+        channel.send(argv=launch.program.argv, folder=folder, variables=variables)
 
     @property
     def target(self) -> int | None:
         """Whom a signal goes to: a process, or a group when negative."""
         return self.pid and (-self.pid if self._program.signal_group else self.pid)
 
+    @property
+    def lives(self) -> bool:
+        """With its stand-in killed, a worker may fall to another node's runner, and end without our hearing of it."""
+        reports = self.channel.connection.fileno() >= 0
+        return self.code is None and (reports or os.path.exists(f"/proc/{self.pid}"))
+
     def signal(self, number: int) -> None:
-        if self.target and self.code is None:
+        if self.target and self.lives:
             processes.send(self.target, number)
 
     def terminate(self) -> None:
         """At most once, whoever asks: a second SIGTERM would interrupt a handler that is saving."""
         if self.pid and self.code is None and not self.terminated:
             self.terminated = True
-            self.signal(signal.SIGTERM)
+            if self._swept_at is None or time.monotonic() - self._swept_at > SWEEP_MEMORY:
+                self.signal(signal.SIGTERM)
+
+    def note_sweep(self) -> None:
+        """A stranger has signalled the stand-in. That is how Slurm signals every process, the worker included."""
+        self._swept_at = time.monotonic()
 
     def failure(self, host: str, code: int) -> Ending:
         noticed = time.time()
