@@ -46,14 +46,16 @@ REMOTE_SHELL = {
     "OMPI_MCA_if_base_do_not_resolve": "1",
     "PRTE_MCA_prte_do_not_resolve": "1",
 }
-INTERFACE_SETTINGS = ("OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_oob_tcp_if_include", "PRTE_MCA_prte_if_include")
 
 
 def defaults(job: Job) -> dict[str, str]:
     cluster = job.cluster
     values = dict(SETTINGS)
     if cluster.interface:
-        values.update(dict.fromkeys(INTERFACE_SETTINGS, cluster.interface))
+        values.update(OMPI_MCA_btl_tcp_if_include=cluster.interface, OMPI_MCA_oob_tcp_if_include=cluster.interface)
+    # Open MPI 5 refuses loopback on a machine that has any other interface.
+    if cluster.interface and cluster.interface != "lo":
+        values["PRTE_MCA_prte_if_include"] = cluster.interface
     debug = _options(job)[1]
     if debug:
         values["NCCL_DEBUG"] = debug

@@ -30,7 +30,7 @@ SWEEP_WAIT = 0.25  # to learn whether whoever signalled us has signalled the wor
 POLL = 0.05
 
 
-def stop_signals() -> list[int]:
+def stop_signals() -> list[signal.Signals]:
     under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
     return [signal.SIGTERM, signal.SIGINT] + ([] if under_nohup else [signal.SIGHUP])
 
@@ -150,6 +150,8 @@ class Supervisor:
             if not self.ending:
                 self._launcher_output.muted = False
                 rank = int(message["variables"].get(self._launch.rank_variable) or self._job.cluster.rank)
+                if any(worker.rank == rank for worker in self._workers):  # torchrun is trying again
+                    self._failure = None
                 self._workers.append(Worker(channel, self._launch, self._job.folders.code, rank))
         else:
             self._on_report(next(worker for worker in self._workers if worker.channel is channel), message)
@@ -232,5 +234,6 @@ class Supervisor:
             return self._failure
         if self._stopped_at is None:
             return Ending("succeeded", 0)
-        codes = [shell_code(worker.code or 0) for worker in self._workers] or [STOPPED_CODE]
+        latest = {worker.rank: worker for worker in self._workers}
+        codes = [shell_code(worker.code or 0) for worker in latest.values()] or [STOPPED_CODE]
         return Ending("stopped", next(filter(None, codes), 0), time=self._stopped_at)
