@@ -1,6 +1,7 @@
 """examples/digits, on two nodes."""
 
 import json
+import re
 
 from support.engines import ROOT
 
@@ -11,7 +12,8 @@ def digits(distributed):
     return job
 
 
-def finish(job):
+def finish(job, epochs):
+    job.spec["args"] = ["--epochs", str(epochs)]
     nodes = job.start_all(2)
     assert [node.code for node in nodes] == [0, 0], nodes[0].stderr + nodes[1].stderr
     assert (job.folder / "model/model.pt").exists()
@@ -19,16 +21,19 @@ def finish(job):
 
 
 def test_it_learns_and_a_stopped_run_resumes_to_the_same_weights(distributed):
-    _, unbroken = finish(digits(distributed))
-    assert unbroken["accuracy"] >= 0.90
-
     job = digits(distributed)
+    job.spec["args"] = ["--epochs", "100000"]
     nodes = job.start_all(2)
     nodes[0].wait_for("epoch 1:")
     for node in nodes:
         node.process.terminate()
     assert [node.result["outcome"] for node in nodes] == ["stopped", "stopped"]
-    log, resumed = finish(job)
+    done = int(re.search(rb"stopped with a checkpoint after epoch (\d+)", nodes[0].stdout)[1])
+    epochs = max(20, done + 1)
 
-    assert log.startswith("resuming after epoch")
+    log, resumed = finish(job, epochs)
+    _, unbroken = finish(digits(distributed), epochs)
+
+    assert log.startswith(f"resuming after epoch {done}\n")
     assert resumed == unbroken
+    assert unbroken["accuracy"] >= 0.90
