@@ -29,7 +29,7 @@ struct ServiceFacts {
   std::string_view fips_host_prefix;
   std::string_view signing_name;
   Protocol protocol;
-  std::string_view api;  ///< JSON: the start of X-Amz-Target. Query: the version
+  std::string_view api;  ///< JSON: the start of X-Amz-Target. REST: the start of the path. Query: the version
 };
 
 const ServiceFacts& facts_of(Service service);

@@ -46,7 +46,6 @@ struct Request {
   Headers headers;
   std::string_view body;
   std::string bucket;  ///< goes into the host name or in front of the path, as the endpoint needs
-  bool anonymous = false;
   /// Takes the body of a good answer as it comes. Once it has taken any, the request is not sent again.
   std::function<void(const Headers&, std::string_view)> on_body;
 };
@@ -84,7 +83,6 @@ class Session {
   Keys keys();
 
  private:
-  class Attempts;
   struct State;
   std::unique_ptr<State> state_;
 };

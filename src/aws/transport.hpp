@@ -39,7 +39,7 @@ struct HttpRequest {
   std::string ca_bundle;    ///< empty for the system's
   Milliseconds silence{};   ///< gives up when no byte moves for this long
   Milliseconds deadline{};  ///< gives up after this long in all; 0 for never
-  /// libcurl silently sends again when a kept connection dies without an answer. A new connection rules that out.
+  /// A kept connection may have died unnoticed, which looks just like a lost answer.
   bool new_connection = false;
   /// Takes the body of a 2xx answer as it comes, with the answer's headers. False ends the exchange.
   std::function<bool(const Headers&, std::string_view)> on_body;

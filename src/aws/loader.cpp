@@ -1,0 +1,46 @@
+#include <dlfcn.h>
+
+#include <filesystem>
+
+#include "aws/transport.hpp"
+#include "base/environment.hpp"
+#include "base/error.hpp"
+
+namespace sortie::aws {
+namespace {
+
+namespace fs = std::filesystem;
+
+Error module_error(const std::string& reason) {
+  return outside_error("aws.no-module", "cannot load Sortie's AWS module: " + reason,
+                       "install Sortie again: the program needs lib/sortie/aws.so beside its bin folder");
+}
+
+fs::path find_module() {
+  auto expected = this_program().parent_path().parent_path() / "lib/sortie/aws.so";
+  std::error_code ignored;
+  if (fs::exists(expected, ignored)) return expected;
+  // Inside a shared library the program is somebody else's. For a program dladdr gives only argv[0].
+  Dl_info self{};
+  if (dladdr(reinterpret_cast<void*>(&module_transport), &self) != 0 && self.dli_fname[0] == '/') {
+    auto beside = fs::path(self.dli_fname).parent_path() / "sortie/aws.so";
+    if (fs::exists(beside, ignored)) return beside;
+  }
+  throw module_error("there is no " + expected.string());
+}
+
+Transport* load_module() {
+  void* module = dlopen(find_module().c_str(), RTLD_LAZY | RTLD_LOCAL);
+  void* entry = module == nullptr ? nullptr : dlsym(module, "sortie_aws_transport");
+  if (entry == nullptr) throw module_error(dlerror());
+  return reinterpret_cast<Transport* (*)()>(entry)();
+}
+
+}  // namespace
+
+std::shared_ptr<Transport> module_transport() {
+  static Transport* const transport = load_module();
+  return {transport, [](Transport*) {}};
+}
+
+}  // namespace sortie::aws

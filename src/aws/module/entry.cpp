@@ -1,0 +1,46 @@
+#include <exception>
+
+#include "aws/module/http.hpp"
+#include "aws/module/sdk_keys.hpp"
+#include "aws/module/signing.hpp"
+
+namespace sortie::aws {
+namespace {
+
+class SdkTransport final : public Transport {
+ public:
+  SdkTransport() { start_signing(); }
+
+  HttpReply send(const HttpRequest& request) override try {
+    if (request.keys.id.empty()) return http_.send(request, request.headers);
+    if (const auto signature = sign(request)) return http_.send(request, signature->headers);
+    return {.fault = HttpReply::Fault::network, .fault_text = "the request cannot be signed"};
+  } catch (const std::exception& error) {
+    return {.fault = HttpReply::Fault::network, .fault_text = error.what(), .sent = true};
+  }
+
+  std::string presign(const HttpRequest& request, Seconds lifetime) override try {
+    const auto signature = sign(request, lifetime);
+    return signature ? request.origin + signature->target : "";
+  } catch (const std::exception&) {
+    return "";
+  }
+
+  Keys load_keys(const KeyRequest& request) override try {
+    return load_sdk_keys(request, http_);
+  } catch (const std::exception&) {
+    return {};
+  }
+
+ private:
+  Http http_;
+};
+
+}  // namespace
+}  // namespace sortie::aws
+
+/// Never destroyed: at exit other threads may still be sending, and OpenSSL may already be gone.
+extern "C" [[gnu::visibility("default")]] sortie::aws::Transport* sortie_aws_transport() {
+  static auto* const transport = new sortie::aws::SdkTransport;
+  return transport;
+}

@@ -1,0 +1,106 @@
+#include "aws/module/signing.hpp"
+
+#include <aws/auth/auth.h>
+#include <aws/auth/credentials.h>
+#include <aws/auth/signable.h>
+#include <aws/auth/signing.h>
+#include <aws/auth/signing_result.h>
+#include <aws/cal/hash.h>
+#include <aws/http/request_response.h>
+
+#include <array>
+
+namespace sortie::aws {
+namespace {
+
+aws_byte_cursor cursor(std::string_view text) { return aws_byte_cursor_from_array(text.data(), text.size()); }
+
+std::string text_of(aws_byte_cursor bytes) { return {reinterpret_cast<const char*>(bytes.ptr), bytes.len}; }
+
+template <class T, class Release>
+auto owned(T* pointer, Release release) {
+  return std::unique_ptr<T, Release>(pointer, release);
+}
+
+std::string sha256_hex(std::string_view bytes) {
+  std::array<std::uint8_t, AWS_SHA256_LEN> digest{};
+  auto buffer = aws_byte_buf_from_empty_array(digest.data(), digest.size());
+  const auto input = cursor(bytes);
+  aws_sha256_compute(aws_default_allocator(), &input, &buffer, 0);
+  std::string hex;
+  for (const auto byte : digest) {
+    hex += "0123456789abcdef"[byte / 16];
+    hex += "0123456789abcdef"[byte % 16];
+  }
+  return hex;
+}
+
+Signed read_back(const aws_http_message* message) {
+  aws_byte_cursor target{};
+  aws_http_message_get_request_path(message, &target);
+  Signed result{.target = text_of(target)};
+  for (std::size_t i = 0; i < aws_http_message_get_header_count(message); ++i) {
+    aws_http_header line{};
+    aws_http_message_get_header(message, &line, i);
+    result.headers.emplace_back(text_of(line.name), text_of(line.value));
+  }
+  return result;
+}
+
+struct Outcome {
+  aws_http_message* message;
+  std::optional<Signed> result;
+};
+
+void on_signed(aws_signing_result* signature, int error, void* context) {
+  auto& outcome = *static_cast<Outcome*>(context);
+  if (error == 0 && aws_apply_signing_result_to_http_request(outcome.message, aws_default_allocator(), signature) == 0)
+    outcome.result = read_back(outcome.message);
+}
+
+}  // namespace
+
+void start_signing() { aws_auth_library_init(aws_default_allocator()); }
+
+std::optional<Signed> sign(const HttpRequest& request, std::optional<Seconds> lifetime) {
+  auto* allocator = aws_default_allocator();
+  const auto message = owned(aws_http_message_new_request(allocator), aws_http_message_release);
+  aws_http_message_set_request_method(message.get(), cursor(request.method));
+  aws_http_message_set_request_path(message.get(), cursor(request.target));
+  const auto host = std::string_view(request.origin).substr(request.origin.find("//") + 2);
+  aws_http_message_add_header(message.get(), {.name = cursor("host"), .value = cursor(host)});
+  for (const auto& [name, value] : request.headers)
+    aws_http_message_add_header(message.get(), {.name = cursor(name), .value = cursor(value)});
+
+  const auto& keys = request.keys;
+  const auto credentials =
+      owned(aws_credentials_new(allocator, cursor(keys.id), cursor(keys.secret), cursor(keys.token), UINT64_MAX),
+            aws_credentials_release);
+  if (!credentials) return std::nullopt;
+
+  // S3 alone signs its path as it stands, and wants the body's hash in a header.
+  const bool is_s3 = request.signing_name == "s3";
+  const auto body_hash = lifetime ? "UNSIGNED-PAYLOAD" : sha256_hex(request.body);
+  aws_signing_config_aws config{};
+  config.config_type = AWS_SIGNING_CONFIG_AWS;
+  config.algorithm = AWS_SIGNING_ALGORITHM_V4;
+  config.signature_type = lifetime ? AWS_ST_HTTP_REQUEST_QUERY_PARAMS : AWS_ST_HTTP_REQUEST_HEADERS;
+  config.region = cursor(request.signing_region);
+  config.service = cursor(request.signing_name);
+  config.flags.use_double_uri_encode = !is_s3;
+  config.flags.should_normalize_uri_path = !is_s3;
+  config.signed_body_value = cursor(body_hash);
+  config.signed_body_header = is_s3 && !lifetime ? AWS_SBHT_X_AMZ_CONTENT_SHA256 : AWS_SBHT_NONE;
+  config.credentials = credentials.get();
+  config.expiration_in_seconds = static_cast<std::uint64_t>(lifetime.value_or(Seconds(0)).count());
+  aws_date_time_init_now(&config.date);
+
+  // Given keys rather than a provider, it calls back before it returns.
+  Outcome outcome{.message = message.get()};
+  const auto signable = owned(aws_signable_new_http_request(allocator, message.get()), aws_signable_destroy);
+  aws_sign_request_aws(allocator, signable.get(), reinterpret_cast<aws_signing_config_base*>(&config), on_signed,
+                       &outcome);
+  return outcome.result;
+}
+
+}  // namespace sortie::aws

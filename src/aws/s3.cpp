@@ -1,0 +1,163 @@
+#include "aws/s3.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "aws/escape.hpp"
+#include "aws/s3_requests.hpp"
+#include "catalog/regions.hpp"
+
+namespace sortie::aws {
+namespace {
+
+std::uint64_t size_in(std::string_view text) { return static_cast<std::uint64_t>(parse_integer(text).value_or(0)); }
+
+}  // namespace
+
+S3::Bucket S3::known(const std::string& bucket) {
+  const std::scoped_lock lock(mutex_);
+  return buckets_.try_emplace(bucket, Bucket{.region = session_.region()}).first->second;
+}
+
+void S3::expect_owner(const std::string& bucket, const std::string& account) {
+  known(bucket);
+  const std::scoped_lock lock(mutex_);
+  buckets_[bucket].owner = account;
+}
+
+HttpReply S3::send(Request request, CallOptions options) {
+  const auto bucket = known(request.bucket);
+  if (!bucket.owner.empty()) request.headers.emplace_back("x-amz-expected-bucket-owner", bucket.owner);
+  options.region = bucket.region;
+  try {
+    return session_.send(request, options);
+  } catch (const CallError& error) {
+    options.region = error.failure().bucket_region;
+    if (options.region == bucket.region || !catalog::is_region_name(options.region)) throw;
+    const std::scoped_lock lock(mutex_);
+    buckets_[request.bucket].region = options.region;
+  }
+  return session_.send(request, options);
+}
+
+std::optional<std::string> S3::head_bucket(const std::string& bucket) {
+  try {
+    const auto reply = send(s3_request("HeadBucket", "HEAD", {.bucket = bucket}));
+    const auto region = header(reply.headers, "x-amz-bucket-region");
+    return region.empty() ? known(bucket).region : std::string(region);
+  } catch (const CallError& error) {
+    if (error.failure().status == 404) return std::nullopt;
+    throw;
+  }
+}
+
+void S3::create_bucket(const std::string& bucket) {
+  auto request = s3_request("CreateBucket", "PUT", {.bucket = bucket});
+  const auto body = fmt::format(R"(<CreateBucketConfiguration xmlns="http://s3.amazonaws.com/doc/2006-03-01/">)"
+                                "<LocationConstraint>{}</LocationConstraint></CreateBucketConfiguration>",
+                                session_.region());
+  // S3's first region refuses to be named.
+  if (session_.region() != "us-east-1") request.body = body;
+  session_.send(request);
+}
+
+std::optional<Object> S3::head(const S3Uri& uri) {
+  constexpr std::string_view metadata_prefix = "x-amz-meta-";
+  HttpReply reply;
+  try {
+    reply = send(s3_request("HeadObject", "HEAD", uri));
+  } catch (const CallError& error) {
+    if (error.failure().status == 404) return std::nullopt;
+    throw;
+  }
+  Object object{.key = uri.key,
+                .bytes = size_in(header(reply.headers, "content-length")),
+                .etag = std::string(header(reply.headers, "etag"))};
+  for (const auto& [name, value] : reply.headers) {
+    if (name.starts_with(metadata_prefix)) object.metadata.emplace_back(name.substr(metadata_prefix.size()), value);
+  }
+  return object;
+}
+
+void S3::put(const S3Uri& uri, std::string_view bytes, const PutOptions& options) {
+  auto request = s3_request("PutObject", "PUT", uri);
+  request.headers = creation_headers(options);
+  add_condition(request.headers, options);
+  request.body = bytes;
+  send(std::move(request));
+}
+
+void S3::get(const S3Uri& uri, const Sink& sink) {
+  std::uint64_t received = 0;
+  std::string etag;
+  while (true) {
+    const auto start = received;
+    auto request = s3_request("GetObject", "GET", uri);
+    // If-Match keeps two versions of the object from being joined.
+    if (start > 0) request.headers = {{"range", fmt::format("bytes={}-", start)}, {"if-match", etag}};
+    bool in_sink = false;
+    request.on_body = [&](const Headers& headers, std::string_view bytes) {
+      if (received == 0) etag = header(headers, "etag");
+      if (start > 0 && received == start &&
+          !header(headers, "content-range").starts_with(fmt::format("bytes {}-", start)))
+        throw outside_error(
+            "aws.unavailable",
+            fmt::format("the download of {} broke, and the server cannot take it up again", uri.text()));
+      received += bytes.size();
+      in_sink = true;
+      sink(bytes);
+      in_sink = false;
+    };
+    try {
+      send(std::move(request));
+      return;
+    } catch (const CallError& error) {
+      if (in_sink || error.failure().kind != Failure::Kind::no_answer || received == start || etag.empty()) throw;
+      session_.progress().say(
+          fmt::format("the download of {} broke after {}; going on from there", uri.text(), human_bytes(received)));
+    }
+  }
+}
+
+std::string S3::read(const S3Uri& uri) {
+  std::string content;
+  get(uri, [&](std::string_view bytes) { content += bytes; });
+  return content;
+}
+
+std::vector<Object> S3::list(const S3Uri& prefix, std::size_t most) {
+  constexpr std::size_t page_size = 1000;
+  std::vector<Object> objects;
+  std::string token;
+  do {
+    Named<std::string> query{{"list-type", "2"}, {"prefix", prefix.key}, {"encoding-type", "url"}};
+    if (most - objects.size() < page_size) query.emplace_back("max-keys", std::to_string(most - objects.size()));
+    if (!token.empty()) query.emplace_back("continuation-token", token);
+    const auto request = s3_request("ListObjectsV2", "GET", {.bucket = prefix.bucket}, query);
+    const auto page = xml_answer(request, send(request));
+    const bool escaped = page["EncodingType"].text == "url";
+    for (const auto& item : page.children) {
+      if (item.name != "Contents" || objects.size() == most) continue;
+      const auto& key = item["Key"].text;
+      objects.push_back(
+          {.key = escaped ? url_unescape(key) : key, .bytes = size_in(item["Size"].text), .etag = item["ETag"].text});
+    }
+    token = page["IsTruncated"].text == "true" ? page["NextContinuationToken"].text : "";
+  } while (!token.empty() && objects.size() < most);
+  return objects;
+}
+
+void S3::remove(const S3Uri& uri) {
+  // DELETE without a key would be DeleteBucket.
+  if (uri.key.empty()) throw input_error("s3.bad-uri", uri.text() + " names no object");
+  send(s3_request("DeleteObject", "DELETE", uri));
+}
+
+std::string S3::presign(std::string_view method, const S3Uri& uri, Seconds lifetime) {
+  constexpr Seconds longest = std::chrono::days(7);
+  return session_.presign(s3_request(method == "PUT" ? "PutObject" : "GetObject", std::string(method), uri),
+                          std::min(lifetime, longest), {.region = known(uri.bucket).region});
+}
+
+}  // namespace sortie::aws
