@@ -1,0 +1,1 @@
+sortie_layer(backend USES check runs)

@@ -1,0 +1,12 @@
+#include "backend/backend.hpp"
+
+#include "job/name.hpp"
+
+namespace sortie {
+
+std::string Backend::generate_name(const Job& job, const Facts& facts) const {
+  constexpr std::size_t longest = 63;  // SageMaker's limit, and DNS's
+  return job::generated_name(job.base_job_name.value_or(job::program_name(job)), facts.now, facts.run_id, longest);
+}
+
+}  // namespace sortie

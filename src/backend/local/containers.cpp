@@ -1,0 +1,111 @@
+#include "backend/local/containers.hpp"
+
+#include <fmt/format.h>
+
+#include "base/tool.hpp"
+#include "job/written_path.hpp"
+
+namespace sortie::local {
+namespace {
+
+// Both engines read --mount and --gpus as one line of CSV.
+std::string csv_field(const std::string& text) {
+  return text.find_first_of(",\"\n") == std::string::npos ? text : '"' + replace_all(text, "\"", "\"\"") + '"';
+}
+
+Strings mount_options(const Mount& mount) {
+  return {"--mount", fmt::format("type=bind,{},{}{}", csv_field("source=" + mount.outside),
+                                 csv_field("target=" + mount.inside), mount.read_only ? ",readonly" : "")};
+}
+
+Strings gpu_options(const std::string& engine, const Strings& gpus) {
+  Strings options;
+  if (engine == "podman") {
+    for (const auto& gpu : gpus) options.append_range(Strings{"--device", "nvidia.com/gpu=" + gpu});
+  } else if (!gpus.empty()) {
+    options = {"--gpus", csv_field("device=" + join(gpus, ","))};
+  }
+  return options;
+}
+
+}  // namespace
+
+Mount mount_from(const Value& written) {
+  Strings parts = split(written.text(), ':');
+  const bool has_mode = parts.size() > 1 && (parts.back() == "ro" || parts.back() == "rw");
+  const bool read_only = has_mode && parts.back() == "ro";
+  if (has_mode) parts.pop_back();
+  const std::string outside = WrittenPath{parts.empty() ? "" : parts.front(), WrittenPath::of(written).base}.resolved();
+  return {outside, parts.size() > 1 ? join(std::span(parts).subspan(1), ":") : outside, read_only};
+}
+
+Containers Containers::from(const Value& stored) {
+  return {stored["engine"].text(), stored["image"].text(), stored["network"].text()};
+}
+
+Value Containers::to_value() const { return Value::map({{"engine", engine}, {"image", image}, {"network", network}}); }
+
+Strings Containers::run_command(const ContainerNode& node) const {
+  Strings argv{engine,       "run",     "--rm",      "--name", network + "-" + node.host,
+               "--hostname", node.host, "--network", network,  "--network-alias",
+               node.host};
+  for (const auto& mount : node.mounts) argv.append_range(mount_options(mount));
+  for (const auto& [name, value] : node.variables) argv.append_range(Strings{"--env", name + "=" + value});
+  for (const auto& name : node.passed_variables) argv.append_range(Strings{"--env", name});
+  argv.append_range(gpu_options(engine, node.gpus));
+  argv.append_range(node.options);
+  argv.append_range(Strings{"--entrypoint", node.command.at(0), "--", image});
+  argv.insert(argv.end(), node.command.begin() + 1, node.command.end());
+  return argv;
+}
+
+void Containers::require_engine() const {
+  if (!find_program(engine)) {
+    throw outside_error("system.missing-program",
+                        "the job's nodes are containers, and there is no " + engine + " on PATH",
+                        "install Docker or Podman, or run the nodes as processes with local.container=false");
+  }
+  const Command version{.argv = {engine, "version"}};
+  if (const auto result = run_tool(version); result.exit_code != 0) {
+    throw tool_error(version, result, "start the " + engine + " service, and check that your user may use it");
+  }
+}
+
+bool Containers::has_image() const {
+  return run_tool({.argv = {engine, "image", "inspect", "--", image}}).exit_code == 0;
+}
+
+void Containers::pull_image(Progress& progress) const {
+  progress.say("pulling " + image);
+  const Command pull{.argv = {engine, "pull", "--", image}};
+  const auto result = run_tool(
+      pull, {.timeout = std::chrono::hours(2), .on_output = [&](std::string_view bytes) { progress.output(bytes); }});
+  if (result.exit_code != 0)
+    throw tool_error(pull, result, "check image_uri, and `" + engine + " login` if its registry is private");
+}
+
+void Containers::create_network() const { tool_output({.argv = {engine, "network", "create", network}}); }
+
+void Containers::remove_nodes(const Strings& hosts) const {
+  Strings names;
+  for (const auto& host : hosts) names.push_back(network + "-" + host);
+  // Podman's `rm --force` waits ten seconds for a container that has not been killed.
+  for (Strings argv : {Strings{engine, "kill"}, Strings{engine, "rm", "--force"}}) {
+    argv.append_range(names);
+    run_tool({.argv = std::move(argv)});
+  }
+}
+
+void Containers::remove_network() const { run_tool({.argv = {engine, "network", "rm", network}}); }
+
+void Containers::take_ownership(const Strings& folders) const {
+  // The mount's own owner, as the container sees it, is right for rootless engines too.
+  Strings argv{engine, "run", "--rm", "--network", "none", "--user", "0"};
+  for (std::size_t index = 0; index < folders.size(); ++index)
+    argv.append_range(mount_options({folders[index], fmt::format("/owned/{}", index)}));
+  argv.append_range(Strings{"--entrypoint", "/bin/sh", "--", image, "-c",
+                            R"sh(for d in /owned/*; do chown -hR "$(stat -c %u:%g "$d")" "$d"; done)sh"});
+  run_tool({.argv = argv}, {.timeout = std::chrono::minutes(10)});
+}
+
+}  // namespace sortie::local

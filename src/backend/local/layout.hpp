@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace sortie::local {
+
+/// What a local run keeps in its folder, beside the folders of `contract::shared_folders`.
+struct Layout {
+  std::filesystem::path root;
+
+  /// The runner's files and the bundle.
+  [[nodiscard]] auto launch() const { return root / "launch"; }
+  [[nodiscard]] auto node(const std::string& host) const { return root / "nodes" / host; }
+  [[nodiscard]] auto result(const std::string& host) const { return node(host) / "output/result.json"; }
+  [[nodiscard]] auto log(const std::string& host) const { return root / "logs" / (host + ".log"); }
+
+  /// Held by the supervisor for as long as it lives.
+  [[nodiscard]] auto supervisor_lock() const { return root / "supervisor.lock"; }
+  /// Held for as long as any node lives.
+  [[nodiscard]] auto nodes_lock() const { return root / "nodes.lock"; }
+  /// Written before the first node starts.
+  [[nodiscard]] auto claim() const { return root / "supervisor.json"; }
+  /// Written when the last node has gone.
+  [[nodiscard]] auto outcome() const { return root / "outcome.json"; }
+  /// Requests to the supervisor. As files they also work from another machine that shares the folder.
+  [[nodiscard]] auto stop_request() const { return root / "stop"; }
+  [[nodiscard]] auto kill_request() const { return root / "kill"; }
+};
+
+}  // namespace sortie::local

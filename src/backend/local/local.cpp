@@ -1,0 +1,142 @@
+#include "backend/local/local.hpp"
+
+#include <fcntl.h>
+
+#include "backend/local/containers.hpp"
+#include "backend/local/layout.hpp"
+#include "backend/local/observation.hpp"
+#include "backend/local/planner.hpp"
+#include "backend/local/settings.hpp"
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "bundle/pack.hpp"
+
+namespace sortie::local {
+namespace {
+
+/// Fails before anything starts when this machine lacks what runs the nodes.
+void require_programs(const Plan& plan) {
+  if (plan.engine["containers"].is_map()) return Containers::from(plan.engine["containers"]).require_engine();
+  const std::string& python = plan.node.python;
+  const std::string path =
+      python.contains('/') ? (fs::path(plan.engine["working_folder"].text()) / python).string() : python;
+  // `setup` may be what provides it.
+  if (!plan.node.setup.empty() || find_program(path)) return;
+  throw outside_error("system.missing-program", "cannot find the program " + python + ", which runs the nodes",
+                      "install Python 3.8 or later, activate your environment, or set `python` to its path");
+}
+
+Handle handle_of(const Run& run) { return Value::map({{"nodes", run.plan()["node"]["count"]}}); }
+
+class Local final : public Backend {
+ public:
+  explicit Local(Progress& progress) : progress_(progress) {}
+
+  void discover(const Job& job, Reach /*reach*/, Facts& facts, Findings& findings) override {
+    local::discover(job, facts, findings);
+  }
+
+  [[nodiscard]] contract::Folders folders(const Job& job, const Facts& facts) const override {
+    return local::folders(job, facts);
+  }
+
+  [[nodiscard]] Plan plan(const Job& job, const Facts& facts, Findings& findings) const override {
+    return local::plan(job, facts, findings);
+  }
+
+  void verify(const Job& /*job*/, const Facts& /*facts*/, const Plan& plan, Findings& findings) override {
+    require_programs(plan);
+    if (!plan.node.image || Containers::from(plan.engine["containers"]).has_image()) return;
+    findings.push_back({Severity::note, "local.image-absent", "image_uri",
+                        "the image is not on this machine yet: `run` will pull it"});
+  }
+
+  void stage(const Run& run, const Job& /*job*/, const Facts& facts, const Plan& plan) override {
+    require_programs(plan);
+    const Layout layout{run.folder};
+    const bool in_containers = plan.engine["containers"].is_map();
+    if (const auto containers = Containers::from(plan.engine["containers"]); in_containers && !containers.has_image())
+      containers.pull_image(progress_);
+    make_folders(layout.log("").parent_path());
+    for (const auto& folder : plan.engine["folders"].texts()) {
+      make_folders(folder);
+      // The image may run as any user. The run's own folder keeps others out.
+      if (in_containers && folder.starts_with(run.folder.native())) fs::permissions(folder, fs::perms::all);
+    }
+    for (const auto& link : plan.engine["links"].entries()) {
+      make_folders(fs::path(link.key).parent_path());
+      fs::create_symlink(link.value.text(), link.key);
+    }
+    for (const auto& file : contract::runner_files(plan.node)) write_file(layout.launch() / file.path, file.content);
+    if (!facts.code.manifest.files.empty())
+      bundle::store(facts.code.manifest, layout.launch() / contract::bundle_name, progress_);
+  }
+
+  std::expected<Handle, Error> submit(const Run& run, const Named<std::string>& secrets) override {
+    Handle handle = handle_of(run);
+    // Taken here and inherited, so that there is no moment when a starting supervisor looks dead.
+    const auto lock = FileLock::try_acquire(Layout{run.folder}.supervisor_lock());
+    if (!lock) return handle;
+    const int descriptor = lock->descriptor().number();
+    const Descriptor log = Descriptor::open(run.folder / "supervisor.log", O_WRONLY | O_CREAT | O_APPEND);
+    spawn(
+        {.argv = {this_program(), "supervise", run.folder, std::to_string(descriptor)}, .set = secrets, .folder = "/"},
+        {.output = log.number(), .errors = log.number(), .own_session = true, .inherited = {descriptor}});
+    return handle;
+  }
+
+  std::optional<Handle> find(const Run& run) override {
+    const Layout layout{run.folder};
+    if (!FileLock::is_held(layout.supervisor_lock()) && !fs::exists(layout.claim())) return std::nullopt;
+    return handle_of(run);
+  }
+
+  std::vector<Status> status(std::span<const SubmittedRun> runs) override {
+    std::vector<Status> all;
+    for (const auto& job : runs) all.push_back(status_of(job.run));
+    return all;
+  }
+
+  LogPage logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) override {
+    return read_logs(job.run, static_cast<int>(job.handle["nodes"].integer()), cursor, rank);
+  }
+
+  // An empty file needs no free block, so a run on a full disk can still be stopped.
+  void stop(const SubmittedRun& job, StopMode mode) override {
+    const Layout layout{job.run.folder};
+    Descriptor::open(mode == StopMode::kill ? layout.kill_request() : layout.stop_request(), O_WRONLY | O_CREAT)
+        .close();
+  }
+
+  void fetch(const SubmittedRun& job, const fs::path& into) override {
+    for (const char* folder : {"model", "output"}) copy_tree(job.run.folder / folder, into / folder);
+  }
+
+  // Only a supervisor that was killed leaves these behind.
+  void release(const Run& run, bool /*checkpoints_too*/) override {
+    const Layout layout{run.folder};
+    if (!fs::exists(layout.claim()) || fs::exists(layout.outcome())) return;
+    const Value plan = run.plan();
+    if (!plan["engine"]["containers"].is_map()) return;
+    const auto containers = Containers::from(plan["engine"]["containers"]);
+    containers.remove_nodes(contract::algo_hosts(static_cast<int>(plan["node"]["count"].integer())));
+    containers.remove_network();
+    containers.take_ownership(plan["engine"]["folders"].texts());
+  }
+
+  [[nodiscard]] Milliseconds poll_interval() const override { return Milliseconds(25); }
+  [[nodiscard]] bool stops_on_interrupt() const override { return true; }
+
+ private:
+  Progress& progress_;
+};
+
+}  // namespace
+
+BackendKind backend_kind() {
+  return {"local", keys,
+          [](Progress& progress) -> std::unique_ptr<Backend> { return std::make_unique<Local>(progress); }};
+}
+
+}  // namespace sortie::local

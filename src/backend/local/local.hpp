@@ -1,0 +1,10 @@
+#pragma once
+
+#include "backend/backend.hpp"
+
+namespace sortie::local {
+
+/// Nodes as processes or containers on this machine, watched by one `sortie supervise` process.
+BackendKind backend_kind();
+
+}  // namespace sortie::local

@@ -1,0 +1,71 @@
+#include "backend/local/observation.hpp"
+
+#include <algorithm>
+
+#include "backend/local/layout.hpp"
+#include "backend/node_results.hpp"
+#include "base/files.hpp"
+#include "config/json.hpp"
+
+namespace sortie::local {
+namespace {
+
+std::optional<Value> read_json(const fs::path& file) {
+  return config::parse_json(read_file_if_present(file).value_or(""));
+}
+
+/// The nodes were told to stop when it died, but may have finished first.
+Status without_supervisor(const Run& run, const Layout& layout) {
+  if (FileLock::is_held(layout.nodes_lock())) {
+    return {.state = State::running, .reason = "its supervisor has died, and its nodes are stopping"};
+  }
+  const Strings hosts = contract::algo_hosts(static_cast<int>(run.plan()["node"]["count"].integer()));
+  std::vector<Value> results;
+  for (const auto& host : hosts) {
+    if (auto result = read_json(layout.result(host))) results.push_back(std::move(*result));
+  }
+  Status status = backend::status_of_results(results);
+  if (status.state == State::failed || (status.state == State::succeeded && results.size() == hosts.size()))
+    return status;
+  if (fs::space(run.folder).available == 0) {
+    const Error full = system_error("write to", run.folder.native(), ENOSPC);
+    return {
+        .state = State::failed, .reason = full.what() + ("\n" + full.findings().front().hint), .outside_failure = true};
+  }
+  return {.state = State::failed,
+          .reason = "its supervisor was killed, or the machine restarted, before the job had finished"};
+}
+
+}  // namespace
+
+Status status_of(const Run& run) {
+  const Layout layout{run.folder};
+  // In this order: the supervisor writes the outcome before it lets go of the lock.
+  const bool supervised = FileLock::is_held(layout.supervisor_lock());
+  if (const auto outcome = read_json(layout.outcome())) return status_from(*outcome);
+  const auto claim = read_json(layout.claim());
+  Status status =
+      supervised ? Status{.state = claim ? State::running : State::starting} : without_supervisor(run, layout);
+  if (claim) status.started = time_from_seconds((*claim)["started"].number());
+  if (supervised && fs::exists(layout.stop_request())) status.reason = "stopping";
+  return status;
+}
+
+LogPage read_logs(const Run& run, int node_count, const Value& cursor, std::optional<int> rank) {
+  constexpr std::size_t page_bytes = 4 << 20;
+  const Strings hosts = contract::algo_hosts(node_count);
+  const std::size_t share = std::max<std::size_t>(4096, page_bytes / (rank ? 1 : hosts.size()));
+  LogPage page{.cursor = cursor};
+  for (int node = 0; node < node_count; ++node) {
+    if (rank && node != *rank) continue;
+    const std::string& host = hosts[static_cast<std::size_t>(node)];
+    const auto offset = static_cast<std::uint64_t>(cursor[host].integer());
+    std::string bytes = read_range(Layout{run.folder}.log(host), offset, share);
+    page.cursor.set(host, offset + bytes.size());
+    page.more = page.more || bytes.size() == share;
+    if (!bytes.empty()) page.chunks.push_back({node, host, std::move(bytes)});
+  }
+  return page;
+}
+
+}  // namespace sortie::local

@@ -1,0 +1,17 @@
+#include "backend/local_inputs.hpp"
+
+#include "job/channel.hpp"
+
+namespace sortie::backend {
+
+bool require_local_input(const Job& job, const std::string& name, const Channel& channel, Findings& findings) {
+  const auto path = channel.location.resolved();
+  if (std::error_code counts_as_absent; std::filesystem::exists(path, counts_as_absent)) return true;
+  findings.push_back({.code = "input.missing",
+                      .key = job::key_of_channel(job, name),
+                      .message = "there is no file or folder " + path.string(),
+                      .hint = "a path is relative to the file that holds it"});
+  return false;
+}
+
+}  // namespace sortie::backend

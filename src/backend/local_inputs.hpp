@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "job/job.hpp"
+
+namespace sortie::backend {
+
+/// Whether a channel's path is there on this machine. If not, that is a finding.
+bool require_local_input(const Job& job, const std::string& name, const Channel& channel, Findings& findings);
+
+}  // namespace sortie::backend

@@ -1,0 +1,1 @@
+sortie_layer(check USES contract)

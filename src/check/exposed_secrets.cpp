@@ -1,0 +1,46 @@
+#include "check/exposed_secrets.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "config/path.hpp"
+
+namespace sortie::check {
+namespace {
+
+constexpr std::array secret_endings{"token",   "secret",     "password",   "passwd",     "apikey",
+                                    "api_key", "access_key", "secret_key", "private_key"};
+// Hugging Face, GitHub (two forms), GitLab and Slack.
+constexpr std::array token_prefixes{"hf_", "ghp_", "github_pat_", "glpat-", "xoxb-"};
+
+bool has_secret_name(std::string_view key) {
+  const auto name = "_" + lower(replace_all(replace_all(key, "-", "_"), ".", "_"));
+  return std::ranges::any_of(secret_endings,
+                             [&](const char* ending) { return name.ends_with(std::string("_") + ending); });
+}
+
+bool looks_secret(std::string_view key, const std::string& text) {
+  constexpr std::size_t shortest_secret = 8;
+  constexpr std::size_t shortest_token_body = 20;
+  // A tokenizer's `eos_token` is <|endoftext|> or [SEP]; a path only says where a secret is.
+  if (text.size() < shortest_secret || std::string_view("<[/").contains(text.front())) return false;
+  return has_secret_name(key) || std::ranges::any_of(token_prefixes, [&](std::string_view prefix) {
+           return text.starts_with(prefix) && text.size() >= prefix.size() + shortest_token_body &&
+                  is_made_of_alnum(text, "_-") && lower(text) != text;
+         });
+}
+
+void collect(const Value& value, const std::string& key, Named<std::string>& found) {
+  if (looks_secret(key, value.text())) found.emplace_back(key, value.text());
+  for (const auto& entry : value.entries()) collect(entry.value, config::child_key(key, entry.key), found);
+}
+
+}  // namespace
+
+Named<std::string> exposed_secrets(const Value& document) {
+  Named<std::string> found;
+  for (const char* key : {"environment", "hyperparameters"}) collect(document[key], key, found);
+  return found;
+}
+
+}  // namespace sortie::check

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "base/text.hpp"
+#include "config/value.hpp"
+
+namespace sortie::check {
+
+/// The values under a job's `environment` and `hyperparameters` that look like tokens or passwords, by dotted key.
+Named<std::string> exposed_secrets(const Value& document);
+
+}  // namespace sortie::check

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "base/time.hpp"
+#include "contract/code.hpp"
+#include "contract/folders.hpp"
+
+namespace sortie {
+
+/// All that was read from the world before a job is checked and planned, so that both can be pure.
+struct Facts {
+  Time now;
+  std::string run_id;
+  std::filesystem::path run_folder;  ///< not yet made
+  std::string job_name;              ///< given or generated
+  /// The AWS account, from `--account` or from asking. A plan shows a placeholder without it.
+  std::optional<std::string> account;
+  contract::Code code;
+  contract::Folders folders;
+  /// Local inputs that the back end will upload, by channel.
+  Named<bundle::Manifest> uploads;
+  /// Whatever else the back end's `discover` found, for its own `plan`.
+  Value engine;
+};
+
+}  // namespace sortie

@@ -1,0 +1,46 @@
+#include "check/verdict.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <tuple>
+
+#include "config/path.hpp"
+
+namespace sortie::check {
+namespace {
+
+// After these the key reads as absent, so any rule that misses it would only repeat them.
+constexpr std::array unreadable_value_codes{"config", "job.wrong-type", "job.unknown-choice", "job.out-of-range",
+                                            "job.unknown-reference"};
+
+bool left_value_unread(const Finding& finding) {
+  return finding.severity == Severity::error && !finding.key.empty() &&
+         std::ranges::any_of(unreadable_value_codes, [&](const char* code) { return is_within(finding.code, code); });
+}
+
+auto place_of(const Finding& finding) {
+  const Position& at = finding.position;
+  return std::tuple(!at.source, at.source ? std::string_view(at.source->name) : "", at.line, at.column);
+}
+
+}  // namespace
+
+Findings verdict(Findings findings, const Value& document, const Strings& allow) {
+  Findings kept;
+  std::set<std::string> unread_keys;
+  std::set<std::array<std::string, 3>> seen;
+  for (auto& finding : findings) {
+    if (unread_keys.contains(finding.key) || !seen.insert({finding.code, finding.key, finding.message}).second)
+      continue;
+    if (left_value_unread(finding)) unread_keys.insert(finding.key);
+    if (!finding.position.source && !finding.key.empty()) finding.position = config::position_of(document, finding.key);
+    const bool allowed = std::ranges::any_of(allow, [&](const auto& code) { return is_within(finding.code, code); });
+    if (allowed && finding.severity == Severity::error) finding.severity = Severity::warning;
+    kept.push_back(std::move(finding));
+  }
+  std::ranges::stable_sort(kept, {}, place_of);
+  return kept;
+}
+
+}  // namespace sortie::check

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "base/text.hpp"
+#include "config/value.hpp"
+
+namespace sortie::check {
+
+/// Makes findings ready to show. Each gets its key's position in `document`; repeats go, and so do errors that only
+/// follow from a value that could not be read; errors whose code or group is in `allow` become warnings; and they are
+/// put in file order.
+Findings verdict(Findings findings, const Value& document, const Strings& allow);
+
+}  // namespace sortie::check

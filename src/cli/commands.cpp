@@ -1,0 +1,18 @@
+#include "cli/command.hpp"
+#include "cli/file_commands.hpp"
+#include "cli/job_commands.hpp"
+#include "cli/run_commands.hpp"
+#include "cli/store_commands.hpp"
+
+namespace sortie::cli {
+
+std::vector<CommandSpec> all_commands() {
+  std::vector<CommandSpec> commands;
+  commands.append_range(job_commands());
+  commands.append_range(run_commands());
+  commands.append_range(store_commands());
+  commands.append_range(file_commands());
+  return commands;
+}
+
+}  // namespace sortie::cli

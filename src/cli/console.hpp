@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/progress.hpp"
+#include "base/text.hpp"
+#include "config/value.hpp"
+
+namespace sortie::cli {
+
+enum class Stream { out, err };
+enum class Colour { red, green, yellow, cyan, bold, faint };
+
+/// The terminal. Results go to standard output, and all that is said on the way to standard error.
+class Console final : public Progress {
+ public:
+  explicit Console(bool json) : json_(json) {}
+
+  [[nodiscard]] bool json() const { return json_; }
+
+  /// Text of ours. Values that were hidden show as asterisks.
+  void print(std::string_view text, Stream stream = Stream::out);
+  void print_json(const Value& value);
+  /// A job's own bytes, untouched: to standard output, or to standard error under `--json`.
+  void print_log(std::string_view bytes);
+  /// Columns as wide as their cells; the first row is the heading.
+  void print_table(const std::vector<Strings>& rows);
+
+  /// Keeps a value that looks like a secret out of all later text.
+  void hide(std::string secret);
+  /// The text in colour, if that stream is a terminal and NO_COLOR is not set.
+  [[nodiscard]] static std::string paint(std::string_view text, Colour colour, Stream stream);
+
+  void say(std::string_view line) override;
+  void bytes(std::string_view label, std::uint64_t done, std::uint64_t total) override;
+  void output(std::string_view bytes) override;
+
+ private:
+  void write(std::string_view bytes, Stream stream);
+
+  bool json_;
+  Strings hidden_;
+  std::mutex mutex_;
+  bool bar_shown_ = false;
+  std::atomic<bool> line_open_ = false;  ///< the last thing on the terminal did not end its line
+  std::int64_t bar_step_ = -1;
+};
+
+}  // namespace sortie::cli

@@ -1,0 +1,77 @@
+#include "cli/file_commands.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/console.hpp"
+#include "config/merge.hpp"
+#include "config/read.hpp"
+#include "config/resolve.hpp"
+#include "config/yaml_writer.hpp"
+#include "job/schema.hpp"
+#include "launch/backends.hpp"
+#include "launch/starter.hpp"
+
+namespace sortie::cli {
+namespace {
+
+using enum Parameter::Takes;
+
+Exit init(const Arguments& arguments, Console& console) {
+  Strings written;
+  written.append_range(launch::write_starter(arguments.one("DIR").value_or(".")));
+  if (console.json()) {
+    console.print_json(Value::map({{"schema", 1}, {"files", written}}));
+  } else {
+    console.print(
+        fmt::format("Wrote {}. Try it: sortie run {}\n", join(written, " and "), shell_word(written.front())));
+  }
+  return Exit::fine;
+}
+
+Exit resolve(const Arguments& arguments, Console& console) {
+  Value document = config::read_document(*arguments.one("FILE"));
+  Findings findings;
+  for (const auto& argument : arguments.all("OVERRIDE")) config::apply_override(document, argument, findings);
+  const Value resolved = config::resolve(document, findings);
+  if (has_errors(findings)) throw Error(ErrorKind::input, std::move(findings));
+  if (console.json()) {
+    console.print_json(resolved);
+  } else {
+    console.print(config::to_yaml(resolved));
+  }
+  return Exit::fine;
+}
+
+Exit schema(const Arguments& arguments, Console& console) {
+  if (arguments.has("--markdown") && !console.json()) {
+    console.print(job::reference_page(launch::key_groups()));
+  } else {
+    console.print_json(job::json_schema(launch::job_shape()));
+  }
+  return Exit::fine;
+}
+
+}  // namespace
+
+std::vector<CommandSpec> file_commands() {
+  return {
+      {"init",
+       "Write a starter job",
+       "sortie init my-project",
+       {{"DIR", one, "The folder to write it in; by default this one"}},
+       init},
+      {"resolve",
+       "Print any OmegaConf-style file, merged and resolved",
+       "sortie resolve config.yaml trainer.devices=4",
+       {{"FILE", one_required, "A YAML or JSON file, or - for standard input"},
+        {"OVERRIDE", many, "dotted.key=value, merged over the file"}},
+       resolve},
+      {"schema",
+       "Print the JSON Schema of job files, for editors",
+       "sortie schema > sortie.schema.json",
+       {{"--markdown", nothing, "Print the reference page of keys instead"}},
+       schema},
+  };
+}
+
+}  // namespace sortie::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "base/finding.hpp"
+#include "cli/console.hpp"
+
+namespace sortie::cli {
+
+/// Each finding with its place, its line under a caret, and its hint, for standard error.
+std::string findings_text(const Findings& findings);
+/// "2 errors, 1 warning"; empty when there are only notes.
+std::string findings_tally(const Findings& findings);
+Value findings_value(const Findings& findings);
+
+}  // namespace sortie::cli

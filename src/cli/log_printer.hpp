@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "backend/backend.hpp"
+
+namespace sortie::cli {
+
+/// Weaves several nodes' logs into one, each line behind its node's rank and name. It adds those labels, and a line
+/// break where one node interrupts another; it drops nothing. A progress bar's redraws keep their label.
+class LogPrinter {
+ public:
+  /// Without labels the bytes pass through as they are.
+  LogPrinter(bool labelled, std::function<void(std::string_view)> write)
+      : labelled_(labelled), write_(std::move(write)) {}
+
+  void add(const LogChunk& chunk, Time time);
+  /// An unfinished line is held back for a moment, so that lines stay whole. This lets go of those that have waited.
+  void release_waiting(Time time);
+  void finish();
+
+ private:
+  struct Node {
+    std::string label;
+    std::string unfinished;
+    Time since;
+  };
+
+  void emit(int rank, std::string_view bytes);
+
+  bool labelled_;
+  std::function<void(std::string_view)> write_;
+  std::map<int, Node> nodes_;
+  std::optional<int> open_line_of_;
+  bool needs_label_ = true;
+};
+
+}  // namespace sortie::cli

@@ -1,0 +1,79 @@
+#include "cli/plan_text.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/console.hpp"
+#include "config/json.hpp"
+#include "config/yaml_writer.hpp"
+#include "job/distribution.hpp"
+
+namespace sortie::cli {
+namespace {
+
+Named<std::string> summary_of(const launch::Draft& draft) {
+  const Job& job = draft.job();
+  const Value node = contract::to_value(draft.plan().node);
+  const contract::Code& code = draft.facts().code;
+
+  std::string nodes = std::to_string(draft.plan().node.count);
+  if (job.distribution.launcher != Launcher::none)
+    nodes += fmt::format(", under {}", job::name_of(job.distribution.launcher));
+  Named<std::string> rows{{"name", draft.plan().name}, {"back end", job.backend}, {"nodes", nodes}};
+  rows.append_range(draft.plan().summary);
+  if (node["image"].is_text()) rows.emplace_back("image", node["image"].text());
+  const std::string program =
+      node["entry_point"].is_text() ? shell_word(node["entry_point"].text()) : "(the image's own)";
+  rows.emplace_back("runs",
+                    trim(fmt::format("{}{} {}", job.module ? "-m " : "", program, shell_words(node["args"].texts()))));
+  for (const auto& line : job.setup) rows.emplace_back("setup", trim(line));
+  for (const auto& variable : node["env"].entries())
+    rows.emplace_back("variable", variable.key + "=" + shell_word(variable.value.text()));
+  for (const auto& [name, secret] : job.secrets) rows.emplace_back("secret", name);
+  for (const auto& [name, path] : draft.facts().folders.channels) rows.emplace_back("input", name + " at " + path);
+  if (code.archive_uri) rows.emplace_back("code", *code.archive_uri);
+  if (!code.manifest.files.empty()) {
+    rows.emplace_back("code", fmt::format("{}, {}, digest {}", counted(code.manifest.files.size(), "file"),
+                                          human_bytes(code.manifest.bytes), code.manifest.digest));
+  }
+  rows.emplace_back("time limit", human(job.max_run));
+  return rows;
+}
+
+std::string processes_text(const Value& processes) {
+  std::string text;
+  for (const Value& process : processes.items()) {
+    Strings words;
+    for (const auto& variable : process["variables"].entries())
+      words.push_back(variable.key + "=" + shell_word(variable.value.text()));
+    words.push_back(shell_words(process["argv"].texts()));
+    text += fmt::format("# {}\n{}\n", process["host"].text(), join(words, " "));
+  }
+  return text;
+}
+
+/// Each in the form in which its engine's users read it.
+std::string sent_text(const Value::Entry& sent) {
+  if (sent.value.is_text()) return sent.value.text();
+  if (sent.key == "processes") return processes_text(sent.value);
+  if (!sent.value.is_list()) return config::to_json(sent.value, config::JsonStyle::pretty) + "\n";
+  Strings documents;
+  for (const Value& object : sent.value.items())
+    documents.push_back(config::to_yaml(object, config::Interpolations::keep));
+  return join(documents, "---\n");
+}
+
+}  // namespace
+
+std::string plan_text(const launch::Draft& draft) {
+  std::string text;
+  for (const auto& [label, value] : summary_of(draft)) {
+    text += Console::paint(fmt::format("{:<11}", label), Colour::bold, Stream::out) + " " +
+            replace_all(value, "\n", "\n            ") + "\n";
+  }
+  for (const auto& sent : draft.plan().sent.entries()) {
+    text += fmt::format("\n{}\n{}", Console::paint(sent.key + ":", Colour::bold, Stream::out), sent_text(sent));
+  }
+  return text;
+}
+
+}  // namespace sortie::cli

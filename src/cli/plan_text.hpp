@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "launch/draft.hpp"
+
+namespace sortie::cli {
+
+/// A plan for people: a summary, then all that the engine is sent.
+std::string plan_text(const launch::Draft& draft);
+
+}  // namespace sortie::cli

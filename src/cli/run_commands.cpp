@@ -1,0 +1,129 @@
+#include "cli/run_commands.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "backend/local/supervisor.hpp"
+#include "cli/run_text.hpp"
+#include "launch/control.hpp"
+#include "launch/observe.hpp"
+
+namespace sortie::cli {
+namespace {
+
+using enum Parameter::Takes;
+
+Run run_from(const Arguments& arguments, launch::Backends& backends) {
+  const job::Origin target{.file = Value::map(), .on = arguments.one("--on"), .overrides = arguments.all("OVERRIDE")};
+  return launch::locate(*arguments.one("RUN"), target, backends);
+}
+
+std::optional<int> rank_from(const Arguments& arguments, const Run& run) {
+  const auto given = arguments.one("--node");
+  if (!given) return std::nullopt;
+  const auto count = static_cast<int>(run.plan()["node"]["count"].integer());
+  const Strings hosts = contract::algo_hosts(count);
+  const auto rank = parse_integer(*given).value_or(std::ranges::find(hosts, *given) - hosts.begin());
+  if (rank >= 0 && rank < count) return static_cast<int>(rank);
+  throw input_error("cli.usage", fmt::format("--node {}: the run has {}", *given, counted(hosts.size(), "node")),
+                    fmt::format("give a rank from 0 to {}", count - 1));
+}
+
+Exit status(const Arguments& arguments, Console& console) {
+  launch::Backends backends(console);
+  const Run run = run_from(arguments, backends);
+  const Status status = launch::observe_all({&run, 1}, backends).front();
+  print_status(run, status, console);
+  return exit_for(status);
+}
+
+Exit logs(const Arguments& arguments, Console& console) {
+  launch::Backends backends(console);
+  const Run run = run_from(arguments, backends);
+  RunView view(run, console, true, rank_from(arguments, run));
+  launch::Follower follower(run, backends, view.watcher());
+  if (arguments.has("--follow")) {
+    const Status status = follower.follow();
+    view.finish();
+    print_end(run, status, console);
+    return exit_for(status);
+  }
+  const Status status = launch::observe(run, backends);
+  follower.read_logs();
+  view.finish();
+  if (console.json()) console.print_json(launch::report(run, status));
+  return Exit::fine;
+}
+
+Status await_end(const Run& run, launch::Backends& backends, Console& console) {
+  RunView view(run, console, false);
+  Status status = launch::Follower(run, backends, view.watcher()).follow();
+  print_end(run, status, console);
+  return status;
+}
+
+Exit wait(const Arguments& arguments, Console& console) {
+  launch::Backends backends(console);
+  return exit_for(await_end(run_from(arguments, backends), backends, console));
+}
+
+Exit stop(const Arguments& arguments, Console& console) {
+  launch::Backends backends(console);
+  const Run run = run_from(arguments, backends);
+  launch::request_stop(run, arguments.has("--kill") ? StopMode::kill : StopMode::graceful, backends);
+  if (!arguments.has("--detach"))
+    return has_ended(await_end(run, backends, console).state) ? Exit::fine : Exit::outside_failure;
+  print_end(run, launch::observe(run, backends), console);
+  return Exit::fine;
+}
+
+Exit fetch(const Arguments& arguments, Console& console) {
+  launch::Backends backends(console);
+  const Run run = run_from(arguments, backends);
+  const fs::path into = *arguments.one("DIR");
+  Value report = launch::report(run, launch::fetch(run, fs::absolute(into), backends));
+  for (const char* part : {"model", "output"}) {
+    report.set(part, (fs::absolute(into) / part).lexically_normal().string());
+    if (!console.json())
+      console.print(fmt::format("{}{}\n", (into / part).string(), fs::is_empty(into / part) ? " (empty)" : ""));
+  }
+  if (console.json()) console.print_json(report);
+  return Exit::fine;
+}
+
+Exit supervise(const Arguments& arguments, Console& /*console*/) {
+  local::supervise(*arguments.one("FOLDER"), static_cast<int>(parse_integer(*arguments.one("LOCK")).value_or(-1)));
+  return Exit::fine;
+}
+
+std::vector<Parameter> run_parameters(std::vector<Parameter> own = {}) {
+  own.insert(own.begin(), {"RUN", one_required, "A run's id, the start of one, its name, or last"});
+  own.push_back(
+      {"OVERRIDE", many, "With --on: dotted.key=value that says where the engine is, such as region=eu-west-1"});
+  own.push_back(
+      {"--on", one, "Look for RUN by name on this target or back end, even if Sortie did not start it", "NAME"});
+  return own;
+}
+
+}  // namespace
+
+std::vector<CommandSpec> run_commands() {
+  return {
+      {"status", "Show a run's state", "sortie status last", run_parameters(), status},
+      {"logs", "Print a run's log", "sortie logs last --follow --node 0",
+       run_parameters({{"--follow", nothing, "Go on until the run ends", "", "-f"},
+                       {"--node", one, "Only this node's log, without labels: its rank, from 0, or algo-N", "N"}}),
+       logs},
+      {"wait", "Wait for a run to end", "sortie wait last && sortie fetch last results", run_parameters(), wait},
+      {"stop", "Stop a run, and wait until it has", "sortie stop last",
+       run_parameters({{"--kill", nothing, "Give the script no time to save"},
+                       {"--detach", nothing, "Ask, and do not wait", "", "-d"}}),
+       stop},
+      {"fetch", "Get a run's results, as DIR/model and DIR/output", "sortie fetch last results",
+       run_parameters({{"DIR", one_required, "The folder to put them in"}}), fetch},
+      {"supervise", "", "", {{"FOLDER", one_required}, {"LOCK", one_required}}, supervise},
+  };
+}
+
+}  // namespace sortie::cli

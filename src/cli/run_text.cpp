@@ -1,0 +1,79 @@
+#include "cli/run_text.hpp"
+
+#include <fmt/format.h>
+
+#include "config/python_text.hpp"
+#include "launch/observe.hpp"
+
+namespace sortie::cli {
+namespace {
+
+std::string painted_state(State state, Stream stream) {
+  const Colour colour = state == State::succeeded ? Colour::green
+                        : state == State::failed  ? Colour::red
+                                                  : Colour::yellow;
+  return Console::paint(name_of(state), colour, stream);
+}
+
+}  // namespace
+
+Exit exit_for(const Status& status) {
+  if (status.state == State::unknown || status.outside_failure) return Exit::outside_failure;
+  return status.state == State::failed || status.state == State::stopped ? Exit::job_failed : Exit::fine;
+}
+
+std::string time_taken(const Status& status) {
+  if (!status.started || (has_ended(status.state) && !status.ended)) return "";
+  return human(std::chrono::round<Seconds>(status.ended.value_or(now()) - *status.started));
+}
+
+void print_status(const Run& run, const Status& status, Console& console) {
+  if (console.json()) return console.print_json(launch::report(run, status));
+  Named<std::string> rows{{"run", run.id},
+                          {"name", run.name},
+                          {"back end", run.backend},
+                          {"state", painted_state(status.state, Stream::out)},
+                          {"exit code", status.exit_code ? std::to_string(*status.exit_code) : ""},
+                          {"created", format_utc(run.created)},
+                          {"time", time_taken(status)}};
+  for (const auto& detail : status.details.entries())
+    rows.emplace_back(replace_all(detail.key, "_", " "), config::python_str(detail.value));
+  rows.append_range(Named<std::string>{{"folder", run.folder}, {"reason", status.reason}});
+  std::size_t width = 0;
+  for (const auto& [label, value] : rows) width = std::max(width, label.size() + 2);
+  for (const auto& [label, value] : rows) {
+    if (!value.empty())
+      console.print(
+          fmt::format("{:<{}}{}\n", label, width, replace_all(trim(value), "\n", "\n" + std::string(width, ' '))));
+  }
+}
+
+void print_end(const Run& run, const Status& status, Console& console) {
+  const auto taken = time_taken(status);
+  console.say(fmt::format("run {} {}{}{}{}", run.id, has_ended(status.state) ? "" : "is ",
+                          painted_state(status.state, Stream::err), taken.empty() ? "" : " after " + taken,
+                          status.reason.empty() ? "" : ": " + std::string(trim(status.reason))));
+  if (console.json()) console.print_json(launch::report(run, status));
+}
+
+RunView::RunView(const Run& run, Console& console, bool with_logs, std::optional<int> rank)
+    : console_(console),
+      with_logs_(with_logs),
+      rank_(rank),
+      printer_(with_logs && !rank && run.plan()["node"]["count"].integer() > 1,
+               [&console](std::string_view bytes) { console.print_log(bytes); }) {}
+
+launch::Watcher RunView::watcher() {
+  launch::Watcher watcher{.rank = rank_};
+  watcher.on_change = [this](const Status& status) {
+    if (status.reason.empty() && status.state != State::queued) return;
+    console_.say(fmt::format("{}{}{}", name_of(status.state), status.reason.empty() ? "" : ": ", status.reason));
+  };
+  if (with_logs_) {
+    watcher.on_log = [this](const LogChunk& chunk) { printer_.add(chunk, now()); };
+    watcher.on_idle = [this] { printer_.release_waiting(now()); };
+  }
+  return watcher;
+}
+
+}  // namespace sortie::cli

@@ -1,0 +1,99 @@
+#include "cli/store_commands.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/finding_text.hpp"
+#include "cli/run_text.hpp"
+#include "launch/clean.hpp"
+#include "launch/observe.hpp"
+#include "runs/store.hpp"
+
+namespace sortie::cli {
+namespace {
+
+using enum Parameter::Takes;
+
+Exit list(const Arguments& /*arguments*/, Console& console) {
+  launch::Backends backends(console);
+  Findings damaged;
+  const auto all = runs::all(damaged);
+  const auto statuses = launch::observe_all(all, backends);
+  console.print(findings_text(damaged), Stream::err);
+
+  Value reports = Value::list();
+  std::vector<Strings> rows{{"ID", "STATE", "BACK END", "CREATED (UTC)", "TIME", "NAME"}};
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    const Run& run = all[index];
+    if (console.json()) {
+      reports.push(launch::report(run, statuses[index]));
+    } else {
+      rows.push_back({run.id, std::string(name_of(statuses[index].state)), run.backend,
+                      format_utc(run.created, "%Y-%m-%d %H:%M"), time_taken(statuses[index]), run.name});
+    }
+  }
+  if (console.json()) {
+    console.print_json(reports);
+  } else if (all.empty()) {
+    console.say("there are no runs yet");
+  } else {
+    console.print_table(rows);
+  }
+  return Exit::fine;
+}
+
+launch::CleanRequest clean_request_from(const Arguments& arguments) {
+  const auto age = arguments.one("--older-than").value_or(arguments.has("--all") ? "0" : "30d");
+  const auto older_than = parse_duration(age);
+  if (!older_than)
+    throw input_error("cli.usage", "--older-than " + age + " is not a duration", "write it as 12h or 14d");
+  launch::CleanRequest request{.older_than = *older_than, .checkpoints_too = arguments.has("--checkpoints")};
+  for (const auto& reference : arguments.all("RUN")) request.runs.push_back(runs::find(reference));
+  return request;
+}
+
+Exit clean(const Arguments& arguments, Console& console) {
+  launch::Backends backends(console);
+  const bool dry_run = arguments.has("--dry-run");
+  Findings findings;
+  auto cleaning = launch::plan_cleaning(clean_request_from(arguments), backends, findings);
+  Strings kept;
+  if (!dry_run) kept.append_range(launch::clean(cleaning, backends, findings));
+  Strings ids;
+  for (const Run& run : cleaning.runs) ids.push_back(run.id);
+
+  if (console.json()) {
+    console.print_json(Value::map({{"schema", 1},
+                                   {"dry_run", dry_run},
+                                   {"runs", ids},
+                                   {"cache_items", cleaning.leftovers.size()},
+                                   {"kept_checkpoints", kept},
+                                   {"findings", findings_value(findings)}}));
+  } else {
+    console.print(findings_text(findings), Stream::err);
+    const char* verb = dry_run ? "would remove" : "removed";
+    for (const Run& run : cleaning.runs) console.print(fmt::format("{} {} {}\n", verb, run.id, run.name));
+    for (const auto& folder : kept) console.print(fmt::format("kept {}\n", folder));
+    console.print(fmt::format("{} {} and {}\n", verb, counted(ids.size(), "run"),
+                              counted(cleaning.leftovers.size(), "cache item")));
+  }
+  return has_errors(findings) ? Exit::outside_failure : Exit::fine;
+}
+
+}  // namespace
+
+std::vector<CommandSpec> store_commands() {
+  return {
+      {"list", "List the runs, oldest first", "sortie list", {}, list},
+      {"clean",
+       "Remove runs that ended over 30 days ago, with their results, and old cache",
+       "sortie clean --older-than 7d --dry-run",
+       {{"RUN", many, "Remove these runs alone, whatever their age"},
+        {"--older-than", one, "Another age, such as 12h or 7d", "DURATION"},
+        {"--all", nothing, "Every run that has ended, and all the cache"},
+        {"--checkpoints", nothing, "Also remove checkpoints, which are kept otherwise"},
+        {"--dry-run", nothing, "Only say what would go"}},
+       clean},
+  };
+}
+
+}  // namespace sortie::cli

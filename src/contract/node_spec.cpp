@@ -1,0 +1,150 @@
+#include "contract/node_spec.hpp"
+
+#include "config/json.hpp"
+#include "contract/arguments.hpp"
+#include "job/distribution.hpp"
+#include "job/late_values.hpp"
+
+namespace sortie::contract {
+namespace {
+
+// As long as SageMaker's toolkit waits for the other hosts' names.
+constexpr int rendezvous_timeout_seconds = 900;
+
+Value node_texts(const Strings& texts) {
+  Value list = Value::list();
+  for (const auto& text : texts) list.push(job::node_pieces(text));
+  return list;
+}
+
+Value start_of(const Job& job, const Code& code) {
+  if (code.entry_point) return Value::map({{"kind", "script"}, {"entry_point", code.entry_point}});
+  if (job.module) return Value::map({{"kind", "module"}, {"module", job.module}});
+  if (!job.command.empty()) return Value::map({{"kind", "command"}, {"argv", node_texts(job.command)}});
+  return Value::map({{"kind", "image"}});
+}
+
+Value distribution_of(const Job& job) {
+  const Value& settings = job.distribution.settings;
+  const Value& of_smddp =
+      settings.contains("pytorchddp") ? settings["pytorchddp"] : settings["smdistributed"]["dataparallel"];
+  const Value& of_mpi = job.distribution.launcher == Launcher::smddp ? of_smddp : settings["mpi"];
+  return Value::map({{"kind", job::name_of(job.distribution.launcher)},
+                     {"processes_per_host", job::processes_per_host(job)},
+                     {"mpi_options", of_mpi["custom_mpi_options"].text()},
+                     {"instance_groups", settings["instance_groups"].texts()}});
+}
+
+Value channels_of(const Job& job, const Folders& folders) {
+  Value channels = Value::map();
+  for (const auto& [name, path] : folders.channels) channels.slot(name).set("path", path);
+  for (const auto& [name, channel] : job.inputs) {
+    Value config = Value::map(
+        {{"TrainingInputMode", "File"}, {"S3DistributionType", "FullyReplicated"}, {"RecordWrapperType", "None"}});
+    config.set_if_given("ContentType", channel.settings["content_type"]);
+    if (channels.contains(name)) channels.slot(name).set("config", std::move(config));
+  }
+  return channels;
+}
+
+Value framework_parameters(const Job& job) {
+  Value parameters = Value::map();
+  for (const auto& entry : job.hyperparameters.entries()) {
+    if (entry.key.starts_with("sagemaker_")) parameters.set(entry);
+  }
+  return parameters;
+}
+
+Named<std::string> environment_of(const Job& job, const Placement& placement) {
+  Named<std::string> environment;
+  for (const auto& variable : placement.environment) {
+    if (!job.document["environment"].contains(variable.first)) environment.push_back(variable);
+  }
+  environment.append_range(job.environment);
+  return environment;
+}
+
+Value runner_config(const Job& job, const Code& code, const Placement& placement, const NodeSpec& node) {
+  const Folders& folders = placement.folders;
+  const bool has_code = code.archive_uri || !code.manifest.files.empty();
+  Value environment = Value::map();
+  for (const auto& [name, text] : node.env) environment.set(name, job::node_pieces(text));
+  return Value::map({
+      {"format", 1},
+      {"job_name", placement.job_name},
+      {"region", placement.region},
+      {"instance_type", placement.instance_type},
+      {"log_level", job.container_log_level},
+      {"start", start_of(job, code)},
+      {"args", node_texts(node.args)},
+      {"hyperparameters", script_hyperparameters(job)},
+      {"framework_parameters", framework_parameters(job)},
+      {"environment", environment},
+      {"distribution", distribution_of(job)},
+      {"requirements", code.requirements},
+      {"bundle", has_code ? Value(placement.bundle) : Value()},
+      {"prefer_image_code", !job.source_dir},
+      {"module_dir", code.archive_uri.value_or(folders.code)},
+      {"container", folders.container},
+      {"folders", Value::map({{"code", folders.code},
+                              {"model", folders.model},
+                              {"output", folders.output},
+                              {"checkpoints", folders.checkpoints},
+                              {"input", folders.input},
+                              {"scratch", folders.scratch}})},
+      {"output_data", folders.output_data},
+      {"channels", channels_of(job, folders)},
+      {"stop_grace", job.stop_grace.count()},
+      {"rendezvous_timeout", rendezvous_timeout_seconds},
+  });
+}
+
+}  // namespace
+
+NodeSpec node_spec(const Job& job, const Code& code, const Placement& placement) {
+  NodeSpec node{.count = job.instance_count,
+                .image = placement.image,
+                .entry_point = code.entry_point ? code.entry_point : job.module,
+                .args = script_arguments(job),
+                .env = environment_of(job, placement),
+                .python = job.python,
+                .setup = job.setup};
+  node.runner_config = runner_config(job, code, placement, node);
+  if (!node.entry_point && !job.command.empty()) {
+    node.entry_point = job.command.front();
+    node.args.insert(node.args.begin(), job.command.begin() + 1, job.command.end());
+  }
+  return node;
+}
+
+Value to_value(const NodeSpec& node) {
+  return job::readable(Value::map({{"count", node.count},
+                                   {"image", node.image},
+                                   {"entry_point", node.entry_point},
+                                   {"args", node.args},
+                                   {"env", Value::map_of(node.env)}}));
+}
+
+std::vector<bundle::GeneratedFile> runner_files(const NodeSpec& node) {
+  // In Python's dialect, which keeps a hyperparameter of infinity a number.
+  std::vector<bundle::GeneratedFile> files{
+      {"runner.pyz", std::string(runner_archive())},
+      {"node.json", config::to_json(node.runner_config, config::JsonStyle::python) + "\n"}};
+  if (!node.setup.empty()) {
+    // A function keeps the runner's arguments from scripts that are sourced, such as conda's `activate`.
+    files.push_back(
+        {"setup.sh", "set -e\njob_setup() {\n:\n" + join(node.setup, "\n") + "\n}\njob_setup\nexec \"$@\"\n"});
+  }
+  return files;
+}
+
+Strings start_command(const NodeSpec& node, const std::filesystem::path& folder) {
+  Strings command;
+  // `source` and `module` need bash, which small images lack.
+  if (!node.setup.empty())
+    command = {"/bin/sh", "-c", R"sh(exec "$(command -v bash || echo sh)" "$@")sh", "sh", folder / "setup.sh"};
+  command.append_range(Strings{node.python, folder / "runner.pyz", folder / "node.json"});
+  return command;
+}
+
+}  // namespace sortie::contract

@@ -1,0 +1,1 @@
+sortie_layer(job USES config bundle)

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.hpp"
+#include "base/time.hpp"
+#include "config/value.hpp"
+#include "job/written_path.hpp"
+
+namespace sortie {
+
+enum class ArgumentStyle { sagemaker, json, flags, hydra };
+
+/// What starts the ranks.
+enum class Launcher { none, torchrun, mpi, smddp, xla };
+
+struct Distribution {
+  Launcher launcher = Launcher::none;
+  /// The SDK's map, into which a single word is turned. Null when there is none.
+  Value settings;
+};
+
+struct Channel {
+  /// A local path or an S3 URI. Its text is empty for a file system.
+  WrittenPath location;
+  /// A claim's name, when `location` lies on that Kubernetes volume.
+  std::optional<std::string> claim;
+  /// The arguments of the SDK's TrainingInput or FileSystemInput; null for a bare location.
+  Value settings;
+
+  [[nodiscard]] bool is_file_system() const { return settings.contains("file_system_id"); }
+  [[nodiscard]] bool is_path() const { return !is_file_system() && !claim && !location.is_remote(); }
+};
+
+/// Where a secret's value comes from.
+struct Secret {
+  std::optional<std::string> env;
+  std::optional<WrittenPath> file;
+  /// Taken out of the user's own text, such as a recipe. It is in no document, so it is never stored.
+  std::optional<std::string> value;
+  bool optional = false;
+};
+
+/// The keys that every back end reads. Each back end reads its own from `document`. `keys.cpp` says what they mean.
+struct Job {
+  std::string backend;
+  std::optional<std::string> job_name;
+  std::optional<std::string> base_job_name;
+
+  std::optional<WrittenPath> entry_point;
+  std::optional<std::string> module;
+  Strings command;
+  std::optional<WrittenPath> source_dir;
+  std::vector<WrittenPath> dependencies;
+  std::optional<WrittenPath> requirements;
+
+  Strings args;
+  Value hyperparameters;
+  ArgumentStyle argument_style = ArgumentStyle::sagemaker;
+  Named<std::string> environment;
+  Named<Secret> secrets;
+  Strings setup;
+  std::string python;
+  std::optional<std::string> image_uri;
+  int container_log_level = 0;
+
+  int instance_count = 0;
+  std::optional<std::string> instance_type;
+  std::optional<std::string> region;
+  Distribution distribution;
+  std::optional<int> processes_per_host;
+
+  Named<Channel> inputs;
+  std::optional<std::string> checkpoint_local_path;
+  Seconds max_run{};
+  Seconds stop_grace{};
+
+  bool wait = false;
+  bool logs = false;
+  Strings allow;
+
+  /// The whole job as the user gave it, merged, resolved and checked against its shape, without defaults.
+  Value document;
+};
+
+}  // namespace sortie

@@ -1,0 +1,146 @@
+#include "job/keys.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "config/path.hpp"
+#include "job/channel.hpp"
+#include "job/distribution.hpp"
+#include "job/secret.hpp"
+#include "job/types.hpp"
+
+namespace sortie::job {
+namespace {
+
+Table<Job> program_keys() {
+  return {
+      key("entry_point", &Job::entry_point, path(), "The script to run, relative to `source_dir` if there is one."),
+      key("module", &Job::module, text(), "A module for `python -m`, in place of `entry_point`."),
+      key("command", &Job::command, texts(),
+          "An argument list that runs once on each node, in place of `entry_point`."),
+      key("source_dir", &Job::source_dir, path(),
+          "The folder of code to send; without it, the entry point travels alone."),
+      key("dependencies", &Job::dependencies, list_of(path()),
+          "Further files and folders, each packed under its base name."),
+      key("requirements", &Job::requirements, path(),
+          "A requirements file to install on each node; by default `requirements.txt` at the top of the code."),
+      key("args", &Job::args, texts(), "Arguments passed as they are, before the hyperparameters."),
+      // The layers read a file in place of its path, before the job is decoded.
+      key("hyperparameters", &Job::hyperparameters, either<Value>({open_map(), unread(path().shape)}),
+          "Named arguments for the script, or a YAML or JSON file of them."),
+      key("argument_style", &Job::argument_style, enumeration<ArgumentStyle>({"sagemaker", "json", "flags", "hydra"}),
+          "How hyperparameters become arguments.")
+          .by_default("sagemaker"),
+  };
+}
+
+Table<Job> node_keys() {
+  constexpr int most_nodes = 100'000;
+  return {
+      key("instance_count", &Job::instance_count, integer(1, most_nodes), "The number of nodes.")
+          .by_default(1)
+          .formerly("train_instance_count"),
+      key("instance_type", &Job::instance_type, text(), "The machine type of each node, such as `ml.g5.12xlarge`.")
+          .formerly("train_instance_type"),
+      key("region", &Job::region, text(), "The AWS region; by default the AWS configuration's."),
+      key("distribution", &Job::distribution, distribution(),
+          "What starts the ranks; without it the script runs once on each node."),
+      key("processes_per_host", &Job::processes_per_host, integer(1),
+          "Ranks on each node; by default one per GPU or Neuron core, else 1."),
+      key("image_uri", &Job::image_uri, text(), "The container image.").formerly("image_name"),
+      key("environment", &Job::environment, map_of(text()), "Variables for the script."),
+      key("secrets", &Job::secrets, secrets(),
+          "Variables whose values are read at launch and are never shown or stored."),
+      key("setup", &Job::setup, text_or_texts(),
+          "Shell lines that run on each node first, such as `module load cuda`."),
+      key("python", &Job::python, text(), "The interpreter on the nodes.").by_default("python3"),
+      key("container_log_level", &Job::container_log_level, integer(),
+          "A Python logging level, which the script finds in `SM_LOG_LEVEL`.")
+          .by_default(20),
+      key("inputs", &Job::inputs, channels(),
+          "Data for the script: channels by name, or one alone, which is named `training`."),
+      key("checkpoint_local_path", &Job::checkpoint_local_path, text(),
+          "The checkpoint folder as the script sees it; in a container, `/opt/ml/checkpoints` by default."),
+  };
+}
+
+Table<Job> run_keys() {
+  return {
+      key("job_name", &Job::job_name, text(), "The job's name; by default one is generated."),
+      key("base_job_name", &Job::base_job_name, text(), "The start of a generated name."),
+      key("max_run", &Job::max_run, duration(1), "The longest that the job may run.")
+          .by_default("1d")
+          .formerly("train_max_run"),
+      key("stop_grace", &Job::stop_grace, duration(), "The time between SIGTERM and SIGKILL.").by_default("2m"),
+      key("wait", &Job::wait, boolean(), "Whether `run` waits for the end; false acts as `--detach`.").by_default(true),
+      key("logs", &Job::logs,
+          either<bool>({boolean(), converted<bool>(one_of({"All", "Training", "None"}),
+                                                   [](const std::string& word) { return word != "None"; })}),
+          "Whether `run` shows the logs while it waits.")
+          .by_default(true),
+      key("allow", &Job::allow, text_or_texts(), "Codes of errors, or whole groups of them, to treat as warnings."),
+  };
+}
+
+const Named<Table<Job>>& job_tables() {
+  static const Named<Table<Job>> tables{
+      {"The program", program_keys()}, {"The nodes", node_keys()}, {"The run", run_keys()}};
+  return tables;
+}
+
+}  // namespace
+
+std::vector<KeyGroup> common_keys(const Strings& backend_names) {
+  std::vector<KeyGroup> groups;
+  for (const auto& [title, table] : job_tables()) groups.push_back({title, fields_of(table)});
+  groups.push_back(
+      {"The file",
+       {{"backend", one_of(backend_names).shape, "Where the job runs.", "local"},
+        {"targets", map_of(open_map()).shape, "Named sets of keys, which `--on NAME` merges over the job."},
+        {"vars", open_map().shape, "Your own values, for `${vars.NAME}`."}}});
+  return groups;
+}
+
+Shape shape_of(std::span<const KeyGroup> groups) {
+  Shape shape{.kind = Shape::Kind::record};
+  for (const auto& group : groups) shape.fields.append_range(group.fields);
+  return shape;
+}
+
+Job decode(Value document, const Shape& shape, Findings& findings) {
+  conform(document, shape, "", findings);
+  Job job;
+  for (const auto& [title, table] : job_tables()) read_into(job, table, document);
+  job.backend = document["backend"].text();
+  job.document = std::move(document);
+  return job;
+}
+
+void report_foreign_keys(const Job& job, const Shape& shape, Findings& findings) {
+  Strings unused;
+  for (const auto& entry : job.document.entries()) {
+    const auto field = std::ranges::find(shape.fields, entry.key, &Field::name);
+    if (field == shape.fields.end() || field->backends.empty() || std::ranges::contains(field->backends, job.backend))
+      continue;
+    // A switch that is off asks for nothing.
+    if (field->elsewhere == Severity::note || entry.value == Value(false)) {
+      unused.push_back(entry.key);
+      continue;
+    }
+    findings.push_back({.severity = field->elsewhere,
+                        .code = "job.not-honoured",
+                        .key = entry.key,
+                        .message = fmt::format("the back end {} cannot honour this key", job.backend),
+                        .hint = fmt::format("move it into a target that runs on {}", join(field->backends, " or ")),
+                        .position = entry.position});
+  }
+  if (unused.empty()) return;
+  findings.push_back({.severity = Severity::note,
+                      .code = "job.other-backend",
+                      .key = unused.front(),
+                      .message = fmt::format("not used on {}: {}", job.backend, join(unused, ", ")),
+                      .position = config::key_position_of(job.document, unused.front())});
+}
+
+}  // namespace sortie::job

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "job/job.hpp"
+#include "job/shape.hpp"
+
+namespace sortie::job {
+
+/// The keys of `Job`, and those that shape the file itself (`targets`, `vars`).
+std::vector<KeyGroup> common_keys(const Strings& backend_names);
+
+/// One record of all the groups' keys.
+Shape shape_of(std::span<const KeyGroup> groups);
+
+/// Checks a resolved document against the whole job's shape, and reads it. A key with a mistake reads as absent.
+Job decode(Value document, const Shape& shape, Findings& findings);
+
+/// Reports the keys that the job's back end does not honour.
+void report_foreign_keys(const Job& job, const Shape& shape, Findings& findings);
+
+}  // namespace sortie::job

@@ -1,0 +1,152 @@
+#include "job/late_values.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "base/spelling.hpp"
+#include "config/path.hpp"
+#include "config/yaml_writer.hpp"
+
+namespace sortie::job {
+namespace {
+
+constexpr char mark = '\0';
+constexpr std::array late_roots{"job_name", "paths", "node"};
+constexpr std::array node_values{"node.rank", "node.count", "node.master_addr", "node.master_port"};
+constexpr std::array keys_filled_on_the_node{"command", "args", "environment", "vars"};
+
+using Rewrite = std::function<std::string(const std::string& text, const std::string& key)>;
+
+void rewrite_texts(Value& value, const std::string& key, const Rewrite& rewrite) {
+  if (value.is_text()) {
+    Value rewritten = rewrite(value.text(), key);
+    rewritten.place(value.position());
+    value = std::move(rewritten);
+  } else if (value.is_list()) {
+    std::size_t index = 0;
+    for (Value& item : value.mutable_items()) rewrite_texts(item, config::item_key(key, index++), rewrite);
+  } else {
+    for (const auto& entry : value.entries())
+      rewrite_texts(value.slot(entry.key), config::child_key(key, entry.key), rewrite);
+  }
+}
+
+using Change = std::function<std::string(const std::string&)>;
+
+std::string rewrite_markers(const std::string& text, const Change& on_name) {
+  if (!text.contains(mark)) return text;
+  const Strings pieces = split(text, mark);
+  std::string result;
+  for (std::size_t index = 0; index < pieces.size(); ++index)
+    result += index % 2 == 0 ? pieces[index] : on_name(pieces[index]);
+  return result;
+}
+
+std::string as_reference(const std::string& name) { return "${" + name + "}"; }
+
+bool has_late_root(std::string_view name) {
+  return std::ranges::any_of(late_roots, [&](const char* root) { return is_within(name, root); });
+}
+
+bool has_stray_nul(const std::string& text) {
+  const Strings pieces = split(text, mark);
+  for (std::size_t index = 1; index < pieces.size(); index += 2) {
+    if (index + 1 == pieces.size() || !has_late_root(pieces[index])) return true;
+  }
+  return false;
+}
+
+std::optional<Finding> fault_of_marker(const std::string& name, const std::string& key, Strings known) {
+  if (std::ranges::contains(node_values, name)) {
+    if (std::ranges::any_of(keys_filled_on_the_node, [&](const char* top) { return is_within(key, top); }))
+      return std::nullopt;
+    return Finding{.code = "job.node-value",
+                   .key = key,
+                   .message = as_reference(name) + " is known only on the node",
+                   .hint = "use it in command, args or environment"};
+  }
+  known.append_range(node_values);
+  const auto hint = did_you_mean(name, known);
+  return Finding{.code = "job.unknown-reference",
+                 .key = key,
+                 .message = "there is no " + as_reference(name),
+                 .hint = hint.empty() ? "this job has " + join(known, ", ") : hint};
+}
+
+}  // namespace
+
+std::string late_marker_for(std::string_view name) { return mark + std::string(name) + mark; }
+
+std::optional<Value> late_marker(std::span<const std::string> steps) {
+  if (steps.empty() || !std::ranges::contains(late_roots, steps.front())) return std::nullopt;
+  return late_marker_for(join(steps, "."));
+}
+
+void fill_late_values(Value& document, const Named<std::string>& values) {
+  rewrite_texts(document, "", [&](const std::string& text, const std::string&) {
+    if (!text.contains(mark) || has_stray_nul(text)) return text;
+    return rewrite_markers(text, [&](const std::string& name) {
+      const auto found = std::ranges::find(values, name, [](const auto& named) { return named.first; });
+      return found == values.end() ? late_marker_for(name) : found->second;
+    });
+  });
+}
+
+void settle_late_values(Value& document, const Strings& known, Findings& findings) {
+  rewrite_texts(document, "", [&](const std::string& text, const std::string& key) {
+    if (!text.contains(mark)) return text;
+    if (has_stray_nul(text)) {
+      findings.push_back({.code = "job.nul",
+                          .key = key,
+                          .message = "the text holds a NUL character, which no program can be given",
+                          .hint = "take it out"});
+      return replace_all(text, {&mark, 1}, "");
+    }
+    return rewrite_markers(text, [&](const std::string& name) {
+      auto fault = fault_of_marker(name, key, known);
+      if (!fault) return late_marker_for(name);
+      findings.push_back(std::move(*fault));
+      return as_reference(name);
+    });
+  });
+}
+
+Value readable(Value value) {
+  rewrite_texts(value, "",
+                [](const std::string& text, const std::string&) { return rewrite_markers(text, as_reference); });
+  return value;
+}
+
+Value unresolved(Value value) {
+  rewrite_texts(value, "", [](const std::string& text, const std::string&) {
+    std::string result;
+    bool is_name = false;
+    for (const auto& piece : split(text, mark)) {
+      if (is_name) {
+        // Backslashes just before a reference are halved when it is read.
+        result.append(result.size() - (result.find_last_not_of('\\') + 1), '\\').append(as_reference(piece));
+      } else {
+        result += config::escape_interpolations(piece);
+      }
+      is_name = !is_name;
+    }
+    return result;
+  });
+  return value;
+}
+
+Value node_pieces(const std::string& text) {
+  if (!text.contains(mark)) return text;
+  Value pieces = Value::list();
+  bool is_name = false;
+  for (const auto& piece : split(text, mark)) {
+    pieces.push(is_name ? Value::map({{"node", piece.substr(piece.find('.') + 1)}}) : Value(piece));
+    is_name = !is_name;
+  }
+  return pieces;
+}
+
+}  // namespace sortie::job

@@ -1,0 +1,146 @@
+#include "job/layers.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "base/spelling.hpp"
+#include "config/merge.hpp"
+#include "config/read.hpp"
+#include "config/resolve.hpp"
+#include "job/late_values.hpp"
+#include "job/written_path.hpp"
+
+namespace sortie::job {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view hyperparameters = "hyperparameters";
+
+config::ResolveOptions job_resolution() { return {.provide = late_marker, .deferred = {"targets"}}; }
+
+Value require_map(Value value, std::string key, std::string_view what) {
+  if (value.is_map()) return value;
+  throw input_error({.code = "job.not-a-map",
+                     .key = std::move(key),
+                     .message = fmt::format("{} must be a map of keys, but is {}", what, describe(value.kind())),
+                     .hint = "write one `key: value` to a line; `sortie init` makes a starter job",
+                     .position = value.position()});
+}
+
+bool is_file(const fs::path& path) {
+  std::error_code unreachable;
+  return fs::is_regular_file(path, unreachable);
+}
+
+/// Relative when that is shorter, as messages will show it.
+fs::path shortened(const fs::path& path) {
+  const fs::path relative = path.lexically_proximate(fs::current_path());
+  return relative.native().size() < path.native().size() ? relative : path;
+}
+
+std::optional<fs::path> nearest_project_file(const fs::path& job_file) {
+  const fs::path job = job_file.empty() ? fs::current_path() / "-" : fs::absolute(job_file).lexically_normal();
+  for (fs::path folder = job.parent_path();; folder = folder.parent_path()) {
+    if (const auto file = folder / "sortie.yaml"; file != job && is_file(file)) return shortened(file);
+    if (!folder.has_relative_path()) return std::nullopt;
+  }
+}
+
+std::vector<Value> read_files(const Origin& origin) {
+  std::vector<Value> files;
+  if (const auto user = user_config_folder() / "sortie/config.yaml"; is_file(user))
+    files.push_back(config::read_document(user));
+  if (const auto project = nearest_project_file(origin.path)) files.push_back(config::read_document(*project));
+  files.push_back(origin.file);
+  for (auto& file : files) file = require_map(std::move(file), "", "a job");
+  return files;
+}
+
+Value target_layer(const Value& targets, const std::string& name, const Strings& backend_names) {
+  const bool is_backend = std::ranges::contains(backend_names, name);
+  if (!is_backend && !targets.contains(name)) {
+    Strings known = targets.keys();
+    known.append_range(backend_names);
+    const auto hint = did_you_mean(name, known);
+    throw input_error("job.unknown-target", fmt::format("--on {}: there is no such target or back end", name),
+                      hint.empty() ? "choose from " + join(known, ", ") : hint);
+  }
+  Value layer = is_backend ? Value::map({{"backend", name}}) : Value::map();
+  if (!targets[name].is_null()) config::merge(layer, require_map(targets[name], "targets." + name, "a target"));
+  return layer;
+}
+
+/// `after_layer` sees the job each time that it has grown.
+Value merge_layers(const std::vector<Value>& files, const Origin& origin, const Strings& backend_names,
+                   Findings& findings, const std::function<void(Value&)>& after_layer) {
+  Value job = Value::map();
+  for (const auto& file : files) {
+    config::merge(job, file);
+    after_layer(job);
+  }
+  const auto apply_overrides = [&](bool those_of_targets) {
+    for (const auto& argument : origin.overrides) {
+      if (is_within(argument.substr(0, argument.find('=')), "targets") != those_of_targets) continue;
+      config::apply_override(job, argument, findings);
+      after_layer(job);
+    }
+  };
+  apply_overrides(true);
+  if (!job["targets"].is_null()) require_map(job["targets"], "targets", "targets");
+  if (origin.on) config::merge(job, target_layer(job["targets"], *origin.on, backend_names));
+  after_layer(job);
+  apply_overrides(false);
+  return job;
+}
+
+/// Puts the content of a hyperparameters file in place of its path, which may refer to any value of `whole_job`.
+void read_hyperparameters_file(Value& job, const std::function<Value()>& whole_job, Findings& findings) {
+  Value name = job[hyperparameters];
+  if (!name.is_text() || name.text() == "???") return;
+  if (name.text().contains("${")) {
+    Value context = whole_job();
+    context.set(hyperparameters, name);
+    Findings reported_later;
+    name = config::resolve(context, reported_later, job_resolution())[hyperparameters];
+    if (!name.is_text()) return;
+  }
+  const fs::path file = WrittenPath::of(name).resolved();
+  if (is_file(file)) {
+    job.set(hyperparameters, require_map(config::read_document(shortened(file)), std::string(hyperparameters),
+                                         "a hyperparameters file"));
+    return;
+  }
+  findings.push_back({.code = "job.missing-file",
+                      .key = std::string(hyperparameters),
+                      .message = fmt::format("there is no file {}", readable(file.string()).text()),
+                      .hint = "give a map, or a YAML or JSON file relative to the file that names it",
+                      .position = name.position()});
+  job.erase(hyperparameters);
+}
+
+}  // namespace
+
+Origin read_origin(const fs::path& path) {
+  return {.file = config::read_document(path), .path = path == "-" ? fs::path() : path};
+}
+
+Value load_layers(const Origin& origin, const Strings& backend_names, Findings& findings) {
+  const auto files = read_files(origin);
+  const auto whole_job = [&] {
+    Findings reported_below;
+    return merge_layers(files, origin, backend_names, reported_below, [](Value&) {});
+  };
+  const Value merged = merge_layers(files, origin, backend_names, findings,
+                                    [&](Value& job) { read_hyperparameters_file(job, whole_job, findings); });
+  Value job = config::resolve(merged, findings, job_resolution());
+  job.erase("targets");
+  if (job["backend"].is_null()) job.set("backend", backend_names.front());
+  return job;
+}
+
+}  // namespace sortie::job

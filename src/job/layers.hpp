@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "base/text.hpp"
+#include "config/value.hpp"
+
+namespace sortie::job {
+
+/// A job as the command line gives it.
+struct Origin {
+  Value file;                     ///< the job file's content
+  std::filesystem::path path;     ///< the job file; empty when there is none
+  std::optional<std::string> on;  ///< a target or a back end
+  Strings overrides;
+};
+
+/// Reads `path`, which may be `-`.
+Origin read_origin(const std::filesystem::path& path);
+
+/// Merges the user's config.yaml, the nearest sortie.yaml, the job file, the target and the overrides, and resolves the
+/// result but for its late values. It has a `backend` and no `targets`, and is not yet checked against its shape.
+Value load_layers(const Origin& origin, const Strings& backend_names, Findings& findings);
+
+}  // namespace sortie::job

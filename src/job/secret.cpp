@@ -1,0 +1,54 @@
+#include "job/secret.hpp"
+
+#include <fmt/format.h>
+
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "config/path.hpp"
+
+namespace sortie::job {
+namespace {
+
+std::optional<std::string> value_of(const std::string& name, const Secret& secret) {
+  if (secret.value) return secret.value;
+  if (!secret.file) return variable(secret.env.value_or(name));
+  auto content = read_file_if_present(secret.file->resolved());
+  // Editors add these; they are never part of a token.
+  if (content && content->starts_with("\xEF\xBB\xBF")) content->erase(0, 3);
+  while (content && (content->ends_with('\n') || content->ends_with('\r'))) content->pop_back();
+  return content;
+}
+
+}  // namespace
+
+Type<Named<Secret>> secrets() {
+  const auto by_name = converted<Named<Secret>>(texts(), [](const Strings& names) {
+    Named<Secret> all;
+    for (const auto& name : names) all.emplace_back(name, Secret{});
+    return all;
+  });
+  const auto source = record<Secret>({
+      key("env", &Secret::env, text(), "The variable here that holds it; by default the one of the same name."),
+      key("file", &Secret::file, path(), "The file here that holds it, in place of `env`."),
+      key("optional", &Secret::optional, boolean(), "Whether the job may run without it.").by_default(false),
+  });
+  return either<Named<Secret>>({by_name, map_of(source)});
+}
+
+Named<std::string> read_secrets(const Job& job, Findings& findings) {
+  Named<std::string> values;
+  for (const auto& [name, secret] : job.secrets) {
+    if (auto value = value_of(name, secret)) {
+      values.emplace_back(name, std::move(*value));
+    } else if (!secret.optional) {
+      findings.push_back({.code = "secret.missing",
+                          .key = config::child_key("secrets", name),
+                          .message = secret.file ? fmt::format("there is no file {}", secret.file->resolved().string())
+                                                 : fmt::format("the variable {} is not set", secret.env.value_or(name)),
+                          .hint = "provide it, or mark the secret `optional: true`"});
+    }
+  }
+  return values;
+}
+
+}  // namespace sortie::job

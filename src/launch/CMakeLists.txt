@@ -1,0 +1,5 @@
+sortie_layer(launch USES
+  local
+)
+sortie_embed(launch sortie::launch starter_job starter/job.yaml)
+sortie_embed(launch sortie::launch starter_script starter/train.py)

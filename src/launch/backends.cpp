@@ -1,0 +1,47 @@
+#include "launch/backends.hpp"
+
+#include <algorithm>
+
+#include "backend/local/local.hpp"
+#include "job/keys.hpp"
+
+namespace sortie::launch {
+namespace {
+
+const std::vector<BackendKind>& kinds() {
+  static const std::vector<BackendKind> registered{
+      local::backend_kind(),
+  };
+  return registered;
+}
+
+}  // namespace
+
+Strings backend_names() {
+  Strings names;
+  for (const auto& kind : kinds()) names.emplace_back(kind.name);
+  return names;
+}
+
+std::vector<job::KeyGroup> key_groups() {
+  auto groups = job::common_keys(backend_names());
+  for (const auto& kind : kinds()) groups.append_range(kind.keys());
+  return groups;
+}
+
+const job::Shape& job_shape() {
+  static const job::Shape shape = job::shape_of(key_groups());
+  return shape;
+}
+
+Backend& Backends::get(const std::string& name) {
+  if (const auto found = made_.find(name); found != made_.end()) return *found->second;
+  const auto kind = std::ranges::find(kinds(), name, &BackendKind::name);
+  if (kind == kinds().end()) {
+    throw outside_error("run.unknown-backend", "this Sortie has no back end named " + name,
+                        "use the Sortie that started the run");
+  }
+  return *(made_[name] = kind->make(progress_));
+}
+
+}  // namespace sortie::launch

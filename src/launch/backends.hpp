@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "backend/backend.hpp"
+
+namespace sortie::launch {
+
+/// The default first.
+Strings backend_names();
+
+/// Every key of a job: the common ones, then each back end's own.
+std::vector<job::KeyGroup> key_groups();
+const job::Shape& job_shape();
+
+/// The back ends of one command, each made on first use.
+class Backends {
+ public:
+  explicit Backends(Progress& progress) : progress_(progress) {}
+
+  Backend& get(const std::string& name);
+  [[nodiscard]] Progress& progress() const { return progress_; }
+
+ private:
+  Progress& progress_;
+  std::map<std::string, std::unique_ptr<Backend>> made_;
+};
+
+}  // namespace sortie::launch

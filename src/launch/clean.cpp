@@ -1,0 +1,92 @@
+#include "launch/clean.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "launch/observe.hpp"
+#include "runs/store.hpp"
+
+namespace sortie::launch {
+namespace {
+
+// What is younger may belong to a launcher that is still at work.
+constexpr std::chrono::hours youngest_draft{1};
+
+std::vector<fs::path> entries_before(const fs::path& folder, Time limit) {
+  std::vector<fs::path> old;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(folder, absent)) {
+    struct stat about{};
+    if (::lstat(entry.path().c_str(), &about) == 0 && Time(Seconds(about.st_mtime)) <= limit)
+      old.push_back(entry.path());
+  }
+  return old;
+}
+
+std::vector<fs::path> leftovers_before(Time limit, bool checkpoints_too) {
+  const Time draft_limit = std::min<Time>(limit, now() - youngest_draft);
+  const auto is_draft = [](const fs::path& path) {
+    return path.filename().native().starts_with('.') && path != runs::kept_folder();
+  };
+  std::vector<fs::path> found = entries_before(runs_folder(), draft_limit);
+  std::erase_if(found, std::not_fn(is_draft));
+  for (const auto& cache : entries_before(cache_folder(), Time::max())) {
+    for (const auto& entry : entries_before(cache, limit)) {
+      if (!is_draft(entry)) found.push_back(entry);
+    }
+    std::ranges::copy_if(entries_before(cache, draft_limit), std::back_inserter(found), is_draft);
+  }
+  if (checkpoints_too) found.append_range(entries_before(runs::kept_folder(), limit));
+  return found;
+}
+
+}  // namespace
+
+Cleaning plan_cleaning(const CleanRequest& request, Backends& backends, Findings& findings) {
+  const bool named = !request.runs.empty();
+  const Time limit = named ? Time::max() : now() - request.older_than;
+  std::vector<Run> candidates = named ? request.runs : runs::all(findings);
+  std::erase_if(candidates, [&](const Run& run) { return run.created > limit; });
+  const auto statuses = observe_all(candidates, backends);
+
+  Cleaning cleaning{.checkpoints_too = request.checkpoints_too};
+  for (std::size_t index = 0; index < candidates.size(); ++index) {
+    const Run& run = candidates[index];
+    const Status& status = statuses[index];
+    if (has_ended(status.state) && status.ended.value_or(run.created) <= limit) {
+      cleaning.runs.push_back(run);
+    } else if (named) {
+      throw input_error(
+          "run.not-ended", fmt::format("the run {} is {}", run.id, name_of(status.state)),
+          status.state == State::unknown ? status.reason : fmt::format("stop it first: `sortie stop {}`", run.id));
+    }
+  }
+  if (!named) cleaning.leftovers = leftovers_before(limit, request.checkpoints_too);
+  return cleaning;
+}
+
+std::vector<fs::path> clean(Cleaning& cleaning, Backends& backends, Findings& findings) {
+  std::vector<fs::path> kept;
+  std::vector<Run> removed;
+  for (const Run& run : cleaning.runs) {
+    try {
+      backends.get(run.backend).release(run, cleaning.checkpoints_too);
+      if (auto folder = runs::remove(run, cleaning.checkpoints_too ? std::nullopt : std::optional("checkpoints")))
+        kept.push_back(*folder);
+      removed.push_back(run);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::interrupted) throw;
+      findings.push_back({.code = error.code(), .message = fmt::format("the run {} stays: {}", run.id, error.what())});
+    }
+  }
+  cleaning.runs = std::move(removed);
+  for (const auto& path : cleaning.leftovers) remove_tree(path);
+  return kept;
+}
+
+}  // namespace sortie::launch

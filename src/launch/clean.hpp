@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "launch/backends.hpp"
+
+namespace sortie::launch {
+
+struct CleanRequest {
+  /// When some are named, only they go, and the cache stays.
+  std::vector<Run> runs;
+  Seconds older_than{};
+  bool checkpoints_too = false;
+};
+
+/// What a cleaning would remove.
+struct Cleaning {
+  std::vector<Run> runs;
+  std::vector<fs::path> leftovers;  ///< cache entries, abandoned drafts, and checkpoints kept earlier
+  bool checkpoints_too = false;
+};
+
+/// Only runs that are known to have ended are chosen. Naming another is an input Error.
+Cleaning plan_cleaning(const CleanRequest& request, Backends& backends, Findings& findings);
+
+/// Returns the checkpoint folders that were kept. A run whose engine cannot be reached stays, with a finding.
+std::vector<fs::path> clean(Cleaning& cleaning, Backends& backends, Findings& findings);
+
+}  // namespace sortie::launch

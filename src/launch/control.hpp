@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "job/layers.hpp"
+#include "launch/backends.hpp"
+
+namespace sortie::launch {
+
+/// The run that the user means. With `target.on`, `reference` may also be the engine's own name for a job that Sortie
+/// did not start, which gets a run folder from then on.
+Run locate(const std::string& reference, const job::Origin& target, Backends& backends);
+
+/// Asks the engine to stop the run, and does not wait. A run that has ended is left as it is.
+void request_stop(const Run& run, StopMode mode, Backends& backends);
+
+/// Puts the results of a run that has ended in `into`/model and `into`/output. Returns how it ended.
+Status fetch(const Run& run, const fs::path& into, Backends& backends);
+
+}  // namespace sortie::launch

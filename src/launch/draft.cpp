@@ -1,0 +1,128 @@
+#include "launch/draft.hpp"
+
+#include <algorithm>
+
+#include "check/job_rules.hpp"
+#include "check/verdict.hpp"
+#include "config/path.hpp"
+#include "job/keys.hpp"
+#include "job/late_values.hpp"
+#include "job/secret.hpp"
+#include "runs/store.hpp"
+
+namespace sortie::launch {
+namespace {
+
+/// A look at a job whose late values are not all known yet. Its mistakes are reported when it is decoded for good.
+Job first_look(Value document) {
+  Findings reported_later;
+  return job::decode(std::move(document), job_shape(), reported_later);
+}
+
+void collect_base_folders(const Value& value, const std::string& key, const std::string& inherited, Value& folders) {
+  const auto& source = value.position().source;
+  const std::string& folder = source ? source->folder : inherited;
+  if (folder != inherited) folders.set(key, folder);
+  for (const auto& entry : value.entries())
+    collect_base_folders(entry.value, config::child_key(key, entry.key), folder, folders);
+  for (std::size_t index = 0; index < value.items().size(); ++index)
+    collect_base_folders(value.item(index), config::item_key(key, index), folder, folders);
+}
+
+Value bundle_value(const bundle::Manifest& manifest) {
+  Value files = Value::list();
+  for (const auto& file : manifest.files) files.push(file.path);
+  return Value::map({{"files", files}, {"bytes", manifest.bytes}, {"digest", manifest.digest}});
+}
+
+}  // namespace
+
+Value load_document(const job::Origin& origin, Backends& backends, Findings& findings) {
+  const Strings names = backend_names();
+  Value document = job::load_layers(origin, names, findings);
+  for (std::string adapted_by; lower(document["backend"].text()) != adapted_by || adapted_by.empty();) {
+    adapted_by = lower(document["backend"].text());
+    if (!std::ranges::contains(names, adapted_by)) {
+      job::decode(document, job_shape(), findings);
+      throw Error(ErrorKind::input, check::verdict(std::move(findings), document, {}));
+    }
+    backends.get(adapted_by).adapt(document, findings);
+  }
+  return document;
+}
+
+Draft::Draft(const Request& request, Backends& backends) : allow_(request.allow) {
+  document_ = load_document(request.origin, backends, findings_of_loading_);
+  const Job unnamed = first_look(document_);
+  backend_ = &backends.get(unnamed.backend);
+  allow_.append_range(unnamed.allow);
+
+  facts_.now = now();
+  facts_.run_id = runs::new_id();
+  facts_.run_folder = runs::folder_for(facts_.run_id);
+  facts_.account = request.account;
+  facts_.job_name =
+      unnamed.job_name ? job::readable(*unnamed.job_name).text() : backend_->generate_name(unnamed, facts_);
+  check_and_plan(Reach::offline);
+}
+
+void Draft::check_and_plan(Reach reach) {
+  Value document = document_;
+  job::fill_late_values(document, {{"job_name", facts_.job_name}});
+  const Job named = first_look(document);
+  if (reach == Reach::offline) facts_.code = contract::find_code(named, findings_of_loading_);
+
+  Findings findings = findings_of_loading_;
+  backend_->discover(named, reach, facts_, findings);
+  facts_.folders = backend_->folders(named, facts_);
+  const auto paths = contract::path_values(facts_.folders);
+  job::fill_late_values(document, paths);
+  Strings known{"job_name"};
+  for (const auto& [name, path] : paths) known.push_back(name);
+  job::settle_late_values(document, known, findings);
+
+  job_ = job::decode(std::move(document), job_shape(), findings);
+  job::report_foreign_keys(job_, job_shape(), findings);
+  check::check_job(job_, facts_, findings);
+  plan_ = backend_->plan(job_, facts_, findings);
+  findings_.clear();
+  add_findings(std::move(findings));
+}
+
+void Draft::add_findings(Findings more) {
+  findings_.append_range(std::move(more));
+  findings_ = check::verdict(std::move(findings_), job_.document, allow_);
+}
+
+void Draft::reach_engine() { check_and_plan(Reach::submit); }
+
+void Draft::verify() {
+  Findings findings;
+  backend_->verify(job_, facts_, plan_, findings);
+  add_findings(std::move(findings));
+}
+
+Named<std::string> Draft::read_secrets() {
+  Findings findings;
+  auto values = job::read_secrets(job_, findings);
+  findings_of_loading_.append_range(findings);
+  add_findings(std::move(findings));
+  return values;
+}
+
+Value Draft::to_value() const {
+  Value value = Value::map(
+      {{"schema", 1}, {"backend", job_.backend}, {"name", plan_.name}, {"job", job::readable(job_.document)}});
+  for (const auto& entry : plan_.sent.entries()) value.set(entry);
+  value.set("node", contract::to_value(plan_.node));
+  value.set("bundle", bundle_value(facts_.code.manifest));
+  return value;
+}
+
+Value Draft::stored_job() const {
+  Value folders = Value::map({{"", fs::current_path().string()}});
+  collect_base_folders(document_, "", fs::current_path(), folders);
+  return Value::map({{"job", job::unresolved(document_)}, {"base_folders", folders}});
+}
+
+}  // namespace sortie::launch

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "job/layers.hpp"
+#include "launch/backends.hpp"
+
+namespace sortie::launch {
+
+struct Request {
+  job::Origin origin;
+  std::optional<std::string> account;
+  Strings allow;
+};
+
+/// The resolved document, once its back end has adapted it. An input Error when it names no back end that exists.
+Value load_document(const job::Origin& origin, Backends& backends, Findings& findings);
+
+/// A job on its way to an engine: loaded, checked and planned. Making one is offline and changes nothing.
+class Draft {
+ public:
+  /// A job with mistakes still makes a draft. Only one that cannot be read at all is an Error.
+  Draft(const Request& request, Backends& backends);
+
+  /// Plans again with what only the engine can tell, such as the account.
+  void reach_engine();
+  /// Adds what the engine says of the plan.
+  void verify();
+  /// The values of the job's secrets. Those that are missing become findings.
+  Named<std::string> read_secrets();
+
+  [[nodiscard]] const Job& job() const { return job_; }
+  [[nodiscard]] const Facts& facts() const { return facts_; }
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] const Findings& findings() const { return findings_; }
+  [[nodiscard]] Backend& backend() const { return *backend_; }
+
+  /// The plan as `plan --json` prints it, less the findings.
+  [[nodiscard]] Value to_value() const;
+  /// What a run keeps so that it can be repeated: the job before its late values were filled in, and the folder that
+  /// each part's paths are relative to.
+  [[nodiscard]] Value stored_job() const;
+
+ private:
+  void check_and_plan(Reach reach);
+  void add_findings(Findings more);
+
+  Backend* backend_ = nullptr;
+  Value document_;  ///< with its late values unfilled
+  Strings allow_;
+  Findings findings_of_loading_;
+  Job job_;
+  Facts facts_;
+  Plan plan_;
+  Findings findings_;
+};
+
+}  // namespace sortie::launch

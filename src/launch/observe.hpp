@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "launch/backends.hpp"
+
+namespace sortie::launch {
+
+/// The run's state now. A run whose launcher died while sending is looked for on its engine, and an end is recorded.
+/// An Error when the engine does not answer.
+Status observe(const Run& run, Backends& backends);
+
+/// The same for many, with one call to each engine. Those that cannot be told are `unknown`, with the reason.
+std::vector<Status> observe_all(std::span<const Run> runs, Backends& backends);
+
+/// Empty while the engine is not known to have the job.
+std::optional<SubmittedRun> as_submitted(const Run& run);
+
+/// The JSON of `run`, `status`, `wait` and `stop`.
+Value report(const Run& run, const Status& status);
+
+}  // namespace sortie::launch

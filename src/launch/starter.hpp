@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+namespace sortie::launch {
+
+/// Writes a job.yaml that runs as it is, and a train.py unless there is one. It overwrites nothing. Returns what it
+/// wrote.
+std::vector<std::filesystem::path> write_starter(const std::filesystem::path& folder);
+
+}  // namespace sortie::launch

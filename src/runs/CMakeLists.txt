@@ -1,0 +1,1 @@
+sortie_layer(runs USES config)

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/time.hpp"
+#include "config/value.hpp"
+
+namespace sortie {
+
+enum class State { submitting, queued, starting, running, succeeded, failed, stopped, unknown };
+
+struct Status {
+  State state = State::unknown;
+  std::optional<int> exit_code;
+  /// Why it waits, failed or was stopped. The first line is a summary.
+  std::string reason;
+  /// It failed for want of something outside the job, such as torchrun or disk space.
+  bool outside_failure = false;
+  std::optional<Time> started;
+  std::optional<Time> ended;
+  /// Further facts to show, such as `billable_seconds`: a flat map.
+  Value details;
+};
+
+std::string_view name_of(State state);
+bool has_ended(State state);
+
+Value to_value(const Status& status);
+Status status_from(const Value& value);
+
+}  // namespace sortie
