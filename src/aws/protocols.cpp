@@ -129,8 +129,7 @@ Request encode(Service service, std::string_view operation, const Value& input, 
 }
 
 std::optional<Value> decode(Service service, std::string_view operation, std::string_view body) {
-  if (facts_of(service).protocol != Protocol::query)
-    return config::parse_json(trim(body).empty() ? "{}" : body);
+  if (facts_of(service).protocol != Protocol::query) return config::parse_json(trim(body).empty() ? "{}" : body);
   const auto root = parse_xml(body);
   if (!root || root->name != std::string(operation) + "Response") return std::nullopt;
   const auto& result = (*root)[std::string(operation) + "Result"];
