@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,12 @@ const Value& lookup(const Value& root, std::string_view dotted);
 Position position_of(const Value& root, std::string_view dotted);
 /// The same for the key itself.
 Position key_position_of(const Value& root, std::string_view dotted);
+
+/// Removes the first step of a dotted key and returns it. Of the keys of `parent`, the longest that fits wins, dots and
+/// all. Empty when the key is malformed there.
+std::optional<std::string_view> take_step(const Value& parent, std::string_view& dotted);
+/// The item of `list` that a step names, if it has one.
+std::optional<std::size_t> index_in(const Value& list, std::string_view step);
 
 /// `parent.key`, or `key` at the top.
 std::string child_key(std::string_view parent, std::string_view key);

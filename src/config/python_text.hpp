@@ -11,4 +11,7 @@ std::string python_str(const Value& value);
 /// Python's `repr`: as `python_str`, but a text is quoted.
 std::string python_repr(const Value& value);
 
+/// An entry's key with the type that YAML gave it, as Python would hold it.
+Value typed_key(const Value::Entry& entry);
+
 }  // namespace sortie::config

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sortie::config {
+
+inline constexpr char32_t replacement_character = 0xFFFD;
+
+/// Removes the first character of a text that is not empty. Where that is not UTF-8, it removes one byte and gives none.
+std::optional<char32_t> take_character(std::string_view& text);
+void append_character(std::string& text, char32_t character);
+
+/// A file's bytes without a byte order mark, with UTF-16 turned into UTF-8 and each line ending in LF. Bytes that make
+/// no sense stay invalid, for the caller to report.
+std::string normalised_text(std::string bytes);
+
+}  // namespace sortie::config

@@ -1,0 +1,98 @@
+#include "config/yaml_writer.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "base/text.hpp"
+#include "config/python_text.hpp"
+#include "config/scalar.hpp"
+#include "config/unicode.hpp"
+
+namespace sortie::config {
+namespace {
+
+// Kubernetes' reader takes `y` and `n` for booleans, and PyYAML some texts that start with a digit for dates.
+bool may_go_unquoted(std::string_view text) {
+  if (text.empty() || text.ends_with(':') || !is_made_of_alnum(text, "_-./:@+=")) return false;
+  if (std::string_view("0123456789-.:@+=").contains(text.front())) return false;
+  if (text.size() == 1 && std::string_view("yYnN").contains(text.front())) return false;
+  return yaml_scalar(text).is_text();
+}
+
+std::string text_scalar(std::string_view text) {
+  if (may_go_unquoted(text)) return std::string(text);
+  std::string out = "\"";
+  while (!text.empty()) {
+    const char32_t c = take_character(text).value_or(replacement_character);
+    if (c == '"' || c == '\\') {
+      out += {'\\', static_cast<char>(c)};
+    } else if (c == '\n' || c == '\t') {
+      out += c == '\n' ? "\\n" : "\\t";
+    } else if (c < 0x20 || (c >= 0x7F && c <= 0x9F) || std::u32string_view(U"\u2028\u2029\uFEFF\uFFFE\uFFFF").contains(c)) {
+      out += fmt::format("\\u{:04X}", static_cast<unsigned>(c));
+    } else {
+      append_character(out, c);
+    }
+  }
+  return out + '"';
+}
+
+// PyYAML reads `1e-05` as text: a real needs its dot.
+std::string real_scalar(double number) {
+  if (std::isnan(number)) return ".nan";
+  if (std::isinf(number)) return number > 0 ? ".inf" : "-.inf";
+  std::string text = python_repr(number);
+  return text.contains('.') ? text : text.insert(text.find('e'), ".0");
+}
+
+/// A scalar, or an empty list or map.
+std::string one_line(const Value& value, Interpolations interpolations) {
+  if (value.is_text()) {
+    return text_scalar(interpolations == Interpolations::escape ? escape_interpolations(value.text()) : value.text());
+  }
+  if (value.is_null()) return "null";
+  if (value.is_boolean()) return value.boolean() ? "true" : "false";
+  return value.kind() == Value::Kind::real ? real_scalar(value.number()) : python_repr(value);
+}
+
+/// Writes from the current column, which is `indent`, to the end of the value's last line.
+void write(std::string& out, const Value& value, std::size_t indent, Interpolations interpolations) {
+  // YAML lets a key without a `?` before it have 1,024 characters.
+  constexpr std::size_t longest_simple_key = 1000;
+  if (value.size() == 0) out += one_line(value, interpolations) + '\n';
+  for (std::size_t at = 0; at < value.size(); ++at) {
+    if (at > 0) out.append(indent, ' ');
+    if (value.is_list()) {
+      out += "- ";
+      write(out, value.item(at), indent + 2, interpolations);
+      continue;
+    }
+    const auto& entry = value.entries()[at];
+    const std::string key = one_line(typed_key(entry), Interpolations::keep);
+    out += key.size() <= longest_simple_key ? key : "? " + key + '\n' + std::string(indent, ' ');
+    out += entry.value.size() == 0 ? ": " : ":\n" + std::string(indent + 2, ' ');
+    write(out, entry.value, indent + 2, interpolations);
+  }
+}
+
+}  // namespace
+
+std::string to_yaml(const Value& value, Interpolations interpolations) {
+  std::string out;
+  write(out, value, 0, interpolations);
+  return out;
+}
+
+std::string escape_interpolations(std::string_view text) {
+  std::string out;
+  std::size_t backslashes = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '$' && text.substr(at).starts_with("${")) out.append(backslashes + 1, '\\');
+    backslashes = text[at] == '\\' ? backslashes + 1 : 0;
+    out += text[at];
+  }
+  return out;
+}
+
+}  // namespace sortie::config
