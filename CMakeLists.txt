@@ -33,3 +33,7 @@ add_subdirectory(src/base)
 add_subdirectory(src/config)
 add_subdirectory(src/catalog)
 add_subdirectory(src/aws)
+
+if(SORTIE_TESTS)
+  add_subdirectory(tests/aws)
+endif()

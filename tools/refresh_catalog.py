@@ -90,7 +90,7 @@ class Package:
 
 def hardware(facts: dict[str, Any]) -> Row:
     gpus = facts.get("GpuInfo", {}).get("Gpus", [])
-    device = next(iter(gpus or facts.get("NeuronInfo", {}).get("NeuronDevices", [])), {})
+    device: dict[str, Any] = next(iter(gpus or facts.get("NeuronInfo", {}).get("NeuronDevices", [])), {})
     name = f"{device.get('Manufacturer', 'AWS')} {device['Name']}" if device else "none"
     storage = facts.get("InstanceStorageInfo", {})
     amounts = {

@@ -20,7 +20,7 @@ constexpr std::uint64_t smallest_copied_part = 512 * mebibyte;
 constexpr std::size_t parts_in_flight = 4;
 constexpr std::uint64_t most_parts = 10'000;
 // S3 may work for minutes on these before it says anything.
-const CallOptions patient{.timeout = Seconds(300)};
+constexpr Seconds assembling_time(300);
 
 /// An upload that is aborted unless it is completed, since S3 bills for parts that are left.
 class Multipart {
@@ -56,7 +56,7 @@ class Multipart {
     add_condition(request.headers, options_);
     request.body = body;
     try {
-      s3_.send(std::move(request), patient);
+      s3_.send(std::move(request), {.timeout = assembling_time});
     } catch (const CallError& error) {
       // The attempt whose answer was lost may have completed it.
       if (!error.is("NoSuchUpload") || !error.failure().maybe_carried_out) throw;
@@ -159,7 +159,7 @@ void S3::copy(const S3Uri& from, const Object& source, const S3Uri& to, const Pu
     request.headers.emplace_back("x-amz-metadata-directive", "REPLACE");
     add_condition(request.headers, options);
     name_source(request, from, source);
-    send(std::move(request), patient);
+    send(std::move(request), {.timeout = assembling_time});
     return;
   }
   Multipart multipart(*this, to, options);
@@ -170,7 +170,7 @@ void S3::copy(const S3Uri& from, const Object& source, const S3Uri& to, const Pu
     name_source(request, from, source);
     const auto end = std::min(source.bytes, (index + 1) * part_size);
     request.headers.emplace_back("x-amz-copy-source-range", fmt::format("bytes={}-{}", index * part_size, end - 1));
-    etags[index] = xml_answer(request, send(request, patient))["ETag"].text;
+    etags[index] = xml_answer(request, send(request, {.timeout = assembling_time}))["ETag"].text;
   };
   parallel_for(etags.size(), copy_part, 2 * parts_in_flight);
   multipart.complete(etags, source.bytes);

@@ -81,8 +81,7 @@ std::optional<Signed> sign(const HttpRequest& request, std::optional<Seconds> li
   // S3 alone signs its path as it stands, and wants the body's hash in a header.
   const bool is_s3 = request.signing_name == "s3";
   const auto body_hash = lifetime ? "UNSIGNED-PAYLOAD" : sha256_hex(request.body);
-  aws_signing_config_aws config{};
-  config.config_type = AWS_SIGNING_CONFIG_AWS;
+  aws_signing_config_aws config{.config_type = AWS_SIGNING_CONFIG_AWS};
   config.algorithm = AWS_SIGNING_ALGORITHM_V4;
   config.signature_type = lifetime ? AWS_ST_HTTP_REQUEST_QUERY_PARAMS : AWS_ST_HTTP_REQUEST_HEADERS;
   config.region = cursor(request.signing_region);
