@@ -1,0 +1,76 @@
+"""Times Sortie beside a peer, as whole processes that take turns, and prints medians and ratios."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+SORTIE = ROOT / "build/release/bin/sortie"
+
+Command = Sequence[str | Path]
+
+
+@dataclass
+class Comparison:
+    work: str
+    sortie: Command
+    peer_name: str
+    peer: Sequence[Command]  # Started together.
+    share_of_runs: float = 1.0
+
+
+def seconds(commands: Sequence[Command], environment: dict[str, str]) -> float:
+    quiet = subprocess.DEVNULL
+    start = time.perf_counter()
+    processes = [subprocess.Popen(each, env=environment, stdout=quiet, stderr=quiet) for each in commands]
+    if any([process.wait() for process in processes]):  # noqa: C419 (all must be waited for)
+        raise SystemExit(f"failed: {commands}")
+    return time.perf_counter() - start
+
+
+def empty_program(folder: Path) -> Path:
+    source = folder / "empty.cpp"
+    source.write_text('#include <iostream>\nint main() { std::cout << ""; }\n')
+    subprocess.run([os.environ["CXX"], "-O2", source, "-o", folder / "empty"], check=True)
+    return folder / "empty"
+
+
+def comparisons(folder: Path) -> Iterator[Comparison]:
+    digits = ROOT / "examples/digits/job.yaml"
+    yield Comparison(
+        "plan examples/digits", [SORTIE, "plan", digits], "an empty C++ program", [[empty_program(folder)]]
+    )
+
+    script, job = folder / "nothing.py", folder / "job.yaml"
+    script.write_text("")
+    job.write_text("{entry_point: nothing.py, distribution: torchrun, instance_count: 2}")
+    torchrun = ["torchrun", "--nnodes=2", "--master-addr=127.0.0.1", "--master-port=29511"]
+    nodes: list[Command] = [[*torchrun, f"--node-rank={rank}", script] for rank in (0, 1)]
+    yield Comparison("run an empty script on two nodes", [SORTIE, "run", job], "bare torchrun", nodes, 0.05)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=200, help="for the quick comparisons; the slow ones take fewer")
+    runs = parser.parse_args().runs
+    torch = subprocess.check_output([ROOT / "dev", "env", "torch"], text=True).strip()
+
+    print("| work | Sortie | peer | the peer's time | ratio |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        environment = {"PATH": f"{torch}/bin:/usr/bin:/bin", "HOME": folder, "AWS_EC2_METADATA_DISABLED": "true"}
+        for each in comparisons(Path(folder)):
+            turns = range(1 + max(1, round(runs * each.share_of_runs)))
+            times = [(seconds([each.sortie], environment), seconds(each.peer, environment)) for _ in turns]
+            # The first turn only warms the caches.
+            ours, theirs = (statistics.median(side) * 1000 for side in zip(*times[1:], strict=True))
+            print(f"| {each.work} | {ours:.1f} ms | {each.peer_name} | {theirs:.1f} ms | {ours / theirs:.2f} |")
+
+
+if __name__ == "__main__":
+    main()

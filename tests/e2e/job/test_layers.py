@@ -1,0 +1,114 @@
+"""How the files, the target and the command line become one job."""
+
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def script(sortie):
+    sortie.write("train.py", "")
+
+
+def test_each_layer_wins_over_those_before_it(sortie):
+    def layer(name, keys):
+        return "hyperparameters: {" + ", ".join(f"{key}: {name}" for key in keys) + "}\n"
+
+    user = Path(sortie.env["XDG_CONFIG_HOME"], "sortie/config.yaml")
+    user.parent.mkdir(parents=True)
+    user.write_text(layer("user", "abcde"))
+    sortie.write("sortie.yaml", layer("project", "bcde") + "targets:\n  big:\n    " + layer("target", "de"))
+    sortie.write("jobs/job.yaml", "entry_point: ../train.py\n" + layer("job", "cde"))
+
+    job = sortie.json("plan", "jobs/job.yaml", "hyperparameters.e=line", "--on", "big")["job"]
+
+    assert job["hyperparameters"] == {"a": "user", "b": "project", "c": "job", "d": "target", "e": "line"}
+
+
+def test_a_finding_names_the_layer_that_holds_the_value(sortie):
+    sortie.write("sortie.yaml", "\nmax_run: never\n")
+    sortie.write("jobs/job.yaml", "entry_point: ../train.py\n")
+
+    found = sortie.json("check", "jobs/job.yaml", "instance_count=few", status=2)["findings"]
+
+    assert {(each["file"], each["line"], each["column"]) for each in found} == {
+        ("sortie.yaml", 2, 10),
+        ("<command line>", 1, 16),
+    }
+
+
+def test_paths_are_relative_to_the_file_that_holds_them(sortie):
+    sortie.write("sortie.yaml", "dependencies: [lib]\n")
+    sortie.write("lib/a.py", "")
+    sortie.write("jobs/job.yaml", "entry_point: main.py\nsource_dir: src\n")
+    sortie.write("jobs/src/main.py", "")
+    sortie.write("elsewhere/needs.txt", "")
+
+    plan = sortie.json("plan", "../jobs/job.yaml", "requirements=needs.txt", cwd="elsewhere")
+
+    assert plan["bundle"]["files"] == ["lib/a.py", "main.py", "requirements.txt"]
+
+
+def test_a_target_that_was_not_chosen_is_never_resolved(sortie):
+    job = sortie.job({"entry_point": "train.py", "targets": {"cloud": {"python": "${oc.env:UNSET}"}}})
+
+    assert sortie.json("plan", job)["findings"] == []
+    assert sortie.json("plan", job, "--on", "cloud", status=2)["findings"][0]["key"] == "python"
+
+
+def test_an_unknown_target_is_told_the_nearest(sortie):
+    job = sortie.job({"entry_point": "train.py", "targets": {"cloud": {}}})
+
+    assert sortie.json("plan", job, "--on", "clod", status=2)["findings"][0]["hint"] == "did you mean cloud?"
+
+
+def test_an_override_may_change_a_target(sortie):
+    job = sortie.job({"entry_point": "train.py", "targets": {"big": {"instance_count": 2}}})
+
+    assert sortie.json("plan", job, "targets.big.instance_count=4", "--on", "big")["node"]["count"] == 4
+
+
+def test_a_hyperparameters_file_is_read_before_later_layers_merge_over_it(sortie):
+    sortie.write("conf/small.yaml", "width: 1\ndepth: 1\n")
+    sortie.write("conf/large.yaml", "width: 8\ndepth: 8\nname: ${vars.size}\n")
+    job = sortie.job(
+        {"entry_point": "train.py", "vars": {"size": "small"}, "hyperparameters": "conf/${vars.size}.yaml"}
+    )
+
+    plan = sortie.json("plan", job, "hyperparameters.depth=3", "vars.size=large")
+
+    assert plan["job"]["hyperparameters"] == {"width": 8, "depth": 3, "name": "large"}
+
+
+def test_a_key_with_a_known_type_keeps_its_source_text(sortie):
+    sortie.write(
+        "job.yaml",
+        "entry_point: train.py\ninstance_count: '2'\nargs: [1.10, no, 12:00:00, 017]\n"
+        "environment: {ON: yes, V: '${vars.v}'}\nvars: {v: 2.10}\n",
+    )
+
+    node = sortie.json("plan", "job.yaml")["node"]
+
+    assert (node["count"], node["args"]) == (2, ["1.10", "no", "12:00:00", "017"])
+    assert node["env"] == {"ON": "yes", "V": "2.10"}
+
+
+def test_a_job_may_come_on_standard_input(sortie):
+    assert sortie.json("plan", "-", input="entry_point: train.py")["bundle"]["files"] == ["train.py"]
+
+
+def test_job_name_is_the_generated_name(sortie):
+    job = sortie.job({"entry_point": "train.py", "base_job_name": "my_model.v2" + "x" * 49, "args": ["${job_name}"]})
+
+    plan = sortie.json("plan", job)
+
+    assert plan["node"]["args"] == [plan["name"]]
+    assert plan["name"].startswith("my-model-v2xxx")
+    assert len(plan["name"]) == 63
+
+
+def test_plan_changes_nothing(sortie):
+    sortie("plan", sortie.job({"entry_point": "train.py", "source_dir": "."}), check=True)
+
+    assert not sortie.home.exists()
+    assert sorted(path.name for path in sortie.project.iterdir()) == ["job.yaml", "train.py"]
