@@ -1,0 +1,1 @@
+sortie_layer(staging USES base bundle aws)

@@ -1,0 +1,120 @@
+#include "staging/inputs.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "base/descriptor.hpp"
+#include "base/digest.hpp"
+#include "base/interrupt.hpp"
+#include "base/parallel.hpp"
+
+namespace sortie::staging {
+namespace {
+
+using Files = std::vector<std::pair<std::string, const bundle::File*>>;
+
+/// The files that a reader finds at or below `path`, under the name `shown_as`. S3 has no links, so what a link leads
+/// to is stored again under the link's name.
+void add_files(const bundle::Manifest& manifest, const std::string& path, const std::string& shown_as, int links_left,
+               Files& files) {
+  if (links_left < 0)
+    throw input_error("staging.link-loop", fmt::format("the links at {} in an input form a loop", path));
+  for (auto file = std::ranges::lower_bound(manifest.files, path, {}, &bundle::File::path);
+       file != manifest.files.end() && file->path.starts_with(path); ++file) {
+    const auto rest = file->path.substr(path.size());
+    if (!path.empty() && !rest.empty() && !rest.starts_with('/')) continue;
+    if (file->link_target.empty()) {
+      files.emplace_back(shown_as + rest, &*file);
+      continue;
+    }
+    auto target = (fs::path(file->path).parent_path() / file->link_target / "").lexically_normal().parent_path();
+    const auto before = files.size();
+    add_files(manifest, target.string(), shown_as + rest, links_left - 1, files);
+    if (files.size() == before && !file->from.empty() && fs::is_regular_file(file->from))
+      throw input_error("staging.link-unresolved", fmt::format("cannot follow the link {}", file->from.string()),
+                        "point it straight at its file");
+  }
+}
+
+std::map<std::string, std::uint64_t> sizes_below(aws::S3& s3, const aws::S3Uri& prefix) {
+  std::map<std::string, std::uint64_t> sizes;
+  try {
+    for (const auto& object : s3.list(prefix)) sizes[object.key.substr(prefix.key.size())] = object.bytes;
+  } catch (const aws::CallError& error) {
+    if (!error.denied()) throw;
+  }
+  return sizes;
+}
+
+void stream(const bundle::File& file, const aws::Sink& sink) {
+  if (file.from.empty()) {
+    sink(file.content);
+    return;
+  }
+  const auto source = Descriptor::open(file.from, O_RDONLY);
+  Digest digest;
+  std::string buffer(std::clamp<std::uint64_t>(file.bytes, 1 << 12, 1 << 20), '\0');
+  while (const auto count = source.read(buffer)) {
+    throw_if_interrupted();
+    digest.add({buffer.data(), count});
+    sink({buffer.data(), count});
+  }
+  if (digest.hex() != file.digest) {
+    throw outside_error("staging.input-changed",
+                        fmt::format("{} changed while the job was being sent", file.from.string()),
+                        "try again when nothing is writing to it");
+  }
+}
+
+}  // namespace
+
+bundle::Manifest scan_input(const fs::path& path, const std::string& key, Findings& findings) {
+  std::error_code ignored;
+  const auto name = fs::is_directory(path, ignored) ? "" : path.filename().string();
+  return bundle::scan({.items = {{.from = path, .to = name, .key = key}}, .honour_ignore_files = false}, findings);
+}
+
+aws::S3Uri input_uri(const aws::S3Uri& root, const bundle::Manifest& manifest) {
+  return root / "sortie-inputs" / manifest.digest / "";
+}
+
+void put_input(aws::S3& s3, const bundle::Manifest& manifest, const aws::S3Uri& root, const aws::PutOptions& options) {
+  constexpr int longest_link_chain = 16;
+  constexpr std::uint64_t large_file = 8 << 20;
+  const auto prefix = input_uri(root, manifest);
+  Files missing;
+  add_files(manifest, "", "", longest_link_chain, missing);
+  const auto present = sizes_below(s3, prefix);
+  std::erase_if(missing, [&](const auto& file) {
+    return present.contains(file.first) && present.at(file.first) == file.second->bytes;
+  });
+
+  std::uint64_t total = 0;
+  for (const auto& [name, file] : missing) total += file->bytes;
+  std::mutex mutex;
+  std::uint64_t done = 0;
+  const auto put_all = [&](const Files& files, std::size_t at_once) {
+    const auto put = [&](std::size_t index) {
+      const auto& [name, file] = files[index];
+      const auto produce = [&](const aws::Sink& sink) {
+        stream(*file, [&](std::string_view bytes) {
+          sink(bytes);
+          const std::scoped_lock lock(mutex);
+          s3.session().progress().bytes("uploading input", done += bytes.size(), total);
+        });
+      };
+      s3.upload(prefix / name, produce, options, file->bytes);
+    };
+    parallel_for(files.size(), put, at_once);
+  };
+  // Small files wait on round trips. Large ones send several parts each, which all take memory.
+  const auto large = std::ranges::partition(missing, [](const auto& file) { return file.second->bytes <= large_file; });
+  put_all({missing.begin(), large.begin()}, 16);
+  put_all({large.begin(), large.end()}, 2);
+}
+
+}  // namespace sortie::staging
