@@ -1,3 +1,4 @@
+#include "cli/catalog_commands.hpp"
 #include "cli/command.hpp"
 #include "cli/file_commands.hpp"
 #include "cli/job_commands.hpp"
@@ -11,6 +12,7 @@ std::vector<CommandSpec> all_commands() {
   commands.append_range(job_commands());
   commands.append_range(run_commands());
   commands.append_range(store_commands());
+  commands.append_range(catalog_commands());
   commands.append_range(file_commands());
   return commands;
 }

@@ -41,7 +41,8 @@ Table<Job> node_keys() {
       key("instance_count", &Job::instance_count, integer(1, most_nodes), "The number of nodes.")
           .by_default(1)
           .formerly("train_instance_count"),
-      key("instance_type", &Job::instance_type, text(), "The machine type of each node, such as `ml.g5.12xlarge`.")
+      key("instance_type", &Job::instance_type, text(),
+          "The machine type of each node, such as `ml.g5.12xlarge` or `p4de`.")
           .formerly("train_instance_type"),
       key("region", &Job::region, text(), "The AWS region; by default the AWS configuration's."),
       key("distribution", &Job::distribution, distribution(),
@@ -98,6 +99,7 @@ std::vector<KeyGroup> common_keys(const Strings& backend_names) {
       {"The file",
        {{"backend", one_of(backend_names).shape, "Where the job runs.", "local"},
         {"targets", map_of(open_map()).shape, "Named sets of keys, which `--on NAME` merges over the job."},
+        {"instance_aliases", map_of(text()).shape, "Your own short names for instance types."},
         {"vars", open_map().shape, "Your own values, for `${vars.NAME}`."}}});
   return groups;
 }

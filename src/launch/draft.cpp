@@ -5,6 +5,7 @@
 #include "check/job_rules.hpp"
 #include "check/verdict.hpp"
 #include "config/path.hpp"
+#include "job/instance_names.hpp"
 #include "job/keys.hpp"
 #include "job/late_values.hpp"
 #include "job/secret.hpp"
@@ -40,6 +41,7 @@ Value bundle_value(const bundle::Manifest& manifest) {
 Value load_document(const job::Origin& origin, Backends& backends, Findings& findings) {
   const Strings names = backend_names();
   Value document = job::load_layers(origin, names, findings);
+  job::settle_instance_names(document, findings);
   for (std::string adapted_by; lower(document["backend"].text()) != adapted_by || adapted_by.empty();) {
     adapted_by = lower(document["backend"].text());
     if (!std::ranges::contains(names, adapted_by)) {

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/finding.hpp"
+#include "config/value.hpp"
+
+namespace sortie::job {
+
+/// Writes each instance type of the job in full, after looking it up in `instance_aliases`, and reports those that the
+/// catalog lacks. The document need not have been checked against its shape.
+void settle_instance_names(Value& document, Findings& findings);
+
+}  // namespace sortie::job
