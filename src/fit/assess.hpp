@@ -26,10 +26,12 @@ enum class Trainer {
 /// Where the recipe will run. What is left out is unknown, and the checks that need it are skipped.
 struct Hardware {
   std::string instance_type;            ///< with or without `ml.`
-  std::optional<std::int64_t> nodes;    ///< counts when the recipe has no `trainer.num_nodes`
+  std::optional<std::int64_t> nodes;    ///< the job's; `trainer.num_nodes` must agree
   std::optional<std::int64_t> devices;  ///< on each node; wins over the catalog's count
   /// The text of a file that the recipe names, such as Neuron's `model.model_config`; empty when out of reach.
   std::function<std::optional<std::string>(const std::string& path)> read_file;
+  std::optional<std::int64_t> processes;  ///< that the launcher starts on each node
+  bool slurm = false;                     ///< the adapter refuses more keys there
 };
 
 struct Assessment {
