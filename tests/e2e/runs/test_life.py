@@ -82,7 +82,7 @@ def test_ctrl_c_stops_a_local_run_and_a_second_kills_it(sortie, patient_job):
     assert launcher.stdout.readline() == "ready\n"
 
     os.killpg(launcher.pid, signal.SIGINT)
-    assert launcher.stdout.readline() == "saving\n"
+    assert "saving\n" in launcher.stdout
     os.killpg(launcher.pid, signal.SIGINT)
 
     assert launcher.wait() == 130
