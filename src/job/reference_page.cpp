@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <ranges>
 #include <set>
 
 #include "config/json.hpp"
@@ -32,8 +33,8 @@ class Page {
 
   void add_rows_below(const Shape& shape, const std::string& key) {
     // The later alternative is the general form, as in `inputs`, whose one channel may also stand alone.
-    for (auto at = shape.alternatives.rbegin(); at != shape.alternatives.rend(); ++at) {
-      if (described_.insert(at->get()).second) add_rows_below(**at, key);
+    for (const auto& alternative : shape.alternatives | std::views::reverse) {
+      if (described_.insert(alternative.get()).second) add_rows_below(*alternative, key);
     }
     if (shape.element) {
       described_.insert(shape.element.get());

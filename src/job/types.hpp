@@ -42,9 +42,11 @@ Type<Value> unread(ShapePtr shape);
 
 /// Checked as `type`, then turned into something else.
 template <class T, class From, class Convert>
-Type<T> converted(Type<From> type, Convert convert) {
+Type<T> converted(Type<From> type, const Convert& convert) {
   return {std::move(type.shape),
-          [read = std::move(type.read), convert](const Value& value) -> T { return convert(read(value)); }};
+          [read = std::move(type.read), convert = std::decay_t<Convert>(convert)](const Value& value) -> T {
+            return convert(read(value));
+          }};
 }
 
 /// `words` are in the order of the enumerators.
@@ -116,14 +118,14 @@ struct Key {
 };
 
 template <class Owner, class T>
-Key<Owner> key(std::string name, T Owner::* member, Type<T> type, std::string meaning) {
-  return {{.name = std::move(name), .shape = type.shape, .meaning = std::move(meaning)},
+Key<Owner> key(std::string_view name, T Owner::* member, Type<T> type, std::string_view meaning) {
+  return {{.name = std::string(name), .shape = type.shape, .meaning = std::string(meaning)},
           [member, read = std::move(type.read)](Owner& owner, const Value& value) { owner.*member = read(value); }};
 }
 
 template <class Owner, class T>
-Key<Owner> key(std::string name, std::optional<T> Owner::* member, Type<T> type, std::string meaning) {
-  return {{.name = std::move(name), .shape = type.shape, .meaning = std::move(meaning)},
+Key<Owner> key(std::string_view name, std::optional<T> Owner::* member, Type<T> type, std::string_view meaning) {
+  return {{.name = std::string(name), .shape = type.shape, .meaning = std::string(meaning)},
           [member, read = std::move(type.read)](Owner& owner, const Value& value) {
             if (!value.is_null()) owner.*member = read(value);
           }};
