@@ -72,8 +72,19 @@ void secrets_have_one_source(const Job& job, const Facts&, Report& report) {
   for (const auto& [name, secret] : job.secrets) {
     const auto key = config::child_key("secrets", name);
     if (secret.env && secret.file) report.add({key, "the secret has both env and file", "keep one of them"});
+    if (secret.kubernetes && (secret.env || secret.file)) {
+      report.add({key, "the secret is both here and in the cluster", "keep one of them"});
+    }
     if (job.document["environment"].contains(name))
       report.add({key, name + " is also under environment", "take it out there"});
+  }
+}
+
+void cluster_secrets_have_a_cluster(const Job& job, const Facts&, Report& report) {
+  for (const auto& [name, secret] : job.secrets) {
+    if (!secret.kubernetes || secret.optional || job.backend == "kubernetes") continue;
+    report.add({config::child_key("secrets", name), "only a pod can read a Kubernetes Secret",
+                "move it into a target that runs on kubernetes"});
   }
 }
 
@@ -157,6 +168,7 @@ constexpr std::array rules{
     JobRule{"distribution.missing", Severity::warning, processes_have_a_launcher},
     JobRule{"environment.bad-name", Severity::error, variables_are_well_named},
     JobRule{"secret.two-sources", Severity::error, secrets_have_one_source},
+    JobRule{"secret.not-honoured", Severity::error, cluster_secrets_have_a_cluster},
     JobRule{"secret.exposed", Severity::warning, secrets_are_not_in_the_open},
     JobRule{"input.bad-name", Severity::error, channels_are_well_named},
     JobRule{"path.relative-checkpoints", Severity::error, checkpoint_path_is_absolute},

@@ -40,6 +40,8 @@ struct Secret {
   std::optional<WrittenPath> file;
   /// Taken out of the user's own text, such as a recipe. It is in no document, so it is never stored.
   std::optional<std::string> value;
+  /// `SECRET` or `SECRET/KEY` in the cluster, which gives it to the pods by itself.
+  std::optional<std::string> kubernetes;
   bool optional = false;
 };
 
