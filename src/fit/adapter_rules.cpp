@@ -49,6 +49,7 @@ bool uses_peft(const Setup& setup) { return !setup.at(peft_key).is_null(); }
 
 void degrees_divide_the_world(const Setup& setup, Faults& faults) {
   must_divide_world(setup, {shards(setup), tensor(setup), expert(setup)}, faults);
+  if (!faults.empty()) faults.back().ways.push_back(by_enough_nodes(setup));
 }
 
 void context_is_within_a_shard_group(const Setup& setup, Faults& faults) {

@@ -82,21 +82,26 @@ std::vector<Suggestion> suggestions_for(const Diagnosis& target, const Setup& se
   const auto fewest = std::ranges::min_element(trials, {}, &Trial::faults_left)->faults_left;
   std::vector<Suggestion> suggestions;
   for (auto& trial : trials) {
-    if (trial.faults_left == fewest) suggestions.push_back(std::move(trial.suggestion));
+    const bool is_new = !std::ranges::contains(suggestions, trial.suggestion.fix, &Suggestion::fix);
+    if (is_new && trial.faults_left == fewest) suggestions.push_back(std::move(trial.suggestion));
   }
   return suggestions;
 }
 
-std::string spelled(const Change& change) {
-  if (change.key == nodes_key) return amount(change.value.integer(), "node");
-  return short_name(change.key) + " " + (change.value.is_text() ? change.value.text() : config::to_json(change.value));
+/// Numbers read best after "use" (16 nodes with shard_degree 4), and switches after "set" (fp8 to false).
+enum class Verb { use, set };
+
+std::string spelled(const Change& change, Verb verb) {
+  if (verb == Verb::use && change.key == nodes_key) return amount(change.value.integer(), "node");
+  return fmt::format("{}{}{}", short_name(change.key), verb == Verb::set ? " to " : " ",
+                     change.value.is_text() ? change.value.text() : config::to_json(change.value));
 }
 
-std::string spelled(const Suggestion& suggestion) {
+std::string spelled(const Suggestion& suggestion, Verb verb) {
   std::string text;
   for (std::size_t index = 0; index < suggestion.fix.size(); ++index) {
-    if (index > 0) text += index == 1 ? " with " : " and ";
-    text += spelled(suggestion.fix[index]);
+    if (index > 0) text += index == 1 && verb == Verb::use ? " with " : " and ";
+    text += spelled(suggestion.fix[index], verb);
   }
   return suggestion.crowded ? text + " (activations may not fit)" : text;
 }
@@ -111,9 +116,16 @@ std::vector<Diagnosis> diagnose(const Setup& setup) {
 }
 
 std::string hint_for(const Diagnosis& diagnosis) {
+  const Fault& fault = diagnosis.fault;
+  if (diagnosis.suggestions.empty()) {
+    if (!fault.hint.empty()) return fault.hint;
+    return fault.ways.empty() ? "copy these sizes from the model's own configuration"
+                              : "no change of one value passes every rule: change several together";
+  }
+  const Verb verb = diagnosis.suggestions.front().fix.front().value.is_integer() ? Verb::use : Verb::set;
   Strings choices;
-  for (const auto& suggestion : diagnosis.suggestions) choices.push_back(spelled(suggestion));
-  return choices.empty() ? diagnosis.fault.hint : "use " + join(choices, ", or ");
+  for (const auto& suggestion : diagnosis.suggestions) choices.push_back(spelled(suggestion, verb));
+  return (verb == Verb::use ? "use " : "set ") + join(choices, ", or ");
 }
 
 }  // namespace sortie::fit

@@ -73,7 +73,7 @@ std::optional<Layout> adapter_layout(const Setup& setup) {
                 .tensor = tensor.value,
                 .context = setup.count(context_key, 1),
                 .reference_model = setup.flag("model.dpo.enabled"),
-                .batch = setup.count("model.train_batch_size", 2),
+                .batch = chosen(setup, "model.train_batch_size", 2),
                 .sequence = setup.count(width_key, default_width),
                 .recomputes_layers = setup.flag("model.activation_checkpointing", true),
                 .activations_offloaded = setup.flag("model.offload_activations")};
@@ -97,7 +97,7 @@ Layout megatron_layout(const Setup& setup, const ModelShape& shape, std::string_
           .pipeline = degrees.pipeline.value,
           .expert = degrees.expert.value,
           .context = degrees.context.value,
-          .batch = setup.count(batch_key),
+          .batch = chosen(setup, batch_key),
           .sequence = setup.count("model.encoder_seq_length"),
           .recomputes_layers = setup.at("model.activations_checkpoint_granularity").text() == "full"};
 }

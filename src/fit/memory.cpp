@@ -66,7 +66,7 @@ double activation_bytes(const Layout& layout) {
   const double kept = layout.recomputes_layers ? half_precision * layers + whole_layer : whole_layer * layers;
   const double per_token = (layout.activations_offloaded ? whole_layer : kept) * real(layout.shape.hidden) +
                            logit * real(layout.shape.vocabulary);
-  return per_token * real(layout.batch) * real(layout.sequence) / real(layout.context) / real(layout.tensor);
+  return per_token * real(layout.batch.value) * real(layout.sequence) / real(layout.context) / real(layout.tensor);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "fit/setup.hpp"
+#include "fit/arithmetic.hpp"
 
 /// What training holds on one device, whatever the trainer.
 namespace sortie::fit {
@@ -53,7 +53,7 @@ struct Layout {
   bool reference_model = false;  ///< DPO keeps a frozen copy
   bool state_offloaded = false;
 
-  Count batch = 0;  ///< sequences in one forward pass
+  Term batch;  ///< sequences in one forward pass
   Count sequence = 0;
   bool recomputes_layers = false;
   bool activations_offloaded = false;

@@ -92,15 +92,12 @@ void activations_fit(const Setup& setup, Faults& faults) {
   const Count room = memory ? setup.bytes_on_device() - memory->state() : -1;
   if (room < 0 || memory->activations <= room) return;
   const bool is_adapter = setup.trainer() == Trainer::adapter;
-  const std::string batch_key = is_adapter                         ? "model.train_batch_size"
-                                : setup.trainer() == Trainer::nemo ? "model.micro_batch_size"
-                                                                   : "data.micro_batch_size";
-  const Count batch = layout_of(setup)->batch;
-  faults.push_back({.key = batch_key,
+  const Term batch = layout_of(setup)->batch;
+  faults.push_back({.key = batch.key,
                     .message = fmt::format(
                         "activations may take about {} beside {} of weights, gradients and optimizer state, and {}",
                         gigabytes(memory->activations), gigabytes(memory->state()), device_of(setup)),
-                    .ways = {by_trying(batch_key, divisors_of(batch, batch)),
+                    .ways = {by_trying(batch.key, divisors_of(batch.value, batch.value)),
                              is_adapter ? by_setting("model.activation_checkpointing", true)
                                         : by_setting("model.activations_checkpoint_granularity", "full"),
                              by_spreading(setup)},
@@ -108,6 +105,13 @@ void activations_fit(const Setup& setup, Faults& faults) {
 }
 
 }  // namespace
+
+Way by_enough_nodes(const Setup& setup) {
+  return [setup] {
+    const auto memory = memory_on_known_device(setup.with({{std::string(adapter::shard_key), Value()}}));
+    return memory && memory->state() > setup.bytes_on_device() ? wider_shards(setup) : std::vector<Fix>{};
+  };
+}
 
 std::vector<Rule> memory_rules() {
   return {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,7 +22,8 @@ struct Fault {
 
 using Faults = std::vector<Fault>;
 
-/// One row of a table. The function knows the mistake; the row gives its code and severity.
+/// One row of a table. The function knows the mistake, and adds to a list that starts empty; the row gives its code and
+/// severity.
 struct Rule {
   std::string_view code;
   Severity severity;
@@ -54,6 +54,9 @@ inline constexpr std::string_view activations_code = "fit.activations";
 /// The way that has just this fix.
 Way by_setting(Fix fix);
 Way by_setting(std::string_view key, Value value);
+
+/// For the adapter: the fewest nodes that hold the model. Gives nothing when those that there are would do.
+Way by_enough_nodes(const Setup& setup);
 
 /// The end of a key that tells it from the recipe's others: `shard_degree`, `rollout.n`.
 std::string short_name(std::string_view key);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,8 @@ namespace sortie::fit {
 struct Change {
   std::string key;
   Value value;
+
+  bool operator==(const Change&) const = default;
 };
 
 /// Changes that belong together.

@@ -44,9 +44,11 @@ void node_counts_agree(const Setup& setup, Faults& faults) {
   const Count started = setup.count(nodes_key, count_of(setup.hardware().nodes));
   const Count used = setup.count(verl_nodes_key);
   if (started == 0 || used == 0 || started == used) return;
+  Fix use_all = setup.nodes_set_to(started);
+  std::erase_if(use_all, [](const Change& change) { return change.key == nodes_key; });
   faults.push_back({.key = std::string(verl_nodes_key),
                     .message = fmt::format("nnodes is {}, and the job starts {}", used, amount(started, "node")),
-                    .ways = {by_setting(verl_nodes_key, started), by_setting(nodes_key, used)}});
+                    .ways = {by_setting(std::move(use_all)), by_setting(nodes_key, used)}});
 }
 
 void batch_splits_evenly(const Setup& setup, Faults& faults) {
