@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -55,5 +56,8 @@ struct Manifest {
 /// lists, keeps links that stay inside and follows those that lead outside. Loops, broken links, unreadable files and a
 /// large total are findings.
 Manifest scan(const Contents& contents, Findings& findings);
+
+/// Hands on exactly the bytes that were scanned, in pieces, or ends in an Error if they have changed since.
+void read_content(const File& file, const std::function<void(std::string_view)>& take);
 
 }  // namespace sortie::bundle
