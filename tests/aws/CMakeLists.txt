@@ -1,2 +1,2 @@
 add_executable(aws_probe probe.cpp)
-target_link_libraries(aws_probe PRIVATE sortie_aws)
+target_link_libraries(aws_probe PRIVATE sortie_staging)

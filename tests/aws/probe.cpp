@@ -1,6 +1,7 @@
 // Lets the tests in this folder drive the aws and staging layers, with the real module.
 // Each line of standard input is a JSON command; each line of standard output is its outcome.
 
+#include <array>
 #include <iostream>
 
 #include "aws/s3.hpp"
@@ -8,6 +9,10 @@
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
 #include "config/json.hpp"
+#include "staging/bucket.hpp"
+#include "staging/code.hpp"
+#include "staging/inputs.hpp"
+#include "staging/results.hpp"
 
 namespace sortie {
 namespace {
@@ -38,6 +43,22 @@ aws::PutOptions put_options(const Value& command) {
   return options;
 }
 
+Value stage(S3& s3, const std::string& verb, const Value& command) {
+  const fs::path path = command["path"].text();
+  if (verb == "fetch_archive") return staging::fetch_archive(s3, uri(command), path);
+  if (verb == "fetch_prefix") return staging::fetch_prefix(s3, uri(command), path);
+  Findings findings;
+  const auto manifest = staging::scan_input(path, "path", findings);
+  if (has_errors(findings)) throw Error(ErrorKind::input, findings);
+  if (verb == "put_bundle") {
+    constexpr std::array outcomes{"already_there", "copied", "uploaded"};
+    return outcomes.at(static_cast<std::size_t>(staging::put_bundle(s3, manifest, uri(command))));
+  }
+  if (verb != "put_input") throw input_error("probe.unknown", verb);
+  staging::put_input(s3, manifest, uri(command));
+  return staging::input_uri(uri(command), manifest).text();
+}
+
 Value ask(S3& s3, const std::string& verb, const Value& command) {
   if (verb == "call") {
     return s3.session().call(service_named(command["service"]), command["operation"].text(), command["input"],
@@ -56,20 +77,22 @@ Value ask(S3& s3, const std::string& verb, const Value& command) {
     for (const auto& object : s3.list(uri(command))) keys.push(object.key);
     return keys;
   }
-  throw input_error("probe.unknown", verb);
+  return stage(s3, verb, command);
 }
 
 Value perform(S3& s3, const Value& command) {
   const auto& verb = command["do"].text();
   const fs::path path = command["path"].text();
-  if (verb == "create_bucket") {
-    s3.create_bucket(uri(command).bucket);
-  } else if (verb == "put") {
+  if (verb == "put") {
     s3.put(uri(command), command["text"].text(), put_options(command));
   } else if (verb == "upload") {
     s3.upload(uri(command), [&](const aws::Sink& sink) { sink(read_file(path)); }, put_options(command));
   } else if (verb == "copy") {
     s3.copy(uri(command), s3.head(uri(command)).value(), uri(command, "to"), put_options(command));
+  } else if (verb == "default_bucket") {
+    staging::ensure_default_bucket(s3, s3.session().identity().account);
+  } else if (verb == "put_beside") {
+    staging::put_beside(s3, uri(command), {{"node.json", command["text"].text()}});
   } else if (verb == "remove") {
     s3.remove(uri(command));
   } else {
