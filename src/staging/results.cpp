@@ -7,6 +7,8 @@
 
 #include "base/files.hpp"
 #include "base/parallel.hpp"
+#include "bundle/unpack.hpp"
+#include "staging/download.hpp"
 
 namespace sortie::staging {
 namespace {
@@ -24,6 +26,20 @@ std::optional<fs::path> place_for(std::string_view key, const fs::path& into) {
 }
 
 }  // namespace
+
+bool fetch_archive(aws::S3& s3, const aws::S3Uri& archive, const fs::path& into) {
+  Download download(s3, archive);
+  try {
+    download.await_start();
+  } catch (const aws::CallError& error) {
+    if (error.is("NoSuchKey")) return false;
+    throw;
+  }
+  Findings skipped;
+  bundle::unpack([&](std::span<char> buffer) { return download.read(buffer); }, into, skipped);
+  for (const auto& finding : skipped) s3.session().progress().say(finding.message);
+  return true;
+}
 
 bool fetch_prefix(aws::S3& s3, const aws::S3Uri& prefix, const fs::path& into) {
   constexpr std::size_t at_once = 8;
