@@ -5,8 +5,8 @@
 namespace sortie {
 
 std::string Backend::generate_name(const Job& job, const Facts& facts) const {
-  constexpr std::size_t longest = 63;  // SageMaker's limit, and DNS's
-  return job::generated_name(job.base_job_name.value_or(job::program_name(job)), facts.now, facts.run_id, longest);
+  return job::generated_name(job.base_job_name.value_or(job::program_name(job)), facts.now, facts.run_id,
+                             job::longest_name);
 }
 
 }  // namespace sortie

@@ -47,6 +47,7 @@ struct LogChunk {
   int rank = 0;
   std::string host;
   std::string bytes;
+  std::optional<std::size_t> job;  ///< in a sweep, the index of the job
 };
 
 struct LogPage {
@@ -67,16 +68,36 @@ struct ForeignJob {
   int node_count = 1;
 };
 
+/// What can be asked of runs once they are submitted.
+class Tracker {
+ public:
+  Tracker() = default;
+  Tracker(const Tracker&) = delete;
+  Tracker& operator=(const Tracker&) = delete;
+  virtual ~Tracker() = default;
+
+  /// One status for each run, in order, so that many runs can cost one call. An end, once given, is recorded for good.
+  virtual std::vector<Status> status(std::span<const SubmittedRun> runs) = 0;
+  /// The logs after `cursor`, which is null at first; of one node when `rank` is given.
+  virtual LogPage logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) = 0;
+  /// Asks, and does not wait. Stopping a run that has ended succeeds.
+  virtual void stop(const SubmittedRun& job, StopMode mode) = 0;
+  /// Puts the results in `into`/model and `into`/output.
+  virtual void fetch(const SubmittedRun& job, const fs::path& into) = 0;
+
+  /// The longest pause between two looks at a job that is being followed.
+  [[nodiscard]] virtual Milliseconds poll_interval() const = 0;
+  /// Whether Ctrl-C on `run` stops the job, as it would a program of one's own. Otherwise it only detaches.
+  [[nodiscard]] virtual bool stops_on_interrupt() const { return false; }
+  /// How long after a job's end its last lines may still arrive.
+  [[nodiscard]] virtual Milliseconds log_delay() const { return {}; }
+};
+
 /// One engine that runs jobs. Polling, recording and printing belong to `launch`.
 ///
 /// `adapt` to `plan` also see jobs that have mistakes, so that one pass finds them all: they report and go on.
-class Backend {
+class Backend : public Tracker {
  public:
-  Backend() = default;
-  Backend(const Backend&) = delete;
-  Backend& operator=(const Backend&) = delete;
-  virtual ~Backend() = default;
-
   /// Completes the resolved document before it is decoded, as from a defaults file. It may hand the job to another back
   /// end by setting `backend`.
   virtual void adapt(Value& /*document*/, Findings& /*findings*/) const {}
@@ -104,23 +125,11 @@ class Backend {
   /// Finds a job by the engine's own name for it. `job` has the keys of the chosen target, such as its region.
   virtual std::optional<ForeignJob> adopt(const Job& /*job*/, const std::string& /*name*/) { return std::nullopt; }
 
-  /// One status for each run, in order, so that many runs can cost one call. An end, once given, is recorded for good.
-  virtual std::vector<Status> status(std::span<const SubmittedRun> runs) = 0;
-  /// The logs after `cursor`, which is null at first; of one node when `rank` is given.
-  virtual LogPage logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) = 0;
-  /// Asks, and does not wait. Stopping a run that has ended succeeds.
-  virtual void stop(const SubmittedRun& job, StopMode mode) = 0;
-  /// Puts the results in `into`/model and `into`/output.
-  virtual void fetch(const SubmittedRun& job, const fs::path& into) = 0;
   /// Removes what an ended or unsent run has left with the engine, before its folder goes.
   virtual void release(const Run& /*run*/, bool /*checkpoints_too*/) {}
 
-  /// The longest pause between two looks at a job that is being followed.
-  [[nodiscard]] virtual Milliseconds poll_interval() const = 0;
-  /// Whether Ctrl-C on `run` stops the job, as it would a program of one's own. Otherwise it only detaches.
-  [[nodiscard]] virtual bool stops_on_interrupt() const { return false; }
-  /// How long after a job's end its last lines may still arrive.
-  [[nodiscard]] virtual Milliseconds log_delay() const { return {}; }
+  /// The keys, dotted, with which a new job goes on from the checkpoints of a run. Null when it kept none.
+  [[nodiscard]] virtual Value checkpoint_keys(const Run& /*run*/) const { return {}; }
 };
 
 /// What each back end registers, in `launch/backends.cpp`.

@@ -22,7 +22,10 @@ struct Step {
 int width_of(std::string_view text) { return static_cast<int>(character_count(text)); }
 
 Error bad_override(std::string message, std::string hint, Position position) {
-  return input_error({.code = "config.bad-override", .message = std::move(message), .hint = std::move(hint), .position = std::move(position)});
+  return input_error({.code = "config.bad-override",
+                      .message = std::move(message),
+                      .hint = std::move(hint),
+                      .position = std::move(position)});
 }
 
 /// Checks the whole way before anything is changed.
@@ -54,7 +57,9 @@ void assign(Value& parent, std::span<const Step> steps, Value value) {
   const bool is_last = steps.size() == 1;
   const bool is_replaced = is_last ? !(current.is_map() && value.is_map()) : !current.is_container();
   if (is_replaced && !step.index) {
-    parent.set({.key = std::string(step.name), .position = step.position, .key_spelling = old != nullptr ? old->key_spelling : ""});
+    parent.set({.key = std::string(step.name),
+                .position = step.position,
+                .key_spelling = old != nullptr ? old->key_spelling : ""});
   }
   Value& child = step.index ? parent.mutable_items()[*step.index] : parent.slot(step.name);
   if (!is_last) {
@@ -84,14 +89,28 @@ void merge(Value& base, const Value& over) {
   }
 }
 
+void apply_change(Value& root, const Value::Entry& change, Findings& findings) {
+  try {
+    auto steps = steps_of(root, {.text = change.key});
+    for (Step& step : steps) step.position = change.position;
+    assign(root, steps, change.value);
+  } catch (const Error& error) {
+    findings.push_back(error.findings().front());
+    findings.back().key = change.key;
+    findings.back().position = change.position;
+  }
+}
+
 void apply_override(Value& root, std::string_view argument, Findings& findings) {
-  const auto source = std::make_shared<const Source>("<command line>", std::string(argument), std::filesystem::current_path());
+  const auto source =
+      std::make_shared<const Source>("<command line>", std::string(argument), std::filesystem::current_path());
   const std::string_view text = source->text;
   const auto equals = text.find('=');
   const Passage key{.source = source, .text = text.substr(0, equals)};
   try {
     if (equals == std::string_view::npos) {
-      throw bad_override("an override needs a value", "write key=value, with no spaces around the =", key.position(1, 1, width_of(text)));
+      throw bad_override("an override needs a value",
+                         "write key=value, with no spaces around the =", key.position(1, 1, width_of(text)));
     }
     const auto steps = steps_of(root, key);
     const Passage written{.source = source, .text = text.substr(equals + 1), .indent = width_of(key.text) + 1};

@@ -13,4 +13,7 @@ void merge(Value& base, const Value& over);
 /// matches first. New keys and values are positioned inside the argument. A bad one is a finding and changes nothing.
 void apply_override(Value& root, std::string_view argument, Findings& findings);
 
+/// Sets one dotted key to a value, as an override would.
+void apply_change(Value& root, const Value::Entry& change, Findings& findings);
+
 }  // namespace sortie::config

@@ -15,6 +15,11 @@ struct Origin {
   std::filesystem::path path;     ///< the job file; empty when there is none
   std::optional<std::string> on;  ///< a target or a back end
   Strings overrides;
+  /// Maps of dotted keys, set after the overrides: what a sweep varies, a fallback.
+  std::vector<Value> changes;
+  Value sweep;                ///< `{index, number}`, for `${sweep.*}`
+  std::string name_suffix;    ///< added to a `job_name`
+  bool stands_alone = false;  ///< without config.yaml and sortie.yaml, as a stored job does
 };
 
 /// Reads `path`, which may be `-`.

@@ -19,11 +19,8 @@ Run adopt(const Job& job, const std::string& name, const ForeignJob& found) {
                                  {"adopted", true},
                                  {"node", Value::map({{"count", found.node_count}})},
                                  {"engine", found.engine}});
-  const auto [run, launcher] =
-      create_run({.folder = runs::folder_for(id), .id = id, .name = name, .backend = job.backend, .created = now()},
-                 Value::map(), plan);
-  run.record_submitted(found.handle);
-  return run;
+  const Run run{.folder = runs::folder_for(id), .id = id, .name = name, .backend = job.backend, .created = now()};
+  return RunBuilder(run.folder).finish(run, Value::map(), plan, found.handle).run;
 }
 
 }  // namespace

@@ -61,12 +61,13 @@ Run submit(const Draft& draft, const Named<std::string>& secrets, Progress& prog
   Backend& backend = draft.backend();
   Value plan = draft.to_value();
   plan.set("engine", draft.plan().engine);
-  const auto [run, launcher] = create_run({.folder = facts.run_folder,
-                                           .id = facts.run_id,
-                                           .name = draft.plan().name,
-                                           .backend = draft.job().backend,
-                                           .created = facts.now},
-                                          draft.stored_job(), plan);
+  const auto [run, launcher] = RunBuilder(facts.run_folder)
+                                   .finish({.folder = facts.run_folder,
+                                            .id = facts.run_id,
+                                            .name = draft.plan().name,
+                                            .backend = draft.job().backend,
+                                            .created = facts.now},
+                                           draft.stored_job(), plan);
   try {
     backend.stage(run, draft.job(), facts, draft.plan());
     throw_if_interrupted();

@@ -26,6 +26,11 @@ void write_record(const fs::path& file, const Value& value) {
   write_file(file, config::to_json(value, config::JsonStyle::pretty) + "\n");
 }
 
+fs::path made_parent_of(const fs::path& folder) {
+  make_folders(folder.parent_path());
+  return folder.parent_path();
+}
+
 void append_event(const Run& run, std::string_view name, Value data = {}) {
   Value event = Value::map({{"time", seconds_since_1970(now())}, {"event", name}});
   event.set_if_given("data", std::move(data));
@@ -57,10 +62,14 @@ Run Run::open(const fs::path& folder) {
           .id = record["id"].text(),
           .name = record["name"].text(),
           .backend = record["backend"].text(),
-          .created = time_from_seconds(record["created"].number())};
+          .created = time_from_seconds(record["created"].number()),
+          .is_campaign = record["is_campaign"].boolean(),
+          .campaign = record["campaign"].text()};
 }
 
 Value Run::plan() const { return read_record(folder / "plan.json"); }
+
+Value Run::job() const { return read_record(folder / "job.json"); }
 
 History Run::history() const {
   History history;
@@ -70,6 +79,9 @@ History Run::history() const {
     const std::string& kind = event["event"].text();
     if (kind == "sending") history.sending = true;
     if (kind == "submitted") history.handle = event["data"];
+    if (kind == "submitted") history.submitted = time_from_seconds(event["time"].number());
+    if (kind == "given-up") history.given_up = true;
+    if (kind == "abandoned") history.abandoned = event["data"].text();
     if (kind == "stop-requested") history.stop_requested = true;
     if (kind == "ended" && !history.end) history.end = status_from(event["data"]);
   }
@@ -79,23 +91,30 @@ History Run::history() const {
 void Run::record_sending() const { append_event(*this, "sending"); }
 void Run::record_submitted(const Value& handle) const { append_event(*this, "submitted", handle); }
 void Run::record_stop_requested() const { append_event(*this, "stop-requested"); }
+void Run::record_given_up() const { append_event(*this, "given-up"); }
+void Run::record_abandoned(const std::string& reason) const { append_event(*this, "abandoned", reason); }
 void Run::record_end(const Status& status) const { append_event(*this, "ended", to_value(status)); }
 
 bool Run::has_launcher() const { return FileLock::is_held(folder / launcher_lock); }
 
-NewRun create_run(const Run& run, const Value& job, const Value& plan) {
-  make_folders(run.folder.parent_path());
-  const TemporaryFolder draft(run.folder.parent_path());
-  FileLock launcher = FileLock::acquire(draft.path() / launcher_lock);
-  write_record(draft.path() / "job.json", job);
-  write_record(draft.path() / "plan.json", plan);
-  write_record(draft.path() / "run.json", Value::map({{"format", Run::format},
-                                                      {"id", run.id},
-                                                      {"name", run.name},
-                                                      {"backend", run.backend},
-                                                      {"created", seconds_since_1970(run.created)}}));
-  if (::rename(draft.path().c_str(), run.folder.c_str()) != 0)
-    throw system_error("create the folder", run.folder.native());
+std::optional<FileLock> Run::try_become_launcher() const { return FileLock::try_acquire(folder / launcher_lock); }
+
+RunBuilder::RunBuilder(const fs::path& run_folder) : draft_(made_parent_of(run_folder)) {}
+
+NewRun RunBuilder::finish(const Run& run, const Value& job, const Value& plan, const std::optional<Value>& handle) && {
+  FileLock launcher = FileLock::acquire(folder() / launcher_lock);
+  write_record(folder() / "job.json", job);
+  write_record(folder() / "plan.json", plan);
+  Value record = Value::map({{"format", Run::format},
+                             {"id", run.id},
+                             {"name", run.name},
+                             {"backend", run.backend},
+                             {"created", seconds_since_1970(run.created)}});
+  if (run.is_campaign) record.set("is_campaign", true);
+  if (!run.campaign.empty()) record.set("campaign", run.campaign);
+  write_record(folder() / "run.json", record);
+  if (handle) Run{.folder = folder()}.record_submitted(*handle);
+  if (::rename(folder().c_str(), run.folder.c_str()) != 0) throw system_error("create the folder", run.folder.native());
   return {run, std::move(launcher)};
 }
 

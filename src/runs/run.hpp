@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "base/files.hpp"
 #include "base/lock.hpp"
 #include "config/value.hpp"
 #include "runs/status.hpp"
@@ -14,7 +15,11 @@ struct History {
   bool sending = false;  ///< the engine may have heard of it
   /// What the back end needs to reach the job, such as Slurm's job id. Set once the engine is known to have it.
   std::optional<Value> handle;
+  std::optional<Time> submitted;
   bool stop_requested = false;
+  bool given_up = false;  ///< it was stopped for waiting longer than `max_pending`
+  /// For a campaign: why its unsent jobs will never be sent.
+  std::optional<std::string> abandoned;
   std::optional<Status> end;
 };
 
@@ -27,21 +32,28 @@ struct Run {
   std::string name;  ///< the engine's name for the job
   std::string backend;
   Time created;
+  bool is_campaign = false;  ///< see `Campaign`
+  std::string campaign;      ///< the id of the campaign that it belongs to, if any
 
   /// An outside Error with the code `run.damaged` or `run.newer-format` when it cannot be read.
   static Run open(const fs::path& folder);
 
   /// The plan as `plan --json` shows it, with the back end's own part under `engine`. Each call reads the file.
   [[nodiscard]] Value plan() const;
+  [[nodiscard]] Value job() const;
   [[nodiscard]] History history() const;
 
   void record_sending() const;
   void record_submitted(const Value& handle) const;
   void record_stop_requested() const;
+  void record_given_up() const;
+  void record_abandoned(const std::string& reason) const;
   void record_end(const Status& status) const;
 
   /// Whether a live process is submitting it now.
   [[nodiscard]] bool has_launcher() const;
+  /// Makes this process its launcher, unless it has one.
+  [[nodiscard]] std::optional<FileLock> try_become_launcher() const;
 };
 
 /// A run, and the lock that shows others that its launcher lives.
@@ -50,7 +62,19 @@ struct NewRun {
   FileLock launcher;
 };
 
-/// Makes `run.folder` appear, whole or not at all.
-NewRun create_run(const Run& run, const Value& job, const Value& plan);
+/// Fills a run's folder out of sight, so that it appears whole or not at all.
+class RunBuilder {
+ public:
+  explicit RunBuilder(const fs::path& run_folder);
+
+  /// Where to put further files.
+  [[nodiscard]] const fs::path& folder() const { return draft_.path(); }
+  /// With a `handle`, the run appears as already submitted.
+  NewRun finish(const Run& run, const Value& job, const Value& plan,
+                const std::optional<Value>& handle = std::nullopt) &&;
+
+ private:
+  TemporaryFolder draft_;
+};
 
 }  // namespace sortie

@@ -18,10 +18,14 @@ struct Status {
   std::string reason;
   /// It failed for want of something outside the job, such as torchrun or disk space.
   bool outside_failure = false;
+  /// The engine had no capacity or quota for it, so a `fallback` may take its place.
+  bool lacked_capacity = false;
   std::optional<Time> started;
   std::optional<Time> ended;
   /// Further facts to show, such as `billable_seconds`: a flat map.
   Value details;
+  /// For a campaign: a report for each of its jobs.
+  Value members;
 };
 
 std::string_view name_of(State state);

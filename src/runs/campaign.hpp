@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.hpp"
+#include "runs/run.hpp"
+
+namespace sortie {
+
+/// A run of runs: a sweep, a job with fallbacks, or one that waits for others. Every job that it may start has its id
+/// from the outset, and that run's folder shows whether it was started, so whoever takes the campaign up starts none
+/// twice.
+struct Campaign {
+  struct Choice {
+    std::string id;
+    std::string name;
+    std::string backend;
+    std::optional<Seconds> max_pending;
+    std::string job;  ///< its job.json, as text: a large sweep has many
+  };
+  /// One job, and the ways in which it may run, in the order in which they are tried.
+  struct Member {
+    Value varied;
+    std::vector<Choice> choices;
+  };
+
+  bool is_sweep = false;
+  std::optional<int> max_parallel;
+  Strings after;
+  std::vector<Member> members;
+
+  /// `run` must be a campaign.
+  static Campaign open(const Run& run);
+  /// Writes campaign.jsonl in a folder.
+  void write(const fs::path& folder) const;
+};
+
+}  // namespace sortie
