@@ -28,12 +28,9 @@ std::string told(const Findings& findings) {
   return join(lines, "\n");
 }
 
-const std::vector<Breach>& breaches() {
-  const std::string actor = "training_config.actor_rollout_ref.actor.";
-  const std::string rollout = "training_config.actor_rollout_ref.rollout.";
+std::vector<Breach> common_breaches() {
   const std::string args = "training_config.training_args.";
-  const std::string tuning = "model.do_finetune: true, model.hf_model_name_or_path: lab/mine, ";
-  static const std::vector<Breach> all{
+  return {
       {adapter, "model.shard_degree: 0",
        "error bad-number model.shard_degree: 0 is not a count: write a whole number from 1 to 1000000000"},
       {llmft, args + "train_batch_size: [8]",
@@ -47,6 +44,12 @@ const std::vector<Breach>& breaches() {
        "error too-many-devices trainer.devices: devices 8 is more than the 4 GPUs of a node: use devices 4, or 4 nodes "
        "with devices 4",
        Hardware{.devices = 4}},
+  };
+}
+
+std::vector<Breach> adapter_breaches() {
+  const std::string tuning = "model.do_finetune: true, model.hf_model_name_or_path: lab/mine, ";
+  return {
       {adapter, "model.shard_degree: 64, model.tensor_model_parallel_degree: 2, trainer.num_nodes: 3",
        "error world-size model.shard_degree: shard_degree 64 x tensor degree 2 needs a multiple of 128 GPUs, and 3 "
        "nodes have 24: use 16 nodes, or shard_degree 12"},
@@ -120,6 +123,11 @@ const std::vector<Breach>& breaches() {
        "error unknown-key model.shard_degre: the adapter refuses this key: did you mean shard_degree?"},
       {custom_adapter, "notes: mine", "error unknown-key notes: the adapter refuses this key: take it out",
        Hardware{.slurm = true}},
+  };
+}
+
+std::vector<Breach> memory_breaches() {
+  return {
       {adapter, "model.shard_degree: 1",
        "error memory model.shard_degree: each device must hold at least 128.5 GB (weights 16.1 GB, gradients 16.1 GB, "
        "optimizer state 96.4 GB), and a GPU of ml.p5.48xlarge has 85.9 GB: use shard_degree 2"},
@@ -136,6 +144,15 @@ const std::vector<Breach>& breaches() {
       {adapter, "model.train_batch_size: 16",
        "warning activations model.train_batch_size: activations may take about 119.9 GB beside 16.1 GB of weights, "
        "gradients and optimizer state, and a GPU of ml.p5.48xlarge has 85.9 GB: use train_batch_size 8"},
+      {nemo, "model.optim.name: fused_adam",
+       "error memory model.tensor_model_parallel_size: each device must hold at least 128.5 GB (weights 16.1 GB, "
+       "gradients 16.1 GB, optimizer state 96.4 GB), and a GPU of ml.p5.48xlarge has 85.9 GB: use "
+       "tensor_model_parallel_size 2"},
+  };
+}
+
+std::vector<Breach> megatron_breaches() {
+  return {
       {neuron, "distributed_strategy.pipeline_model_parallel_size: 8",
        "error world-size distributed_strategy.tensor_model_parallel_size: tensor degree 32 x pipeline degree 8 needs a "
        "multiple of 256 Neuron cores, and 4 nodes have 128: use 8 nodes, or tensor_model_parallel_size 16, or "
@@ -176,16 +193,20 @@ const std::vector<Breach>& breaches() {
       {nemo, "model.pipeline_model_parallel_size: 4, model.num_layers: 30",
        "warning uneven-split model.pipeline_model_parallel_size: num_layers 30 is not a multiple of pipeline degree 4: "
        "use pipeline_model_parallel_size 2"},
-      {nemo, "model.optim.name: fused_adam",
-       "error memory model.tensor_model_parallel_size: each device must hold at least 128.5 GB (weights 16.1 GB, "
-       "gradients 16.1 GB, optimizer state 96.4 GB), and a GPU of ml.p5.48xlarge has 85.9 GB: use "
-       "tensor_model_parallel_size 2"},
       {checkpointless, "strategy.expert_model_parallel_size: 8",
        "error world-size strategy.expert_model_parallel_size: expert degree 8 x tensor degree 4 needs a multiple of 32 "
        "GPUs, and 2 nodes have 16: use 4 nodes, or expert_model_parallel_size 4, or tensor_model_parallel_size 2"},
       {checkpointless, "trainer.num_nodes: 5",
        "error batch-size data.global_batch_size: global_batch_size 48 is not a multiple of 10 data-parallel ranks: use "
        "global_batch_size 50, or 4 nodes"},
+  };
+}
+
+std::vector<Breach> post_training_breaches() {
+  const std::string actor = "training_config.actor_rollout_ref.actor.";
+  const std::string rollout = "training_config.actor_rollout_ref.rollout.";
+  const std::string args = "training_config.training_args.";
+  return {
       {llmft, args + "micro_train_batch_size: 32",
        "error batch-size training_config.training_args.micro_train_batch_size: micro_train_batch_size 32 is more than "
        "train_batch_size 16: use micro_train_batch_size 2, or train_batch_size 256"},
@@ -226,6 +247,13 @@ const std::vector<Breach>& breaches() {
        "needs a multiple of 32 GPUs, and 2 nodes have 16: use 4 nodes with nnodes 4 and worker_nodes.replicas 4, or "
        "megatron.expert_model_parallel_size 16"},
   };
+}
+
+std::vector<Breach> breaches() {
+  std::vector<Breach> all;
+  for (const auto& some :
+       {common_breaches(), adapter_breaches(), memory_breaches(), megatron_breaches(), post_training_breaches()})
+    all.append_range(some);
   return all;
 }
 
