@@ -1,5 +1,6 @@
 #include "cli/catalog_commands.hpp"
 #include "cli/command.hpp"
+#include "cli/doctor_command.hpp"
 #include "cli/file_commands.hpp"
 #include "cli/job_commands.hpp"
 #include "cli/run_commands.hpp"
@@ -14,6 +15,7 @@ std::vector<CommandSpec> all_commands() {
   commands.append_range(store_commands());
   commands.append_range(catalog_commands());
   commands.append_range(file_commands());
+  commands.push_back(doctor_command());
   return commands;
 }
 

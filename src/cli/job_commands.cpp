@@ -14,25 +14,6 @@ namespace {
 
 using enum Parameter::Takes;
 
-launch::Request request_from(const Arguments& arguments) {
-  launch::Request request{.origin = job::read_origin(*arguments.one("JOB")), .account = arguments.one("--account")};
-  request.origin.on = arguments.one("--on");
-  request.origin.overrides = arguments.all("OVERRIDE");
-  for (const auto& codes : arguments.all("--allow")) request.allow.append_range(split(codes, ','));
-  constexpr std::size_t account_digits = 12;
-  if (request.account && (request.account->size() != account_digits ||
-                          request.account->find_first_not_of("0123456789") != std::string::npos)) {
-    throw input_error("cli.usage", "--account " + *request.account + " is not an AWS account", "give its 12 digits");
-  }
-  return request;
-}
-
-launch::Draft make_draft(const launch::Request& request, launch::Backends& backends, Console& console) {
-  launch::Draft draft(request, backends);
-  for (auto& [key, secret] : check::exposed_secrets(draft.job().document)) console.hide(std::move(secret));
-  return draft;
-}
-
 void print_findings(const launch::Draft& draft, Console& console) {
   if (!draft.findings().empty()) console.print(findings_text(draft.findings()) + "\n", Stream::err);
 }
@@ -54,11 +35,7 @@ Exit print_verdict(const launch::Draft& draft, Console& console) {
 Exit check(const Arguments& arguments, Console& console) {
   launch::Backends backends(console);
   launch::Draft draft = make_draft(request_from(arguments), backends, console);
-  if (arguments.has("--online") && !has_errors(draft.findings())) {
-    draft.read_secrets();
-    draft.reach_engine();
-    draft.verify();
-  }
+  if (arguments.has("--online")) draft.check_online();
   const Exit exit = print_verdict(draft, console);
   const auto tally = findings_tally(draft.findings());
   if (exit == Exit::fine && !console.json())
@@ -83,6 +60,25 @@ std::vector<Parameter> job_parameters(std::vector<Parameter> further) {
 }
 
 }  // namespace
+
+launch::Request request_from(const Arguments& arguments) {
+  launch::Request request{.origin = job::read_origin(*arguments.one("JOB")), .account = arguments.one("--account")};
+  request.origin.on = arguments.one("--on");
+  request.origin.overrides = arguments.all("OVERRIDE");
+  for (const auto& codes : arguments.all("--allow")) request.allow.append_range(split(codes, ','));
+  constexpr std::size_t account_digits = 12;
+  if (request.account && (request.account->size() != account_digits ||
+                          request.account->find_first_not_of("0123456789") != std::string::npos)) {
+    throw input_error("cli.usage", "--account " + *request.account + " is not an AWS account", "give its 12 digits");
+  }
+  return request;
+}
+
+launch::Draft make_draft(const launch::Request& request, launch::Backends& backends, Console& console) {
+  launch::Draft draft(request, backends);
+  for (auto& [key, secret] : check::exposed_secrets(draft.job().document)) console.hide(std::move(secret));
+  return draft;
+}
 
 Exit plan_job(const launch::Request& request, Console& console) {
   launch::Backends backends(console);

@@ -10,6 +10,11 @@ namespace sortie::cli {
 /// run, plan and check: the commands that take a job.
 std::vector<CommandSpec> job_commands();
 
+/// From JOB, OVERRIDE and the flags that go with them.
+launch::Request request_from(const Arguments& arguments);
+/// Also keeps what looks like a secret in the job out of all that the console prints.
+launch::Draft make_draft(const launch::Request& request, launch::Backends& backends, Console& console);
+
 /// What `run` does with a job. `detach` wins over the job's `wait`.
 Exit run_job(const launch::Request& request, bool detach, Console& console);
 /// What `plan` does with a job.

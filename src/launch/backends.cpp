@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/local/local.hpp"
+#include "image/order.hpp"
 #include "job/keys.hpp"
 
 namespace sortie::launch {
@@ -25,6 +26,7 @@ Strings backend_names() {
 
 std::vector<job::KeyGroup> key_groups() {
   auto groups = job::common_keys(backend_names());
+  groups.append_range(image::keys());
   for (const auto& kind : kinds()) groups.append_range(kind.keys());
   return groups;
 }

@@ -23,10 +23,13 @@ class Backends {
 
   Backend& get(const std::string& name);
   [[nodiscard]] Progress& progress() const { return progress_; }
+  /// The images that this command has made, by what was asked for, so that a sweep builds once.
+  std::map<std::string, std::string>& images() { return images_; }
 
  private:
   Progress& progress_;
   std::map<std::string, std::unique_ptr<Backend>> made_;
+  std::map<std::string, std::string> images_;
 };
 
 }  // namespace sortie::launch

@@ -5,6 +5,7 @@
 #include "check/job_rules.hpp"
 #include "check/verdict.hpp"
 #include "config/path.hpp"
+#include "image/maker.hpp"
 #include "job/instance_names.hpp"
 #include "job/keys.hpp"
 #include "job/late_values.hpp"
@@ -53,9 +54,9 @@ Value load_document(const job::Origin& origin, Backends& backends, Findings& fin
   return document;
 }
 
-Draft::Draft(const Request& request, Backends& backends) : allow_(request.allow) {
+Draft::Draft(const Request& request, Backends& backends) : backends_(&backends), allow_(request.allow) {
   document_ = load_document(request.origin, backends, findings_of_loading_);
-  const Job unnamed = first_look(document_);
+  Job unnamed = first_look(document_);
   backend_ = &backends.get(unnamed.backend);
   allow_.append_range(unnamed.allow);
 
@@ -63,6 +64,8 @@ Draft::Draft(const Request& request, Backends& backends) : allow_(request.allow)
   facts_.run_id = runs::new_id();
   facts_.run_folder = runs::folder_for(facts_.run_id);
   facts_.account = request.account;
+  // A name may be made from the image's.
+  if (Value document = document_; image_.name_image(document, unnamed, facts_)) unnamed = first_look(document);
   facts_.job_name =
       unnamed.job_name ? job::readable(*unnamed.job_name).text() : backend_->generate_name(unnamed, facts_);
   check_and_plan(Reach::offline);
@@ -71,11 +74,14 @@ Draft::Draft(const Request& request, Backends& backends) : allow_(request.allow)
 void Draft::check_and_plan(Reach reach) {
   Value document = document_;
   job::fill_late_values(document, {{"job_name", facts_.job_name}});
-  const Job named = first_look(document);
+  const Job as_written = first_look(document);
+  const Job named = image_.name_image(document, as_written, facts_) ? first_look(document) : as_written;
   if (reach == Reach::offline) facts_.code = contract::find_code(named, findings_of_loading_);
 
   Findings findings = findings_of_loading_;
   backend_->discover(named, reach, facts_, findings);
+  // The account may be known by now.
+  image_.name_image(document, as_written, facts_);
   facts_.folders = backend_->folders(named, facts_);
   const auto paths = contract::path_values(facts_.folders);
   job::fill_late_values(document, paths);
@@ -87,6 +93,7 @@ void Draft::check_and_plan(Reach reach) {
   job::report_foreign_keys(job_, job_shape(), findings);
   check::check_job(job_, facts_, findings);
   plan_ = backend_->plan(job_, facts_, findings);
+  image_.check(job_, plan_, findings);
   findings_.clear();
   add_findings(std::move(findings));
 }
@@ -101,7 +108,40 @@ void Draft::reach_engine() { check_and_plan(Reach::submit); }
 void Draft::verify() {
   Findings findings;
   backend_->verify(job_, facts_, plan_, findings);
+  // No engine knows an image that is yet to be built.
+  if (image_.pending()) std::erase_if(findings, [](const Finding& finding) { return finding.key == "image_uri"; });
   add_findings(std::move(findings));
+}
+
+void Draft::check_online() {
+  if (has_errors(findings_)) return;
+  read_secrets();
+  reach_engine();
+  if (const auto* order = image_.pending()) {
+    Findings findings;
+    if (auto uri = image::Maker(*order, backends_->progress()).find(image::Pulling::never, findings))
+      settle_image(*uri);
+    add_findings(std::move(findings));
+  }
+  verify();
+}
+
+void Draft::make_image() {
+  if (!image_.pending()) return;
+  std::string& uri = backends_->images()[image::identity_of(*image_.pending())];
+  if (!uri.empty()) return settle_image(uri);
+  image::Maker maker(*image_.pending(), backends_->progress());
+  Findings findings;
+  if (auto found = maker.find(image::Pulling::if_need_be, findings)) return settle_image(uri = *found);
+  // Not a finding of the draft's, since `allow` could not make up for it.
+  if (has_errors(findings)) throw Error(ErrorKind::input, check::verdict(std::move(findings), job_.document, {}));
+  verify();
+  if (!has_errors(findings_)) settle_image(uri = maker.build(facts_.run_id));
+}
+
+void Draft::settle_image(std::string uri) {
+  image_.settle(std::move(uri));
+  check_and_plan(Reach::submit);
 }
 
 Named<std::string> Draft::read_secrets() {
@@ -123,8 +163,10 @@ Value Draft::to_value() const {
 
 Value Draft::stored_job() const {
   Value folders = Value::map({{"", fs::current_path().string()}});
-  collect_base_folders(document_, "", fs::current_path(), folders);
-  return Value::map({{"job", job::unresolved(document_)}, {"base_folders", folders}});
+  Value document = document_;
+  image_.pin(document);
+  collect_base_folders(document, "", fs::current_path(), folders);
+  return Value::map({{"job", job::unresolved(std::move(document))}, {"base_folders", folders}});
 }
 
 }  // namespace sortie::launch

@@ -5,6 +5,7 @@
 
 #include "job/layers.hpp"
 #include "launch/backends.hpp"
+#include "launch/image_step.hpp"
 
 namespace sortie::launch {
 
@@ -27,6 +28,11 @@ class Draft {
   void reach_engine();
   /// Adds what the engine says of the plan.
   void verify();
+  /// All that `check --online` asks, unless the job already has errors. It builds nothing.
+  void check_online();
+  /// Finds or builds the job's `image`, if it has one, and plans again with its digest. Before a build it asks the
+  /// engine about the rest of the job, and errors leave the image unbuilt.
+  void make_image();
   /// The values of the job's secrets. Those that are missing become findings.
   Named<std::string> read_secrets();
 
@@ -45,8 +51,11 @@ class Draft {
  private:
   void check_and_plan(Reach reach);
   void add_findings(Findings more);
+  void settle_image(std::string uri);
 
+  Backends* backends_;
   Backend* backend_ = nullptr;
+  ImageStep image_;
   Value document_;  ///< with its late values unfilled
   Strings allow_;
   Findings findings_of_loading_;

@@ -53,6 +53,7 @@ std::expected<Handle, Error> send(const Run& run, Backend& backend, const Named<
 Named<std::string> make_ready(Draft& draft) {
   auto secrets = draft.read_secrets();
   if (!has_errors(draft.findings())) draft.reach_engine();
+  if (!has_errors(draft.findings())) draft.make_image();
   return secrets;
 }
 

@@ -1,1 +1,1 @@
-sortie_layer(local USES backend)
+sortie_layer(local USES backend image staging)

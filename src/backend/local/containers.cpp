@@ -59,31 +59,6 @@ Strings Containers::run_command(const ContainerNode& node) const {
   return argv;
 }
 
-void Containers::require_engine() const {
-  if (!find_program(engine)) {
-    throw outside_error("system.missing-program",
-                        "the job's nodes are containers, and there is no " + engine + " on PATH",
-                        "install Docker or Podman, or run the nodes as processes with local.container=false");
-  }
-  const Command version{.argv = {engine, "version"}};
-  if (const auto result = run_tool(version); result.exit_code != 0) {
-    throw tool_error(version, result, "start the " + engine + " service, and check that your user may use it");
-  }
-}
-
-bool Containers::has_image() const {
-  return run_tool({.argv = {engine, "image", "inspect", "--", image}}).exit_code == 0;
-}
-
-void Containers::pull_image(Progress& progress) const {
-  progress.say("pulling " + image);
-  const Command pull{.argv = {engine, "pull", "--", image}};
-  const auto result = run_tool(
-      pull, {.timeout = std::chrono::hours(2), .on_output = [&](std::string_view bytes) { progress.output(bytes); }});
-  if (result.exit_code != 0)
-    throw tool_error(pull, result, "check image_uri, and `" + engine + " login` if its registry is private");
-}
-
 void Containers::create_network() const { tool_output({.argv = {engine, "network", "create", network}}); }
 
 void Containers::remove_nodes(const Strings& hosts) const {

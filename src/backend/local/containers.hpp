@@ -3,7 +3,6 @@
 #include <string>
 #include <vector>
 
-#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "config/value.hpp"
 
@@ -40,10 +39,6 @@ struct Containers {
   /// Runs one node in the foreground, passing signals on to it.
   [[nodiscard]] Strings run_command(const ContainerNode& node) const;
 
-  /// Fails with advice when the engine is missing or does not answer.
-  void require_engine() const;
-  [[nodiscard]] bool has_image() const;
-  void pull_image(Progress& progress) const;
   void create_network() const;
   /// Kills and removes the containers. Those that are gone already are no failure.
   void remove_nodes(const Strings& hosts) const;

@@ -6,18 +6,25 @@
 #include "backend/local/layout.hpp"
 #include "backend/local/observation.hpp"
 #include "backend/local/planner.hpp"
+#include "backend/local/remote.hpp"
 #include "backend/local/settings.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "bundle/pack.hpp"
+#include "image/engine.hpp"
 
 namespace sortie::local {
 namespace {
 
+image::Engine engine_of(const Plan& plan) { return {Containers::from(plan.engine["containers"]).engine}; }
+
 /// Fails before anything starts when this machine lacks what runs the nodes.
 void require_programs(const Plan& plan) {
-  if (plan.engine["containers"].is_map()) return Containers::from(plan.engine["containers"]).require_engine();
+  if (plan.engine["containers"].is_map()) {
+    engine_of(plan).require();
+    return;
+  }
   const std::string& python = plan.node.python;
   const std::string path =
       python.contains('/') ? (fs::path(plan.engine["working_folder"].text()) / python).string() : python;
@@ -45,19 +52,20 @@ class Local final : public Backend {
     return local::plan(job, facts, findings);
   }
 
-  void verify(const Job& /*job*/, const Facts& /*facts*/, const Plan& plan, Findings& findings) override {
+  void verify(const Job& job, const Facts& facts, const Plan& plan, Findings& findings) override {
     require_programs(plan);
-    if (!plan.node.image || Containers::from(plan.engine["containers"]).has_image()) return;
+    verify_s3(job, facts, progress_, findings);
+    if (!plan.node.image || engine_of(plan).id_of(*plan.node.image)) return;
     findings.push_back({Severity::note, "local.image-absent", "image_uri",
                         "the image is not on this machine yet: `run` will pull it"});
   }
 
-  void stage(const Run& run, const Job& /*job*/, const Facts& facts, const Plan& plan) override {
+  void stage(const Run& run, const Job& job, const Facts& facts, const Plan& plan) override {
     require_programs(plan);
     const Layout layout{run.folder};
     const bool in_containers = plan.engine["containers"].is_map();
-    if (const auto containers = Containers::from(plan.engine["containers"]); in_containers && !containers.has_image())
-      containers.pull_image(progress_);
+    if (in_containers) stage_image(job, Containers::from(plan.engine["containers"]), progress_);
+    stage_from_s3(job, facts, layout, progress_);
     make_folders(layout.log("").parent_path());
     for (const auto& folder : plan.engine["folders"].texts()) {
       make_folders(folder);

@@ -6,7 +6,7 @@
 #include "backend/local/rules.hpp"
 #include "backend/local/settings.hpp"
 #include "backend/local_inputs.hpp"
-#include "base/process.hpp"
+#include "image/engine.hpp"
 
 namespace sortie::local {
 namespace {
@@ -119,6 +119,10 @@ class Planner {
     for (const auto& host : hosts_) {
       folders.append_range(Strings{layout_.node(host) / "input", layout_.node(host) / "output"});
     }
+    // So that what a container leaves among downloaded inputs is handed over too.
+    for (std::size_t index = 0; index < job_.inputs.size(); ++index) {
+      if (job_.inputs[index].second.location.is_s3()) folders.push_back(outside_.channels[index].second);
+    }
     return folders;
   }
 
@@ -157,8 +161,7 @@ void discover(const Job& job, Facts& facts, Findings& findings) {
     if (!fs::is_directory(channel.location.resolved())) facts.engine.slot("single_files").set(name, true);
   }
   if (!settings.container) return;
-  const bool only_podman = !find_program("docker") && find_program("podman");
-  facts.engine.set("container_engine", settings.engine.value_or(only_podman ? "podman" : "docker"));
+  facts.engine.set("container_engine", image::Engine::find(settings.engine).program);
   for (const auto& written : job.document["local"]["mounts"].items()) {
     std::error_code counts_as_absent;
     facts.engine.slot("mounts_found").push(fs::exists(mount_from(written).outside, counts_as_absent));

@@ -52,14 +52,12 @@ void mounts_are_usable(const Job& job, const Settings& settings, const Facts& fa
   }
 }
 
-void all_is_on_this_machine(const Job& job, const Settings&, const Facts& facts, Report& report) {
+void inputs_are_within_reach(const Job& job, const Settings&, const Facts&, Report& report) {
   for (const auto& [name, channel] : job.inputs) {
-    if (channel.is_path() || channel.is_file_system()) continue;
-    report.add({job::key_of_channel(job, name), "a local run reads its inputs from this machine",
+    if (channel.is_path() || channel.is_file_system() || channel.location.is_s3()) continue;
+    report.add({job::key_of_channel(job, name), "a local run reads its inputs from this machine or from S3",
                 fmt::format("give a path, as with inputs.{}=data/ or in a target named local", name)});
   }
-  if (facts.code.archive_uri)
-    report.add({"source_dir", "a local run takes its code from this machine", "give a folder"});
 }
 
 void nodes_have_their_own_gpus(const Job& job, const Settings&, const Facts& facts, Report& report) {
@@ -84,7 +82,7 @@ constexpr std::array rules{
     LocalRule{"local.no-container", Severity::warning, container_settings_have_containers},
     LocalRule{"local.instance-type-unused", Severity::note, instance_type_is_this_machine},
     LocalRule{"local.bad-mount", Severity::error, mounts_are_usable},
-    LocalRule{"local.not-here", Severity::error, all_is_on_this_machine},
+    LocalRule{"local.not-here", Severity::error, inputs_are_within_reach},
     LocalRule{"local.too-few-gpus", Severity::warning, nodes_have_their_own_gpus},
     LocalRule{"local.same-gpus", Severity::warning, gpus_are_split_by_us},
 };

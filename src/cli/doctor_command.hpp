@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace sortie::cli {
+
+CommandSpec doctor_command();
+
+}  // namespace sortie::cli

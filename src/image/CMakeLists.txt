@@ -1,0 +1,1 @@
+sortie_layer(image USES job aws)

@@ -1,0 +1,90 @@
+#include "image/context.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/digest.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/interrupt.hpp"
+#include "base/parallel.hpp"
+#include "image/dockerignore.hpp"
+
+namespace sortie::image {
+namespace {
+
+struct Entry {
+  std::string path;
+  mode_t mode = 0;
+};
+
+Strings names_in(const fs::path& folder, std::error_code& error) {
+  Strings names;
+  for (const auto& entry : fs::directory_iterator(folder, error)) names.push_back(entry.path().filename());
+  std::ranges::sort(names);
+  return names;
+}
+
+void list_below(const fs::path& context, const std::string& folder, const Dockerignore& rules,
+                std::vector<Entry>& entries) {
+  throw_if_interrupted();
+  std::error_code error;
+  const Strings names = names_in(context / folder, error);
+  if (error && !rules.ignores(folder)) throw system_error("list", (context / folder).native(), error.value());
+  for (const auto& name : names) {
+    const std::string path = folder.empty() ? name : folder + "/" + name;
+    struct stat about{};
+    if (::lstat((context / path).c_str(), &about) != 0) continue;
+    const bool ignored = rules.ignores(path);
+    if (!ignored) entries.push_back({path, about.st_mode});
+    if (S_ISDIR(about.st_mode) && (!ignored || rules.has_exception_below(path)))
+      list_below(context, path, rules, entries);
+  }
+}
+
+std::string content_of(const fs::path& path, mode_t mode) {
+  if (std::error_code gone; S_ISLNK(mode)) return fs::read_symlink(path, gone);
+  if (!S_ISREG(mode)) return {};
+  const Descriptor file = Descriptor::open(path, O_RDONLY);
+  Digest digest;
+  std::string buffer(std::size_t{1} << 16, '\0');
+  while (const auto count = file.read(buffer)) {
+    throw_if_interrupted();
+    digest.add({buffer.data(), count});
+  }
+  return digest.hex();
+}
+
+}  // namespace
+
+std::string digest_of_inputs(const Engine& engine, const Build& build) {
+  const auto ignore_file = engine.ignore_file(build);
+  std::vector<Entry> entries;
+  list_below(build.context, "", Dockerignore(ignore_file ? read_file(*ignore_file) : ""), entries);
+  Strings contents(entries.size());
+  parallel_for(entries.size(), [&](std::size_t index) {
+    contents[index] = content_of(build.context / entries[index].path, entries[index].mode);
+  });
+
+  Digest digest;
+  const auto add = [&](std::string_view kind, std::string_view text) {
+    digest.add(fmt::format("{} {} {}", kind, text.size(), text));
+  };
+  add("dockerfile", read_file(build.dockerfile));
+  add("platform", build.platform.value_or(""));
+  auto arguments = build.arguments;
+  std::ranges::sort(arguments);
+  for (const auto& [name, value] : arguments) add("argument", name + "=" + value);
+  for (const auto& option : build.options) add("option", option);
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    // The umask decides whether the group may write.
+    add(fmt::format("{:o}", entries[index].mode & ~mode_t{S_IWGRP}), entries[index].path);
+    add("content", contents[index]);
+  }
+  return digest.hex();
+}
+
+}  // namespace sortie::image

@@ -1,0 +1,56 @@
+#include "launch/image_step.hpp"
+
+#include "backend/local/settings.hpp"
+
+namespace sortie::launch {
+namespace {
+
+/// Empty when the nodes would not run in it.
+std::optional<image::Order> order_in(const Job& job) {
+  if (!job.document.contains("image")) return std::nullopt;
+  if (job.backend != "local") return image::order_of(job, image::Engine::find(), false);
+  const auto settings = local::settings_of(job);
+  if (!settings.container) return std::nullopt;
+  return image::order_of(job, image::Engine::find(settings.engine), true);
+}
+
+/// In the place of `image`, so that findings about it point there.
+void set_uri(Value& document, const std::string& uri) {
+  Value::Entry entry{.key = "image_uri", .value = uri, .position = document.entry("image")->position};
+  entry.value.place(entry.position);
+  document.set(std::move(entry));
+}
+
+}  // namespace
+
+bool ImageStep::name_image(Value& document, const Job& job, const Facts& facts) {
+  clashes_ = job.image_uri && job.document.contains("image");
+  const auto order = clashes_ ? std::nullopt : order_in(job);
+  if (order) set_uri(document, uri_.value_or(image::placeholder_for(*order, facts.account)));
+  return order.has_value();
+}
+
+void ImageStep::check(const Job& job, Plan& plan, Findings& findings) {
+  order_ = clashes_ ? std::nullopt : order_in(job);
+  if (order_) {
+    image::check_order(*order_, job, findings);
+    plan.summary.emplace_back("builds", image::describe(*order_));
+  } else if (clashes_) {
+    findings.push_back({.code = "image.two-images",
+                        .key = "image_uri",
+                        .message = "image and image_uri each name the job's image",
+                        .hint = "keep one, and set the other to null"});
+  } else if (job.document.contains("image")) {
+    findings.push_back({Severity::note, "image.unused", "image",
+                        "not built: the nodes are processes of this machine's Python",
+                        "set local.container=true to run them in the image"});
+  }
+}
+
+void ImageStep::pin(Value& document) const {
+  if (!uri_) return;
+  set_uri(document, *uri_);
+  document.erase("image");
+}
+
+}  // namespace sortie::launch

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+
+#include "aws/s3.hpp"
+
+namespace sortie::staging {
+
+// Both download through a cache in which an object is known by its key and ETag. What they make is read-only and
+// outlives the cache's copy, so a later change in S3 never reaches a job that is running.
+
+/// Puts an object at `path`. False when there is no such object.
+bool mirror_object(aws::S3& s3, const aws::S3Uri& uri, const std::filesystem::path& path);
+
+/// Fills the new folder `into` with what a channel's URI names: one object, else the folder of that name, else every
+/// key that starts so. False when that is nothing.
+bool mirror_channel(aws::S3& s3, const aws::S3Uri& uri, const std::filesystem::path& into);
+
+}  // namespace sortie::staging
