@@ -1,4 +1,4 @@
-"""How the runners of an MPI job find each other: each dials the first, at the master port."""
+"""How the runners of a job find each other: each dials the first."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ import selectors
 import socket
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from .cluster import Cluster
 from .job import Job
 from .link import Link
 from .outcome import Unready, say
@@ -21,14 +22,25 @@ ANSWER_TIMEOUT = 30
 KEEPALIVE = ((socket.TCP_KEEPIDLE, 60), (socket.TCP_KEEPINTVL, 10), (socket.TCP_KEEPCNT, 12))
 
 
-def gather(job: Job) -> dict[str, Link]:
+class Meeting(NamedTuple):
+    cluster: Cluster  # They meet at its master address and port.
+    key: bytes
+    timeout: float
+    what: str  # for messages
+
+
+def mpi_meeting(job: Job) -> Meeting:
+    return Meeting(job.cluster, _cluster_key(job), job.spec.rendezvous_timeout, "MPI job")
+
+
+def gather(meeting: Meeting) -> dict[str, Link]:
     """Returns a link to each other node. The port is free again afterwards, for the script's MASTER_PORT."""
-    key, timeout = _cluster_key(job), job.spec.rendezvous_timeout
-    expected = job.cluster.team[1:]
+    cluster, key, timeout, what = meeting
+    expected = cluster.team[1:]
     joined: dict[str, Link] = {}
     strangers: list[Link] = []
     deadline = time.monotonic() + timeout
-    with _listen(job) as listener, selectors.DefaultSelector() as selector:
+    with _listen(cluster) as listener, selectors.DefaultSelector() as selector:
         selector.register(listener, selectors.EVENT_READ)
 
         def settle(link: Link, host: str | None) -> None:
@@ -43,7 +55,7 @@ def gather(job: Job) -> dict[str, Link]:
         while len(joined) < len(expected):
             if time.monotonic() > deadline:
                 missing = ", ".join(host for host in expected if host not in joined)
-                raise Unready(f"{missing} did not join the MPI job within {timeout:g} s", _advice(job))
+                raise Unready(f"{missing} did not join the {what} within {timeout:g} s", _advice(cluster))
             for ready, _ in selector.select(1):
                 if ready.fileobj is listener:
                     with suppress(OSError):
@@ -60,11 +72,11 @@ def gather(job: Job) -> dict[str, Link]:
     return joined
 
 
-def join(job: Job) -> tuple[Link, list[Message]]:
+def join(meeting: Meeting) -> tuple[Link, list[Message]]:
     """Returns the link to the first node, and the messages that came with its welcome."""
-    cluster, key, timeout = job.cluster, _cluster_key(job), job.spec.rendezvous_timeout
+    cluster, key, timeout, what = meeting
     deadline = time.monotonic() + timeout
-    say(f"waiting up to {timeout:g} s for {cluster.team[0]}, which runs mpirun")
+    say(f"waiting up to {timeout:g} s for {cluster.team[0]}, which leads the {what}")
     pause = 0.05
     while time.monotonic() < deadline:
         with suppress(OSError):
@@ -78,7 +90,7 @@ def join(job: Job) -> tuple[Link, list[Message]]:
             connection.close()
         time.sleep(pause)
         pause = min(pause * 1.2, 1)
-    raise Unready(f"{cluster.team[0]} did not admit this node to the MPI job within {timeout:g} s", _advice(job))
+    raise Unready(f"{cluster.team[0]} did not admit this node to the {what} within {timeout:g} s", _advice(cluster))
 
 
 def _introduce(link: Link, host: str) -> list[Message] | None:
@@ -92,13 +104,12 @@ def _introduce(link: Link, host: str) -> list[Message] | None:
     return messages
 
 
-def _advice(job: Job) -> str:
-    address = f"{job.cluster.master_addr}:{job.cluster.master_port}"
+def _advice(cluster: Cluster) -> str:
+    address = f"{cluster.master_addr}:{cluster.master_port}"
     return f"Check that every node has started, can reach {address}, and has the same cluster key."
 
 
-def _listen(job: Job) -> socket.socket:
-    cluster = job.cluster
+def _listen(cluster: Cluster) -> socket.socket:
     try:
         family = min(each[0] for each in socket.getaddrinfo(cluster.master_addr, None))  # IPv4 if there is a choice
         address = cluster.master_addr if cluster.on_loopback else ""

@@ -1,4 +1,4 @@
-"""The command line. One file plays three parts, and each loads only its own modules, to start quickly."""
+"""The command line. One file plays several parts, and each loads only its own modules, to start quickly."""
 
 from __future__ import annotations
 
@@ -21,6 +21,10 @@ def _dispatch(arguments: list[str]) -> int:
         from .stand_in import remote_shell
 
         return remote_shell(arguments[1], arguments[2:])
+    if len(arguments) == 2 and arguments[0] == "--pod":
+        from .pod import run_pod
+
+        return run_pod(arguments[1])
     if len(arguments) != 1 or arguments[0].startswith("-"):
         print("usage: python3 runner.pyz NODE_JSON", file=sys.stderr)
         return 2

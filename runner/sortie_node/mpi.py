@@ -166,8 +166,9 @@ def _provide_remote_shell(job: Job, environment: dict[str, str]) -> None:
 
 
 def _peers(job: Job, aliases: dict[str, str]) -> Peers:
-    from .gathering import gather, join
+    from .gathering import gather, join, mpi_meeting
     from .mpi_peers import Follower, Leader
 
     host, leader = job.cluster.host, job.cluster.team[0]
-    return Leader(job, gather(job), aliases) if host == leader else Follower(host, leader, *join(job))
+    meeting = mpi_meeting(job)
+    return Leader(job, gather(meeting), aliases) if host == leader else Follower(host, leader, *join(meeting))

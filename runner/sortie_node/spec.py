@@ -59,6 +59,8 @@ class Spec:
         self.processes_per_host: int | None = distribution.get("processes_per_host")
         self.mpi_options: str | list[str] = distribution.get("mpi_options") or []
         self.distribution_groups: list[str] = distribution.get("instance_groups") or []
+        self.launcher: list[str] = distribution.get("launcher") or []
+        self.pod: dict[str, Any] = fields.get("pod") or {}
         self.requirements: str | None = fields.get("requirements")
         self.bundle: str | None = fields.get("bundle") and os.path.join(self.folder, fields["bundle"])
         self.prefer_image_code: bool = fields.get("prefer_image_code", False)

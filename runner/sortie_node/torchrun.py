@@ -35,7 +35,9 @@ def plan(job: Job, python: str, environment: dict[str, str]) -> Launch:
         f"--master_addr={'127.0.0.1' if len(cluster.team) == 1 else cluster.master_addr}",
         f"--master_port={cluster.master_port}",
     ]
-    if _has_torch(python, environment):
+    if job.spec.launcher:
+        launcher = [*job.spec.launcher, RUNNER, "--stand-in"]
+    elif _has_torch(python, environment):
         launcher = [python, "-m", "torch.distributed.run", *options, "--no_python", *runner_command("--stand-in")]
     elif shutil.which("torchrun", path=environment.get("PATH")):
         launcher = ["torchrun", *options, RUNNER, "--stand-in"]

@@ -51,6 +51,15 @@ std::string processes_text(const Value& processes) {
   return text;
 }
 
+/// A ConfigMap's base64 is no use to a reader. `--json` has it.
+Value without_binary_data(Value object) {
+  for (const auto& name : object["binaryData"].keys()) {
+    Value& content = object.slot("binaryData").slot(name);
+    content = fmt::format("({})", human_bytes(content.text().size() / 4 * 3));
+  }
+  return object;
+}
+
 /// Each in the form in which its engine's users read it.
 std::string sent_text(const Value::Entry& sent) {
   if (sent.value.is_text()) return sent.value.text();
@@ -58,7 +67,7 @@ std::string sent_text(const Value::Entry& sent) {
   if (!sent.value.is_list()) return config::to_json(sent.value, config::JsonStyle::pretty) + "\n";
   Strings documents;
   for (const Value& object : sent.value.items())
-    documents.push_back(config::to_yaml(object, config::Interpolations::keep));
+    documents.push_back(config::to_yaml(without_binary_data(object), config::Interpolations::keep));
   return join(documents, "---\n");
 }
 

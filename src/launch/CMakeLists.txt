@@ -1,5 +1,6 @@
 sortie_layer(launch USES
   local
+  kubernetes
 )
 sortie_embed(launch sortie::launch starter_job starter/job.yaml)
 sortie_embed(launch sortie::launch starter_script starter/train.py)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/kubernetes/kubernetes.hpp"
 #include "backend/local/local.hpp"
 #include "image/order.hpp"
 #include "job/keys.hpp"
@@ -12,6 +13,7 @@ namespace {
 const std::vector<BackendKind>& kinds() {
   static const std::vector<BackendKind> registered{
       local::backend_kind(),
+      kubernetes::backend_kind(),
   };
   return registered;
 }

@@ -74,9 +74,10 @@ class Kubernetes(Engine):
 
     base_image = BASE_IMAGE
     torch_image = TORCH_IMAGE
+    claim = "shared"  # With `node`: a claim that all pods can write, which is the folder `claim`.
 
     def start(self, node=False):
-        self.path.append(environment("kubernetes") / "bin")
+        self.path += [self.folder / "wrappers", environment("kubernetes") / "bin"]
         self._start_api_server()
         if _CRDS.exists():
             self("apply", "--server-side", "--filename", _CRDS)
@@ -84,6 +85,7 @@ class Kubernetes(Engine):
         self("create", "serviceaccount", "default")
         if node:
             self._start_node()
+            self._create_claim()
 
     def __call__(self, *args, **options):
         """Runs kubectl and returns its standard output."""
@@ -95,6 +97,21 @@ class Kubernetes(Engine):
 
     def create(self, *objects):
         self("create", "--filename=-", input=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
+
+    def objects_of(self, run_id, kinds="jobs,pods,configmaps,secrets,services"):
+        return self.get(kinds, f"--selector=sortie/run={run_id}")["items"]
+
+    def _create_claim(self):
+        (self.folder / "claim").mkdir()
+        size = {"storage": "1Gi"}
+        both = {"accessModes": ["ReadWriteMany"], "storageClassName": ""}
+        specs = {
+            "PersistentVolume": {"capacity": size, "hostPath": {"path": str(self.folder / "claim")}},
+            "PersistentVolumeClaim": {"resources": {"requests": size}, "volumeName": self.claim},
+        }
+        named = {"apiVersion": "v1", "metadata": {"name": self.claim}}
+        self.create(*({**named, "kind": kind, "spec": both | spec} for kind, spec in specs.items()))
+        self("wait", "--for=jsonpath={.status.phase}=Bound", f"pvc/{self.claim}", "--timeout=240s")
 
     def _start_api_server(self):
         program("openssl", "openssl")

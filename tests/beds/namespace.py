@@ -12,6 +12,7 @@ import socket
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 from support.engines import program, require
@@ -83,6 +84,16 @@ class Bed:
 
     def succeeds(self, *command):
         return self.run(*command, check=False).returncode == 0
+
+    @contextmanager
+    def wrapping(self, name, script):
+        """Puts bash lines in place of a program, where `path` has the folder `wrappers`. `$real` is the program."""
+        real = shutil.which(name, path=self._options()["env"]["PATH"]) or ""
+        wrapper = self.write(f"wrappers/{name}", f"#!/bin/bash\nreal={real}\n{script}\n", mode=0o755)
+        try:
+            yield
+        finally:
+            wrapper.unlink()
 
     def prepare_servers(self, script):
         """Runs shell lines among the servers, whose mounts the clients do not see."""

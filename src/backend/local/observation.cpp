@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/local/layout.hpp"
+#include "backend/log_files.hpp"
 #include "backend/node_results.hpp"
 #include "base/files.hpp"
 #include "config/json.hpp"
@@ -52,20 +53,8 @@ Status status_of(const Run& run) {
 }
 
 LogPage read_logs(const Run& run, int node_count, const Value& cursor, std::optional<int> rank) {
-  constexpr std::size_t page_bytes = 4 << 20;
-  const Strings hosts = contract::algo_hosts(node_count);
-  const std::size_t share = std::max<std::size_t>(4096, page_bytes / (rank ? 1 : hosts.size()));
-  LogPage page{.cursor = cursor};
-  for (int node = 0; node < node_count; ++node) {
-    if (rank && node != *rank) continue;
-    const std::string& host = hosts[static_cast<std::size_t>(node)];
-    const auto offset = static_cast<std::uint64_t>(cursor[host].integer());
-    std::string bytes = read_range(Layout{run.folder}.log(host), offset, share);
-    page.cursor.set(host, offset + bytes.size());
-    page.more = page.more || bytes.size() == share;
-    if (!bytes.empty()) page.chunks.push_back({node, host, std::move(bytes)});
-  }
-  return page;
+  const fs::path folder = Layout{run.folder}.log("").parent_path();
+  return backend::read_log_files(folder, contract::algo_hosts(node_count), cursor, rank);
 }
 
 }  // namespace sortie::local

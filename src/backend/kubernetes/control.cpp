@@ -1,0 +1,216 @@
+#include "backend/kubernetes/control.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "backend/kubernetes/kinds.hpp"
+#include "backend/kubernetes/kubectl.hpp"
+#include "backend/kubernetes/logs.hpp"
+#include "backend/kubernetes/verdict.hpp"
+#include "base/files.hpp"
+#include "config/json.hpp"
+
+namespace sortie::kubernetes {
+namespace {
+
+// Keeps a selector far below the limits of an argument and a URL.
+constexpr std::size_t most_runs_in_a_call = 500;
+// Past `stop_grace`, for the request to reach the runners, and for them to upload results.
+constexpr Seconds time_for_runners{360};
+constexpr Seconds usual_start{10};
+
+fs::path stop_file(const Run& run) { return run.folder / "kubernetes/stop.json"; }
+fs::path end_file(const Run& run) { return run.folder / "kubernetes/end.json"; }
+std::optional<Value> read_json(const fs::path& file) {
+  return config::parse_json(read_file_if_present(file).value_or(""));
+}
+
+bool is_adopted(const Value& handle) { return !handle.contains("run"); }
+
+void sort_pods(Sighting& seen) {
+  std::ranges::stable_sort(seen.pods, {}, [](const Value& pod) { return pod["metadata"]["creationTimestamp"].text(); });
+}
+
+/// Each operator labels its pods in its own way, but all name their owner.
+Sighting look_at_adopted(const Value& handle) {
+  const Kubectl kubectl = Kubectl::of(handle);
+  Sighting seen{.job = kubectl.get({handle["resource"].text(), handle["name"].text()})};
+  if (!seen.job.is_null() && seen.job["metadata"]["uid"] != handle["uid"]) return {};
+  const bool by_name = handle["resource"].text() == facts_of(Kind::ray_job).resource;
+  for (const Value pods = kubectl.get({"pods"}); const Value& pod : pods["items"].items()) {
+    const Value& owner = pod["metadata"]["ownerReferences"].item(0);
+    if (by_name ? owner["name"] == handle["name"] : owner["uid"] == handle["uid"]) seen.pods.push_back(pod);
+  }
+  return seen;
+}
+
+void look_at_own(const Kubectl& kubectl, std::span<const SubmittedRun> runs, std::span<const std::size_t> places,
+                 std::vector<Sighting>& seen) {
+  Strings resources;
+  Strings ids;
+  std::map<std::string, std::size_t> place_of;
+  for (const std::size_t place : places) {
+    const Value& handle = runs[place].handle;
+    if (!std::ranges::contains(resources, handle["resource"].text())) resources.push_back(handle["resource"].text());
+    ids.push_back(handle["run"].text());
+    place_of[ids.back()] = place;
+  }
+  // Pods last, so that they are no older than what is said of their job.
+  for (const Value found = kubectl.get({join(resources, ",") + ",pods", selector_of(ids)});
+       const Value& object : found["items"].items()) {
+    const auto place = place_of.at(object["metadata"]["labels"][run_label].text());
+    const std::string& kind = object["kind"].text();
+    if (kind == "Pod") {
+      if (!object["metadata"]["labels"].contains(transfer_label)) seen[place].pods.push_back(object);
+    } else if (runs[place].handle["resource"].text().starts_with(lower(kind) + "s.")) {
+      seen[place].job = object;
+    }
+  }
+}
+
+/// Only events tell of a quota that keeps pods from being made, or of a volume that cannot be mounted.
+std::string latest_warning(const Value& handle, const Sighting& seen) {
+  const auto waiting =
+      std::ranges::find(seen.pods, "Pending", [](const Value& pod) { return pod["status"]["phase"].text(); });
+  const Value& metadata = (waiting == seen.pods.end() ? seen.job : *waiting)["metadata"];
+  if (now() < time_of(metadata["creationTimestamp"].text()).value_or(Time()) + usual_start) return "";
+  const ToolResult result = Kubectl::of(handle).attempt(
+      {"get", "events", "--field-selector=type=Warning,involvedObject.uid=" + metadata["uid"].text(), "--output=json"});
+  const Value events = config::parse_json(result.out).value_or(Value())["items"];
+  if (events.size() == 0) return "";
+  const Value latest =
+      std::ranges::max(events.items(), {}, [](const Value& event) { return event["lastTimestamp"].text(); });
+  return fmt::format("{}: {}", metadata["name"].text(), latest["message"].text());
+}
+
+/// The record comes first, since another Sortie may look at any moment and find the job gone.
+Status tear_down(const SubmittedRun& job, const Sighting& seen, Status end) {
+  copy_logs(job, seen);
+  if (!end.ended) end.ended = now();
+  if (auto earlier = kept_end(job.run)) {
+    end = std::move(*earlier);
+  } else {
+    write_file(end_file(job.run), config::to_json(to_value(end)));
+  }
+  delete_objects(job.handle);
+  return end;
+}
+
+Status as_stopped(Status status) {
+  status.state = State::stopped;
+  status.reason = "stopped on request";
+  status.outside_failure = false;
+  return status;
+}
+
+bool any_runs(const Sighting& seen) {
+  return std::ranges::any_of(seen.pods,
+                             [](const Value& pod) { return containers_of(pod).back()["state"].contains("running"); });
+}
+
+void delete_job(const Value& handle) {
+  const Strings which =
+      is_adopted(handle) ? Strings{handle["name"].text()} : Strings{selector_of({handle["run"].text()})};
+  Kubectl::of(handle).call({"delete", handle["resource"].text(), which.front(), "--ignore-not-found", "--wait=false"});
+}
+
+/// False when the pods cannot be asked, and have to be deleted.
+bool ask_runners_to_stop(const Value& handle) {
+  if (!handle["gang"].boolean()) return false;
+  const Strings annotate{"annotate", "pods", selector_of({handle["run"].text()}), "--overwrite",
+                         std::string(stop_annotation) + "=true"};
+  return Kubectl::of(handle).attempt(annotate).exit_code == 0;
+}
+
+Status while_stopping(const SubmittedRun& job, const Sighting& seen, const Value& request) {
+  Status status = seen.job.is_null() ? Status() : verdict(seen, job.handle, now());
+  const Time limit =
+      time_from_seconds(request["time"].number()) + Seconds(job.handle["stop_grace"].integer()) + time_for_runners;
+  if (!any_runs(seen) || now() > limit) {
+    // It may have come to its own end just before the request arrived.
+    const bool by_itself = status.state == State::succeeded;
+    return tear_down(job, seen, by_itself ? status : as_stopped(status));
+  }
+  const auto is_unasked = [](const Value& pod) { return !pod["metadata"]["annotations"].contains(stop_annotation); };
+  if (seen.job.is_null()) {
+    copy_logs(job, seen);  // Each pod's log goes as soon as it has ended.
+  } else if (std::ranges::any_of(seen.pods, is_unasked) && !ask_runners_to_stop(job.handle)) {
+    copy_logs(job, seen);
+    delete_job(job.handle);
+  }
+  return {.state = State::running, .reason = "stopping", .started = status.started};
+}
+
+}  // namespace
+
+std::vector<Sighting> look_at(std::span<const SubmittedRun> runs) {
+  std::vector<Sighting> seen(runs.size());
+  std::map<Kubectl, std::vector<std::size_t>> places;
+  for (std::size_t place = 0; place < runs.size(); ++place) {
+    if (is_adopted(runs[place].handle)) {
+      seen[place] = look_at_adopted(runs[place].handle);
+    } else {
+      places[Kubectl::of(runs[place].handle)].push_back(place);
+    }
+  }
+  for (const auto& [kubectl, all] : places) {
+    for (std::size_t start = 0; start < all.size(); start += most_runs_in_a_call) {
+      look_at_own(kubectl, runs, std::span(all).subspan(start, std::min(most_runs_in_a_call, all.size() - start)),
+                  seen);
+    }
+  }
+  std::ranges::for_each(seen, sort_pods);
+  return seen;
+}
+
+std::optional<Status> kept_end(const Run& run) { return read_json(end_file(run)).transform(status_from); }
+
+Status settle(const SubmittedRun& job, const Sighting& seen, bool explain) {
+  if (auto end = kept_end(job.run)) return tear_down(job, seen, std::move(*end));
+  if (const auto request = read_json(stop_file(job.run))) return while_stopping(job, seen, *request);
+  if (seen.job.is_null()) {
+    return {.reason = fmt::format(
+                "the cluster no longer has the job, and Sortie did not see it end\n`sortie stop {}` closes the run",
+                job.run.id)};
+  }
+  Status status = verdict(seen, job.handle, now());
+  const bool went_wrong = status.state == State::failed || status.state == State::stopped;
+  if (went_wrong && has_live_pods(seen) && !is_adopted(job.handle)) return tear_down(job, seen, std::move(status));
+  const bool waits = status.state == State::queued || status.state == State::starting;
+  if (explain && waits && status.reason.empty()) status.reason = latest_warning(job.handle, seen);
+  return status;
+}
+
+void stop(const SubmittedRun& job, StopMode mode) {
+  if (kept_end(job.run)) return;
+  if (!fs::exists(stop_file(job.run)))
+    write_file(stop_file(job.run), config::to_json(Value::map({{"time", seconds_since_1970(now())}})));
+  const Sighting seen = look_at({&job, 1}).front();
+  if (mode == StopMode::graceful) {
+    settle(job, seen, false);
+  } else {
+    tear_down(job, seen, as_stopped({.started = verdict(seen, job.handle, now()).started}));
+  }
+}
+
+void delete_objects(const Value& engine) {
+  if (is_adopted(engine)) {
+    // Its name may be another job's by now.
+    if (!look_at_adopted(engine).job.is_null()) delete_job(engine);
+    return;
+  }
+  // The job first, or it would replace its pods. A grace of 0 would forget a pod that may still run.
+  Strings resources{engine["resource"].text(), "pods"};
+  resources.append_range(engine["companions"].texts());
+  const Kubectl kubectl = Kubectl::of(engine);
+  const Strings arguments{"delete",           join(resources, ","), selector_of({engine["run"].text()}),
+                          "--grace-period=1", "--ignore-not-found", "--timeout=45s"};
+  const ToolResult result = kubectl.attempt(arguments, {.timeout = std::chrono::minutes(3)});
+  // A pod on a lost machine stays until the cluster gives the machine up.
+  if (result.exit_code != 0 && !result.err.contains("timed out waiting"))
+    throw tool_error(kubectl.command(arguments), result);
+}
+
+}  // namespace sortie::kubernetes

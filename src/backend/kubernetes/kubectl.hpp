@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+
+#include "base/tool.hpp"
+#include "config/value.hpp"
+
+namespace sortie::kubernetes {
+
+/// The user's kubectl, in one context and namespace. Empty ones are its own defaults.
+struct Kubectl {
+  std::string context;
+  std::string name_space;
+
+  /// From a handle, or a plan's `engine`.
+  static Kubectl of(const Value& handle) { return {handle["context"].text(), handle["namespace"].text()}; }
+  /// With the defaults named, so that a run is still found after the user has switched context. It reaches no cluster.
+  [[nodiscard]] Kubectl pinned() const;
+
+  [[nodiscard]] Command command(const Strings& arguments) const;
+  /// Whatever its exit code.
+  [[nodiscard]] ToolResult attempt(const Strings& arguments, const ToolOptions& options = {}) const;
+  /// The output of a call that must succeed.
+  std::string call(const Strings& arguments, const ToolOptions& options = {}) const;
+  /// `kubectl get`, parsed. Null when the named object is absent.
+  [[nodiscard]] Value get(Strings arguments) const;
+  /// `kubectl create` with strict validation. The objects go on standard input.
+  [[nodiscard]] ToolResult create(const Value::List& objects, const Strings& options = {}) const;
+
+  auto operator<=>(const Kubectl&) const = default;
+};
+
+/// Objects as one document for `--filename=-`.
+std::string as_list(const Value::List& objects);
+
+/// Whether the cluster has answered, and said no. After any other failure a request may have been carried out.
+bool is_refusal(const ToolResult& result);
+/// Whether the cluster does not know that kind of object.
+bool is_unknown_kind(const ToolResult& result);
+
+/// The selector of all that belongs to these runs.
+std::string selector_of(const Strings& run_ids);
+
+}  // namespace sortie::kubernetes

@@ -1,0 +1,113 @@
+#include "backend/kubernetes/kubernetes.hpp"
+
+#include <map>
+
+#include "backend/kubernetes/control.hpp"
+#include "backend/kubernetes/kinds.hpp"
+#include "backend/kubernetes/kubectl.hpp"
+#include "backend/kubernetes/layout.hpp"
+#include "backend/kubernetes/logs.hpp"
+#include "backend/kubernetes/planner.hpp"
+#include "backend/kubernetes/storage.hpp"
+#include "backend/kubernetes/submission.hpp"
+#include "job/name.hpp"
+
+namespace sortie::kubernetes {
+namespace {
+
+class Kubernetes final : public Backend {
+ public:
+  explicit Kubernetes(Progress& progress) : progress_(progress) {}
+
+  [[nodiscard]] std::string generate_name(const Job& job, const Facts& facts) const override {
+    std::string base = lower(job.base_job_name.value_or(job::program_name(job)));
+    // A Service's name starts with a letter.
+    if (const auto first = base.find_first_of("abcdefghijklmnopqrstuvwxyz0123456789");
+        first != std::string::npos && base[first] <= '9')
+      base.insert(0, "job-");
+    return job::generated_name(base, facts.now, facts.run_id, facts_of(settings_of(job).kind).longest_name);
+  }
+
+  void discover(const Job& job, Reach reach, Facts& facts, Findings& findings) override {
+    discover_files(job, facts, findings);
+    if (reach == Reach::offline) return;
+    const Settings settings = settings_of(job);
+    const Kubectl kubectl = Kubectl{settings.context.value_or(""), settings.name_space.value_or("")}.pinned();
+    facts.engine.set("context", kubectl.context);
+    facts.engine.set("namespace", kubectl.name_space);
+  }
+
+  [[nodiscard]] contract::Folders folders(const Job& job, const Facts& /*facts*/) const override {
+    return contract::container_folders(job);
+  }
+
+  [[nodiscard]] Plan plan(const Job& job, const Facts& facts, Findings& findings) const override {
+    return kubernetes::plan(job, facts, findings);
+  }
+
+  void verify(const Job& job, const Facts& /*facts*/, const Plan& plan, Findings& findings) override {
+    kubernetes::verify(job, plan, findings);
+  }
+
+  void stage(const Run& /*run*/, const Job& job, const Facts& facts, const Plan& plan) override {
+    require_free_name(plan);
+    upload(job, facts, plan, progress_);
+  }
+
+  std::expected<Handle, Error> submit(const Run& run, const Named<std::string>& secrets) override {
+    return kubernetes::submit(run, secrets);
+  }
+
+  std::optional<Handle> find(const Run& run) override { return kubernetes::find(run); }
+
+  std::optional<ForeignJob> adopt(const Job& job, const std::string& name) override {
+    return kubernetes::adopt(job, name);
+  }
+
+  std::vector<Status> status(std::span<const SubmittedRun> runs) override {
+    std::vector<Sighting> seen = look_at(runs);
+    std::vector<Status> all;
+    all.reserve(runs.size());
+    for (std::size_t index = 0; index < runs.size(); ++index)
+      all.push_back(settle(runs[index], seen[index], runs.size() == 1));
+    if (runs.size() == 1) just_seen_.insert_or_assign(runs.front().run.id, std::move(seen.front()));
+    return all;
+  }
+
+  LogPage logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) override {
+    if (!cursor["more"].boolean() && !kept_end(job.run)) refresh_logs(job, rank);
+    LogPage page = read_logs(job, cursor["files"], rank);
+    page.cursor = Value::map({{"files", page.cursor}, {"more", page.more}});
+    return page;
+  }
+
+  void stop(const SubmittedRun& job, StopMode mode) override { kubernetes::stop(job, mode); }
+
+  void fetch(const SubmittedRun& job, const fs::path& into) override { fetch_results(job, into, progress_); }
+
+  void release(const Run& run, bool /*checkpoints_too*/) override {
+    const Value plan = run.plan();
+    if (run.history().sending && !plan["adopted"].boolean()) delete_objects(plan["engine"]);
+  }
+
+  [[nodiscard]] Milliseconds poll_interval() const override { return Seconds(3); }
+
+ private:
+  /// Following asks for the status and then the logs, so one look at the pods serves both.
+  void refresh_logs(const SubmittedRun& job, std::optional<int> rank) {
+    auto known = just_seen_.extract(job.run.id);
+    copy_logs(job, known ? std::move(known.mapped()) : look_at({&job, 1}).front(), rank);
+  }
+
+  Progress& progress_;
+  std::map<std::string, Sighting> just_seen_;
+};
+
+}  // namespace
+
+BackendKind backend_kind() {
+  return {"kubernetes", keys,
+          [](Progress& progress) -> std::unique_ptr<Backend> { return std::make_unique<Kubernetes>(progress); }};
+}
+
+}  // namespace sortie::kubernetes

@@ -1,0 +1,97 @@
+#include "backend/kubernetes/layout.hpp"
+
+#include <algorithm>
+
+#include "aws/s3_uri.hpp"
+#include "backend/local_inputs.hpp"
+#include "base/base64.hpp"
+#include "base/error.hpp"
+#include "bundle/pack.hpp"
+#include "job/channel.hpp"
+#include "staging/inputs.hpp"
+
+namespace sortie::kubernetes {
+namespace {
+
+// Source code shrinks to about a quarter, so packing more than this is wasted on a plan.
+constexpr std::uint64_t most_bytes_to_try = 8 << 20;
+
+std::string below(const std::optional<Storage>& storage, const std::string& rest) {
+  std::string root = storage ? storage->path : "";
+  while (root.ends_with('/')) root.pop_back();
+  root.erase(0, root.find_first_not_of('/'));
+  return root.empty() || root == "." ? rest : root + "/" + rest;
+}
+
+}  // namespace
+
+bool Layout::has_gang() const {
+  return has_runner() && (settings.kind == Kind::job || settings.kind == Kind::pytorch_job);
+}
+
+CodeRoute Layout::code_route() const {
+  if (facts.code.archive_uri) return CodeRoute::s3;
+  if (facts.code.manifest.files.empty() || !has_runner()) return CodeRoute::none;
+  if (facts.engine.contains("packed_code") || facts.engine["code_unreadable"].boolean()) return CodeRoute::config_map;
+  if (!settings.storage) return CodeRoute::nowhere;
+  return on_claim() ? CodeRoute::claim : CodeRoute::s3;
+}
+
+std::string Layout::code_place() const { return below(settings.storage, "sortie-code/" + facts.code.manifest.digest); }
+
+std::string Layout::input_place(const bundle::Manifest& manifest) const {
+  if (const auto root = on_s3() ? aws::S3Uri::parse(settings.storage->path) : std::nullopt) {
+    return staging::input_uri(*root, manifest).text();
+  }
+  return below(settings.storage, "sortie-inputs/" + manifest.digest);
+}
+
+std::string Layout::results_place() const { return below(settings.storage, name() + "/" + facts.run_id); }
+
+std::optional<std::string> Layout::checkpoints_place() const {
+  if (!settings.storage || is_on_a_volume(facts.folders.checkpoints)) return std::nullopt;
+  return settings.checkpoints ? below(settings.storage, *settings.checkpoints) : results_place() + "/checkpoints";
+}
+
+bool Layout::is_on_a_volume(const std::string& path) const {
+  return std::ranges::any_of(settings.volumes, [&](const Volume& volume) {
+    return (path + "/").starts_with(volume.mount.ends_with('/') ? volume.mount : volume.mount + "/");
+  });
+}
+
+Strings Layout::own_secrets() const {
+  Strings names;
+  for (const auto& [variable, secret] : job.secrets) {
+    if (!secret.kubernetes) names.push_back(variable);
+  }
+  const Launcher launcher = job.distribution.launcher;
+  if (job.instance_count > 1 && (launcher == Launcher::mpi || launcher == Launcher::smddp)) {
+    names.emplace_back("SORTIE_CLUSTER_KEY");
+  }
+  return names;
+}
+
+void discover_files(const Job& job, Facts& facts, Findings& findings) {
+  facts.uploads.clear();
+  for (const auto& [name, channel] : job.inputs) {
+    if (!channel.is_path() || !backend::require_local_input(job, name, channel, findings)) continue;
+    if (!settings_of(job).storage) continue;
+    facts.uploads.emplace_back(
+        name, staging::scan_input(channel.location.resolved(), job::key_of_channel(job, name), findings));
+  }
+  const bundle::Manifest& code = facts.code.manifest;
+  if (code.files.empty() || code.bytes > most_bytes_to_try || facts.engine.contains("packed_code")) return;
+  std::string archive;
+  Progress silent;
+  try {
+    bundle::pack(code, [&](std::string_view bytes) { archive += bytes; }, silent);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::interrupted) throw;
+    findings.append_range(error.findings());
+    facts.engine.set("code_unreadable", true);
+    return;
+  }
+  if (archive.size() <= most_packed_bytes) facts.engine.set("packed_code", to_base64(archive));
+}
+
+}  // namespace sortie::kubernetes

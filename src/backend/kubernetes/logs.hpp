@@ -1,0 +1,15 @@
+#pragma once
+
+#include "backend/backend.hpp"
+#include "backend/kubernetes/pods.hpp"
+
+namespace sortie::kubernetes {
+
+/// Adds the pods' new lines to the run's own copy of each node's log, which outlasts the pods. Several Sorties may do
+/// so at once. `rank` limits it to one node.
+void copy_logs(const SubmittedRun& job, const Sighting& seen, std::optional<int> rank = std::nullopt);
+
+/// Reads those copies.
+LogPage read_logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank);
+
+}  // namespace sortie::kubernetes

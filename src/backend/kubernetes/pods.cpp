@@ -1,0 +1,80 @@
+#include "backend/kubernetes/pods.hpp"
+
+#include <algorithm>
+#include <ctime>
+
+#include "backend/kubernetes/kinds.hpp"
+#include "base/text.hpp"
+
+namespace sortie::kubernetes {
+namespace {
+
+const Value& named(const Value& list, std::string_view field, std::string_view name) {
+  static const Value none;
+  const auto found =
+      std::ranges::find(list.items(), name, [&](const Value& item) -> std::string_view { return item[field].text(); });
+  return found == list.items().end() ? none : *found;
+}
+
+int number_in(const Value& text) { return static_cast<int>(parse_integer(text.text()).value_or(0)); }
+
+}  // namespace
+
+std::optional<Time> time_of(const std::string& stamp) {
+  std::tm parts{};
+  const char* rest = ::strptime(stamp.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
+  if (rest == nullptr) return std::nullopt;
+  const std::string_view tail = rest;
+  const auto zone = tail.find_first_of("+-");
+  std::tm offset{};
+  if (zone != std::string_view::npos && ::strptime(rest + zone, "%z", &offset) == nullptr) return std::nullopt;
+  return Time(Seconds(::timegm(&parts) - offset.tm_gmtoff));
+}
+
+const Value& condition(const Value& object, std::string_view type) {
+  static const Value none;
+  const Value& found = named(object["status"]["conditions"], "type", type);
+  return found["status"].text() == "True" ? found : none;
+}
+
+std::optional<int> rank_of(const Value& pod, const Value& job) {
+  const Value& metadata = pod["metadata"];
+  const Value& labels = metadata["labels"];
+  if (labels.contains("ray.io/node-type")) return std::nullopt;
+  if (const Value& index = metadata["annotations"]["batch.kubernetes.io/job-completion-index"]; index.is_text())
+    return number_in(index);
+  if (const Value& index = labels["training.kubeflow.org/replica-index"]; index.is_text()) {
+    const bool follows_master = labels["training.kubeflow.org/replica-type"].text() == "worker" &&
+                                job["spec"]["pytorchReplicaSpecs"].contains("Master");
+    return number_in(index) + (follows_master ? 1 : 0);
+  }
+  const std::string& name = metadata["name"].text();
+  return job["kind"].text() == facts_of(Kind::hyperpod_pytorch_job).name ? number_in(name.substr(name.rfind('-') + 1))
+                                                                         : 0;
+}
+
+std::vector<Value> containers_of(const Value& pod) {
+  std::vector<Value> statuses;
+  for (const Value& status : pod["status"]["initContainerStatuses"].items()) {
+    if (!named(pod["spec"]["initContainers"], "name", status["name"].text()).contains("restartPolicy"))
+      statuses.push_back(status);
+  }
+  const Value& containers = pod["spec"]["containers"];
+  const Value& training = named(containers, "name", container_name).is_null()
+                              ? containers.item(0)
+                              : named(containers, "name", container_name);
+  statuses.push_back(named(pod["status"]["containerStatuses"], "name", training["name"].text()));
+  return statuses;
+}
+
+bool is_finished(const Value& pod) {
+  const std::string& phase = pod["status"]["phase"].text();
+  return phase == "Succeeded" || phase == "Failed";
+}
+
+bool is_evicted(const Value& pod) {
+  return pod["metadata"].contains("deletionTimestamp") || !condition(pod, "DisruptionTarget").is_null() ||
+         containers_of(pod).back()["state"]["terminated"]["exitCode"].integer() == evicted_code;
+}
+
+}  // namespace sortie::kubernetes

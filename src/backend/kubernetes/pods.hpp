@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.hpp"
+#include "config/value.hpp"
+
+namespace sortie::kubernetes {
+
+/// A job and its pods as the cluster showed them at one moment.
+struct Sighting {
+  Value job;                ///< null when it is gone
+  std::vector<Value> pods;  ///< the oldest first
+};
+
+/// One of Kubernetes' timestamps (RFC 3339), to the second.
+std::optional<Time> time_of(const std::string& stamp);
+
+/// The condition of that type, if it is true. Else null.
+const Value& condition(const Value& object, std::string_view type);
+
+/// Empty for Ray's head and workers: a RayJob's one log is its submitter's.
+std::optional<int> rank_of(const Value& pod, const Value& job);
+
+/// The statuses of its init containers, and last that of its training container. Sidecars are left out.
+std::vector<Value> containers_of(const Value& pod);
+
+/// Whether it has ended, and holds nothing on a machine.
+bool is_finished(const Value& pod);
+/// Whether it is being taken away, or has been, so that its end says nothing about the job.
+bool is_evicted(const Value& pod);
+
+}  // namespace sortie::kubernetes

@@ -1,0 +1,51 @@
+#include "backend/kubernetes/stamped_lines.hpp"
+
+#include <algorithm>
+#include <vector>
+
+namespace sortie::kubernetes {
+namespace {
+
+struct Line {
+  std::string_view stamp;
+  std::string_view text;
+};
+
+std::vector<Line> lines_of(std::string_view stamped, bool whole) {
+  std::vector<Line> lines;
+  while (!stamped.empty()) {
+    const auto end = stamped.find('\n');
+    if (end == std::string_view::npos && !whole) break;
+    const std::string_view line = stamped.substr(0, end);
+    stamped.remove_prefix(std::min(line.size() + 1, stamped.size()));
+    const auto space = line.find(' ');
+    // The kubelet reports a log that has gone as a line of its own, without a stamp.
+    const bool has_stamp = space != std::string_view::npos && space > 10 && line[4] == '-' && line[10] == 'T';
+    if (has_stamp) lines.push_back({line.substr(0, space), line.substr(space + 1)});
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string take_new_lines(std::string_view stamped, Bookmark& bookmark, bool whole) {
+  const std::vector<Line> lines = lines_of(stamped, whole);
+  int seen = 0;
+  auto next = std::ranges::find_if(
+      lines, [&](const Line& line) { return line.stamp == bookmark.stamp && ++seen == bookmark.repeats; });
+  std::string taken;
+  if (next != lines.end()) {
+    ++next;
+  } else {
+    next = std::ranges::find_if(lines, [&](const Line& line) { return line.stamp > bookmark.stamp; });
+    if (next != lines.end() && !bookmark.stamp.empty())
+      taken = "sortie: the machine has rotated this log, so lines may be missing here\n";
+  }
+  if (next == lines.end()) return taken;
+  for (; next != lines.end(); ++next) taken.append(next->text).push_back('\n');
+  bookmark = {std::string(lines.back().stamp),
+              static_cast<int>(std::ranges::count(lines, lines.back().stamp, &Line::stamp))};
+  return taken;
+}
+
+}  // namespace sortie::kubernetes
