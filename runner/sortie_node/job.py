@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any, NamedTuple
 
 from .cluster import Cluster
@@ -19,6 +20,11 @@ class Job(NamedTuple):
     @property
     def args(self) -> list[str]:
         return [self.cluster.fill(item) for item in self.spec.args]
+
+    @property
+    def working_folder(self) -> str:
+        inside = self.spec.working_dir
+        return os.path.join(self.folders.code, inside) if inside else self.folders.code
 
     @property
     def distribution(self) -> str:

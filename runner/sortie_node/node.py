@@ -99,6 +99,8 @@ def _prepare(spec: Spec, cluster: Cluster) -> Job:
     folders = folders._replace(code=provide_code(spec, folders.code))
     variables = {**os.environ, **{name: cluster.fill(value) for name, value in spec.environment.items()}}
     job = Job(spec, cluster, folders, count_devices(cluster.instance_type, variables), choose_start(spec))
+    if not os.path.isdir(job.working_folder):
+        raise CannotStart(f"there is no folder {job.working_folder}", "Check working_dir, and that the nodes see it.")
     write_config_files(job)
     return job
 

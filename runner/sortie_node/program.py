@@ -73,6 +73,8 @@ def _entry_point(job: Job) -> str:
             f"the entry point {name} is not in {job.folders.code}",
             "Check entry_point and source_dir, and that no ignore file leaves it out.",
         )
+    if job.spec.working_dir:
+        return os.path.join(job.folders.code, name)
     return f"./{name}" if name.startswith("-") else name
 
 

@@ -64,6 +64,7 @@ class Spec:
         self.requirements: str | None = fields.get("requirements")
         self.bundle: str | None = fields.get("bundle") and os.path.join(self.folder, fields["bundle"])
         self.prefer_image_code: bool = fields.get("prefer_image_code", False)
+        self.working_dir: str | None = fields.get("working_dir")
         self.module_dir: str | None = fields.get("module_dir")
         self.container: bool = fields.get("container", False)
         self.channels: dict[str, dict[str, Any]] = fields.get("channels") or {}

@@ -78,7 +78,7 @@ class Supervisor:
         addresses = ",".join(self._peers.runner_addresses(self.address))
         environment = {**self._launch.environment, ADDRESS_VARIABLE: addresses}
         try:
-            self._launcher = self._launcher_output.start(argv, self._job.folders.code, environment)
+            self._launcher = self._launcher_output.start(argv, self._job.working_folder, environment)
         except OSError as error:
             self.abort(not_started(self._host, cannot_run(argv[0], error.errno or 0)))
 
@@ -152,7 +152,7 @@ class Supervisor:
                 rank = int(message["variables"].get(self._launch.rank_variable) or self._job.cluster.rank)
                 if any(worker.rank == rank for worker in self._workers):  # torchrun is trying again
                     self._failure = None
-                self._workers.append(Worker(channel, self._launch, self._job.folders.code, rank))
+                self._workers.append(Worker(channel, self._launch, self._job.working_folder, rank))
         else:
             self._on_report(next(worker for worker in self._workers if worker.channel is channel), message)
 

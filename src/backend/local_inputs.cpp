@@ -5,6 +5,7 @@
 namespace sortie::backend {
 
 bool require_local_input(const Job& job, const std::string& name, const Channel& channel, Findings& findings) {
+  if (channel.settings.contains("files")) return false;  // which `check_plain_channels` refuses
   const auto path = channel.location.resolved();
   if (std::error_code counts_as_absent; std::filesystem::exists(path, counts_as_absent)) return true;
   findings.push_back({.code = "input.missing",

@@ -47,6 +47,16 @@ void digest_file(File& file) {
   file.digest = digest.hex();
 }
 
+void add_up(Manifest& manifest) {
+  Digest digest;
+  for (const auto& file : manifest.files) {
+    const char kind = !file.link_target.empty() ? 'l' : file.executable ? 'x' : 'f';
+    digest.add(file.path + '\0' + kind + file.digest);
+    manifest.bytes += file.bytes;
+  }
+  manifest.digest = digest.hex();
+}
+
 Finding large_bundle_warning(const Manifest& manifest, std::string key) {
   constexpr std::size_t most_named = 3;
   std::map<std::string, std::uint64_t> by_top;
@@ -81,17 +91,20 @@ Manifest scan(const Contents& contents, Findings& findings) {
   parallel_for(
       files.size(), [&](std::size_t index) { digest_file(files[index]); },
       files.size() < files_worth_threads ? 1 : core_count());
-  Digest digest;
-  for (const auto& file : files) {
-    const char kind = !file.link_target.empty() ? 'l' : file.executable ? 'x' : 'f';
-    digest.add(file.path + '\0' + kind + file.digest);
-    manifest.bytes += file.bytes;
-  }
-  manifest.digest = digest.hex();
+  add_up(manifest);
   if (contents.honour_ignore_files && !contents.items.empty() && manifest.bytes > large_bundle) {
     findings.push_back(large_bundle_warning(manifest, contents.items.front().key));
   }
   return manifest;
+}
+
+Manifest with_files(Manifest manifest, std::vector<File> files) {
+  files.append_range(std::move(manifest.files));
+  std::ranges::stable_sort(files, {}, &File::path);
+  files.erase(std::ranges::unique(files, {}, &File::path).begin(), files.end());
+  Manifest joined{.files = std::move(files)};
+  add_up(joined);
+  return joined;
 }
 
 void read_content(const File& file, const std::function<void(std::string_view)>& take) {

@@ -60,4 +60,7 @@ Manifest scan(const Contents& contents, Findings& findings);
 /// Hands on exactly the bytes that were scanned, in pieces, or ends in an Error if they have changed since.
 void read_content(const File& file, const std::function<void(std::string_view)>& take);
 
+/// The manifest with further scanned files, which win over its own of the same path.
+Manifest with_files(Manifest manifest, std::vector<File> files);
+
 }  // namespace sortie::bundle

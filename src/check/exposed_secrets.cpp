@@ -19,6 +19,13 @@ bool has_secret_name(std::string_view key) {
                              [&](const char* ending) { return name.ends_with(std::string("_") + ending); });
 }
 
+void collect(const Value& value, const std::string& key, Named<std::string>& found) {
+  if (looks_secret(key, value.text())) found.emplace_back(key, value.text());
+  for (const auto& entry : value.entries()) collect(entry.value, config::child_key(key, entry.key), found);
+}
+
+}  // namespace
+
 bool looks_secret(std::string_view key, const std::string& text) {
   constexpr std::size_t shortest_secret = 8;
   constexpr std::size_t shortest_token_body = 20;
@@ -29,13 +36,6 @@ bool looks_secret(std::string_view key, const std::string& text) {
                   is_made_of_alnum(text, "_-") && lower(text) != text;
          });
 }
-
-void collect(const Value& value, const std::string& key, Named<std::string>& found) {
-  if (looks_secret(key, value.text())) found.emplace_back(key, value.text());
-  for (const auto& entry : value.entries()) collect(entry.value, config::child_key(key, entry.key), found);
-}
-
-}  // namespace
 
 Named<std::string> exposed_secrets(const Value& document) {
   Named<std::string> found;

@@ -7,6 +7,9 @@
 
 namespace sortie::check {
 
+/// By the last words of its key, or by the form of well-known tokens.
+bool looks_secret(std::string_view key, const std::string& text);
+
 /// The values under a job's `environment` and `hyperparameters` that look like tokens or passwords, by dotted key.
 Named<std::string> exposed_secrets(const Value& document);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 #include <tuple>
 
@@ -41,6 +42,27 @@ Findings verdict(Findings findings, const Value& document, const Strings& allow)
   }
   std::ranges::stable_sort(kept, {}, place_of);
   return kept;
+}
+
+void mask_secrets(Findings& findings, const Strings& secrets) {
+  constexpr std::size_t shortest = 4;  // less would blot out other words
+  for (const auto& secret : secrets) {
+    if (secret.size() < shortest) continue;
+    // As wide, so that columns stay right.
+    const auto masked = [&](const std::string& text) {
+      return replace_all(text, secret, std::string(character_count(secret), '*'));
+    };
+    std::map<std::shared_ptr<const Source>, std::shared_ptr<const Source>> copies;
+    for (Finding& finding : findings) {
+      finding.message = masked(finding.message);
+      finding.hint = masked(finding.hint);
+      auto& source = finding.position.source;
+      if (!source) continue;
+      auto& copy = copies[source];
+      if (!copy) copy = std::make_shared<const Source>(source->name, masked(source->text), source->folder);
+      source = copy;
+    }
+  }
 }
 
 }  // namespace sortie::check

@@ -10,4 +10,7 @@ namespace sortie::check {
 /// put in file order.
 Findings verdict(Findings findings, const Value& document, const Strings& allow);
 
+/// Puts asterisks for each secret in the findings' words, and in the lines that they point at.
+void mask_secrets(Findings& findings, const Strings& secrets);
+
 }  // namespace sortie::check

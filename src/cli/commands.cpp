@@ -3,6 +3,7 @@
 #include "cli/doctor_command.hpp"
 #include "cli/file_commands.hpp"
 #include "cli/job_commands.hpp"
+#include "cli/recipe_commands.hpp"
 #include "cli/run_commands.hpp"
 #include "cli/store_commands.hpp"
 
@@ -13,6 +14,7 @@ std::vector<CommandSpec> all_commands() {
   commands.append_range(job_commands());
   commands.append_range(run_commands());
   commands.append_range(store_commands());
+  commands.append_range(recipe_commands());
   commands.append_range(catalog_commands());
   commands.append_range(file_commands());
   commands.push_back(doctor_command());

@@ -35,6 +35,7 @@ Named<std::string> summary_of(const launch::Draft& draft) {
     rows.emplace_back("code", fmt::format("{}, {}, digest {}", counted(code.manifest.files.size(), "file"),
                                           human_bytes(code.manifest.bytes), code.manifest.digest));
   }
+  rows.append_range(draft.expansion().summary());
   rows.emplace_back("time limit", human(job.max_run));
   return rows;
 }

@@ -1,4 +1,4 @@
-sortie_layer(contract USES job)
+sortie_layer(contract USES job remote)
 
 # The node runner travels inside the program, as one file that Python can run.
 set(runner_folder ${PROJECT_SOURCE_DIR}/runner)

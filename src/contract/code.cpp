@@ -156,6 +156,13 @@ class CodeFinder {
 
 }  // namespace
 
-Code find_code(const Job& job, Findings& findings) { return CodeFinder(job, findings).find(); }
+Code find_code(const Job& job, Findings& findings) {
+  if (!job.entry_point || !job.entry_point_on_nodes) return CodeFinder(job, findings).find();
+  Job rest = job;
+  rest.entry_point.reset();
+  Code code = CodeFinder(rest, findings).find();
+  code.entry_point = job.entry_point->text;
+  return code;
+}
 
 }  // namespace sortie::contract

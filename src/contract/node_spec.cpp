@@ -18,7 +18,10 @@ Value node_texts(const Strings& texts) {
 }
 
 Value start_of(const Job& job, const Code& code) {
-  if (code.entry_point) return Value::map({{"kind", "script"}, {"entry_point", code.entry_point}});
+  if (code.entry_point) {
+    const std::filesystem::path folder = job.entry_point_on_nodes ? job.working_dir.value_or("") : "";
+    return Value::map({{"kind", "script"}, {"entry_point", (folder / *code.entry_point).string()}});
+  }
   if (job.module) return Value::map({{"kind", "module"}, {"module", job.module}});
   if (!job.command.empty()) return Value::map({{"kind", "command"}, {"argv", node_texts(job.command)}});
   return Value::map({{"kind", "image"}});
@@ -66,7 +69,6 @@ Named<std::string> environment_of(const Job& job, const Placement& placement) {
 
 Value runner_config(const Job& job, const Code& code, const Placement& placement, const NodeSpec& node) {
   const Folders& folders = placement.folders;
-  const bool has_code = code.archive_uri || !code.manifest.files.empty();
   Value environment = Value::map();
   for (const auto& [name, text] : node.env) environment.set(name, job::node_pieces(text));
   return Value::map({
@@ -82,8 +84,9 @@ Value runner_config(const Job& job, const Code& code, const Placement& placement
       {"environment", environment},
       {"distribution", distribution_of(job)},
       {"requirements", code.requirements},
-      {"bundle", has_code ? Value(placement.bundle) : Value()},
-      {"prefer_image_code", !job.source_dir},
+      {"bundle", code.travels() ? Value(placement.bundle) : Value()},
+      {"prefer_image_code", !job.source_dir && !code.wins_over_image && !job.entry_point_on_nodes},
+      {"working_dir", job.working_dir},
       {"module_dir", code.archive_uri.value_or(folders.code)},
       {"container", folders.container},
       {"folders", Value::map({{"code", folders.code},

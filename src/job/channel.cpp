@@ -62,8 +62,18 @@ Type<Channel> claim_input() {
                          {"claim"});
 }
 
+Type<Channel> written_input() {
+  const auto shape = fields({{.name = "files",
+                              .shape = map_of(text()).shape,
+                              .meaning = "SageMaker: the channel's files, each as its name and its text.",
+                              .required = true}},
+                            {"files"});
+  return {shape, [](const Value& value) { return Channel{.settings = value}; }};
+}
+
 const Type<Channel>& channel() {
-  static const auto type = either<Channel>({bare_location(), training_input(), file_system_input(), claim_input()});
+  static const auto type =
+      either<Channel>({bare_location(), training_input(), file_system_input(), claim_input(), written_input()});
   return type;
 }
 

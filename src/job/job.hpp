@@ -52,6 +52,8 @@ struct Job {
   std::optional<std::string> base_job_name;
 
   std::optional<WrittenPath> entry_point;
+  bool entry_point_on_nodes = false;
+  std::optional<std::string> working_dir;
   std::optional<std::string> module;
   Strings command;
   std::optional<WrittenPath> source_dir;

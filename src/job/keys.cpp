@@ -16,6 +16,12 @@ namespace {
 Table<Job> program_keys() {
   return {
       key("entry_point", &Job::entry_point, path(), "The script to run, relative to `source_dir` if there is one."),
+      key("entry_point_on_nodes", &Job::entry_point_on_nodes, boolean(),
+          "Whether the image or the nodes hold `entry_point`, which is then neither checked nor packed.")
+          .by_default(false),
+      key("working_dir", &Job::working_dir, text(),
+          "Where the script starts: a folder of the code, or an absolute one on the nodes; by default the top of the "
+          "code."),
       key("module", &Job::module, text(), "A module for `python -m`, in place of `entry_point`."),
       key("command", &Job::command, texts(),
           "An argument list that runs once on each node, in place of `entry_point`."),

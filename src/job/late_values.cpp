@@ -18,19 +18,17 @@ constexpr std::array late_roots{"job_name", "paths", "node"};
 constexpr std::array node_values{"node.rank", "node.count", "node.master_addr", "node.master_port"};
 constexpr std::array keys_filled_on_the_node{"command", "args", "environment", "vars"};
 
-using Rewrite = std::function<std::string(const std::string& text, const std::string& key)>;
-
-void rewrite_texts(Value& value, const std::string& key, const Rewrite& rewrite) {
+void rewrite_below(Value& value, const std::string& key, const Rewrite& rewrite) {
   if (value.is_text()) {
     Value rewritten = rewrite(value.text(), key);
     rewritten.place(value.position());
     value = std::move(rewritten);
   } else if (value.is_list()) {
     std::size_t index = 0;
-    for (Value& item : value.mutable_items()) rewrite_texts(item, config::item_key(key, index++), rewrite);
+    for (Value& item : value.mutable_items()) rewrite_below(item, config::item_key(key, index++), rewrite);
   } else {
     for (const auto& entry : value.entries())
-      rewrite_texts(value.slot(entry.key), config::child_key(key, entry.key), rewrite);
+      rewrite_below(value.slot(entry.key), config::child_key(key, entry.key), rewrite);
   }
 }
 
@@ -78,6 +76,8 @@ std::optional<Finding> fault_of_marker(const std::string& name, const std::strin
 
 }  // namespace
 
+void rewrite_texts(Value& value, const Rewrite& rewrite) { rewrite_below(value, "", rewrite); }
+
 std::string late_marker_for(std::string_view name) { return mark + std::string(name) + mark; }
 
 std::optional<Value> late_marker(std::span<const std::string> steps) {
@@ -86,7 +86,7 @@ std::optional<Value> late_marker(std::span<const std::string> steps) {
 }
 
 void fill_late_values(Value& document, const Named<std::string>& values) {
-  rewrite_texts(document, "", [&](const std::string& text, const std::string&) {
+  rewrite_texts(document, [&](const std::string& text, const std::string&) {
     if (!text.contains(mark) || has_stray_nul(text)) return text;
     return rewrite_markers(text, [&](const std::string& name) {
       const auto found = std::ranges::find(values, name, [](const auto& named) { return named.first; });
@@ -95,8 +95,11 @@ void fill_late_values(Value& document, const Named<std::string>& values) {
   });
 }
 
-void settle_late_values(Value& document, const Strings& known, Findings& findings) {
-  rewrite_texts(document, "", [&](const std::string& text, const std::string& key) {
+void settle_late_values(Value& document, const Named<std::string>& values, Findings& findings) {
+  fill_late_values(document, values);
+  Strings known;
+  for (const auto& [name, value] : values) known.push_back(name);
+  rewrite_texts(document, [&](const std::string& text, const std::string& key) {
     if (!text.contains(mark)) return text;
     if (has_stray_nul(text)) {
       findings.push_back({.code = "job.nul",
@@ -115,13 +118,12 @@ void settle_late_values(Value& document, const Strings& known, Findings& finding
 }
 
 Value readable(Value value) {
-  rewrite_texts(value, "",
-                [](const std::string& text, const std::string&) { return rewrite_markers(text, as_reference); });
+  rewrite_texts(value, [](const std::string& text, const std::string&) { return rewrite_markers(text, as_reference); });
   return value;
 }
 
 Value unresolved(Value value) {
-  rewrite_texts(value, "", [](const std::string& text, const std::string&) {
+  rewrite_texts(value, [](const std::string& text, const std::string&) {
     std::string result;
     bool is_name = false;
     for (const auto& piece : split(text, mark)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -15,12 +16,16 @@ namespace sortie::job {
 std::optional<Value> late_marker(std::span<const std::string> steps);
 std::string late_marker_for(std::string_view name);
 
+/// Replaces each text below `value`, in its position. `rewrite` also gets the text's dotted key.
+using Rewrite = std::function<std::string(const std::string& text, const std::string& key)>;
+void rewrite_texts(Value& value, const Rewrite& rewrite);
+
 /// Replaces the markers of the given names, such as `paths.model`.
 void fill_late_values(Value& document, const Named<std::string>& values);
 
-/// Once all but `${node.*}` should be filled: reports the markers that are left, or that stand where the runner cannot
-/// fill them, and any other NUL. Each is then written back as text. `known` names the values that were filled.
-void settle_late_values(Value& document, const Strings& known, Findings& findings);
+/// Fills in `values`, which are all but `${node.*}`. Then reports the markers that are left, or that stand where the
+/// runner cannot fill them, and any other NUL. Each is written back as text.
+void settle_late_values(Value& document, const Named<std::string>& values, Findings& findings);
 
 /// The value with each marker written as `${name}`, for people.
 Value readable(Value value);

@@ -21,7 +21,22 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view hyperparameters = "hyperparameters";
 
-config::ResolveOptions job_resolution() { return {.provide = late_marker, .deferred = {"targets"}}; }
+/// A recipe's references start at its own root, so its parts are resolved once they are merged with each other.
+config::ResolveOptions resolution_of(const Value& job) {
+  config::ResolveOptions options{.provide = late_marker, .deferred = {"targets"}};
+  for (const char* key : {"training_recipe", "recipe_overrides"}) {
+    if (job[key].is_map()) options.deferred.emplace_back(key);
+  }
+  return options;
+}
+
+/// `recipe.` is short for `recipe_overrides.`.
+void override_job(Value& job, const std::string& argument, Findings& findings) {
+  if (!argument.starts_with("recipe.")) return config::apply_override(job, argument, findings);
+  Value renamed = Value::map({{"recipe", job["recipe_overrides"]}});
+  config::apply_override(renamed, argument, findings);
+  job.set("recipe_overrides", renamed["recipe"]);
+}
 
 Value require_map(Value value, std::string key, std::string_view what) {
   if (value.is_map()) return value;
@@ -86,7 +101,7 @@ Value merge_layers(const std::vector<Value>& files, const Origin& origin, const 
   const auto apply_overrides = [&](bool those_of_targets) {
     for (const auto& argument : origin.overrides) {
       if (is_within(argument.substr(0, argument.find('=')), "targets") != those_of_targets) continue;
-      config::apply_override(job, argument, findings);
+      override_job(job, argument, findings);
       after_layer(job);
     }
   };
@@ -106,7 +121,7 @@ void read_hyperparameters_file(Value& job, const std::function<Value()>& whole_j
     Value context = whole_job();
     context.set(hyperparameters, name);
     Findings reported_later;
-    name = config::resolve(context, reported_later, job_resolution())[hyperparameters];
+    name = config::resolve(context, reported_later, resolution_of(context))[hyperparameters];
     if (!name.is_text()) return;
   }
   const fs::path file = WrittenPath::of(name).resolved();
@@ -137,7 +152,7 @@ Value load_layers(const Origin& origin, const Strings& backend_names, Findings& 
   };
   const Value merged = merge_layers(files, origin, backend_names, findings,
                                     [&](Value& job) { read_hyperparameters_file(job, whole_job, findings); });
-  Value job = config::resolve(merged, findings, job_resolution());
+  Value job = config::resolve(merged, findings, resolution_of(merged));
   job.erase("targets");
   if (job["backend"].is_null()) job.set("backend", backend_names.front());
   return job;

@@ -1,4 +1,6 @@
 sortie_layer(launch USES
+  aws
+  recipe
   local
   kubernetes
 )

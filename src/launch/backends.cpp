@@ -4,8 +4,10 @@
 
 #include "backend/kubernetes/kubernetes.hpp"
 #include "backend/local/local.hpp"
+#include "contract/git_keys.hpp"
 #include "image/order.hpp"
 #include "job/keys.hpp"
+#include "recipe/keys.hpp"
 
 namespace sortie::launch {
 namespace {
@@ -29,6 +31,8 @@ Strings backend_names() {
 std::vector<job::KeyGroup> key_groups() {
   auto groups = job::common_keys(backend_names());
   groups.append_range(image::keys());
+  groups.front().fields.push_back(contract::git_config_key());
+  groups.push_back(recipe::keys());
   for (const auto& kind : kinds()) groups.append_range(kind.keys());
   return groups;
 }
@@ -36,6 +40,11 @@ std::vector<job::KeyGroup> key_groups() {
 const job::Shape& job_shape() {
   static const job::Shape shape = job::shape_of(key_groups());
   return shape;
+}
+
+Job first_look(Value document) {
+  Findings reported_later;
+  return job::decode(std::move(document), job_shape(), reported_later);
 }
 
 Backend& Backends::get(const std::string& name) {

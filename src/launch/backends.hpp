@@ -15,6 +15,8 @@ Strings backend_names();
 /// Every key of a job: the common ones, then each back end's own.
 std::vector<job::KeyGroup> key_groups();
 const job::Shape& job_shape();
+/// A look at a job whose late values are not all known yet. Its mistakes are reported when it is decoded for good.
+Job first_look(Value document);
 
 /// The back ends of one command, each made on first use.
 class Backends {

@@ -15,12 +15,6 @@
 namespace sortie::launch {
 namespace {
 
-/// A look at a job whose late values are not all known yet. Its mistakes are reported when it is decoded for good.
-Job first_look(Value document) {
-  Findings reported_later;
-  return job::decode(std::move(document), job_shape(), reported_later);
-}
-
 void collect_base_folders(const Value& value, const std::string& key, const std::string& inherited, Value& folders) {
   const auto& source = value.position().source;
   const std::string& folder = source ? source->folder : inherited;
@@ -31,10 +25,25 @@ void collect_base_folders(const Value& value, const std::string& key, const std:
     collect_base_folders(value.item(index), config::item_key(key, index), folder, folders);
 }
 
-Value bundle_value(const bundle::Manifest& manifest) {
+Named<std::string> late_values(const std::string& job_name, const contract::Folders& folders) {
+  Named<std::string> values{{"job_name", job_name}};
+  values.append_range(contract::path_values(folders));
+  return values;
+}
+
+Value bundle_value(const contract::Code& code) {
+  const bundle::Manifest& manifest = code.manifest;
   Value files = Value::list();
   for (const auto& file : manifest.files) files.push(file.path);
-  return Value::map({{"files", files}, {"bytes", manifest.bytes}, {"digest", manifest.digest}});
+  Value value = Value::map({{"files", files}, {"bytes", manifest.bytes}, {"digest", manifest.digest}});
+  if (const auto& from = code.repository) {
+    const auto or_null = [](const std::string& text) { return text.empty() ? Value() : Value(text); };
+    value.set("repository", Value::map({{"address", from->address},
+                                        {"ref", or_null(from->ref)},
+                                        {"commit", or_null(from->commit)},
+                                        {"fetched", from->fetched}}));
+  }
+  return value;
 }
 
 }  // namespace
@@ -56,7 +65,8 @@ Value load_document(const job::Origin& origin, Backends& backends, Findings& fin
 
 Draft::Draft(const Request& request, Backends& backends) : backends_(&backends), allow_(request.allow) {
   document_ = load_document(request.origin, backends, findings_of_loading_);
-  Job unnamed = first_look(document_);
+  expansion_.load(document_, backends, findings_of_loading_);
+  Job unnamed = first_look(expansion_.plain_document());
   backend_ = &backends.get(unnamed.backend);
   allow_.append_range(unnamed.allow);
 
@@ -65,31 +75,42 @@ Draft::Draft(const Request& request, Backends& backends) : backends_(&backends),
   facts_.run_folder = runs::folder_for(facts_.run_id);
   facts_.account = request.account;
   // A name may be made from the image's.
-  if (Value document = document_; image_.name_image(document, unnamed, facts_)) unnamed = first_look(document);
+  if (Value document = expansion_.plain_document(); image_.name_image(document, unnamed, facts_))
+    unnamed = first_look(document);
   facts_.job_name =
       unnamed.job_name ? job::readable(*unnamed.job_name).text() : backend_->generate_name(unnamed, facts_);
   check_and_plan(Reach::offline);
 }
 
 void Draft::check_and_plan(Reach reach) {
-  Value document = document_;
+  Value document = expansion_.plain_document();
   job::fill_late_values(document, {{"job_name", facts_.job_name}});
   const Job as_written = first_look(document);
-  const Job named = image_.name_image(document, as_written, facts_) ? first_look(document) : as_written;
-  if (reach == Reach::offline) facts_.code = contract::find_code(named, findings_of_loading_);
+  Job named = image_.name_image(document, as_written, facts_) ? first_look(document) : as_written;
 
   Findings findings = findings_of_loading_;
+  facts_.code = expansion_.find_code(named, reach, findings);
+  if (expansion_.has_recipe()) {
+    // The saved recipe names the job's folders, and is among what the back end then discovers.
+    Facts probe = facts_;
+    probe.code = {};
+    Findings reported_below;
+    backend_->discover(named, reach, probe, reported_below);
+    facts_.account = probe.account;
+    expansion_.deliver(document, late_values(facts_.job_name, backend_->folders(named, probe)), reach, facts_,
+                       findings);
+    named = first_look(document);
+    facts_.uploads.clear();
+    facts_.engine = {};
+  }
   backend_->discover(named, reach, facts_, findings);
   // The account may be known by now.
   image_.name_image(document, as_written, facts_);
   facts_.folders = backend_->folders(named, facts_);
-  const auto paths = contract::path_values(facts_.folders);
-  job::fill_late_values(document, paths);
-  Strings known{"job_name"};
-  for (const auto& [name, path] : paths) known.push_back(name);
-  job::settle_late_values(document, known, findings);
+  job::settle_late_values(document, late_values(facts_.job_name, facts_.folders), findings);
 
   job_ = job::decode(std::move(document), job_shape(), findings);
+  expansion_.complete(job_, facts_, findings);
   job::report_foreign_keys(job_, job_shape(), findings);
   check::check_job(job_, facts_, findings);
   plan_ = backend_->plan(job_, facts_, findings);
@@ -100,7 +121,9 @@ void Draft::check_and_plan(Reach reach) {
 
 void Draft::add_findings(Findings more) {
   findings_.append_range(std::move(more));
+  expansion_.tidy(findings_);
   findings_ = check::verdict(std::move(findings_), job_.document, allow_);
+  expansion_.tidy(findings_);
 }
 
 void Draft::reach_engine() { check_and_plan(Reach::submit); }
@@ -157,7 +180,8 @@ Value Draft::to_value() const {
       {{"schema", 1}, {"backend", job_.backend}, {"name", plan_.name}, {"job", job::readable(job_.document)}});
   for (const auto& entry : plan_.sent.entries()) value.set(entry);
   value.set("node", contract::to_value(plan_.node));
-  value.set("bundle", bundle_value(facts_.code.manifest));
+  value.set("bundle", bundle_value(facts_.code));
+  expansion_.add_to_plan(value);
   return value;
 }
 
@@ -166,7 +190,9 @@ Value Draft::stored_job() const {
   Value document = document_;
   image_.pin(document);
   collect_base_folders(document, "", fs::current_path(), folders);
-  return Value::map({{"job", job::unresolved(std::move(document))}, {"base_folders", folders}});
+  Value stored = job::unresolved(std::move(document));
+  expansion_.pin(stored);
+  return Value::map({{"job", stored}, {"base_folders", folders}});
 }
 
 }  // namespace sortie::launch

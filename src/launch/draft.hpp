@@ -5,6 +5,7 @@
 
 #include "job/layers.hpp"
 #include "launch/backends.hpp"
+#include "launch/expansion.hpp"
 #include "launch/image_step.hpp"
 
 namespace sortie::launch {
@@ -40,6 +41,7 @@ class Draft {
   [[nodiscard]] const Facts& facts() const { return facts_; }
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const Findings& findings() const { return findings_; }
+  [[nodiscard]] const Expansion& expansion() const { return expansion_; }
   [[nodiscard]] Backend& backend() const { return *backend_; }
 
   /// The plan as `plan --json` prints it, less the findings.
@@ -57,6 +59,7 @@ class Draft {
   Backend* backend_ = nullptr;
   ImageStep image_;
   Value document_;  ///< with its late values unfilled
+  Expansion expansion_;
   Strings allow_;
   Findings findings_of_loading_;
   Job job_;

@@ -1,0 +1,97 @@
+#include "recipe/tokens.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "check/exposed_secrets.hpp"
+#include "job/late_values.hpp"
+
+namespace sortie::recipe {
+namespace {
+
+std::string mark_for(const std::string& variable) { return "\x01" + variable + "\x01"; }
+
+std::string reference_to(const std::string& variable) { return "${oc.env:" + variable + "}"; }
+
+std::string variable_for(const std::string& key) {
+  std::string name = upper(key.substr(key.rfind('.') + 1));
+  std::ranges::replace_if(name, [](char c) { return !is_made_of_alnum({&c, 1}); }, '_');
+  return "RECIPE_" + name;
+}
+
+/// NAME, when the whole text is `${oc.env:NAME}`.
+std::optional<std::string> variable_in(std::string_view text) {
+  constexpr std::string_view start = "${oc.env:";
+  if (!text.starts_with(start) || !text.ends_with('}')) return std::nullopt;
+  const auto name = trim(text.substr(start.size(), text.size() - start.size() - 1));
+  return !name.empty() && is_made_of_alnum(name, "_") ? std::optional(std::string(name)) : std::nullopt;
+}
+
+bool is_secret(const std::string& key, const std::string& text) {
+  // Two public recipes write "no token" as the text None.
+  if (text.empty() || text == "None" || text == "???" || text.contains('\x01') || text.contains('\0')) return false;
+  return key.ends_with("access_token") || check::looks_secret(key, text);
+}
+
+/// A short value may be part of innocent text.
+bool is_distinctive(const Token& token) {
+  constexpr std::size_t shortest = 8;
+  return token.value && token.value->size() >= shortest;
+}
+
+}  // namespace
+
+const Token& Tokens::token_for(const std::string& key, const std::string& value) {
+  if (const auto same = std::ranges::find(tokens_, value, &Token::value); same != tokens_.end()) return *same;
+  std::string variable = variable_for(key);
+  if (std::ranges::contains(tokens_, variable, &Token::variable)) variable += fmt::format("_{}", tokens_.size() + 1);
+  return tokens_.emplace_back(key, variable, value);
+}
+
+void Tokens::take_from(Value& recipe, bool is_resolved) {
+  job::rewrite_texts(recipe, [&](const std::string& text, const std::string& key) {
+    if (!is_secret(key, text)) return text;
+    if (is_resolved || !text.contains("${")) return mark_for(token_for(key, text).variable);
+    const auto variable = variable_in(text);
+    if (variable && !std::ranges::contains(tokens_, *variable, &Token::variable)) tokens_.push_back({key, *variable});
+    return variable ? mark_for(*variable) : text;
+  });
+  for (const Token& token : tokens_) {
+    if (!is_distinctive(token)) continue;
+    job::rewrite_texts(recipe, [&](const std::string& text, const std::string&) {
+      return replace_all(text, *token.value, mark_for(token.variable));
+    });
+  }
+}
+
+Value Tokens::reveal_references(Value recipe) const {
+  for (const Token& token : tokens_) {
+    job::rewrite_texts(recipe, [&](const std::string& text, const std::string&) {
+      return replace_all(text, mark_for(token.variable), job::late_marker_for("oc.env:" + token.variable));
+    });
+  }
+  return recipe;
+}
+
+void Tokens::conceal(Value& unresolved) const {
+  job::rewrite_texts(unresolved, [&](std::string text, const std::string& key) {
+    for (const Token& token : tokens_) {
+      text = replace_all(text, mark_for(token.variable), reference_to(token.variable));
+      if (is_distinctive(token) || (token.value == text && is_secret(key, text)))
+        text = replace_all(text, *token.value, reference_to(token.variable));
+    }
+    // One that a later layer replaced is no token of this job, but is a secret still.
+    return is_secret(key, text) && !text.contains("${") ? reference_to(variable_for(key)) : text;
+  });
+}
+
+Strings Tokens::values() const {
+  Strings found;
+  for (const Token& token : tokens_) {
+    if (token.value) found.push_back(*token.value);
+  }
+  return found;
+}
+
+}  // namespace sortie::recipe
