@@ -46,6 +46,7 @@ add_subdirectory(src/image)
 add_subdirectory(src/backend)
 add_subdirectory(src/backend/local)
 add_subdirectory(src/backend/kubernetes)
+add_subdirectory(src/backend/slurm)
 add_subdirectory(src/launch)
 add_subdirectory(src/cli)
 

@@ -80,13 +80,27 @@ def number_in(variable: str, default: int) -> int:
 
 
 def _from_variables() -> dict[str, Any]:
-    hosts = os.environ["SORTIE_HOSTS"].split(",")
+    hosts = [host for item in re.findall(r"(?:\[[^]]*]|[^,])+", os.environ["SORTIE_HOSTS"]) for host in _expand(item)]
     if len(hosts) > 1 and not os.environ.get("SORTIE_NODE_RANK"):
         raise Unready("SORTIE_HOSTS names several nodes, but SORTIE_NODE_RANK is not set")
     rank = number_in("SORTIE_NODE_RANK", 0)
     if rank >= len(hosts):
         raise Unready(f"SORTIE_NODE_RANK is past the {len(hosts)} nodes of SORTIE_HOSTS")
     return {"current_host": hosts[rank], "hosts": hosts}
+
+
+def _expand(item: str) -> list[str]:
+    """Slurm's short form: gpu[08-10,12] is gpu08, gpu09, gpu10 and gpu12."""
+    found = re.fullmatch(r"(.*?)\[([\d,-]+)](.*)", item)
+    if not found:
+        return [item]
+    prefix, ranges, rest = found.groups()
+    hosts = []
+    for span in ranges.split(","):
+        first, _, last = span.partition("-")
+        for number in range(int(first), int(last or first) + 1):
+            hosts += [prefix + str(number).zfill(len(first)) + end for end in _expand(rest)]
+    return hosts
 
 
 def _from_service(spec: Spec) -> dict[str, Any]:

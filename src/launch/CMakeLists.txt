@@ -3,6 +3,7 @@ sortie_layer(launch USES
   recipe
   local
   kubernetes
+  slurm
 )
 sortie_embed(launch sortie::launch starter_job starter/job.yaml)
 sortie_embed(launch sortie::launch starter_script starter/train.py)

@@ -4,6 +4,7 @@
 
 #include "backend/kubernetes/kubernetes.hpp"
 #include "backend/local/local.hpp"
+#include "backend/slurm/slurm.hpp"
 #include "contract/git_keys.hpp"
 #include "image/order.hpp"
 #include "job/keys.hpp"
@@ -16,6 +17,7 @@ const std::vector<BackendKind>& kinds() {
   static const std::vector<BackendKind> registered{
       local::backend_kind(),
       kubernetes::backend_kind(),
+      slurm::backend_kind(),
   };
   return registered;
 }

@@ -2,7 +2,9 @@
 
 import os
 import pwd
+import shutil
 import stat
+from contextlib import contextmanager
 from pathlib import Path
 
 from support.engines import program
@@ -32,7 +34,10 @@ MessageTimeout=60
 SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
 GresTypes=gpu
 {nodes}
-PartitionName=main Nodes=ALL Default=YES
+PreemptType=preempt/partition_prio
+PreemptMode=REQUEUE
+PartitionName=main Nodes=ALL Default=YES PriorityTier=2
+PartitionName=spare Nodes=ALL PriorityTier=1 GraceTime=600
 """
 _ACCOUNTING = "AccountingStorageType=accounting_storage/slurmdbd\nAccountingStorageHost=bed\n"
 _DATABASE = """\
@@ -65,7 +70,7 @@ KexAlgorithms curve25519-sha256
 
 
 class Slurm(Engine):
-    """Partition `main`; each node claims 8 CPUs, 8000 MB and 2 GPUs.
+    """Partition `main`, whose jobs preempt those of `spare`; each node claims 8 CPUs, 8000 MB and 2 GPUs.
 
     Inside the bed, plain `ssh login` (`ssh_host`) reaches the login node, where the home folder is `remote_home`.
     """
@@ -91,6 +96,16 @@ class Slurm(Engine):
         """Job id to state, for the jobs that are live or ended in the last five minutes."""
         rows = self.run("squeue", "--noheader", "--states=all", "--format=%i %T").stdout
         return dict(row.split() for row in rows.splitlines())
+
+    @contextmanager
+    def wrapping(self, name, script):
+        """Puts bash lines in place of a program, for clients, jobs and logins alike. `$real` is the program itself."""
+        real = shutil.which(name) or ""
+        wrapper = self.write(f"wrappers/{name}", f"#!/bin/bash\nreal={real}\n{script}\n", mode=0o755)
+        try:
+            yield
+        finally:
+            wrapper.unlink()
 
     def _configure(self, accounting):
         nodes = "\n".join(
@@ -127,7 +142,9 @@ class Slurm(Engine):
         if (own_settings := Path(pwd.getpwuid(0).pw_dir, ".ssh")).is_dir():
             self.run("mount", "-t", "tmpfs", "-o", "mode=700", "none", own_settings)
         self.remote_home = self.folder / "home"
-        self.remote_home.mkdir()
+        self.path.append(self.folder / "wrappers")
+        # Real profiles talk, too.
+        self.write("home/.profile", f"echo Welcome to the cluster\nPATH={self.folder}/wrappers:$PATH\n")
         others = [row for row in Path("/etc/passwd").read_text().splitlines() if not row.startswith("root:")]
         self.write("passwd", "\n".join([f"root:*:0:0:root:{self.remote_home}:/bin/bash", *others, ""]))
         self.prepare_servers(f"mount --bind {self.folder}/passwd /etc/passwd; mkdir /run/sshd")

@@ -8,22 +8,12 @@
 namespace sortie::local {
 namespace {
 
-// Both engines read --mount and --gpus as one line of CSV.
-std::string csv_field(const std::string& text) {
-  return text.find_first_of(",\"\n") == std::string::npos ? text : '"' + replace_all(text, "\"", "\"\"") + '"';
-}
-
-Strings mount_options(const Mount& mount) {
-  return {"--mount", fmt::format("type=bind,{},{}{}", csv_field("source=" + mount.outside),
-                                 csv_field("target=" + mount.inside), mount.read_only ? ",readonly" : "")};
-}
-
 Strings gpu_options(const std::string& engine, const Strings& gpus) {
   Strings options;
   if (engine == "podman") {
     for (const auto& gpu : gpus) options.append_range(Strings{"--device", "nvidia.com/gpu=" + gpu});
   } else if (!gpus.empty()) {
-    options = {"--gpus", csv_field("device=" + join(gpus, ","))};
+    options = {"--gpus", backend::csv_field("device=" + join(gpus, ","))};
   }
   return options;
 }
@@ -31,12 +21,9 @@ Strings gpu_options(const std::string& engine, const Strings& gpus) {
 }  // namespace
 
 Mount mount_from(const Value& written) {
-  Strings parts = split(written.text(), ':');
-  const bool has_mode = parts.size() > 1 && (parts.back() == "ro" || parts.back() == "rw");
-  const bool read_only = has_mode && parts.back() == "ro";
-  if (has_mode) parts.pop_back();
-  const std::string outside = WrittenPath{parts.empty() ? "" : parts.front(), WrittenPath::of(written).base}.resolved();
-  return {outside, parts.size() > 1 ? join(std::span(parts).subspan(1), ":") : outside, read_only};
+  const auto base = WrittenPath::of(written).base;
+  return backend::parse_mount(written.text(),
+                              [&](const std::string& path) { return WrittenPath{path, base}.resolved(); });
 }
 
 Containers Containers::from(const Value& stored) {
@@ -77,7 +64,7 @@ void Containers::take_ownership(const Strings& folders) const {
   // The mount's own owner, as the container sees it, is right for rootless engines too.
   Strings argv{engine, "run", "--rm", "--network", "none", "--user", "0"};
   for (std::size_t index = 0; index < folders.size(); ++index)
-    argv.append_range(mount_options({folders[index], fmt::format("/owned/{}", index)}));
+    argv.append_range(backend::mount_options({folders[index], fmt::format("/owned/{}", index)}));
   argv.append_range(Strings{"--entrypoint", "/bin/sh", "--", image, "-c",
                             R"sh(for d in /owned/*; do chown -hR "$(stat -c %u:%g "$d")" "$d"; done)sh"});
   run_tool({.argv = argv}, {.timeout = std::chrono::minutes(10)});

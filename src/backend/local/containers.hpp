@@ -3,16 +3,13 @@
 #include <string>
 #include <vector>
 
+#include "backend/mounts.hpp"
 #include "base/text.hpp"
 #include "config/value.hpp"
 
 namespace sortie::local {
 
-struct Mount {
-  std::string outside;
-  std::string inside;
-  bool read_only = false;
-};
+using backend::Mount;
 
 /// `PATH`, `PATH:INSIDE` or `PATH:INSIDE:ro`, as a value of the job; PATH is relative to the file that holds it.
 Mount mount_from(const Value& written);

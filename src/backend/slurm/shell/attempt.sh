@@ -1,0 +1,119 @@
+#!/bin/bash
+# One attempt of a job: runs srun, and ends it in good order on request, at max_run, or before Slurm's time limit.
+#
+# usage, in the run's folder: attempt.sh --max-run SECONDS --grace SECONDS --at-limit requeue|stop SRUN...
+#
+# Slurm sends a signal to every process of a step, and a cancelled job has only KillWait left. So a stop travels as
+# SIGURG, which all ignore but this script and node.sh, and the job stays alive while the training script saves.
+max_run=$2 grace=$4 at_limit=$6
+shift 6
+spare=15 # seconds beyond the grace, for the runners to end and for the requeue
+
+cause=
+trap 'cause=stop' URG
+trap 'signalled=1' TERM INT HUP
+trap : USR1 USR2
+
+about_job() { SLURM_TIME_FORMAT=%s squeue --noheader --all --states=all --jobs="$SLURM_JOB_ID" --Format="$1" | tr -d ' '; }
+record() { echo "${*:2}" >"$1.new" && mv -f "$1.new" "$1"; }
+record_progress() { record progress "$first_start" $((used_before + SECONDS)); }
+finish() {
+  record ending "$1" "$2" "$(date +%s)"
+  exit "$2"
+}
+
+# Asked again and again, since the limit can change while the job runs. Both results count from our own start.
+learn_time_limit() {
+  local end notice=$((grace + spare))
+  next_look=$((SECONDS + 300))
+  end=$(about_job EndTime)
+  [[ $end =~ ^[0-9]+$ ]] || {
+    next_look=$((SECONDS + 20))
+    return
+  }
+  limit=$((end - start))
+  warning=$((limit - (notice < limit / 2 ? notice : limit / 2)))
+}
+
+free_port() {
+  local port=$((20000 + SLURM_JOB_ID % 9000))
+  while grep -qsE "^ *[0-9]+: [0-9A-F]+:$(printf %04X $port) " /proc/net/tcp /proc/net/tcp6; do port=$((port + 1)); done
+  echo $port
+}
+
+step_lives() { kill -0 "$step" 2>/dev/null; }
+
+watch_step() {
+  local next_record=60
+  while step_lives && [[ ! $cause ]]; do
+    ((SECONDS < next_look && SECONDS < warning)) || learn_time_limit
+    if ((SECONDS >= next_record)); then
+      record_progress
+      next_record=$((SECONDS + 60))
+    fi
+    if [[ -e stop ]]; then
+      cause=stop
+    elif ((used_before + SECONDS >= max_run)); then
+      cause=max-run
+    elif ((SECONDS >= warning)); then
+      cause=time-limit
+    else
+      sleep 0.5
+    fi
+  done
+}
+
+end_step() {
+  local deadline=$((SECONDS + grace + 5)) next_signal=0
+  ((deadline < limit - 5)) || deadline=$((limit - 5))
+  while step_lives && ((SECONDS < deadline)); do
+    # More than once, for a node that was not yet listening.
+    if ((SECONDS >= next_signal)); then
+      scancel --quiet --signal=URG "$SLURM_JOB_ID"
+      next_signal=$((SECONDS + 5))
+    fi
+    sleep 0.2
+  done
+  step_lives && kill -TERM "$step" # srun then kills its tasks
+}
+
+SECONDS=0
+start=$(date +%s)
+first_start=$start used_before=0 next_look=0 limit=$((1 << 40)) warning=$((1 << 40))
+[[ -e progress ]] && read -r first_start used_before <progress
+rm -f ending results/*
+record_progress
+[[ -e stop ]] && finish stop 143
+((used_before < max_run)) || finish max-run 143
+unset "${!SQUEUE_@}" "${!SCANCEL_@}"
+
+SORTIE_MASTER_PORT=$(free_port) SORTIE_CLUSTER_KEY=$(od -An -N20 -tx1 /dev/urandom | tr -d ' \n') "$@" &
+step=$!
+watch_step
+step_lives && end_step
+while step_lives; do sleep 0.1; done
+wait "$step"
+code=$?
+record_progress
+
+# srun gives the highest code of all, which may be that of a node that it ended itself.
+((code != 0)) && [[ -L results/first-failure ]] && code=$(readlink results/first-failure)
+state=$(about_job State)
+if [[ $signalled || ${state:-RUNNING} != RUNNING ]]; then
+  finish slurm $((code ? code : 143))
+fi
+if [[ ! $cause && $code == 0 && -e results/signalled ]]; then
+  # Preemption with a GraceTime signals the tasks alone, and Slurm takes a job that then ends as done.
+  [[ ! -e stop && $(about_job PreemptTime) =~ ^[0-9]+$ ]] && scontrol requeue "$SLURM_JOB_ID" && exit
+  code=143
+fi
+[[ $cause && -e stop ]] && cause=stop
+[[ $cause == time-limit ]] && ((used_before + SECONDS >= max_run)) && cause=max-run
+if [[ $cause == time-limit && $at_limit == requeue ]]; then
+  echo "sortie: this attempt has reached its time limit; requeueing the job"
+  scontrol requeue "$SLURM_JOB_ID" && exit
+  cause=not-requeued
+fi
+# Never 0 for a job that was cut short, or one that waits for it with afterok would start.
+[[ $cause ]] && finish "$cause" $((code ? code : 143))
+finish finished "$code"

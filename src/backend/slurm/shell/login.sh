@@ -1,0 +1,216 @@
+# shellcheck shell=bash
+# All that Sortie does on a login node. bash reads this, then one call, then that call's data from standard input.
+# A call answers with records: "NAME SIZE", a line break, and that many bytes.
+set +eux
+
+say() {
+  local LC_ALL=C
+  printf '%s %d\n%s' "$1" "${#2}" "$2"
+}
+
+# send NAME FILE OFFSET LIMIT. A negative offset counts from the end. A missing file gives no record.
+send() {
+  local size from=$3
+  size=$(wc -c 2>/dev/null <"$2") || return 0
+  ((from >= 0)) || from=$((size + from > 0 ? size + from : 0))
+  size=$((size - from < $4 ? size - from : $4))
+  ((size > 0)) || return 0
+  printf '%s %d\n' "$1" "$size"
+  tail -c "+$((from + 1))" "$2" | head -c "$size"
+}
+
+# Settings of the caller's own job or shell, which would reach the new job, or filter what we are told.
+forget_inherited_settings() {
+  local name
+  [[ $SLURM_JOB_ID ]] && unset CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL "${!PMI@}"
+  for name in "${!SLURM@}" "${!SRUN_@}" "${!SQUEUE_@}" "${!SCANCEL_@}" SBATCH_WAIT SBATCH_ARRAY_INX SBATCH_ERROR; do
+    case $name in SLURM_CONF | SLURM_CONF_SERVER | SLURM_JWT | SLURM_CLUSTERS) ;; *) unset "$name" ;; esac
+  done
+}
+
+# Both list jobs as ID|STATE|EXIT|START|END|NODES|HOSTS|REASON|FOLDER.
+queue() {
+  local rows fields='JobID:|,State:|,exit_code:|,StartTime:|,EndTime:|,NumNodes:|,NodeList:|,Reason:|,WorkDir:'
+  if rows=$(SLURM_TIME_FORMAT=%s squeue --noheader --all --states=all --Format="$fields" "$@" 2>&1); then
+    printf '%s\n' "$rows"
+  elif [[ $rows != *'Invalid job id'* ]]; then
+    printf '%s\n' "$rows" >&2
+    return 1
+  fi
+}
+accounts() {
+  SLURM_TIME_FORMAT=%s sacct --noheader --allocations --parsable2 \
+    --format=JobIDRaw,State,ExitCode,Start,End,NNodes,NodeList,Reason,WorkDir "$@" 2>/dev/null
+}
+
+# "ID STATE" for each job that was sent for the run in a folder.
+jobs_in() {
+  local rows id state folder
+  rows=$(queue --user="$(id -u)") || return
+  while IFS='|' read -r id state _ _ _ _ _ _ folder; do
+    [[ $folder != "$1" ]] || echo "$id $state"
+  done <<<"$rows"
+}
+
+# survey PATH...: the home folder, and what each path is.
+call_survey() {
+  local path
+  say home "$HOME"
+  for path; do
+    if [[ -d $path ]]; then say kind folder; elif [[ -e $path ]]; then say kind file; else say kind missing; fi
+  done
+}
+
+# prepare RUN (--folder PATH | --link TARGET PATH | --use STORED)..., with an archive of launch/.
+# Answers with what the store lacks. Each user of a stored folder leaves a mark beside it, and the last removes it.
+call_prepare() {
+  local run=$1
+  shift
+  mkdir -p "$run/launch" && tar -xzmf - --no-same-owner -C "$run/launch" || return
+  while (($#)); do
+    case $1 in
+      --folder) mkdir -p "$2" ;;
+      --link) mkdir -p "${3%/*}" && ln -sf "$2" "$3" && shift ;;
+      --use) mkdir -p "$2.users" && : >"$2.users/${run##*/}" && { [[ -d $2 ]] || say lacks "$2"; } ;;
+    esac || return
+    shift 2
+  done
+}
+
+# store FOLDER SIZE [NAME], with an archive: unpacks it there, or keeps it under NAME. The folder appears whole.
+call_store() {
+  local draft=$1.draft-$HOSTNAME-$$ code
+  mkdir "$draft" || return
+  if [[ $3 ]]; then
+    cat >"$draft/$3" && (($(wc -c <"$draft/$3") == $2))
+  else
+    tar -xzmf - --no-same-owner -C "$draft"
+  fi && { mv -T "$draft" "$1" 2>/dev/null || [[ -d $1 ]]; }
+  code=$?
+  rm -rf "$draft"
+  return $code
+}
+
+# try OPTION..., with a batch script.
+call_try() { sbatch --test-only "$@"; }
+
+# submit RUN OPTION... The options repeat the script's own, since SBATCH_* variables would win over those.
+call_submit() {
+  local run=$1 id
+  shift
+  id=$(sbatch --parsable "$@" "$run/launch/job.sh") || return
+  id=${id##*$'\n'}
+  id=${id%%;*}
+  [[ $id =~ ^[0-9]+$ ]] && ln -s "$id" "$run/sent-as" 2>/dev/null
+  say id "$id"
+}
+
+# find RUN. The queue first: a job that leaves it meanwhile has claimed the folder by then.
+call_find() {
+  local jobs
+  jobs=$(jobs_in "$1") || return
+  say id "$(readlink "$1/job-id" || readlink "$1/sent-as" || echo "${jobs%% *}")"
+}
+
+describe_run() {
+  local name file log
+  [[ -d $1/launch ]] || return 0
+  say claim "$(readlink "$1/job-id")"
+  for name in progress ending stop; do send "$name" "$1/$name" 0 100; done
+  [[ -e $1/ending || $2 != live ]] || return 0
+  send batch_log "$1/logs/slurm.log" -1500 1500
+  for file in "$1"/results/*.json; do
+    send result "$file" 0 1000000
+    name=${file##*/}
+    if grep -qs '^{.*"see_log": true' "$file"; then
+      for log in "$1/logs/node-${name%.json}".{log,err}; do send node_log "$log" -1000 1000; done
+    fi
+  done
+}
+
+# look (RUN ID)...: one squeue for all. The folders come second, so that those of a job that has ended are complete.
+call_look() {
+  local runs=() ids=() index rows
+  while (($#)); do
+    runs+=("$1")
+    ids+=("$(readlink "${1:-/dev/null}/job-id" || echo "$2")")
+    shift 2
+  done
+  rows=$(queue --jobs="$(IFS=, && echo "${ids[*]}")") || return
+  say jobs "$rows"
+  for index in "${!runs[@]}"; do
+    say run "${ids[index]}"
+    [[ ${runs[index]} ]] || continue
+    case $'\n'$rows in
+      *$'\n'"${ids[index]}|"RUNNING* | *$'\n'"${ids[index]}|"PENDING*) describe_run "${runs[index]}" live ;;
+      *) describe_run "${runs[index]}" ;;
+    esac
+  done
+}
+
+# recall IDS: what accounting knows, if there is any.
+call_recall() { say jobs "$(accounts --jobs="$1")"; }
+
+# adopt ID_OR_NAME
+call_adopt() {
+  local rows filter=(--name="$1" --user="$(id -u)") since=(--starttime=now-30days) id
+  [[ $1 =~ ^[0-9]+(_[0-9]+)?$ ]] && filter=(--jobs="$1") since=()
+  rows=$(queue "${filter[@]}") || return
+  [[ $rows ]] || rows=$(accounts "${filter[@]}" "${since[@]}")
+  rows=$(sort -n <<<"$rows" | tail -n 1)
+  id=${rows%%|*}
+  say jobs "$rows"
+  [[ ! $id ]] || say log "$(scontrol show job "$id" 2>/dev/null | sed -n 's/^ *StdOut=//p' | head -n 1)"
+}
+
+# read LIMIT (NAME FILE OFFSET)...
+call_read() {
+  local limit=$1
+  shift
+  while (($#)); do
+    send "$1" "$2" "$3" "$limit"
+    shift 3
+  done
+  return 0
+}
+
+# stop RUN graceful|kill. The file reaches an attempt that is only just starting, or about to be requeued.
+call_stop() {
+  local jobs id state
+  { echo "$2" >"$1/stop"; } 2>/dev/null
+  jobs=$(jobs_in "$1") || return
+  while read -r id state; do
+    [[ $id ]] || continue
+    if [[ $state == RUNNING && $2 == graceful ]]; then
+      scancel --quiet --batch --signal=URG "$id"
+    else
+      # The steps first: a cancelled job would give them KillWait.
+      [[ $state != RUNNING ]] || squeue --noheader --steps --jobs="$id" --format=%i | grep '\.[0-9]' | xargs -r scancel --quiet --signal=KILL
+      scancel --quiet "$id"
+    fi || return
+  done <<<"$jobs"
+}
+
+call_cancel() { scancel --quiet "$1"; }
+
+# fetch RUN: answers with an archive, in place of records.
+call_fetch() { tar -cf - -C "$1" model output; }
+
+# release RUN nothing|checkpoints|folder STORED...: the second word is what to keep.
+call_release() {
+  local run=$1 stored
+  for stored in "${@:3}"; do
+    rm -f "$stored.users/${run##*/}"
+    if rmdir "$stored.users" 2>/dev/null; then mv "$stored" "$stored.gone-$$" 2>/dev/null && rm -rf "$stored.gone-$$"; fi
+  done
+  [[ $2 != folder && -d $run ]] || return 0
+  chmod -R u+rwX "$run" 2>/dev/null
+  if [[ $2 == checkpoints && $(ls -A "$run/checkpoints" 2>/dev/null) ]]; then
+    say kept "$run/checkpoints"
+    find "$run" -mindepth 1 -maxdepth 1 ! -name checkpoints -exec rm -rf {} +
+  else
+    rm -rf "$run"
+  fi
+}
+
+forget_inherited_settings
