@@ -88,6 +88,7 @@ class Planner {
     plan.engine.set("split_stderr", settings_.split_stderr);
     plan.engine.set("folders", Strings{site_.folder / "logs", site_.folder / "results", outside_.model,
                                        outside_.output_data, outside_.checkpoints});
+    plan.engine.set("checkpoints", outside_.checkpoints);
     plan.engine.set("links", links_to_make());
     plan.engine.set("stored",
                     Value::map({{"code", code ? Value(code->string()) : Value()}, {"inputs", stored_inputs()}}));

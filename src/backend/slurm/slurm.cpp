@@ -144,11 +144,15 @@ class Slurm final : public Backend {
     const Site site = Site::from(job.handle);
     if (site.folder.empty())
       throw input_error("run.no-results", "Sortie did not start this job, so it does not know where its results are");
-    fetch_results(site, into, logins_.at(site.host));
+    fetch_results(site, into, logins_.at(site.host), progress_);
   }
 
   void release(const Run& run, bool checkpoints_too) override {
     slurm::release(run, checkpoints_too, logins_, progress_);
+  }
+
+  [[nodiscard]] Value checkpoint_keys(const Run& run) const override {
+    return Value::map({{"slurm.checkpoints", run.plan()["engine"]["checkpoints"]}});
   }
 
   // Each look is a call to the controller, which the whole cluster shares.

@@ -68,17 +68,19 @@ void stage(const Run& run, const Facts& facts, const Plan& plan, Login& login, P
   }
 }
 
-void fetch_results(const Site& site, const fs::path& into, Login& login) {
+void fetch_results(const Site& site, const fs::path& into, Login& login, Progress& progress) {
   if (!site.host) {
     for (const char* folder : {"model", "output"}) copy_tree(site.folder / folder, into / folder);
     return;
   }
   const TemporaryFolder scratch(into);
-  const fs::path archive = scratch.path() / "results.tar";
+  const fs::path archive = scratch.path() / "results.tar.gz";
   Descriptor file = Descriptor::open(archive, O_WRONLY | O_CREAT);
   login.download({"fetch", site.folder}, [&](std::string_view bytes) { file.write(bytes); });
   file.close();
-  bundle::unpack(archive, into);
+  Findings skipped;
+  bundle::unpack(archive, into, skipped);
+  for (const Finding& finding : skipped) progress.say(finding.message);
 }
 
 void release(const Run& run, bool checkpoints_too, Logins& logins, Progress& progress) {

@@ -194,7 +194,10 @@ call_stop() {
 call_cancel() { scancel --quiet "$1"; }
 
 # fetch RUN: answers with an archive, in place of records.
-call_fetch() { tar -cf - -C "$1" model output; }
+call_fetch() (
+  set -o pipefail
+  tar -cf - -C "$1" model output | gzip -1
+)
 
 # release RUN nothing|checkpoints|folder STORED...: the second word is what to keep.
 call_release() {
