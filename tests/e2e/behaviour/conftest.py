@@ -1,0 +1,103 @@
+"""The back ends that every test of this folder runs against. To add one, write a function and put it in PLACES."""
+
+from collections.abc import Callable
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pytest
+from support.engines import environment
+from support.waiting import wait_until
+
+
+@dataclass
+class Place:
+    """A back end that is ready for jobs."""
+
+    keys: dict  # what sends a job there
+    with_torch: Callable[[], dict]  # further keys that give its nodes PyTorch
+    # A context in which the engine takes a job and its reply is lost. It yields a function that counts the new jobs.
+    losing_reply: Callable | None = None
+    folders: list[Path] = field(default_factory=list)  # where it keeps files, beside SORTIE_HOME
+
+
+def torch_python():
+    return {"python": environment("torch") / "bin/python"}
+
+
+def local_processes(sortie, fixture):
+    sortie.enter(fixture("bed"))
+    return Place({"backend": "local"}, torch_python)
+
+
+def local_containers(sortie, fixture):
+    docker = fixture("docker")
+    sortie.enter(docker)
+    return Place(
+        {"backend": "local", "image_uri": docker.base_image, "local": {"container": True}},
+        lambda: {"image_uri": docker.torch_image, "local": {"container": True, "mounts": [environment("torch")]}},
+    )
+
+
+def slurm(sortie, fixture, **settings):
+    cluster = fixture("slurm")
+    sortie.enter(cluster)
+
+    @contextmanager
+    def losing_reply():
+        before = set(cluster.jobs())
+        lost = "sbatch: error: Batch job submission failed: Socket timed out on send/recv operation"
+        with cluster.wrapping("sbatch", f'"$real" "$@" >/dev/null; echo "{lost}" >&2; exit 1'):
+            yield lambda: len(set(cluster.jobs()) - before)
+
+    return Place({"backend": "slurm", "slurm": settings}, torch_python, losing_reply, [cluster.remote_home])
+
+
+def slurm_through_ssh(sortie, fixture):
+    return slurm(sortie, fixture, host=fixture("slurm").ssh_host)
+
+
+# These start their nodes themselves, so they have no reply to lose.
+WITHOUT_ENGINE = [local_processes, local_containers]
+PLACES = [*WITHOUT_ENGINE, slurm, slurm_through_ssh]
+
+
+def pytest_generate_tests(metafunc):
+    if "place" in metafunc.fixturenames:
+        loses_reply = "losing_reply" in metafunc.fixturenames
+        places = [each for each in PLACES if not (loses_reply and each in WITHOUT_ENGINE)]
+        metafunc.parametrize("place", places, ids=lambda each: each.__name__, indirect=True)
+
+
+@pytest.fixture
+def place(request, sortie):
+    return request.param(sortie, request.getfixturevalue)
+
+
+@pytest.fixture
+def losing_reply(place):
+    return place.losing_reply
+
+
+@pytest.fixture
+def job(sortie, place):
+    """Writes a job of one Python script, which finds `rank`, `model` and `output` and the usual modules ready."""
+
+    def write(script, **keys):
+        preamble = (
+            "import json, os, pathlib, signal, sys, time\n"
+            "rank = int(os.environ['SM_CURRENT_HOST_RANK'])\n"
+            "model, output = (pathlib.Path(os.environ[name]) for name in ('SM_MODEL_DIR', 'SM_OUTPUT_DATA_DIR'))\n"
+        )
+        sortie.write("train.py", preamble + script)
+        return sortie.job({"entry_point": "train.py", **place.keys, **keys})
+
+    return write
+
+
+@pytest.fixture
+def wait_for_log(sortie):
+    def wait(text, times=1):
+        wait_until(lambda: sortie("logs", "last").out.count(text) >= times, f"{text!r} in the log", timeout=300)
+
+    return wait

@@ -1,0 +1,147 @@
+"""What a job may rely on, wherever it runs."""
+
+import json
+import os
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from support.engines import ROOT, environment
+from support.sortie import Sortie
+
+AWKWARD = ["warm  start; it's $HOME", "", "*", "--", "a\nb", 'say "hi" \\', "`id` $(id) %j #x", "é 日本", "-n"]
+SAVES_WHEN_SIGNALLED = """
+def save(*_):
+    time.sleep({seconds})
+    (model / f'saved-{{rank}}').write_text('whole')
+    print('saved', rank)
+    sys.exit(0)
+signal.signal(signal.SIGTERM, save)
+print('ready')
+time.sleep(3600)
+"""
+
+
+def fetched(sortie, name):
+    sortie("fetch", "last", "results", check=True)
+    return sortie.project / "results" / name
+
+
+def test_awkward_arguments_and_variables_arrive_byte_for_byte(sortie, job):
+    variables = {f"TEXT_{index}": text for index, text in enumerate(AWKWARD)}
+    script = f"json.dump([sys.argv[1:], [os.environ[name] for name in {list(variables)}]], open(model / 'seen', 'w'))"
+
+    sortie("run", job(script, args=AWKWARD, hyperparameters={"note": AWKWARD[0]}, environment=variables), check=True)
+
+    assert json.loads(fetched(sortie, "model/seen").read_text()) == [[*AWKWARD, "--note", AWKWARD[0]], AWKWARD]
+
+
+def test_a_failing_node_ends_the_job_and_is_named_with_its_code(sortie, job):
+    script = "sys.exit(7) if rank == 1 else time.sleep(3600)"
+
+    run = sortie.json("run", job(script, instance_count=2), status=1)
+
+    assert (run["state"], run["exit_code"]) == ("failed", 7)
+    assert "rank 1 exited with code 7" in run["reason"]
+
+
+def test_a_stopped_script_has_time_to_save_on_every_node(sortie, job, wait_for_log):
+    longer_than_slurms_kill_wait = 7
+    script = SAVES_WHEN_SIGNALLED.format(seconds=f"{longer_than_slurms_kill_wait} * rank")
+    sortie("run", job(script, instance_count=2), "--detach", check=True)
+    wait_for_log("ready", times=2)
+
+    assert sortie.json("stop", "last")["state"] == "stopped"
+
+    assert all(f"saved {rank}" in sortie("logs", "last").out for rank in (0, 1))
+    assert fetched(sortie, "model/saved-0").read_text() == "whole"
+
+
+def test_a_job_is_stopped_at_max_run(sortie, job):
+    run = sortie.json("run", job("time.sleep(3600)", max_run=2), status=1)
+
+    assert run["state"] == "stopped"
+    assert "max_run" in run["reason"]
+
+
+def test_inputs_arrive_and_logs_and_results_come_back_from_each_node(sortie, job):
+    sortie.write("data/deep/é.txt", "from a folder")
+    script = """
+text = pathlib.Path(os.environ['SM_CHANNEL_TRAIN'], 'deep/é.txt').read_text()
+print(f'out {rank}')
+print(f'err {rank}', file=sys.stderr)
+if rank == 0:
+    (model / 'sub').mkdir()
+    (model / 'sub/weights').write_bytes(bytes(range(256)))
+    (output / 'copy').write_text(text)
+"""
+
+    followed = sortie("run", job(script, instance_count=2, inputs={"train": "data"}), check=True).out
+
+    lines = ["out 0", "err 0", "out 1", "err 1"]
+    for log in (followed, sortie("logs", "last", check=True).out):
+        assert [log.count(line) for line in lines] == [1, 1, 1, 1]
+    assert [line in sortie("logs", "last", "--node", "1").out for line in lines] == [False, False, True, True]
+    assert fetched(sortie, "model/sub/weights").read_bytes() == bytes(range(256))
+    assert (sortie.project / "results/output/copy").read_text() == "from a folder"
+
+
+def test_a_lost_reply_at_submission_starts_the_job_once(sortie, job, losing_reply):
+    with losing_reply() as new_jobs:
+        run = sortie.json("run", job("print('started')"))
+
+        assert (run["state"], new_jobs()) == ("succeeded", 1)
+    assert sortie("logs", "last").out.count("started") == 1
+
+
+def contents_below(folder):
+    for parent, _, names in os.walk(folder):
+        for path in (Path(parent, name) for name in names):
+            with suppress(OSError):
+                yield path, path.read_bytes() if path.is_file() else b""
+
+
+def command_lines():
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            yield path, path.read_bytes()
+
+
+def test_a_secret_reaches_the_script_and_nothing_else(sortie, job, place, wait_for_log, tmp_path):
+    mark = secrets.token_hex(12)
+    value = f'{mark} it\'s $HOME\n"x"'
+    script = "print('backwards', os.environ['TOKEN'].encode()[::-1].hex())\ntime.sleep(3600)"
+    name = job(script, secrets=["TOKEN"])
+
+    said = [sortie(*words, name, env={"TOKEN": value}, check=True) for words in (["plan"], ["run", "--detach"])]
+
+    wait_for_log("backwards")
+    assert value.encode()[::-1].hex() in sortie("logs", "last").out
+    places = [*command_lines(), *(each for folder in [tmp_path, *place.folders] for each in contents_below(folder))]
+    assert [path for path, content in places if mark.encode() in content] == []
+    assert mark not in "".join(map(str, [*said, sortie("status", "last", "--json")]))
+
+
+def digits_metrics(sortie, keys):
+    """The example's own file, with a target of the user's settings merged over it."""
+    settings = Path(sortie.env["XDG_CONFIG_HOME"], "sortie/config.yaml")
+    settings.parent.mkdir(parents=True)
+    settings.write_text(json.dumps({"targets": {"there": keys}}, default=os.fspath))
+    sortie("run", ROOT / "examples/digits/job.yaml", "--on", "there", check=True)
+    return json.loads(fetched(sortie, "output/metrics.json").read_text())
+
+
+@pytest.fixture(scope="session")
+def local_digits(tmp_path_factory, bed):
+    sortie = Sortie(tmp_path_factory.mktemp("digits"))
+    sortie.enter(bed)
+    try:
+        return digits_metrics(sortie, {"python": environment("torch") / "bin/python"})
+    finally:
+        sortie.close()
+
+
+def test_digits_trains_on_two_nodes_to_the_same_weights_as_on_this_machine(sortie, place, local_digits):
+    assert local_digits["accuracy"] >= 0.90
+    assert digits_metrics(sortie, place.keys | place.with_torch()) == local_digits
