@@ -127,7 +127,7 @@ class Planner {
 
   /// A run that lies in its own record's folder needs no second copy.
   [[nodiscard]] std::optional<fs::path> stored_code() const {
-    if (facts_.code.manifest.files.empty() || (!site_.host && site_.folder == facts_.run_folder)) return std::nullopt;
+    if (!facts_.code.travels() || (!site_.host && site_.folder == facts_.run_folder)) return std::nullopt;
     return store_ / ("code-" + facts_.code.manifest.digest);
   }
 
