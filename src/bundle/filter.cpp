@@ -26,6 +26,7 @@ std::optional<Filter> Filter::with_repository_above(const fs::path& folder) cons
     top /= step;
     filter = filter.enter(top);
   }
+  if (!entered_) return filter;
   // Behind a link, the rules that hold where the link is still apply.
   filter.git_layers_.insert(filter.git_layers_.begin(), git_layers_.begin(), git_layers_.end());
   filter.own_layers_.insert(filter.own_layers_.end(), own_layers_.begin(), own_layers_.end());
@@ -53,6 +54,7 @@ bool Filter::packs(const fs::path& entry, bool is_folder) const {
 Filter Filter::enter(const fs::path& entry) const {
   const std::string name = entry.filename();
   Filter inner = *this;
+  inner.entered_ = true;
   // A tracked link to a folder stands for all that is in it.
   inner.ignored_by_git_ = judge(name, true) == Verdict::ignored_by_git && !(repository_ && repository_->tracks(entry));
   for (auto& layer : inner.git_layers_) layer.steps.push_back(name);

@@ -43,6 +43,7 @@ class Filter {
   [[nodiscard]] Verdict judge(const std::string& name, bool is_folder) const;
 
   bool active_ = false;
+  bool entered_ = false;  ///< the folder is an entry of another, not an item of its own
   std::shared_ptr<Repository> repository_;
   Layers git_layers_;  ///< the weakest first
   Layers own_layers_;

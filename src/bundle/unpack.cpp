@@ -122,6 +122,21 @@ bool link_stays_inside(const Entry& entry) {
          descent - steps.begin() < std::ssize(steps_of(entry.path));
 }
 
+// Not an AtomicFile: waiting for the disk after each of thousands of files takes minutes. O_EXCL follows no link.
+void write_content(Reader& reader, const fs::path& place, bool executable) {
+  make_folders(place.parent_path());
+  std::error_code ignored;
+  fs::remove(place, ignored);
+  Descriptor file = Descriptor::open(place, O_WRONLY | O_CREAT | O_EXCL, executable ? 0777 : 0666);
+  try {
+    for (auto piece = reader.read(); !piece.empty(); piece = reader.read()) file.write(piece);
+    file.close();
+  } catch (...) {
+    fs::remove(place, ignored);
+    throw;
+  }
+}
+
 /// Returns why the entry is skipped, if it is.
 std::string_view extract(Reader& reader, const Entry& entry, const fs::path& into) {
   const auto place = place_of(entry.path, into);
@@ -142,9 +157,7 @@ std::string_view extract(Reader& reader, const Entry& entry, const fs::path& int
   } else if (S_ISLNK(entry.mode)) {
     if (!link_stays_inside(entry)) return "it is a link that leads outside the folder";
   } else if (S_ISREG(entry.mode)) {
-    AtomicFile file(*place, (entry.mode & S_IXUSR) != 0 ? 0777 : 0666);
-    for (auto piece = reader.read(); !piece.empty(); piece = reader.read()) file.write(piece);
-    file.commit();
+    write_content(reader, *place, (entry.mode & S_IXUSR) != 0);
     return {};
   } else {
     return "it is a device, a pipe or a socket";

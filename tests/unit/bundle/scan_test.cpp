@@ -42,9 +42,11 @@ TEST_F(Scan, ListsWhatGitListsOnRandomTreesAndRules) {
     }
     run(top,
         {"git", "init", "--quiet", "--template=", round % 5 == 0 ? "--object-format=sha256" : "--object-format=sha1"});
+    std::string all_rules;
     for (const auto& path : {top + ".gitignore", top + pick(folders) + ".gitignore", top + ".git/info/exclude",
                              std::string("home/.config/git/ignore")}) {
       write(path, rules());
+      all_rules += path + ":\n" + read_file(root / path);
     }
     if (round % 4 == 1) add.insert(add.begin() + 3, "--intent-to-add");
     run(top, add);
@@ -54,7 +56,7 @@ TEST_F(Scan, ListsWhatGitListsOnRandomTreesAndRules) {
           split(run(source, {"git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"}), '\0');
       std::erase(expected, "");
       std::ranges::sort(expected);
-      ASSERT_EQ(paths_of(source), expected) << source << "\n" << read_file(root / top / ".gitignore");
+      ASSERT_EQ(paths_of(source), expected) << source << "\n" << all_rules << join(add, " ");
     }
   }
   EXPECT_THAT(findings, IsEmpty());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
 
 #include <cstdlib>
@@ -30,7 +31,9 @@ class Workspace : public testing::Test {
   }
 
   void write(const std::string& path, std::string_view text = "x", unsigned mode = 0644) const {
-    write_file(root / path, text, mode);
+    // Not `write_file`, which waits for the disk.
+    make_folders((root / path).parent_path());
+    Descriptor::open(root / path, O_WRONLY | O_CREAT | O_TRUNC, mode).write(text);
   }
   void link(const std::string& path, const std::string& target) const { fs::create_symlink(target, root / path); }
   std::string run(const std::string& folder, Strings argv) const {
