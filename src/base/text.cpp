@@ -91,6 +91,10 @@ std::string shell_word(std::string_view text) {
 std::string shell_words(std::span<const std::string> words) {
   Strings quoted;
   for (const auto& word : words) quoted.push_back(shell_word(word));
+  // A first word of the form NAME=value would be an assignment, and the second word would be run.
+  if (!words.empty() && quoted[0] == words[0] && words[0].contains('=') && !words[0].starts_with('-')) {
+    quoted[0] = "'" + words[0] + "'";
+  }
   return join(quoted, " ");
 }
 

@@ -128,6 +128,7 @@ class Scanner {
                       .column = static_cast<int>(start.column) + 1,
                       .width = start.line == end.line ? static_cast<int>(end.column - start.column) : 1,
                       .end = index + 1});
+    if (kind == Kind::list || kind == Kind::map) nodes_.back().width = 1;
     if (levels_.empty() && index > 0) {
       fail("config.several-documents", "a second YAML document starts here", "remove the `---` above, or split the file");
     }
@@ -197,7 +198,6 @@ class Scanner {
   void open(const yaml_event_t& event, Kind kind, std::string_view anchor, std::string_view tag) {
     const yaml_mark_t& start = anchor.empty() && tag.empty() ? event.start_mark : event.end_mark;
     const auto index = add(kind, start, start);
-    nodes_.back().width = 1;
     nodes_.back().end = 0;
     apply_tag(tag);
     if (!levels_.empty() && levels_.back().at_key) throw container_key_error(position());
