@@ -21,10 +21,9 @@ Named<std::string> summary_of(const launch::Draft& draft) {
   Named<std::string> rows{{"name", draft.plan().name}, {"back end", job.backend}, {"nodes", nodes}};
   rows.append_range(draft.plan().summary);
   if (node["image"].is_text()) rows.emplace_back("image", node["image"].text());
-  const std::string program =
-      node["entry_point"].is_text() ? shell_word(node["entry_point"].text()) : "(the image's own)";
-  rows.emplace_back("runs",
-                    trim(fmt::format("{}{} {}", job.module ? "-m " : "", program, shell_words(node["args"].texts()))));
+  std::string program = node["entry_point"].is_text() ? shell_word(node["entry_point"].text()) : "(the image's own)";
+  for (const auto& argument : node["args"].items()) program += " " + shell_word(argument.text());
+  rows.emplace_back("runs", (job.module ? "-m " : "") + program);
   for (const auto& line : job.setup) rows.emplace_back("setup", trim(line));
   for (const auto& variable : node["env"].entries())
     rows.emplace_back("variable", variable.key + "=" + shell_word(variable.value.text()));
