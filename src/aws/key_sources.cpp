@@ -55,6 +55,8 @@ class KeySearch {
   explicit KeySearch(const Caller& caller) : caller_(caller) {}
 
   Keys run(const std::string& job_profile) {
+    if (const auto command = variable("SORTIE_CREDENTIAL_PROCESS"))
+      return from_process(*command, "SORTIE_CREDENTIAL_PROCESS");
     if (job_profile.empty() && variable("AWS_ACCESS_KEY_ID")) return from_environment();
     const auto profile = read_profile(job_profile);
     const auto token_file = variable("AWS_WEB_IDENTITY_TOKEN_FILE");
@@ -86,7 +88,8 @@ class KeySearch {
                       "the profile " + profile.name);
     }
     if (!profile["login_session"].empty()) return from_sign_in(Source::login, profile, "aws login");
-    if (!profile["credential_process"].empty()) return from_process(profile);
+    if (!profile["credential_process"].empty())
+      return from_process(profile["credential_process"], "the credential_process of the profile " + profile.name);
     return std::nullopt;
   }
 
@@ -144,10 +147,9 @@ class KeySearch {
   }
 
   // The line is the user's own command, and the Go and C++ SDKs give it to a shell too.
-  Keys from_process(const Profile& profile) {
-    const auto source = "the credential_process of the profile " + profile.name;
+  Keys from_process(const std::string& command, const std::string& source) {
     const auto result = run_tool(
-        {.argv = {"/bin/sh", "-c", profile["credential_process"]}},
+        {.argv = {"/bin/sh", "-c", command}},
         {.timeout = Seconds(300), .on_errors = [&](std::string_view text) { caller_.progress().output(text); }});
     if (result.exit_code != 0)
       throw key_error(fmt::format("{} exited with {}: {}", source, result.exit_code, trim(result.err)),

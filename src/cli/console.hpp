@@ -32,6 +32,9 @@ class Console final : public Progress {
 
   /// Keeps a value that looks like a secret out of all later text.
   void hide(std::string secret);
+  /// The run that this command has started, which its JSON names even if the command then fails.
+  void note_run(Value report) { run_ = std::move(report); }
+  [[nodiscard]] const Value& noted_run() const { return run_; }
   /// The text in colour, if that stream is a terminal and NO_COLOR is not set.
   [[nodiscard]] static std::string paint(std::string_view text, Colour colour, Stream stream);
 
@@ -44,6 +47,7 @@ class Console final : public Progress {
 
   bool json_;
   Strings hidden_;
+  Value run_;
   std::mutex mutex_;
   bool bar_shown_ = false;
   std::atomic<bool> line_open_ = false;  ///< the last thing on the terminal did not end its line

@@ -100,6 +100,7 @@ Exit run_job(const launch::Request& request, bool detach, Console& console) {
   }
   print_findings(draft, console);
   const Run started = launch::submit(draft, secrets, console);
+  console.note_run(launch::report(started, {}));
   console.say(fmt::format("run {} is {} on {}", started.id, started.name, started.backend));
 
   if (detach || !draft.job().wait) {

@@ -32,7 +32,12 @@ Exit report(const Error& error, Console& console) {
   // The user knows that they pressed Ctrl-C.
   std::erase_if(findings, [](const Finding& finding) { return finding.code == "interrupted"; });
   console.print(findings_text(findings), Stream::err);
-  if (console.json()) console.print_json(Value::map({{"schema", 1}, {"findings", findings_value(error.findings())}}));
+  if (console.json()) {
+    Value answer = console.noted_run();
+    answer.set("schema", 1);
+    answer.set("findings", findings_value(error.findings()));
+    console.print_json(answer);
+  }
   if (error.kind() == ErrorKind::interrupted) return Exit::interrupted;
   return error.kind() == ErrorKind::input ? Exit::bad_input : Exit::outside_failure;
 }

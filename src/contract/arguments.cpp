@@ -57,6 +57,18 @@ Strings flag_words(const Value& hyperparameters) {
   return words;
 }
 
+// The SDK's modules/train/container_drivers/common/utils.py. It reads a text that is JSON as that value.
+Strings model_trainer_words(const Value& hyperparameters) {
+  Strings words;
+  for (const auto& entry : hyperparameters.entries()) {
+    const Value value =
+        entry.value.is_text() ? config::parse_json(entry.value.text()).value_or(entry.value) : entry.value;
+    words.push_back("--" + entry.key);
+    words.push_back(value.is_text() ? value.text() : config::to_json(value, config::JsonStyle::python));
+  }
+  return words;
+}
+
 }  // namespace
 
 bool is_reserved_hyperparameter(std::string_view name) {
@@ -84,6 +96,8 @@ Strings hyperparameter_words(const Value& hyperparameters, ArgumentStyle style) 
       return flag_words(hyperparameters);
     case ArgumentStyle::hydra:
       return hydra_words(hyperparameters);
+    case ArgumentStyle::model_trainer:
+      return model_trainer_words(hyperparameters);
   }
   std::unreachable();
 }

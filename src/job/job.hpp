@@ -11,7 +11,7 @@
 
 namespace sortie {
 
-enum class ArgumentStyle { sagemaker, json, flags, hydra };
+enum class ArgumentStyle { sagemaker, json, flags, hydra, model_trainer };
 
 /// What starts the ranks.
 enum class Launcher { none, torchrun, mpi, smddp, xla };

@@ -35,7 +35,8 @@ Table<Job> program_keys() {
       // The layers read a file in place of its path, before the job is decoded.
       key("hyperparameters", &Job::hyperparameters, either<Value>({open_map(), unread(path().shape)}),
           "Named arguments for the script, or a YAML or JSON file of them."),
-      key("argument_style", &Job::argument_style, enumeration<ArgumentStyle>({"sagemaker", "json", "flags", "hydra"}),
+      key("argument_style", &Job::argument_style,
+          enumeration<ArgumentStyle>({"sagemaker", "json", "flags", "hydra", "model_trainer"}),
           "How hyperparameters become arguments.")
           .by_default("sagemaker"),
   };

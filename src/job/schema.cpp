@@ -31,6 +31,7 @@ Value record_schema(const Shape& shape) {
     property.set_if_given("default", field.fallback);
     properties.set(field.name, property);
     property.set("deprecated", true);
+    property.set("replacedBy", field.name);
     for (const auto& name : field.old_names) properties.set(name, property);
   }
   return Value::map({{"type", "object"}, {"properties", properties}, {"additionalProperties", false}});

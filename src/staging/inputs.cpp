@@ -70,6 +70,39 @@ void stream(const bundle::File& file, const aws::Sink& sink) {
   }
 }
 
+Files files_of(const bundle::Manifest& manifest) {
+  constexpr int longest_link_chain = 16;
+  Files files;
+  add_files(manifest, "", "", longest_link_chain, files);
+  return files;
+}
+
+void put_below(aws::S3& s3, Files files, const aws::S3Uri& prefix, const aws::PutOptions& options) {
+  constexpr std::uint64_t large_file = 8 << 20;
+  std::uint64_t total = 0;
+  for (const auto& [name, file] : files) total += file->bytes;
+  std::mutex mutex;
+  std::uint64_t done = 0;
+  const auto put_all = [&](const Files& some, std::size_t at_once) {
+    const auto put = [&](std::size_t index) {
+      const auto& [name, file] = some[index];
+      const auto produce = [&](const aws::Sink& sink) {
+        stream(*file, [&](std::string_view bytes) {
+          sink(bytes);
+          const std::scoped_lock lock(mutex);
+          s3.session().progress().bytes("uploading input", done += bytes.size(), total);
+        });
+      };
+      s3.upload(prefix / name, produce, options, file->bytes);
+    };
+    parallel_for(some.size(), put, at_once);
+  };
+  // Small files wait on round trips. Large ones send several parts each, which all take memory.
+  const auto large = std::ranges::partition(files, [](const auto& file) { return file.second->bytes <= large_file; });
+  put_all({files.begin(), large.begin()}, 16);
+  put_all({large.begin(), large.end()}, 2);
+}
+
 }  // namespace
 
 bundle::Manifest scan_input(const fs::path& path, const std::string& key, Findings& findings) {
@@ -83,38 +116,18 @@ aws::S3Uri input_uri(const aws::S3Uri& root, const bundle::Manifest& manifest) {
 }
 
 void put_input(aws::S3& s3, const bundle::Manifest& manifest, const aws::S3Uri& root, const aws::PutOptions& options) {
-  constexpr int longest_link_chain = 16;
-  constexpr std::uint64_t large_file = 8 << 20;
   const auto prefix = input_uri(root, manifest);
-  Files missing;
-  add_files(manifest, "", "", longest_link_chain, missing);
+  Files missing = files_of(manifest);
   const auto present = sizes_below(s3, prefix);
   std::erase_if(missing, [&](const auto& file) {
     return present.contains(file.first) && present.at(file.first) == file.second->bytes;
   });
+  put_below(s3, std::move(missing), prefix, options);
+}
 
-  std::uint64_t total = 0;
-  for (const auto& [name, file] : missing) total += file->bytes;
-  std::mutex mutex;
-  std::uint64_t done = 0;
-  const auto put_all = [&](const Files& files, std::size_t at_once) {
-    const auto put = [&](std::size_t index) {
-      const auto& [name, file] = files[index];
-      const auto produce = [&](const aws::Sink& sink) {
-        stream(*file, [&](std::string_view bytes) {
-          sink(bytes);
-          const std::scoped_lock lock(mutex);
-          s3.session().progress().bytes("uploading input", done += bytes.size(), total);
-        });
-      };
-      s3.upload(prefix / name, produce, options, file->bytes);
-    };
-    parallel_for(files.size(), put, at_once);
-  };
-  // Small files wait on round trips. Large ones send several parts each, which all take memory.
-  const auto large = std::ranges::partition(missing, [](const auto& file) { return file.second->bytes <= large_file; });
-  put_all({missing.begin(), large.begin()}, 16);
-  put_all({large.begin(), large.end()}, 2);
+void put_files(aws::S3& s3, const bundle::Manifest& manifest, const aws::S3Uri& prefix,
+               const aws::PutOptions& options) {
+  put_below(s3, files_of(manifest), prefix, options);
 }
 
 }  // namespace sortie::staging

@@ -19,4 +19,8 @@ aws::S3Uri input_uri(const aws::S3Uri& root, const bundle::Manifest& manifest);
 void put_input(aws::S3& s3, const bundle::Manifest& manifest, const aws::S3Uri& root,
                const aws::PutOptions& options = {});
 
+/// Uploads every file below a prefix of the user's choice, over what is there.
+void put_files(aws::S3& s3, const bundle::Manifest& manifest, const aws::S3Uri& prefix,
+               const aws::PutOptions& options = {});
+
 }  // namespace sortie::staging

@@ -41,7 +41,7 @@ bool fetch_archive(aws::S3& s3, const aws::S3Uri& archive, const fs::path& into)
   return true;
 }
 
-bool fetch_prefix(aws::S3& s3, const aws::S3Uri& prefix, const fs::path& into) {
+bool fetch_prefix(aws::S3& s3, const aws::S3Uri& prefix, const fs::path& into, Strings* written) {
   constexpr std::size_t at_once = 8;
   const auto folder = prefix / "";
   auto& progress = s3.session().progress();
@@ -51,6 +51,7 @@ bool fetch_prefix(aws::S3& s3, const aws::S3Uri& prefix, const fs::path& into) {
     // The console marks a folder with such a key.
     if (object.key.ends_with('/') || !object.key.starts_with(folder.key)) continue;
     if (auto path = place_for(std::string_view(object.key).substr(folder.key.size()), into)) {
+      if (written != nullptr) written->push_back(*path);
       files.emplace_back(object.key, std::move(*path));
       total += object.bytes;
     } else {
