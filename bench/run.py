@@ -54,6 +54,14 @@ def comparisons(folder: Path) -> Iterator[Comparison]:
     nodes: list[Command] = [[*torchrun, f"--node-rank={rank}", script] for rank in (0, 1)]
     yield Comparison("run an empty script on two nodes", [SORTIE, "run", job], "bare torchrun", nodes, 0.05)
 
+    sdk = subprocess.check_output([ROOT / "dev", "env", "sdk"], text=True).strip()
+    python = [f"{sdk}/bin/python", "-c"]
+    find_package = f"import sys; sys.path.insert(0, {str(ROOT / 'python')!r})"
+    for ours in ("import sortie", "from sortie.pytorch import PyTorch"):
+        importing = [*python, f"{find_package}; {ours}"]
+        yield Comparison(ours, importing, "an empty Python", [[*python, find_package]], 0.25)
+    yield Comparison(ours, importing, "the same from the SDK", [[*python, ours.replace("sortie", "sagemaker")]], 0.025)
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)

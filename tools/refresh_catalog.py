@@ -1,6 +1,6 @@
 """Remakes src/catalog/data from the installed sagemaker (version 2), botocore and moto packages.
 
-    "$(./dev env catalog)/bin/python" tools/refresh_catalog.py
+    "$(./dev env sdk)/bin/python" tools/refresh_catalog.py
 
 Rows and cells that the packages do not supply stay. A package older than the one in sources.tsv only adds rows.
 The packages are read as files and never imported.

@@ -15,7 +15,7 @@ def tables(tmp_path):
 
 
 def refresh(folder):
-    subprocess.run([environment("catalog") / "bin/python", ROOT / "tools/refresh_catalog.py", folder], check=True)
+    subprocess.run([environment("sdk") / "bin/python", ROOT / "tools/refresh_catalog.py", folder], check=True)
 
 
 def names(table, columns):

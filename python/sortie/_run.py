@@ -1,0 +1,104 @@
+"""A run: one job, from its submission to its results."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sortie import _program
+from sortie.exceptions import Finding, JobFailed, SortieError
+
+
+class Run:
+    """The fields are those of `sortie status --json`, as of the last call that asked. `report` has them all."""
+
+    def __init__(self, report: Mapping[str, Any], boto_session: Any = None) -> None:
+        self.report = dict(report)
+        self._boto_session = boto_session
+
+    def __repr__(self) -> str:
+        return f"<Run {self.id}: {self.name} on {self.backend}, {self.state}>"
+
+    @property
+    def id(self) -> str:
+        return str(self.report["id"])
+
+    @property
+    def name(self) -> str:
+        """The engine's name for the job."""
+        return str(self.report["name"])
+
+    @property
+    def backend(self) -> str:
+        return str(self.report["backend"])
+
+    @property
+    def state(self) -> str:
+        return str(self.report.get("state", "unknown"))
+
+    @property
+    def exit_code(self) -> int | None:
+        return self.report.get("exit_code")
+
+    @property
+    def reason(self) -> str | None:
+        return self.report.get("reason")
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """What only this engine tells."""
+        return dict(self.report.get("details") or {})
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.report["folder"])
+
+    @property
+    def plan(self) -> dict[str, Any]:
+        """What was submitted, as `sortie plan --json` shows it."""
+        return dict(json.loads((self.folder / "plan.json").read_bytes()))
+
+    def status(self) -> str:
+        """Asks the engine, and returns the state."""
+        self.report = _program.ask(["status", self.id], boto_session=self._boto_session)
+        return self.state
+
+    def wait(self, *, logs: bool = False, check: bool = True) -> Run:
+        """Waits for the end; Ctrl-C leaves the job running. With `check`, any end but success raises."""
+        self._follow(*(("logs", "--follow") if logs else ("wait",)))
+        return self.raise_unless_succeeded() if check else self
+
+    def logs(self, *, node: int | None = None) -> str:
+        """The log so far, of all nodes or of one."""
+        words = ["logs", self.id, *(() if node is None else ("--node", str(node)))]
+        return _program.text(words, boto_session=self._boto_session)
+
+    def metrics(self) -> dict[str, list[dict[str, float]]]:
+        """Each metric's `{time, value}` points."""
+        return dict(_program.ask(["metrics", self.id], boto_session=self._boto_session))
+
+    def stop(self, *, kill: bool = False, wait: bool = True) -> Run:
+        """Stopping a run that has ended does nothing."""
+        self._follow("stop", *(("--kill",) if kill else ()), *(() if wait else ("--detach",)))
+        return self
+
+    def fetch(self, folder: str | os.PathLike[str]) -> Path:
+        """Puts the results in `folder`/model and `folder`/output, and returns `folder`."""
+        into = Path(folder).absolute()
+        _program.ask(["fetch", self.id, str(into)], boto_session=self._boto_session, progress=sys.stderr)
+        return into
+
+    def raise_unless_succeeded(self) -> Run:
+        if self.state in ("failed", "stopped"):
+            raise JobFailed(self)
+        if self.state != "succeeded":
+            message = f"the state of {self.name} is {self.state}" + (f": {self.reason}" if self.reason else "")
+            raise SortieError([Finding("error", "run.unclear", message, hint=f"ask again: `sortie wait {self.id}`")])
+        return self
+
+    def _follow(self, command: str, *options: str) -> None:
+        self.report = _program.ask([command, self.id, *options], boto_session=self._boto_session, progress=sys.stdout)

@@ -1,0 +1,1 @@
+"""`sagemaker.core`, a path of version 3 of the SDK."""

@@ -1,0 +1,3 @@
+"""`sagemaker.core.training.configs`, a path of version 3 of the SDK."""
+
+from sortie.modules.configs import *  # noqa: F403

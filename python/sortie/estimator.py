@@ -1,0 +1,280 @@
+"""The SDK's estimators. An estimator is a job under construction: each attribute is the job key of that name."""
+
+from __future__ import annotations
+
+import difflib
+import json
+import warnings
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from sortie import _keys, _launch
+from sortie._run import Run
+from sortie._training_job import TrainingJob
+from sortie._values import given, plain
+from sortie.exceptions import NotSupported
+from sortie.session import Session
+
+if TYPE_CHECKING:
+    from sortie.debugger import DebuggerHookConfig, ProfilerConfig, ProfilerRule, Rule, TensorBoardOutputConfig
+    from sortie.instance_group import InstanceGroup
+    from sortie.training_compiler import TrainingCompilerConfig
+
+_Self = TypeVar("_Self", bound="EstimatorBase")
+_TrainingJob = TrainingJob
+# The SDK drops these when the constructor is given them, and scripts give them all the same.
+_OF_FIT = ("inputs", "wait", "logs", "job_name", "experiment_config")
+
+
+class EstimatorBase:
+    """Takes the SDK's keywords, which are typed below, and any other job key. The program checks them at `fit`."""
+
+    _framework: ClassVar[str | None] = None
+
+    base_job_name: str | None
+    checkpoint_local_path: str | None
+    checkpoint_s3_uri: str | None
+    code_location: str | None
+    compiler_config: TrainingCompilerConfig | None
+    container_arguments: Sequence[str] | None
+    container_entry_point: Sequence[str] | None
+    container_log_level: int
+    debugger_hook_config: DebuggerHookConfig | bool | None
+    dependencies: list[str]
+    disable_output_compression: bool
+    disable_profiler: bool | None
+    distribution: dict[str, Any] | str | None
+    enable_infra_check: bool | None
+    enable_network_isolation: bool
+    enable_remote_debug: bool | None
+    enable_sagemaker_metrics: bool | None
+    enable_session_tag_chaining: bool | None
+    encrypt_inter_container_traffic: bool
+    entry_point: str | None
+    environment: dict[str, str] | None
+    framework_version: str | None
+    git_config: dict[str, Any] | None
+    image_uri: str | None
+    input_mode: str
+    instance_count: int
+    instance_groups: Sequence[InstanceGroup] | None
+    instance_type: str | None
+    keep_alive_period_in_seconds: int | None
+    max_retry_attempts: int | None
+    max_run: int
+    max_wait: int | None
+    metric_definitions: list[dict[str, str]] | None
+    model_channel_name: str
+    model_uri: str | None
+    output_kms_key: str | None
+    output_path: str | None
+    profiler_config: ProfilerConfig | None
+    py_version: str | None
+    pytorch_version: str | None
+    recipe_overrides: dict[str, Any] | None
+    role: str | None
+    rules: Sequence[Rule | ProfilerRule] | None
+    security_group_ids: Sequence[str] | None
+    source_dir: str | None
+    subnets: Sequence[str] | None
+    tags: list[dict[str, str]] | dict[str, str] | None
+    tensorboard_output_config: TensorBoardOutputConfig | None
+    tensorflow_version: str | None
+    training_plan: str | None
+    training_recipe: str | None
+    training_repository_access_mode: str | None
+    training_repository_credentials_provider_arn: str | None
+    transformers_version: str | None
+    use_spot_instances: bool
+    volume_kms_key: str | None
+    volume_size: int
+
+    def __init__(
+        self,
+        *,
+        sagemaker_session: Session | None = None,
+        hyperparameters: Mapping[str, Any] | None = None,
+        **keywords: Any,
+    ) -> None:
+        if sagemaker_session is not None and not isinstance(sagemaker_session, Session):
+            raise TypeError("sagemaker_session must be a sortie.Session, which takes the same boto3 session")
+        self.sagemaker_session = sagemaker_session or Session()
+        self.jobs: list[TrainingJob] = []
+        self.latest_training_job: TrainingJob | None = None
+        self.dependencies = []
+        self._hyperparameters = dict(hyperparameters or {})
+        # As in the SDK, a name of its first version wins over the current one.
+        for name in sorted(keywords, key=lambda name: _keys.current_name(name) != name):
+            self._take(name, keywords[name])
+
+    def _take(self, name: str, value: Any) -> None:
+        current = _keys.current_name(name)
+        if not _is_key(current):
+            known = [key for key in _keys.table() if _is_key(key) and key == _keys.current_name(key)]
+            nearest = [f"; did you mean {each}?" for each in difflib.get_close_matches(name, known, 1)]
+            advice = "; give it to fit()" if name in _OF_FIT else "".join(nearest)
+            warnings.warn(f"{name} is not a keyword of {type(self).__name__}, and is ignored{advice}", stacklevel=4)
+        elif value is not None:
+            if current != name:
+                warnings.warn(f"{name} is now called {current}", FutureWarning, stacklevel=4)
+            setattr(self, current, value)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name.startswith("_") or not _is_key(name):
+                raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+            if name == "output_path" and (output := self._last_request().get("OutputDataConfig")):
+                return output["S3OutputPath"]
+            return _keys.table().get(name, {}).get("default")
+
+    def job_keys(self, **of_fit: Any) -> dict[str, Any]:
+        """The job that `fit` would run with these arguments. Every value in it is literal."""
+        own = {name: value for name, value in vars(self).items() if _is_key(name)}
+        own |= {"dependencies": self.dependencies or None, "hyperparameters": self._hyperparameters or None}
+        usual = given(framework=self._framework, runner="toolkit")
+        return dict(plain(self.sagemaker_session.job_keys() | usual | given(**own) | given(**of_fit)))
+
+    def plan(self, inputs: Any = None, *, account: str | None = None, **of_fit: Any) -> dict[str, Any]:
+        """What `fit` would submit, as `sortie plan --json` prints it. It is offline. The SDK has no such method."""
+        return _launch.plan(self.job_keys(inputs=inputs, **of_fit), account)
+
+    def fit(
+        self,
+        inputs: Any = None,
+        wait: bool = True,
+        logs: bool | str = "All",
+        job_name: str | None = None,
+        experiment_config: Mapping[str, str] | None = None,
+    ) -> None:
+        keys = self.job_keys(inputs=inputs, job_name=job_name, experiment_config=experiment_config)
+        _launch.start(keys, self.sagemaker_session, wait=wait, logs=logs, on_run=self._note_run)
+        if wait:
+            self._latest().raise_if_failed()
+
+    def _note_run(self, run: Run) -> None:
+        self.latest_training_job = TrainingJob(self.sagemaker_session, run.name, run)
+        self.jobs.append(self.latest_training_job)
+
+    @classmethod
+    def attach(
+        cls: type[_Self],
+        training_job_name: str,
+        sagemaker_session: Session | None = None,
+        model_channel_name: str = "model",
+    ) -> _Self:
+        """The estimator of a SageMaker job, once that has ended."""
+        estimator = cls._of_job(training_job_name, sagemaker_session or Session(), model_channel_name)
+        estimator._latest().wait(logs=False)
+        return estimator
+
+    @classmethod
+    def _of_job(cls: type[_Self], name: str, session: Session, model_channel_name: str = "model") -> _Self:
+        keys = session.ask("attach", name=name, framework=cls._framework, model_channel_name=model_channel_name)
+        estimator = cls(sagemaker_session=session, **keys)
+        estimator.latest_training_job = TrainingJob(session, name)
+        return estimator
+
+    def logs(self) -> None:
+        self._latest().wait(logs=True)
+
+    def hyperparameters(self) -> dict[str, Any]:
+        """As they are sent: JSON for a script, and after `fit` with those that the request adds."""
+        own = plain(self._hyperparameters)
+        if self._framework or self.entry_point:
+            own = {name: json.dumps(value) for name, value in own.items()}
+        return dict(self._last_request().get("HyperParameters", {}) | own)
+
+    def set_hyperparameters(self, **hyperparameters: Any) -> None:
+        self._hyperparameters.update(hyperparameters)
+
+    def training_image_uri(self) -> str:
+        return self.image_uri or str(self.sagemaker_session.ask("training-image", keys=self.job_keys())["uri"])
+
+    @property
+    def model_data(self) -> str | dict[str, Any]:
+        return self._latest().model_data()
+
+    @property
+    def _current_job_name(self) -> str | None:
+        return self.latest_training_job.name if self.latest_training_job else None
+
+    def create_model(self, **arguments: Any) -> Any:
+        return import_module("sortie.model").from_estimator(self, **arguments)
+
+    def deploy(
+        self,
+        initial_instance_count: int | None = None,
+        instance_type: str | None = None,
+        serializer: Any = None,
+        deserializer: Any = None,
+        *,
+        model_name: str | None = None,
+        **arguments: Any,
+    ) -> Any:
+        """Keywords that are not the endpoint's go to `create_model`."""
+        of_endpoint = {name: arguments.pop(name) for name in _OF_ENDPOINT if name in arguments}
+        model = self.create_model(**given(name=model_name), **arguments)
+        return model.deploy(
+            initial_instance_count, instance_type, serializer=serializer, deserializer=deserializer, **of_endpoint
+        )
+
+    def transformer(self, *_: Any, **__: Any) -> None:
+        raise NotSupported("batch transform")
+
+    def register(self, *_: Any, **__: Any) -> None:
+        raise NotSupported("the model registry")
+
+    def compile_model(self, *_: Any, **__: Any) -> None:
+        raise NotSupported("Neo compilation")
+
+    def _latest(self) -> TrainingJob:
+        if self.latest_training_job is None:
+            raise ValueError("the estimator has no training job yet: call fit() or attach() first")
+        return self.latest_training_job
+
+    def _last_request(self) -> dict[str, Any]:
+        return dict(self.jobs[-1].run.plan.get("request", {})) if self.jobs else {}
+
+
+_OF_ENDPOINT = (
+    "accelerator_type",
+    "async_inference_config",
+    "container_startup_health_check_timeout",
+    "data_capture_config",
+    "endpoint_name",
+    "explainer_config",
+    "inference_recommendation_id",
+    "kms_key",
+    "model_data_download_timeout",
+    "serverless_inference_config",
+    "tags",
+    "volume_size",
+    "wait",
+)
+
+
+def _is_key(name: str) -> bool:
+    # A keyword of the SDK's is never dropped: should the program lack it, the program says so.
+    return name not in _OF_FIT and (name in EstimatorBase.__annotations__ or name in _keys.table())
+
+
+class Framework(EstimatorBase):
+    """An estimator whose image follows from versions."""
+
+
+class Estimator(EstimatorBase):
+    """Runs an image of your own."""
+
+    def __init__(
+        self,
+        image_uri: str | None = None,
+        role: str | None = None,
+        instance_count: int | None = None,
+        instance_type: str | None = None,
+        **keywords: Any,
+    ) -> None:
+        super().__init__(
+            image_uri=image_uri, role=role, instance_count=instance_count, instance_type=instance_type, **keywords
+        )

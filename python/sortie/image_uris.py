@@ -1,0 +1,41 @@
+"""The images that AWS publishes. `sortie images` lists them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from sortie.exceptions import NotSupported
+from sortie.session import Session
+
+
+def retrieve(
+    framework: str,
+    region: str | None = None,
+    version: str | None = None,
+    py_version: str | None = None,
+    instance_type: str | None = None,
+    *,
+    image_scope: str | None = None,
+    distribution: Mapping[str, Any] | None = None,
+    base_framework_version: str | None = None,
+    training_compiler_config: object = None,
+    sagemaker_session: Session | None = None,
+    **others: Any,
+) -> str:
+    """It is offline."""
+    if named := [name for name, value in others.items() if value is not None]:
+        raise NotSupported(f"{', '.join(named)} in image_uris.retrieve")
+    found = (sagemaker_session or Session()).ask(
+        "image",
+        framework=framework,
+        region=region,
+        version=version,
+        py_version=py_version,
+        instance_type=instance_type,
+        scope=image_scope,
+        distribution=distribution,
+        base=base_framework_version,
+        compiler=training_compiler_config is not None,
+    )
+    return str(found["uri"])

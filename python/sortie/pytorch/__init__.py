@@ -1,0 +1,6 @@
+"""The SDK's `sagemaker.pytorch`."""
+
+from sortie.pytorch.estimator import PyTorch
+from sortie.training_compiler import TrainingCompilerConfig
+
+__all__ = ["PyTorch", "TrainingCompilerConfig"]
