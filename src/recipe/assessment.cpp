@@ -1,6 +1,7 @@
 #include "recipe/assessment.hpp"
 
 #include "base/files.hpp"
+#include "catalog/instances.hpp"
 
 namespace sortie::recipe {
 namespace {
@@ -17,6 +18,17 @@ fit::Trainer trainer_of(const Route& route) {
   return other;
 }
 
+/// Empty when they follow the recipe's own count, which a suggestion may then change.
+std::optional<std::int64_t> ranks_on_each_node(const Value& recipe, const Job& job, std::string_view instance_type) {
+  if (job.processes_per_host) {
+    if (recipe["trainer"]["devices"].integer() == *job.processes_per_host) return std::nullopt;
+    return *job.processes_per_host;
+  }
+  const auto* instance = catalog::find_instance(instance_type);
+  if (instance == nullptr || instance->gpus == 0) return std::nullopt;
+  return instance->gpus;
+}
+
 }  // namespace
 
 fit::Assessment assess(const Value& recipe, const Route& route, const Job& job, const contract::Code& code,
@@ -27,9 +39,12 @@ fit::Assessment assess(const Value& recipe, const Route& route, const Job& job, 
         (fs::path(folders.code) / path).lexically_normal().lexically_relative(folders.code).native());
     return file != nullptr && !file->from.empty() ? read_file_if_present(file->from) : std::nullopt;
   };
-  const fit::Hardware hardware{.instance_type = job.backend == "local" ? "" : job.instance_type.value_or(""),
+  const std::string instance_type = job.backend == "local" ? "" : job.instance_type.value_or("");
+  const fit::Hardware hardware{.instance_type = instance_type,
                                .nodes = job.instance_count,
-                               .read_file = read_from_code};
+                               .read_file = read_from_code,
+                               .processes = ranks_on_each_node(recipe, job, instance_type),
+                               .slurm = job.backend == "slurm"};
   return fit::assess(recipe, trainer_of(route), hardware, findings);
 }
 
