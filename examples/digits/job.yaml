@@ -5,3 +5,9 @@ hyperparameters:
   lr: 0.01
 distribution: torchrun
 instance_count: 2
+targets:
+  cloud:
+    backend: sagemaker
+    role: ${oc.env:SAGEMAKER_ROLE}
+    instance_type: ml.c5.xlarge
+    framework_version: 2.5.1

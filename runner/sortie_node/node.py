@@ -97,6 +97,10 @@ def _prepare(spec: Spec, cluster: Cluster) -> Job:
     ):
         os.makedirs(folder, exist_ok=True)
     folders = folders._replace(code=provide_code(spec, folders.code))
+    if spec.aws_secrets:
+        from .aws_secrets import fetch_secrets
+
+        os.environ.update(fetch_secrets(spec.aws_secrets, spec.region or ""))
     variables = {**os.environ, **{name: cluster.fill(value) for name, value in spec.environment.items()}}
     job = Job(spec, cluster, folders, count_devices(cluster.instance_type, variables), choose_start(spec))
     if not os.path.isdir(job.working_folder):

@@ -1,1 +1,1 @@
-sortie_layer(backend USES catalog check runs)
+sortie_layer(backend USES catalog check runs aws)

@@ -28,6 +28,8 @@ struct Plan {
   contract::NodeSpec node;
   /// What the engine is sent, under the plan's public fields: `request`, `script` or `objects`.
   Value sent;
+  /// Further public fields of the plan, which are not sent, such as `runner`.
+  Value fields;
   /// A few lines for people, such as {"runner", "toolkit, because ..."}.
   Named<std::string> summary;
   /// All else that the back end needs later, from `submit` to `release`. It is stored as `Run::plan()["engine"]`.

@@ -4,15 +4,19 @@
 
 namespace sortie::backend {
 
-bool require_local_input(const Job& job, const std::string& name, const Channel& channel, Findings& findings) {
-  if (channel.settings.contains("files")) return false;  // which `check_plain_channels` refuses
-  const auto path = channel.location.resolved();
+bool require_local_path(const std::string& key, const WrittenPath& written, Findings& findings) {
+  const auto path = written.resolved();
   if (std::error_code counts_as_absent; std::filesystem::exists(path, counts_as_absent)) return true;
   findings.push_back({.code = "input.missing",
-                      .key = job::key_of_channel(job, name),
+                      .key = key,
                       .message = "there is no file or folder " + path.string(),
                       .hint = "a path is relative to the file that holds it"});
   return false;
+}
+
+bool require_local_input(const Job& job, const std::string& name, const Channel& channel, Findings& findings) {
+  if (channel.settings.contains("files")) return false;  // which `check_plain_channels` refuses
+  return require_local_path(job::key_of_channel(job, name), channel.location, findings);
 }
 
 }  // namespace sortie::backend

@@ -71,10 +71,9 @@ void variables_are_well_named(const Job& job, const Facts&, Report& report) {
 void secrets_have_one_source(const Job& job, const Facts&, Report& report) {
   for (const auto& [name, secret] : job.secrets) {
     const auto key = config::child_key("secrets", name);
-    if (secret.env && secret.file) report.add({key, "the secret has both env and file", "keep one of them"});
-    if (secret.kubernetes && (secret.env || secret.file)) {
-      report.add({key, "the secret is both here and in the cluster", "keep one of them"});
-    }
+    Strings sources = job.document["secrets"][name].keys();
+    std::erase(sources, "optional");
+    if (sources.size() > 1) report.add({key, "the secret has both " + join(sources, " and "), "keep one of them"});
     if (job.document["environment"].contains(name))
       report.add({key, name + " is also under environment", "take it out there"});
   }
@@ -85,6 +84,14 @@ void cluster_secrets_have_a_cluster(const Job& job, const Facts&, Report& report
     if (!secret.kubernetes || secret.optional || job.backend == "kubernetes") continue;
     report.add({config::child_key("secrets", name), "only a pod can read a Kubernetes Secret",
                 "move it into a target that runs on kubernetes"});
+  }
+}
+
+void aws_secrets_have_a_role(const Job& job, const Facts&, Report& report) {
+  for (const auto& [name, secret] : job.secrets) {
+    if (!secret.is_in_aws() || secret.optional || job.backend == "sagemaker" || job.backend == "batch") continue;
+    report.add({config::child_key("secrets", name), "only a SageMaker job's role can read a secret in AWS",
+                "give {env} or {file} here, and move this into a target that runs on sagemaker or batch"});
   }
 }
 
@@ -169,6 +176,7 @@ constexpr std::array rules{
     JobRule{"environment.bad-name", Severity::error, variables_are_well_named},
     JobRule{"secret.two-sources", Severity::error, secrets_have_one_source},
     JobRule{"secret.not-honoured", Severity::error, cluster_secrets_have_a_cluster},
+    JobRule{"secret.not-honoured", Severity::error, aws_secrets_have_a_role},
     JobRule{"secret.exposed", Severity::warning, secrets_are_not_in_the_open},
     JobRule{"input.bad-name", Severity::error, channels_are_well_named},
     JobRule{"path.relative-checkpoints", Severity::error, checkpoint_path_is_absolute},

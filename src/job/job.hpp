@@ -42,7 +42,12 @@ struct Secret {
   std::optional<std::string> value;
   /// `SECRET` or `SECRET/KEY` in the cluster, which gives it to the pods by itself.
   std::optional<std::string> kubernetes;
+  /// A name or ARN in one of AWS's stores, which the nodes read with the job's role.
+  std::optional<std::string> secrets_manager;
+  std::optional<std::string> ssm;
   bool optional = false;
+
+  [[nodiscard]] bool is_in_aws() const { return secrets_manager || ssm; }
 };
 
 /// The keys that every back end reads. Each back end reads its own from `document`. `keys.cpp` says what they mean.

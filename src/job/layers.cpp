@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/spelling.hpp"
 #include "config/merge.hpp"
+#include "config/path.hpp"
 #include "config/read.hpp"
 #include "config/resolve.hpp"
 #include "job/late_values.hpp"
@@ -113,6 +114,14 @@ Value merge_layers(const std::vector<Value>& files, const Origin& origin, const 
   return job;
 }
 
+Finding missing_file(std::string key, const Value& name) {
+  return {.code = "job.missing-file",
+          .key = std::move(key),
+          .message = fmt::format("there is no file {}", readable(WrittenPath::of(name).resolved().string()).text()),
+          .hint = "give a map, or a YAML or JSON file relative to the file that names it",
+          .position = name.position()};
+}
+
 /// Puts the content of a hyperparameters file in place of its path, which may refer to any value of `whole_job`.
 void read_hyperparameters_file(Value& job, const std::function<Value()>& whole_job, Findings& findings) {
   Value name = job[hyperparameters];
@@ -130,12 +139,19 @@ void read_hyperparameters_file(Value& job, const std::function<Value()>& whole_j
                                          "a hyperparameters file"));
     return;
   }
-  findings.push_back({.code = "job.missing-file",
-                      .key = std::string(hyperparameters),
-                      .message = fmt::format("there is no file {}", readable(file.string()).text()),
-                      .hint = "give a map, or a YAML or JSON file relative to the file that names it",
-                      .position = name.position()});
+  findings.push_back(missing_file(std::string(hyperparameters), name));
   job.erase(hyperparameters);
+}
+
+/// The SDK takes a JSON file in place of the model parallel library's parameters.
+void read_model_parallel_file(Value& job, Findings& findings) {
+  const std::string key = "distribution.smdistributed.modelparallel.parameters";
+  const Value name = config::lookup(job, key);
+  if (!name.is_text() || !job["distribution"].contains("smdistributed")) return;
+  Value& parameters = job.slot("distribution").slot("smdistributed").slot("modelparallel").slot("parameters");
+  const fs::path file = WrittenPath::of(name).resolved();
+  parameters = is_file(file) ? require_map(config::read_document(shortened(file)), key, "a parameters file") : Value();
+  if (parameters.is_null()) findings.push_back(missing_file(key, name));
 }
 
 }  // namespace
@@ -154,6 +170,7 @@ Value load_layers(const Origin& origin, const Strings& backend_names, Findings& 
                                     [&](Value& job) { read_hyperparameters_file(job, whole_job, findings); });
   Value job = config::resolve(merged, findings, resolution_of(merged));
   job.erase("targets");
+  read_model_parallel_file(job, findings);
   if (job["backend"].is_null()) job.set("backend", backend_names.front());
   return job;
 }

@@ -32,6 +32,8 @@ Type<Named<Secret>> secrets() {
       key("file", &Secret::file, path(), "The file here that holds it, in place of `env`."),
       key("kubernetes", &Secret::kubernetes, text(),
           "A Secret in the job's namespace, as `NAME/KEY`, or as `NAME` when the key is the variable's name."),
+      key("secrets_manager", &Secret::secrets_manager, text(), "A secret in AWS Secrets Manager: its name or ARN."),
+      key("ssm", &Secret::ssm, text(), "A parameter in AWS Systems Manager: its name or ARN."),
       key("optional", &Secret::optional, boolean(), "Whether the job may run without it.").by_default(false),
   });
   return either<Named<Secret>>({by_name, map_of(source)});
@@ -40,7 +42,7 @@ Type<Named<Secret>> secrets() {
 Named<std::string> read_secrets(const Job& job, Findings& findings) {
   Named<std::string> values;
   for (const auto& [name, secret] : job.secrets) {
-    if (secret.kubernetes) continue;
+    if (secret.kubernetes || secret.is_in_aws()) continue;
     if (auto value = value_of(name, secret)) {
       values.emplace_back(name, std::move(*value));
     } else if (!secret.optional) {

@@ -2,6 +2,8 @@ sortie_layer(launch USES
   aws
   recipe
   local
+  sagemaker
+  batch
   kubernetes
   slurm
 )

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "backend/batch/batch.hpp"
 #include "backend/kubernetes/kubernetes.hpp"
 #include "backend/local/local.hpp"
+#include "backend/sagemaker/sagemaker.hpp"
 #include "backend/slurm/slurm.hpp"
 #include "contract/git_keys.hpp"
 #include "image/order.hpp"
@@ -15,9 +17,8 @@ namespace {
 
 const std::vector<BackendKind>& kinds() {
   static const std::vector<BackendKind> registered{
-      local::backend_kind(),
-      kubernetes::backend_kind(),
-      slurm::backend_kind(),
+      local::backend_kind(),      sagemaker::backend_kind(), batch::backend_kind(),
+      kubernetes::backend_kind(), slurm::backend_kind(),
   };
   return registered;
 }

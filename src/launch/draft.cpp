@@ -179,6 +179,7 @@ Value Draft::to_value() const {
   Value value = Value::map(
       {{"schema", 1}, {"backend", job_.backend}, {"name", plan_.name}, {"job", job::readable(job_.document)}});
   for (const auto& entry : plan_.sent.entries()) value.set(entry);
+  for (const auto& entry : plan_.fields.entries()) value.set(entry);
   value.set("node", contract::to_value(plan_.node));
   value.set("bundle", bundle_value(facts_.code));
   expansion_.add_to_plan(value);

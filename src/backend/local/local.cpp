@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 
+#include "backend/framework.hpp"
 #include "backend/local/containers.hpp"
+#include "backend/local/gpus.hpp"
 #include "backend/local/layout.hpp"
 #include "backend/local/observation.hpp"
 #include "backend/local/planner.hpp"
@@ -39,6 +41,14 @@ Handle handle_of(const Run& run) { return Value::map({{"nodes", run.plan()["node
 class Local final : public Backend {
  public:
   explicit Local(Progress& progress) : progress_(progress) {}
+
+  void adapt(Value& document, Findings& findings) const override {
+    if (!document["local"]["container"].boolean()) return;
+    const Value& gpus = document["local"]["gpus"];
+    const bool has_gpus =
+        gpus.is_null() ? document["instance_type"].text() == "local_gpu" || !visible_gpus().empty() : gpus.size() > 0;
+    backend::name_framework_image(document, has_gpus ? "local_gpu" : "local", findings);
+  }
 
   void discover(const Job& job, Reach /*reach*/, Facts& facts, Findings& findings) override {
     local::discover(job, facts, findings);

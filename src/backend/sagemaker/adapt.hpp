@@ -1,0 +1,13 @@
+#pragma once
+
+#include "config/value.hpp"
+
+namespace sortie::sagemaker {
+
+/// Fills what the job leaves out from the SDK's defaults files, the administrator's and the user's.
+void apply_defaults_files(Value& document, Findings& findings);
+
+/// Hands a job with the instance type `local` or `local_gpu` to local containers. False for any other job.
+bool hand_to_local_containers(Value& document);
+
+}  // namespace sortie::sagemaker

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "backend/sagemaker/blueprint.hpp"
+
+namespace sortie::sagemaker {
+
+bool has_debugger_hook(const Blueprint& blueprint);
+bool has_profiler(const Blueprint& blueprint);
+
+/// Adds the fields for Debugger, Profiler, their rules and TensorBoard.
+void add_debugging(const Blueprint& blueprint, Value& request);
+void check_debugging(const Blueprint& blueprint, Findings& findings);
+
+/// The rules' own source files that lie on this machine, by key.
+Named<WrittenPath> local_rule_sources(const Estimator& estimator);
+
+}  // namespace sortie::sagemaker

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "job/job.hpp"
+#include "job/types.hpp"
+
+namespace sortie::sagemaker {
+
+enum class RunnerKey { automatic, toolkit, sortie };
+
+struct InstanceGroup {
+  std::string name;
+  std::string type;
+  int count = 0;
+};
+
+/// The keys of the SDK's estimator that only SageMaker reads. `estimator.cpp` says what they mean.
+struct Estimator {
+  std::optional<std::string> role;
+  std::optional<std::string> profile;
+  RunnerKey runner = RunnerKey::automatic;
+  Named<std::string> tags;
+  Value metric_definitions;
+  std::optional<bool> enable_sagemaker_metrics;
+  Value experiment_config;
+  Strings container_entry_point;
+  Strings container_arguments;
+
+  std::vector<InstanceGroup> instance_groups;
+  int volume_size = 0;
+  bool use_spot_instances = false;
+  std::optional<Seconds> max_wait;
+  std::optional<Seconds> keep_alive_period;
+  std::optional<std::string> training_plan;
+  std::optional<int> max_retry_attempts;
+  std::optional<bool> enable_infra_check;
+
+  std::string input_mode;
+  std::optional<WrittenPath> model_uri;
+  std::string model_channel_name;
+  std::optional<std::string> output_path;
+  std::optional<std::string> code_location;
+  std::optional<std::string> checkpoint_s3_uri;
+  std::optional<std::string> default_bucket;
+  std::optional<std::string> default_bucket_prefix;
+  bool disable_output_compression = false;
+
+  Strings subnets;
+  Strings security_group_ids;
+  bool enable_network_isolation = false;
+  bool encrypt_inter_container_traffic = false;
+  std::optional<std::string> output_kms_key;
+  std::optional<std::string> volume_kms_key;
+  std::optional<std::string> training_repository_access_mode;
+  std::optional<std::string> training_repository_credentials_provider_arn;
+  std::optional<bool> enable_remote_debug;
+  std::optional<bool> enable_session_tag_chaining;
+
+  Value debugger_hook_config;
+  Value rules;
+  Value profiler_config;
+  std::optional<bool> disable_profiler;
+  Value tensorboard_output_config;
+};
+
+std::vector<job::KeyGroup> keys();
+Estimator estimator_of(const Job& job);
+
+/// The type of `tags`: a map, or the API's list of `{Key, Value}`.
+job::Type<Named<std::string>> tags_type();
+
+}  // namespace sortie::sagemaker
