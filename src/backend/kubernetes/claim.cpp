@@ -145,7 +145,7 @@ void Claim::get_results(const std::string& place, const fs::path& into) const {
   const TemporaryFolder folder(into);
   const fs::path archive = folder.path() / "results.tar";
   Descriptor file = Descriptor::open(archive, O_WRONLY | O_CREAT);
-  run(R"sh(cd "./$1"; tar -cf - model output)sh", {place},
+  run(R"sh(mkdir -p "./$1/model" "./$1/output"; cd "./$1"; tar -cf - model output)sh", {place},
       {.on_output = [&](std::string_view bytes) { file.write(bytes); }});
   file.close();
   Findings skipped;

@@ -71,7 +71,10 @@ Kubectl Kubectl::pinned() const {
 }
 
 std::string as_list(const Value::List& objects) {
-  return config::to_json(Value::map({{"apiVersion", "v1"}, {"kind", "List"}, {"items", objects}}));
+  // Not as a List, which kubectl would validate by itself, after downloading the cluster's whole schema.
+  std::string text;
+  for (const Value& object : objects) text += config::to_json(object) + "\n";
+  return text;
 }
 
 bool is_refusal(const ToolResult& result) {

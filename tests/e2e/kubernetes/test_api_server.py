@@ -1,0 +1,187 @@
+"""Against a real API server with no controllers. The tests write what an operator would."""
+
+import base64
+import json
+
+import pytest
+from support.engines import shared
+
+EVERYTHING = {
+    "storage": {"claim": "fsx"},
+    "volumes": [{"claim": "fsx", "mount": "/data"}, {"host_path": "/var/log", "mount": "/logs", "read_only": True}],
+    "files": {"/config/config.yaml": "a: 1\n"},
+    "resources": {"hugepages-2Mi": "5120Mi", "memory": "32000Mi"},
+    "limits": {"memory": "64Gi"},
+    "shm_size": "8Gi",
+    "node_selector": {"pool": "a"},
+    "affinity": {"required": {"zone": ["a", "b"]}, "preferred": [{"label": "rack", "values": "r1", "weight": 5}]},
+    "tolerations": [{"key": "gpu", "operator": "Exists"}],
+    "priority_class": "high",
+    "queue": "team",
+    "service_account": "default",
+    "pull_policy": "Always",
+    "pull_secrets": ["registry"],
+    "capabilities": ["IPC_LOCK"],
+    "host_network": True,
+    "init_containers": [{"name": "init", "volumes": [{"mount": "/scratch"}]}],
+    "labels": {"team": "a"},
+    "annotations": {"note": "it's {text}"},
+}
+
+
+def write_status(api, kind, name, status):
+    api("patch", kind, name, "--subresource=status", "--type=merge", "--patch", json.dumps({"status": status}))
+
+
+@pytest.mark.parametrize("own", [{"kind": "Job"}, {"kind": "PyTorchJob", "master": True}, {"kind": "RayJob"}], ids=str)
+def test_the_planned_objects_pass_strict_validation(sortie, job, api, own):
+    if own["kind"] != "Job":
+        shared("crds")
+    name = job(settings=EVERYTHING | own, instance_type="ml.p5.48xlarge", instance_count=2, secrets=["TOKEN"])
+
+    objects = {"apiVersion": "v1", "kind": "List", "items": sortie.json("plan", name)["objects"]}
+
+    made = api("create", "--dry-run=server", "--validate=strict", "-f-", input=json.dumps(objects))
+    assert made.count("created") == len(objects["items"])
+
+
+def test_an_online_check_finds_what_only_the_cluster_knows_and_creates_nothing(sortie, job, api):
+    assert sortie("check", job(job_name="checked"), "--online").status == 0
+    settings = {"pod_patch": {"spec": {"hostNetwrok": True}}, "volumes": [{"claim": "absent", "mount": "/data"}]}
+
+    findings = sortie.json("check", job(settings=settings, job_name="checked"), "--online", status=2)["findings"]
+
+    found = {each["code"]: each["message"] for each in findings}
+    assert "hostNetwrok" in found["kubernetes.refused"]
+    assert "absent" in found["kubernetes.not-found"]
+    assert "checked" not in api("get", "jobs,configmaps")
+
+
+def test_a_refused_job_leaves_nothing(sortie, job, api):
+    reply = sortie("run", job(settings={"patch": {"spec": {"paralelism": 1}}}, job_name="misspelt"))
+
+    assert (reply.status, "paralelism" in reply.err) == (3, True)
+    assert "misspelt" not in api("get", "jobs,configmaps")
+    assert sortie.json("list") == []
+
+
+def test_a_missing_operator_is_named(sortie, job, api):
+    reply = sortie("run", job(settings={"kind": "HyperPodPyTorchJob"}, distribution="torchrun"))
+
+    assert (reply.status, "install its operator" in reply.err) == (3, True)
+
+
+@pytest.mark.parametrize("holder", ["job", "service"])
+def test_a_name_that_another_holds_is_refused_and_left_alone(sortie, job, api, holder):
+    name = f"held-by-{holder}"
+    api("create", *(["job", name, "--image=x"] if holder == "job" else ["service", "clusterip", name, "--tcp=80"]))
+
+    reply = sortie("run", job(job_name=name, instance_count=2))
+
+    assert (reply.status, "kubernetes.name-taken" in reply.err) == (2, True)
+    assert api("get", "jobs,services,configmaps", "--output=name").count(name) == 1
+
+
+@pytest.mark.parametrize("call", [1, 2])
+def test_a_request_that_arrives_twice_makes_one_job(sortie, job, api, tmp_path, call):
+    """The reply to one `create` is lost, and the look that follows does not yet show what it made."""
+    script = f"""
+    case "$*" in
+      *" create "*) echo >>{tmp_path}/creates
+        if [ "$(wc -l <{tmp_path}/creates)" = {call} ]; then "$real" "$@"; touch {tmp_path}/blind; echo EOF >&2; exit 1; fi ;;
+      *" get "*) if rm {tmp_path}/blind 2>/dev/null; then exit 0; fi ;;
+    esac
+    exec "$real" "$@"
+    """
+    with api.wrapping("kubectl", script):
+        run = sortie.json("run", job(), "--detach")
+
+    assert len((tmp_path / "creates").read_text()) == call + 2
+    assert sorted(each["kind"] for each in api.objects_of(run["id"])) == ["ConfigMap", "ConfigMap", "Job"]
+
+
+def test_the_job_owns_its_secret_and_stop_removes_everything(sortie, job, api):
+    name = job(secrets=["TOKEN"], distribution="mpi", instance_count=2)
+    run = sortie.json("run", name, "--detach", env={"TOKEN": "made-up"})
+
+    objects = {each["kind"]: each for each in api.objects_of(run["id"])}
+    assert base64.b64decode(objects["Secret"]["data"]["TOKEN"]) == b"made-up"
+    assert len(base64.b64decode(objects["Secret"]["data"]["SORTIE_CLUSTER_KEY"])) == 32
+    owners = {objects[kind]["metadata"]["ownerReferences"][0]["uid"] for kind in ("Secret", "Service", "ConfigMap")}
+    assert owners == {objects["Job"]["metadata"]["uid"]}
+
+    assert sortie.json("stop", "last")["state"] == "stopped"
+    assert api.objects_of(run["id"]) == []
+
+
+def test_many_runs_cost_one_call_and_are_found_after_a_change_of_namespace(sortie, job, api, tmp_path):
+    for _ in range(3):
+        sortie("run", job(), "--detach", check=True)
+    config = json.loads((api.folder / "kubeconfig").read_text())
+    config["contexts"][0]["context"]["namespace"] = "kube-public"
+    moved = sortie.write("kubeconfig", json.dumps(config))
+
+    with api.wrapping("kubectl", f'echo >>{tmp_path}/calls; exec "$real" "$@"'):
+        runs = sortie.json("list", env={"KUBECONFIG": moved})
+
+    assert [run["state"] for run in runs] == ["queued"] * 3
+    assert (tmp_path / "calls").read_text() == "\n"
+
+
+def test_a_job_that_was_deleted_is_unknown_until_it_is_closed(sortie, job, api):
+    run = sortie.json("run", job(), "--detach")
+    api("delete", "job", run["name"], "--wait=false")
+
+    assert sortie("status", "last", "--json").json["state"] == "unknown"
+    assert sortie.json("stop", "last")["state"] == "stopped"
+
+
+def test_a_failed_pytorch_job_names_the_worker_by_its_rank_after_the_master(sortie, job, api):
+    shared("crds")
+    settings = {"kind": "PyTorchJob", "master": True, "start": "image"}
+    run = sortie.json("run", job(settings=settings, entry_point=None, source_dir=None, instance_count=2), "--detach")
+    pod = api.get("pytorchjob", run["name"])["spec"]["pytorchReplicaSpecs"]["Worker"]["template"]
+    pod["metadata"]["name"] = name = f"{run['name']}-worker-0"
+    pod["metadata"]["labels"] |= {
+        "training.kubeflow.org/replica-type": "worker",
+        "training.kubeflow.org/replica-index": "0",
+    }
+    api.create({"apiVersion": "v1", "kind": "Pod", **pod})
+    ended = {"name": "pytorch", "state": {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}}
+    write_status(api, "pod", name, {"phase": "Failed", "containerStatuses": [ended]})
+    write_status(api, "pytorchjob", run["name"], {"conditions": [{"type": "Failed", "status": "True"}]})
+
+    status = sortie("status", "last", "--json").json
+
+    assert (status["state"], status["exit_code"]) == ("failed", 137)
+    assert "(rank 1) exited with code 137: it ran out of memory" in status["reason"]
+    sortie("clean", run["id"], check=True)
+    assert api.objects_of(run["id"]) == []
+
+
+@pytest.mark.parametrize(
+    ("written", "state"),
+    [
+        ({"jobDeploymentStatus": "Running", "jobStatus": "RUNNING"}, "running"),
+        ({"jobDeploymentStatus": "Complete", "jobStatus": "SUCCEEDED"}, "succeeded"),
+        ({"jobDeploymentStatus": "Failed", "jobStatus": "FAILED", "message": "boom"}, "failed"),
+        ({"jobDeploymentStatus": "Failed", "reason": "DeadlineExceeded"}, "stopped"),
+    ],
+)
+def test_a_ray_jobs_state_is_its_operators(sortie, job, api, written, state):
+    shared("crds")
+    run = sortie.json("run", job(settings={"kind": "RayJob"}), "--detach")
+    write_status(api, "rayjob", run["name"], written)
+
+    status = sortie("status", "last", "--json").json
+
+    assert status["state"] == state
+    assert written.get("message", "") in (status["reason"] or "")
+
+
+def test_a_suspended_job_waits_in_its_queue(sortie, job, api):
+    sortie("run", job(settings={"queue": "team", "patch": {"spec": {"suspend": True}}}), "--detach", check=True)
+
+    status = sortie.json("status", "last")
+
+    assert (status["state"], status["reason"]) == ("queued", "it waits in the Kueue queue team")

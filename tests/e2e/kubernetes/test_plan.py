@@ -1,0 +1,185 @@
+import base64
+import io
+import json
+import random
+import tarfile
+
+import pytest
+
+NO_CODE = {"entry_point": None, "source_dir": None}
+
+
+def named(items, name, field="name"):
+    (item,) = [each for each in items if each[field] == name]
+    return item
+
+
+def pod_of(plan):
+    return plan["objects"][-1]["spec"]["template"]["spec"]
+
+
+def mounted_at(pod, path, container=None):
+    """The mount and its volume, as one."""
+    mount = named((container or pod["containers"][0])["volumeMounts"], path, "mountPath")
+    return named(pod["volumes"], mount["name"]) | mount
+
+
+def errors(plan):
+    return [(each["code"], each["key"]) for each in plan["findings"] if each["severity"] == "error"]
+
+
+def test_a_job_needs_only_an_image_and_is_warned_that_results_are_not_kept(sortie, job):
+    plan = sortie.json("plan", job(instance_count=2))
+
+    assert [(each["severity"], each["code"]) for each in plan["findings"]] == [
+        ("warning", "kubernetes.results-not-kept")
+    ]
+    assert [each["kind"] for each in plan["objects"]] == ["ConfigMap", "ConfigMap", "Service", "Job"]
+    assert mounted_at(pod_of(plan), "/dev/shm")["emptyDir"] == {"medium": "Memory"}
+    archive = base64.b64decode(plan["objects"][1]["binaryData"]["sourcedir.tar.gz"])
+    assert "train.py" in tarfile.open(fileobj=io.BytesIO(archive)).getnames()
+
+
+def test_the_plan_for_people_leaves_out_the_base64(sortie, job):
+    text = sortie("plan", job(), check=True).out
+
+    assert "kind: Job" in text
+    assert len(text) < 10_000
+
+
+@pytest.mark.parametrize(
+    ("instance_type", "given", "requests"),
+    [
+        ("ml.p5.48xlarge", {}, {"nvidia.com/gpu": "8", "vpc.amazonaws.com/efa": "32"}),
+        ("ml.trn1.32xlarge", {}, {"aws.amazon.com/neurondevice": "16", "vpc.amazonaws.com/efa": "8"}),
+        ("ml.p5.48xlarge", {"vpc.amazonaws.com/efa": 0, "memory": "1Gi"}, {"nvidia.com/gpu": "8", "memory": "1Gi"}),
+    ],
+)
+def test_devices_come_from_the_instance_type(sortie, job, instance_type, given, requests):
+    plan = sortie.json("plan", job(settings={"resources": given}, instance_type=instance_type, instance_count=2))
+
+    limits = {name: amount for name, amount in requests.items() if name != "memory"}
+    assert pod_of(plan)["containers"][0]["resources"] == {"requests": requests, "limits": limits}
+    assert (plan["node"]["env"].get("FI_PROVIDER") == "efa") == ("vpc.amazonaws.com/efa" in requests)
+    (term,) = pod_of(plan)["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"][
+        "nodeSelectorTerms"
+    ]
+    assert term["matchExpressions"][0]["values"] == [instance_type, instance_type.removeprefix("ml.")]
+
+
+def test_large_code_is_refused_without_storage_and_never_makes_a_large_object(sortie, job):
+    sortie.write("src/noise", random.Random(1).randbytes(2_000_000))
+
+    refused = sortie.json("plan", job(), status=2)
+    assert errors(refused) == [("kubernetes.needs-storage", "source_dir")]
+    assert all(
+        size in refused["findings"][0]["message"] + refused["findings"][-1]["message"] for size in ("2.0 MB", "1 MiB")
+    )
+
+    for size, storage in [(2_000_000, "s3://bucket/team"), (2_000_000, {"claim": "fsx"}), (745_000, None)]:
+        sortie.write("src/noise", random.Random(1).randbytes(size))
+        objects = sortie.json("plan", job(settings={"storage": storage}))["objects"]
+        assert max(len(json.dumps(each)) for each in objects) < 1 << 20
+
+
+def test_a_claim_is_declared_once_however_often_it_is_mounted(sortie, job):
+    settings = {"storage": {"claim": "fsx"}, "volumes": [{"claim": "fsx", "mount": "/data"}], "checkpoints": "llama"}
+
+    pod = pod_of(sortie.json("plan", job(settings=settings, inputs={"train": {"claim": "fsx", "path": "/sets/a"}})))
+
+    assert len([each for each in pod["volumes"] if "persistentVolumeClaim" in each]) == 1
+    assert mounted_at(pod, "/opt/ml/input/data/train")["subPath"] == "sets/a"
+    assert mounted_at(pod, "/opt/ml/checkpoints")["subPath"] == "sortie/llama"
+
+
+def test_patches_merge_by_name_and_null_removes(sortie, job):
+    container = {"name": "pytorch", "workingDir": "/work", "terminationMessagePolicy": None}
+    settings = {"patch": {"spec": {"ttlSecondsAfterFinished": 5}}, "pod_patch": {"spec": {"containers": [container]}}}
+
+    plan = sortie.json("plan", job(settings=settings))
+
+    (patched,) = pod_of(plan)["containers"]
+    assert (patched["image"], patched["workingDir"]) == ("bed.test/base:1", "/work")
+    assert "terminationMessagePolicy" not in patched
+    assert plan["objects"][-1]["spec"]["ttlSecondsAfterFinished"] == 5
+
+
+def test_every_ray_pod_gets_the_jobs_placement_and_the_entry_point_holds_no_text_of_the_users(sortie, job):
+    settings = {"kind": "RayJob", "priority_class": "high", "queue": "team", "ray": {"head_resources": {"cpu": 4}}}
+
+    ray = sortie.json("plan", job(settings=settings, args=["$(id)"], instance_type="ml.p5.48xlarge", instance_count=3))[
+        "objects"
+    ][-1]
+
+    cluster = ray["spec"]["rayClusterSpec"]
+    head, workers = cluster["headGroupSpec"], cluster["workerGroupSpecs"][0]
+    assert (workers["replicas"], ray["spec"]["entrypoint"]) == (2, "sh /sortie/launch/start.sh")
+    assert ray["metadata"]["labels"]["kueue.x-k8s.io/queue-name"] == "team"
+    assert [each["template"]["spec"]["priorityClassName"] for each in (head, workers)] == ["high", "high"]
+    requests = [each["template"]["spec"]["containers"][0]["resources"]["requests"] for each in (head, workers)]
+    assert requests == [{"cpu": "4"}, {"nvidia.com/gpu": "8", "vpc.amazonaws.com/efa": "32"}]
+
+
+def test_an_elastic_hyperpod_job_starts_hyperpodrun_over_its_range(sortie, job):
+    settings = {
+        "kind": "HyperPodPyTorchJob",
+        "elastic": {"min_nodes": 1, "max_nodes": 4, "sizes": [1, 2, 4], "scaling_timeout": "1m"},
+    }
+
+    objects = sortie.json(
+        "plan", job(settings=settings, distribution="torchrun", instance_type="ml.p5.48xlarge", instance_count=2)
+    )["objects"]
+
+    spec = objects[-1]["spec"]
+    assert spec["elasticPolicy"] == {
+        "minReplicas": 1,
+        "maxReplicas": 4,
+        "replicaDiscreteValues": [1, 2, 4],
+        "scalingTimeoutInSeconds": 60,
+    }
+    assert (spec["nprocPerNode"], spec["replicaSpecs"][0]["replicas"], spec["replicaSpecs"][0]["maxReplicas"]) == (
+        "8",
+        2,
+        4,
+    )
+    launcher = json.loads(objects[0]["data"]["node.json"])["distribution"]["launcher"]
+    assert launcher == ["hyperpodrun", "--nnodes=1:4", "--nproc_per_node=8"]
+
+
+@pytest.mark.parametrize(("base", "start"), [("Under_Score", "under-score-"), ("7b", "job-7b-"), ("x" * 60, "xxx")])
+def test_a_generated_name_suits_the_kind(sortie, job, base, start):
+    name = sortie.json("plan", job(settings={"kind": "RayJob"}, base_job_name=base))["name"]
+
+    assert name.startswith(start)
+    assert len(name) <= 47
+
+
+@pytest.mark.parametrize(
+    ("settings", "keys", "code", "key"),
+    [
+        ({}, {"image_uri": None}, "no-image", "image_uri"),
+        ({}, {"job_name": "Under_Score"}, "bad-name", "job_name"),
+        ({"namespace": "-x"}, {}, "bad-name", "kubernetes.namespace"),
+        ({"labels": {"team": "a b"}}, {}, "bad-label", "kubernetes.labels.team"),
+        ({"resources": {"memory": "4GB"}}, {}, "bad-quantity", "kubernetes.resources.memory"),
+        ({"volumes": [{"mount": "data"}]}, {}, "bad-volume", "kubernetes.volumes[0].mount"),
+        ({"storage": "/fsx"}, {}, "bad-storage", "kubernetes.storage"),
+        ({}, {"inputs": {"train": "src"}}, "needs-storage", "inputs.train"),
+        ({"kind": "RayJob"}, {"inputs": {"train": "s3://b/k"}}, "unreachable-input", "inputs.train"),
+        ({"start": "image"}, {"source_dir": None, "entry_point": "src/train.py"}, "needs-runner", "entry_point"),
+        ({"start": "image"}, {**NO_CODE, "command": ["x", "${node.rank}"]}, "needs-runner", "command"),
+        ({"master": True}, {}, "wrong-kind", "kubernetes.master"),
+        ({"kind": "HyperPodPyTorchJob"}, {}, "wrong-kind", "distribution"),
+        ({"files": {"/big": "x" * (1 << 20)}}, {}, "too-large", "kubernetes.files"),
+        ({"patch": {"metadata": {"name": "other"}}}, {}, "bad-patch", "kubernetes.patch"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_mistake_is_found_at_its_key(sortie, job, settings, keys, code, key):
+    assert errors(sortie.json("check", job(settings=settings, **keys), status=2)) == [(f"kubernetes.{code}", key)]
+
+
+def test_only_a_pod_can_read_a_secret_of_the_cluster(sortie, job):
+    name = job(secrets={"TOKEN": {"kubernetes": "hub/token"}})
+
+    assert errors(sortie.json("check", name, "backend=local", status=2)) == [("secret.not-honoured", "secrets.TOKEN")]
