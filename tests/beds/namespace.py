@@ -88,7 +88,8 @@ class Bed:
     @contextmanager
     def wrapping(self, name, script):
         """Puts bash lines in place of a program, where `path` has the folder `wrappers`. `$real` is the program."""
-        real = shutil.which(name, path=self._options()["env"]["PATH"]) or ""
+        folders = [str(folder) for folder in self.path if folder.name != "wrappers"]
+        real = shutil.which(name, path=":".join([*folders, _PATH])) or ""
         wrapper = self.write(f"wrappers/{name}", f"#!/bin/bash\nreal={real}\n{script}\n", mode=0o755)
         try:
             yield

@@ -2,9 +2,7 @@
 
 import os
 import pwd
-import shutil
 import stat
-from contextlib import contextmanager
 from pathlib import Path
 
 from support.engines import program
@@ -96,16 +94,6 @@ class Slurm(Engine):
         """Job id to state, for the jobs that are live or ended in the last five minutes."""
         rows = self.run("squeue", "--noheader", "--states=all", "--format=%i %T").stdout
         return dict(row.split() for row in rows.splitlines())
-
-    @contextmanager
-    def wrapping(self, name, script):
-        """Puts bash lines in place of a program, for clients, jobs and logins alike. `$real` is the program itself."""
-        real = shutil.which(name) or ""
-        wrapper = self.write(f"wrappers/{name}", f"#!/bin/bash\nreal={real}\n{script}\n", mode=0o755)
-        try:
-            yield
-        finally:
-            wrapper.unlink()
 
     def _configure(self, accounting):
         nodes = "\n".join(

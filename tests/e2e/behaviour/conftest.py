@@ -57,9 +57,36 @@ def slurm_through_ssh(sortie, fixture):
     return slurm(sortie, fixture, host=fixture("slurm").ssh_host)
 
 
+def kubernetes(sortie, fixture):
+    cluster = fixture("kubernetes")
+    sortie.enter(cluster)
+    settings = {"storage": {"claim": cluster.claim}}
+
+    def jobs():
+        return set(cluster("get", "jobs", "--output=name").split())
+
+    def with_torch():
+        volumes = [{"host_path": environment("torch"), "mount": environment("torch")}]
+        return {"image_uri": cluster.torch_image, "kubernetes": settings | {"volumes": volumes}}
+
+    @contextmanager
+    def losing_reply():
+        before = jobs()
+        script = """
+        [[ $* = *" create "* ]] || exec "$real" "$@"
+        "$real" "$@" | grep -q ^job || exit "${PIPESTATUS[0]}"
+        echo "error: unexpected EOF" >&2; exit 1
+        """
+        with cluster.wrapping("kubectl", script):
+            yield lambda: len(jobs() - before)
+
+    keys = {"backend": "kubernetes", "image_uri": cluster.base_image, "kubernetes": settings}
+    return Place(keys, with_torch, losing_reply, [cluster.folder / "claim"])
+
+
 # These start their nodes themselves, so they have no reply to lose.
 WITHOUT_ENGINE = [local_processes, local_containers]
-PLACES = [*WITHOUT_ENGINE, slurm, slurm_through_ssh]
+PLACES = [*WITHOUT_ENGINE, slurm, slurm_through_ssh, kubernetes]
 
 
 def pytest_generate_tests(metafunc):

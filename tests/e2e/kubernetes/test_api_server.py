@@ -88,7 +88,9 @@ def test_a_request_that_arrives_twice_makes_one_job(sortie, job, api, tmp_path, 
     script = f"""
     case "$*" in
       *" create "*) echo >>{tmp_path}/creates
-        if [ "$(wc -l <{tmp_path}/creates)" = {call} ]; then "$real" "$@"; touch {tmp_path}/blind; echo EOF >&2; exit 1; fi ;;
+        if [ "$(wc -l <{tmp_path}/creates)" = {call} ]; then
+          "$real" "$@"; touch {tmp_path}/blind; echo EOF >&2; exit 1
+        fi ;;
       *" get "*) if rm {tmp_path}/blind 2>/dev/null; then exit 0; fi ;;
     esac
     exec "$real" "$@"

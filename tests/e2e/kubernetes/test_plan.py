@@ -37,7 +37,8 @@ def test_a_job_needs_only_an_image_and_is_warned_that_results_are_not_kept(sorti
     assert [each["kind"] for each in plan["objects"]] == ["ConfigMap", "ConfigMap", "Service", "Job"]
     assert mounted_at(pod_of(plan), "/dev/shm")["emptyDir"] == {"medium": "Memory"}
     archive = base64.b64decode(plan["objects"][1]["binaryData"]["sourcedir.tar.gz"])
-    assert "train.py" in tarfile.open(fileobj=io.BytesIO(archive)).getnames()
+    with tarfile.open(fileobj=io.BytesIO(archive)) as code:
+        assert code.getnames() == ["train.py"]
 
 
 def test_the_plan_for_people_leaves_out_the_base64(sortie, job):
