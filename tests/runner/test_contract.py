@@ -101,6 +101,14 @@ def test_the_jobs_variables_win_and_an_outer_jobs_do_not_leak_in(job):
     assert (env["NCCL_DEBUG"], env["WHO"], env.get("SM_CHANNEL_OUTER")) == ("INFO", "node 2/3", None)
 
 
+def test_hosts_may_be_listed_as_slurm_lists_them(job):
+    job.env["SORTIE_HOSTS"] = "algo-1,gpu[09-10,12],rack[1-2]-n[7]"
+
+    hosts = json.loads(seen_by_script(job)["env"]["SM_HOSTS"])
+
+    assert hosts == ["algo-1", "gpu09", "gpu10", "gpu12", "rack1-n7", "rack2-n7"]
+
+
 @pytest.mark.parametrize(("host", "rank"), [("algo-2", "1"), ("algo-10", "9")])
 def test_hosts_are_ranked_in_natural_order(job, host, rank):
     hosts = [f"algo-{number}" for number in range(1, 13)]

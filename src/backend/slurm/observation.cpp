@@ -17,14 +17,15 @@ struct Sighting {
   Traces traces;
 };
 
-/// Ids come round again, so a row must also name the run's folder.
+/// Ids come round again, so a row must not name another folder. Accounting's may name none yet.
 void match_rows(std::span<Sighting* const> sightings, const std::vector<JobRow>& rows) {
   std::multimap<std::string_view, const JobRow*> by_id;
   for (const JobRow& row : rows) by_id.emplace(row.id, &row);
   for (Sighting* seen : sightings) {
     const std::string& folder = (*seen->handle)["folder"].text();
     for (auto [found, end] = by_id.equal_range(seen->id); found != end; ++found) {
-      if (folder.empty() || found->second->folder == folder) seen->row = *found->second;
+      if (folder.empty() || found->second->folder.empty() || found->second->folder == folder)
+        seen->row = *found->second;
     }
   }
 }

@@ -27,6 +27,12 @@ std::string directive(const std::string& option) {
   return fmt::format("#SBATCH {}=\"{}\"\n", line.substr(0, equals), escaped(line.substr(equals + 1), "\"\\"));
 }
 
+/// Slurm reads a `%` in the log's path as a pattern, even in the folder that a relative path starts from; but none at
+/// all in a path that has a backslash.
+std::string file_pattern(const std::string& path) {
+  return path.contains('\\') ? replace_all(path, "\\", "\\\\") : replace_all(path, "%", "%%");
+}
+
 /// One word for bash, in which the run's folder reads `$run`.
 std::string word(const std::string& text, const std::string& folder = "") {
   constexpr std::string_view special = "\"\\$`";
@@ -111,10 +117,9 @@ Strings sbatch_options(const Launch& launch) {
   if (!resources.empty()) options.push_back("--gres=" + join(resources, ","));
   if (settings.has_option("dependency") && !settings.has_option("kill-on-invalid-dep"))
     options.emplace_back("--kill-on-invalid-dep=yes");
-  // The log's path is relative, since Slurm would read a `%` in the folder's as a pattern.
-  options.append_range(Strings{settings.requeue ? "--requeue" : "--no-requeue", "--export=ALL",
-                               "--chdir=" + launch.site.folder.string(), "--output=logs/slurm.log",
-                               "--open-mode=append"});
+  options.append_range(
+      Strings{settings.requeue ? "--requeue" : "--no-requeue", "--export=ALL", "--chdir=" + launch.site.folder.string(),
+              "--output=" + file_pattern(launch.site.folder / "logs/slurm.log"), "--open-mode=append"});
   return options;
 }
 

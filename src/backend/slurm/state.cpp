@@ -123,6 +123,7 @@ Status ended_by_slurm(const std::optional<JobRow>& row, const Traces& traces) {
     const std::string_view advice =
         traces.claim.empty() ? "it never reached its folder: check that the nodes share it, or set slurm.workdir" : "";
     status.reason = with_detail(with_detail(status.reason, advice), traces.batch_log);
+    if (traces.claim.empty()) status.exit_code.reset();
     status.outside_failure = traces.claim.empty() || row->state == "NODE_FAIL" || row->state == "BOOT_FAIL";
     return status;
   }
