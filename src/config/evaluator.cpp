@@ -88,7 +88,8 @@ Node* Evaluator::walk(std::string_view path, Node& from, bool required) {
   }
   while (!steps.empty()) {
     const auto index = take_child(*at->value, steps, required);
-    if (!index && required) throw missing_key_error(reference, steps, *at->value, from.parent != nullptr ? *from.parent->value : *from.value);
+    if (!index && required)
+      throw missing_key_error(reference, steps, *at->value, from.parent != nullptr ? *from.parent->value : *from.value);
     if (!index) return nullptr;
     Node& child = children_of(*at)[*index];
     if (!required && is_unfilled(child)) return nullptr;
@@ -250,7 +251,8 @@ Error Evaluator::cycle_error(const Node& node) const {
   const auto first = std::ranges::find(evaluating_, &node);
   if (first == evaluating_.end()) {
     const std::string key = key_of(node);
-    return input_error("config.cycle", "this value needs all of " + (key.empty() ? "the file" : key) + ", which in turn needs it",
+    return input_error("config.cycle",
+                       "this value needs all of " + (key.empty() ? "the file" : key) + ", which in turn needs it",
                        "refer to single keys inside it");
   }
   Strings keys;

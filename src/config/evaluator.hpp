@@ -23,7 +23,7 @@ struct Node {
   std::uint16_t chain = 0;  ///< the longest chain of references behind an evaluated interpolation
   State state = State::untouched;
   Measure measure = Measure::untouched;
-  bool is_final = false;      ///< a result, which is never scanned again
+  bool is_final = false;       ///< a result, which is never scanned again
   bool holds_failure = false;  ///< something inside it has failed
 };
 

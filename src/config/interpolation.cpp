@@ -16,7 +16,8 @@ constexpr std::string_view blanks = " \t";
 /// Reads OmegaConf's grammar and evaluates as it goes. Each text is read once, so a syntax tree would buy nothing.
 class Interpreter {
  public:
-  Interpreter(std::string_view text, Evaluator& evaluator, Node& from) : rest_(text), evaluator_(evaluator), from_(from) {}
+  Interpreter(std::string_view text, Evaluator& evaluator, Node& from)
+      : rest_(text), evaluator_(evaluator), from_(from) {}
 
   Outcome whole_text() {
     std::string text;
@@ -40,11 +41,15 @@ class Interpreter {
     const bool printable = !rest_.empty() && rest_.front() >= ' ' && rest_.front() <= '~';
     throw input_error("config.bad-interpolation",
                       fmt::format("cannot read this ${{...}}: expected {}{}", expected,
-                                  rest_.empty() ? " before the text ends" : printable ? fmt::format(", found '{}'", rest_.front()) : ""),
+                                  rest_.empty() ? " before the text ends"
+                                  : printable   ? fmt::format(", found '{}'", rest_.front())
+                                                : ""),
                       "quote an argument that holds brackets, commas or quotes; \\${ is a ${ that is plain text");
   }
 
-  [[nodiscard]] bool at_any(std::string_view characters) const { return !rest_.empty() && characters.contains(rest_.front()); }
+  [[nodiscard]] bool at_any(std::string_view characters) const {
+    return !rest_.empty() && characters.contains(rest_.front());
+  }
 
   std::string_view take(std::size_t count) {
     const auto taken = rest_.substr(0, count);
@@ -110,7 +115,8 @@ class Interpreter {
     evaluator_.spend(1, 0);
     take(2);
     const std::string name = head(depth + 1);
-    if (accept(':')) return call_resolver(name, {.arguments = elements('}', depth + 1), .evaluator = evaluator_, .from = from_});
+    if (accept(':'))
+      return call_resolver(name, {.arguments = elements('}', depth + 1), .evaluator = evaluator_, .from = from_});
     expect('}');
     return {.node = &evaluator_.reference(name, from_)};
   }
@@ -199,7 +205,9 @@ class Interpreter {
 
 }  // namespace
 
-Outcome interpolate(std::string_view text, Evaluator& evaluator, Node& from) { return Interpreter(text, evaluator, from).whole_text(); }
+Outcome interpolate(std::string_view text, Evaluator& evaluator, Node& from) {
+  return Interpreter(text, evaluator, from).whole_text();
+}
 
 Outcome evaluate_argument(std::string_view text, Evaluator& evaluator, Node& from) {
   return Interpreter(text, evaluator, from).whole_argument();

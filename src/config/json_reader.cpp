@@ -78,7 +78,8 @@ class Builder final : public nlohmann::json::json_sax_t {
   bool start_array(std::size_t /*size*/) override { return open(Value::list()); }
   bool end_object() override { return close(); }
   bool end_array() override { return close(); }
-  bool parse_error(std::size_t /*at*/, const std::string& /*token*/, const nlohmann::json::exception& /*why*/) override {
+  bool parse_error(std::size_t /*at*/, const std::string& /*token*/,
+                   const nlohmann::json::exception& /*why*/) override {
     return false;
   }
 

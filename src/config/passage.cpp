@@ -42,7 +42,8 @@ Position Passage::position(int line, int column, int width) const {
 Position Passage::position_at(std::size_t offset) const {
   const auto before = text.substr(0, offset);
   const auto line = before.substr(before.rfind('\n') + 1);
-  return position(static_cast<int>(std::ranges::count(before, '\n')) + 1, static_cast<int>(character_count(line)) + 1, 1);
+  return position(static_cast<int>(std::ranges::count(before, '\n')) + 1, static_cast<int>(character_count(line)) + 1,
+                  1);
 }
 
 Value parse_passage(const Passage& passage) {
@@ -52,12 +53,12 @@ Value parse_passage(const Passage& passage) {
 }
 
 Error duplicate_key_error(std::string key, const Position& first, Position second) {
-  return input_error({.code = "config.duplicate-key",
-                      .key = std::move(key),
-                      .message = first.source ? fmt::format("this key is already set on line {}", first.line)
-                                              : "a key is set twice",
-                      .hint = "keep one of the two",
-                      .position = std::move(second)});
+  return input_error(
+      {.code = "config.duplicate-key",
+       .key = std::move(key),
+       .message = first.source ? fmt::format("this key is already set on line {}", first.line) : "a key is set twice",
+       .hint = "keep one of the two",
+       .position = std::move(second)});
 }
 
 }  // namespace sortie::config

@@ -50,7 +50,8 @@ std::optional<std::string_view> take_step(const Value& parent, std::string_view&
     step = dotted.substr(1, close - 1);
     rest = dotted.substr(close + 1);
   }
-  if (step.empty() || rest == "." || (!rest.empty() && !rest.starts_with('.') && !rest.starts_with('['))) return std::nullopt;
+  if (step.empty() || rest == "." || (!rest.empty() && !rest.starts_with('.') && !rest.starts_with('[')))
+    return std::nullopt;
   dotted = rest.substr(rest.starts_with('.') ? 1 : 0);
   return step;
 }

@@ -18,11 +18,12 @@ struct Range {
 
 // What `str.isprintable` refuses: controls, separators, format characters and private use. Python also escapes
 // unassigned characters, which differ from one of its versions to the next.
-constexpr std::array unprintable{
-    Range{0, 0x1F},        Range{0x7F, 0xA0},     Range{0xAD, 0xAD},     Range{0x600, 0x605},   Range{0x61C, 0x61C},
-    Range{0x1680, 0x1680}, Range{0x180E, 0x180E}, Range{0x2000, 0x200F}, Range{0x2028, 0x202F}, Range{0x205F, 0x206F},
-    Range{0x3000, 0x3000}, Range{0xE000, 0xF8FF}, Range{0xFEFF, 0xFEFF}, Range{0xFFF0, 0xFFFB}, Range{0xFFFE, 0xFFFF},
-    Range{0xE0000, 0xE00FF}, Range{0xF0000, 0x10FFFF}};
+constexpr std::array unprintable{Range{0, 0x1F},          Range{0x7F, 0xA0},       Range{0xAD, 0xAD},
+                                 Range{0x600, 0x605},     Range{0x61C, 0x61C},     Range{0x1680, 0x1680},
+                                 Range{0x180E, 0x180E},   Range{0x2000, 0x200F},   Range{0x2028, 0x202F},
+                                 Range{0x205F, 0x206F},   Range{0x3000, 0x3000},   Range{0xE000, 0xF8FF},
+                                 Range{0xFEFF, 0xFEFF},   Range{0xFFF0, 0xFFFB},   Range{0xFFFE, 0xFFFF},
+                                 Range{0xE0000, 0xE00FF}, Range{0xF0000, 0x10FFFF}};
 
 bool is_printable(char32_t c) {
   if (c >= ' ' && c <= '~') return true;
@@ -79,6 +80,8 @@ std::string python_repr(const Value& value) {
   return value.is_text() ? text_repr(value.text()) : container_repr(value);
 }
 
-Value typed_key(const Value::Entry& entry) { return entry.key_spelling.empty() ? Value(entry.key) : yaml_scalar(entry.key); }
+Value typed_key(const Value::Entry& entry) {
+  return entry.key_spelling.empty() ? Value(entry.key) : yaml_scalar(entry.key);
+}
 
 }  // namespace sortie::config

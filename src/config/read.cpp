@@ -41,7 +41,8 @@ Descriptor open_document(const fs::path& path) {
 Value parse(Source source) {
   if (source.text.size() > most_file_bytes) {
     source.text.clear();
-    throw limit_error(Limit::file_size, {.source = std::make_shared<const Source>(std::move(source)), .line = 1, .column = 1});
+    throw limit_error(Limit::file_size,
+                      {.source = std::make_shared<const Source>(std::move(source)), .line = 1, .column = 1});
   }
   source.text = normalised_text(std::move(source.text));
   const auto shared = std::make_shared<const Source>(std::move(source));

@@ -11,7 +11,8 @@
 namespace sortie::config {
 namespace {
 
-std::string missing_key_hint(const Reference& reference, std::span<const std::string> left, const Value& parent, const Value& holder) {
+std::string missing_key_hint(const Reference& reference, std::span<const std::string> left, const Value& parent,
+                             const Value& holder) {
   constexpr std::size_t most_candidates = 2000;  // each comparison is quadratic
   const std::string& name = left.front();
   const bool is_first = reference.dots == 0 && left.size() == reference.steps.size();
@@ -19,7 +20,8 @@ std::string missing_key_hint(const Reference& reference, std::span<const std::st
     return fmt::format("write ${{oc.env:{0}}} for this machine's variable, or \\${{{0}}} to leave it to a shell", name);
   }
   if (is_first && holder.contains(name)) {
-    return fmt::format("a path starts at the top of the file; for the key beside this one, write ${{.{}}}", join(left, "."));
+    return fmt::format("a path starts at the top of the file; for the key beside this one, write ${{.{}}}",
+                       join(left, "."));
   }
   std::string hint = parent.size() <= most_candidates ? did_you_mean(name, parent.keys()) : "";
   return hint.empty() ? "add the key, or write \\${ for a ${ that is plain text" : hint;
@@ -59,7 +61,8 @@ std::optional<std::size_t> take_child(const Value& parent, std::span<const std::
   return std::nullopt;
 }
 
-Error missing_key_error(const Reference& reference, std::span<const std::string> left, const Value& parent, const Value& holder) {
+Error missing_key_error(const Reference& reference, std::span<const std::string> left, const Value& parent,
+                        const Value& holder) {
   const std::string dots(reference.dots, '.');
   const auto walked = std::span(reference.steps).first(reference.steps.size() - left.size());
   const std::string where = !walked.empty() ? dots + join(walked, ".") : dots.empty() ? "the top level" : "that level";
@@ -69,7 +72,8 @@ Error missing_key_error(const Reference& reference, std::span<const std::string>
                        missing_key_hint(reference, left, parent, holder));
   }
   if (parent.is_list()) {
-    return input_error("config.missing-key", fmt::format("{} is a list of {}", start, counted(parent.size(), "item")), "items count from 0");
+    return input_error("config.missing-key", fmt::format("{} is a list of {}", start, counted(parent.size(), "item")),
+                       "items count from 0");
   }
   return input_error("config.missing-key", fmt::format("{} is {}, not a map", start, describe(parent.kind())),
                      "${oc.select:PATH,DEFAULT} gives a default where a path may be absent");
@@ -80,6 +84,8 @@ Error above_root_error(std::string_view path) {
                      "one dot is the map or list that holds the value, and each further dot is one level up");
 }
 
-bool is_variable_name(std::string_view name) { return is_made_of_alnum(name, "_") && name == upper(name) && name != lower(name); }
+bool is_variable_name(std::string_view name) {
+  return is_made_of_alnum(name, "_") && name == upper(name) && name != lower(name);
+}
 
 }  // namespace sortie::config

@@ -24,8 +24,10 @@ Reference parse_reference(std::string_view path);
 /// with `join_steps`, several steps may name one key that has dots in it.
 std::optional<std::size_t> take_child(const Value& parent, std::span<const std::string>& steps, bool join_steps);
 
-/// For a reference that got as far as `parent` with the steps `left`. `holder` is the list or map that it is written in.
-Error missing_key_error(const Reference& reference, std::span<const std::string> left, const Value& parent, const Value& holder);
+/// For a reference that got as far as `parent` with the steps `left`. `holder` is the list or map that it is written
+/// in.
+Error missing_key_error(const Reference& reference, std::span<const std::string> left, const Value& parent,
+                        const Value& holder);
 Error above_root_error(std::string_view path);
 
 /// Whether a name looks like one of a shell's variables, such as `HOME`.

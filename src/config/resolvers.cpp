@@ -20,7 +20,9 @@ Error bad_argument(std::string message, std::string hint = {}) {
   return input_error("config.bad-argument", std::move(message), std::move(hint));
 }
 
-Error overflow() { return input_error("config.overflow", "the result does not fit in a whole number of 64 bits", "check the operands"); }
+Error overflow() {
+  return input_error("config.overflow", "the result does not fit in a whole number of 64 bits", "check the operands");
+}
 
 const std::string& text_argument(const Call& call, std::string_view what) {
   const Value& first = call.arguments.front();
@@ -102,7 +104,8 @@ Outcome create(const Call& call) {
   if (given.is_container() || given.is_null()) return {.value = given};
   Value made = parse_passage({.text = text_argument(call, "a list, a map or YAML text")});
   if (made.is_null()) made = Value::map();
-  if (!made.is_container()) throw bad_argument(fmt::format("the YAML text holds {}, not a list or a map", describe(made.kind())));
+  if (!made.is_container())
+    throw bad_argument(fmt::format("the YAML text holds {}, not a list or a map", describe(made.kind())));
   return {.node = &call.evaluator.adopt(std::move(made), call.from)};
 }
 
@@ -150,12 +153,15 @@ constexpr std::array resolvers{
     Resolver{"oc.dict.values", "PATH", 1, 1, values},
     // OmegaConf also prints a warning, which is meant for the authors of a program's own configs.
     Resolver{"oc.deprecated", "PATH[,MESSAGE]", 1, 2,
-             [](const Call& call) { return Outcome{.node = &call.evaluator.reference(text_argument(call, "a path"), call.from)}; }},
+             [](const Call& call) {
+               return Outcome{.node = &call.evaluator.reference(text_argument(call, "a path"), call.from)};
+             }},
 };
 
 std::string unknown_resolver_hint(std::string_view name) {
   if (is_variable_name(name)) {
-    return fmt::format("write ${{oc.env:{0},DEFAULT}} for this machine's variable, or \\${{{0}:...}} to leave it to a shell", name);
+    return fmt::format(
+        "write ${{oc.env:{0},DEFAULT}} for this machine's variable, or \\${{{0}:...}} to leave it to a shell", name);
   }
   Strings names;
   for (const auto& resolver : resolvers) names.emplace_back(resolver.name);
@@ -171,11 +177,13 @@ Outcome call_resolver(std::string_view name, const Call& call) {
   if (resolver == resolvers.end()) {
     const auto& own = call.evaluator.options().call;
     if (auto value = own ? own(name, call.arguments) : std::nullopt) return {.value = std::move(*value)};
-    throw input_error("config.unknown-resolver", fmt::format("there is no resolver named {}", name), unknown_resolver_hint(name));
+    throw input_error("config.unknown-resolver", fmt::format("there is no resolver named {}", name),
+                      unknown_resolver_hint(name));
   }
   const std::size_t count = call.arguments.size();
   if (count < resolver->least_arguments || count > resolver->most_arguments) {
-    throw bad_argument(fmt::format("{} cannot take {}", name, counted(count, "argument")), fmt::format("write ${{{}:{}}}", name, resolver->usage));
+    throw bad_argument(fmt::format("{} cannot take {}", name, counted(count, "argument")),
+                       fmt::format("write ${{{}:{}}}", name, resolver->usage));
   }
   return resolver->run(call);
 }

@@ -45,10 +45,13 @@ bool is_spoilt_windows_path(std::string_view text) {
 }
 
 void warn_if_changed(const Value& value, std::string_view key, const Position& position, Findings& findings) {
-  Finding finding{.severity = Severity::warning, .code = "config.changed-value", .key = std::string(key), .position = position};
+  Finding finding{
+      .severity = Severity::warning, .code = "config.changed-value", .key = std::string(key), .position = position};
   if (const auto reading = reading_of(value); !reading.empty()) {
-    finding.message = fmt::format("YAML reads {} as {}, so it becomes {}", value.spelling(), reading, python_str(value));
-    finding.hint = fmt::format("write \"{}\" to keep the text, or {} if that is what you mean", value.spelling(), lower(python_str(value)));
+    finding.message =
+        fmt::format("YAML reads {} as {}, so it becomes {}", value.spelling(), reading, python_str(value));
+    finding.hint = fmt::format("write \"{}\" to keep the text, or {} if that is what you mean", value.spelling(),
+                               lower(python_str(value)));
   } else if (is_spoilt_windows_path(value.text())) {
     finding.message = "in double quotes, the backslashes of a Windows path start escapes";
     finding.hint = "put the path in single quotes, or write it with forward slashes";
@@ -62,7 +65,8 @@ void warn_if_changed(const Value& value, std::string_view key, const Position& p
 
 void warn_of_changed_scalars(const Value& value, std::string_view key, Findings& findings) {
   warn_if_changed(value, key, value.position(), findings);
-  for (std::size_t at = 0; at < value.items().size(); ++at) warn_of_changed_scalars(value.item(at), item_key(key, at), findings);
+  for (std::size_t at = 0; at < value.items().size(); ++at)
+    warn_of_changed_scalars(value.item(at), item_key(key, at), findings);
   for (const auto& entry : value.entries()) {
     const std::string child = child_key(key, entry.key);
     if (!entry.key_spelling.empty()) warn_if_changed(yaml_scalar(entry.key_spelling), child, entry.position, findings);

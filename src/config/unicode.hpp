@@ -8,7 +8,8 @@ namespace sortie::config {
 
 inline constexpr char32_t replacement_character = 0xFFFD;
 
-/// Removes the first character of a text that is not empty. Where that is not UTF-8, it removes one byte and gives none.
+/// Removes the first character of a text that is not empty. Where that is not UTF-8, it removes one byte and gives
+/// none.
 std::optional<char32_t> take_character(std::string_view& text);
 void append_character(std::string& text, char32_t character);
 

@@ -26,8 +26,9 @@ struct Advice {
   }
 };
 
-constexpr Advice curly_quote_advice{"config.smart-quotes", "curly quotes are not quotes in YAML or JSON",
-                                    "type straight ones (\" or '); to keep the curly ones, put straight ones around them"};
+constexpr Advice curly_quote_advice{
+    "config.smart-quotes", "curly quotes are not quotes in YAML or JSON",
+    "type straight ones (\" or '); to keep the curly ones, put straight ones around them"};
 constexpr Advice hard_space_advice{"config.non-breaking-space",
                                    "this line has a non-breaking space (U+00A0) where YAML needs a plain one",
                                    "it often comes with text copied from a web page: type the spaces again"};
@@ -73,14 +74,19 @@ constexpr std::array causes{
     Cause{[](const Scene& s) { return s.before.ends_with('$') && s.after.starts_with('{'); },
           {"config.unquoted-interpolation", "inside [...] or {...}, YAML takes the braces of ${...} for its own",
            "put the value in quotes: [\"${name}\"]"}},
-    Cause{[](const Scene& s) { return std::ranges::any_of(curly_quotes, [&](auto quote) { return s.before.contains(quote); }); },
+    Cause{[](const Scene& s) {
+            return std::ranges::any_of(curly_quotes, [&](auto quote) { return s.before.contains(quote); });
+          },
           curly_quote_advice},
     Cause{[](const Scene& s) { return s.reads("quoted scalar"); },
-          {"config.syntax", "this quote is never closed", "add the closing quote"}, true},
+          {"config.syntax", "this quote is never closed", "add the closing quote"},
+          true},
     Cause{[](const Scene& s) { return s.reads("flow sequence"); },
-          {"config.syntax", "this list lacks a comma or its closing ]", "put items that hold : [ ] { } or , in quotes"}, true},
+          {"config.syntax", "this list lacks a comma or its closing ]", "put items that hold : [ ] { } or , in quotes"},
+          true},
     Cause{[](const Scene& s) { return s.reads("flow mapping"); },
-          {"config.syntax", "this map lacks a comma or its closing }", "put values that hold : [ ] { } or , in quotes"}, true},
+          {"config.syntax", "this map lacks a comma or its closing }", "put values that hold : [ ] { } or , in quotes"},
+          true},
     Cause{[](const Scene& s) { return s.reads("flow node") && trim(s.after).empty(); },
           {"config.syntax", "the text ends inside [...] or {...}", "add the closing bracket"}},
     Cause{[](const Scene& s) { return s.says("mapping values are not allowed") && s.before.contains(": "); },
@@ -89,9 +95,12 @@ constexpr std::array causes{
           {"config.syntax", "this key continues the value on the line above",
            "line it up with the keys beside it, and check that the key above has a colon and a space after it"}},
     Cause{[](const Scene& s) { return s.says("could not find expected ':'"); },
-          {"config.syntax", "this line is not of the form `key: value`", "put a colon and a space after the key"}, true},
-    Cause{[](const Scene& s) { return s.reads("an alias") || s.reads("an anchor") || s.says("cannot start any token"); },
-          {"config.syntax", "unquoted text cannot start with * & % @ or `", "put the value in quotes"}, true},
+          {"config.syntax", "this line is not of the form `key: value`", "put a colon and a space after the key"},
+          true},
+    Cause{
+        [](const Scene& s) { return s.reads("an alias") || s.reads("an anchor") || s.says("cannot start any token"); },
+        {"config.syntax", "unquoted text cannot start with * & % @ or `", "put the value in quotes"},
+        true},
     Cause{[](const Scene& s) { return s.reads("while parsing a block") && trim(s.before).empty(); },
           {"config.syntax", "this line does not line up with the keys or items above it", "check its indentation"}},
     Cause{[](const Scene& s) { return s.reads("while parsing a block"); },
@@ -127,11 +136,13 @@ Error syntax_error(const Passage& passage, const YamlProblem& problem) {
                                       : passage.position(problem.line, problem.column, 1);
   for (const auto& cause : causes) {
     if (!cause.fits(scene)) continue;
-    return cause.advice.at(cause.at_context ? passage.position(problem.context_line, problem.context_column, 1) : place);
+    return cause.advice.at(cause.at_context ? passage.position(problem.context_line, problem.context_column, 1)
+                                            : place);
   }
-  return input_error({.code = "config.syntax",
-                      .message = std::string(trim(fmt::format("this is not valid YAML: {} {}", problem.problem, problem.context))),
-                      .position = place});
+  return input_error(
+      {.code = "config.syntax",
+       .message = std::string(trim(fmt::format("this is not valid YAML: {} {}", problem.problem, problem.context))),
+       .position = place});
 }
 
 void refuse_lookalikes(std::string_view plain, bool is_whole_document, const Position& position) {

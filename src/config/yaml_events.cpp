@@ -25,10 +25,10 @@ struct KnownTag {
 };
 
 constexpr std::array known_tags{
-    KnownTag{"!!str", Kind::scalar, Tag::text},    KnownTag{"!!int", Kind::scalar, Tag::integer},
-    KnownTag{"!!float", Kind::scalar, Tag::real},  KnownTag{"!!bool", Kind::scalar, Tag::boolean},
-    KnownTag{"!!null", Kind::scalar, Tag::null},   KnownTag{"!!merge", Kind::scalar, Tag::merge},
-    KnownTag{"!!seq", Kind::list, Tag::none},      KnownTag{"!!map", Kind::map, Tag::none},
+    KnownTag{"!!str", Kind::scalar, Tag::text},        KnownTag{"!!int", Kind::scalar, Tag::integer},
+    KnownTag{"!!float", Kind::scalar, Tag::real},      KnownTag{"!!bool", Kind::scalar, Tag::boolean},
+    KnownTag{"!!null", Kind::scalar, Tag::null},       KnownTag{"!!merge", Kind::scalar, Tag::merge},
+    KnownTag{"!!seq", Kind::list, Tag::none},          KnownTag{"!!map", Kind::map, Tag::none},
     KnownTag{"!!python/tuple", Kind::list, Tag::none},
 };
 
@@ -39,7 +39,8 @@ class Events {
  public:
   explicit Events(const Passage& passage) : passage_(passage) {
     if (yaml_parser_initialize(&parser_) == 0) throw std::bad_alloc();
-    yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(passage.text.data()), passage.text.size());
+    yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(passage.text.data()),
+                                 passage.text.size());
   }
   Events(const Events&) = delete;
   Events& operator=(const Events&) = delete;
@@ -58,10 +59,11 @@ class Events {
   [[noreturn]] void fail() const {
     if (parser_.error == YAML_MEMORY_ERROR) throw std::bad_alloc();
     if (parser_.error == YAML_READER_ERROR) {
-      throw input_error({.code = "config.encoding",
-                         .message = fmt::format("YAML does not allow the invisible character U+{:04X}", parser_.problem_value),
-                         .hint = R"(delete it, or write it as an escape in double quotes, such as "\e")",
-                         .position = passage_.position_at(parser_.problem_offset)});
+      throw input_error(
+          {.code = "config.encoding",
+           .message = fmt::format("YAML does not allow the invisible character U+{:04X}", parser_.problem_value),
+           .hint = R"(delete it, or write it as an escape in double quotes, such as "\e")",
+           .position = passage_.position_at(parser_.problem_offset)});
     }
     throw syntax_error(passage_, {.problem = parser_.problem,
                                   .context = parser_.context == nullptr ? "" : parser_.context,
@@ -117,7 +119,8 @@ class Scanner {
   }
 
   [[noreturn]] void fail(std::string code, std::string message, std::string hint) const {
-    throw input_error({.code = std::move(code), .message = std::move(message), .hint = std::move(hint), .position = position()});
+    throw input_error(
+        {.code = std::move(code), .message = std::move(message), .hint = std::move(hint), .position = position()});
   }
 
   /// Returns the new node's index.
@@ -130,7 +133,8 @@ class Scanner {
                       .end = index + 1});
     if (kind == Kind::list || kind == Kind::map) nodes_.back().width = 1;
     if (levels_.empty() && index > 0) {
-      fail("config.several-documents", "a second YAML document starts here", "remove the `---` above, or split the file");
+      fail("config.several-documents", "a second YAML document starts here",
+           "remove the `---` above, or split the file");
     }
     return index;
   }

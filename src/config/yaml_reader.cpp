@@ -122,7 +122,8 @@ class Builder {
       }
       Value::Entry entry = build_key(at, trail);
       const Trail step{.parent = trail, .key = &entry.key};
-      if (const auto* first = own.entry(entry.key)) throw duplicate_key_error(dotted(&step), first->position, entry.position);
+      if (const auto* first = own.entry(entry.key))
+        throw duplicate_key_error(dotted(&step), first->position, entry.position);
       entry.value = build(at + 1, &step);
       own.set(std::move(entry));
     }

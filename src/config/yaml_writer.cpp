@@ -29,7 +29,8 @@ std::string text_scalar(std::string_view text) {
       out += {'\\', static_cast<char>(c)};
     } else if (c == '\n' || c == '\t') {
       out += c == '\n' ? "\\n" : "\\t";
-    } else if (c < 0x20 || (c >= 0x7F && c <= 0x9F) || std::u32string_view(U"\u2028\u2029\uFEFF\uFFFE\uFFFF").contains(c)) {
+    } else if (c < 0x20 || (c >= 0x7F && c <= 0x9F) ||
+               std::u32string_view(U"\u2028\u2029\uFEFF\uFFFE\uFFFF").contains(c)) {
       out += fmt::format("\\u{:04X}", static_cast<unsigned>(c));
     } else {
       append_character(out, c);
