@@ -96,6 +96,7 @@ catalog::ImageQuery query_for(const Framework& framework, const Value& document)
 }
 
 std::string key_at_fault(Part part, const Framework& framework) {
+  if (part == Part::version && framework.has_compiler()) return "compiler_config";
   if (part == Part::region) return "region";
   if (part == Part::processor) return "instance_type";
   if (part == Part::py_version) return "py_version";

@@ -120,7 +120,9 @@ Value LogReader::next_events(aws::Session& session, const std::string& stream, c
   }
   // A token lasts a day, and a stream may be quiet for longer.
   input.set("startTime", place["time"].integer() + 1);
-  return call(session, "GetLogEvents", input);
+  Value answer = call(session, "GetLogEvents", input);
+  answer.set("began_anew", true);
+  return answer;
 }
 
 LogPage LogReader::read(aws::Session& session, const Strings& training_jobs, const Value& cursor,
@@ -142,7 +144,8 @@ LogPage LogReader::read(aws::Session& session, const Strings& training_jobs, con
     const Value& token = answers[index]["nextForwardToken"];
     const auto& events = answers[index]["events"].items();
     // An empty page is not the end.
-    if (token.is_null() || token == place["token"]) std::erase(pending, streams[index]);
+    const bool unchanged = token == place["token"] && !answers[index].contains("began_anew");
+    if (token.is_null() || unchanged) std::erase(pending, streams[index]);
     place.set_if_given("token", token);
     if (!events.empty()) place.set("time", events.back()["timestamp"]);
   }
