@@ -1,0 +1,101 @@
+"""Which runner starts the script, and what each is sent."""
+
+import json
+
+import pytest
+from support.engines import shared
+from support.training_jobs import IMAGE, channels, found, job_file, plan, uri_of
+
+NEEDS_OURS = [
+    ({"entry_point": None, "module": "trainer"}, "module"),
+    ({"entry_point": None, "command": ["accelerate", "launch"]}, "command"),
+    ({"setup": "source /opt/env"}, "setup"),
+    ({"args": ["optim.lr=0.01"]}, "args"),
+    ({"secrets": ["HF_TOKEN"]}, "secrets"),
+    ({"python": "/opt/conda/bin/python"}, "python"),
+    ({"argument_style": "hydra", "hyperparameters": {"lr": 1}}, "argument_style"),
+    ({"environment": {"PLACE": "${node.rank}"}}, "environment.PLACE"),
+    ({"environment": {"LONG": "x" * 513}}, "environment.LONG"),
+    ({"hyperparameters": {f"p{number}": number for number in range(96)}}, "hyperparameters"),
+    ({"distribution": "torchrun", "instance_type": "ml.c5.xlarge"}, "distribution"),
+]
+
+
+@pytest.mark.parametrize(("keys", "key"), NEEDS_OURS, ids=[key for _, key in NEEDS_OURS])
+def test_what_the_toolkit_cannot_do_is_refused_under_it_and_otherwise_picks_ours(sortie, keys, key):
+    refused = plan(sortie, "runner=toolkit", status=2, **keys)
+    chosen = plan(sortie, **keys)["runner"]
+
+    assert [each for _, each in found(refused, "error")] == [key]
+    assert chosen["name"] == "sortie"
+    assert chosen["reason"].startswith(f"{key}: ")
+
+
+def test_the_toolkit_is_warned_of_exactly_where_it_was_recorded_to_change_arguments(sortie):
+    for case in map(json.loads, shared("cases/arguments.jsonl").read_text().splitlines()):
+        planned = plan(sortie, runner="toolkit", hyperparameters=case["hyperparameters"])
+
+        warned = any(code == "toolkit.changes-argument" for code, _ in found(planned, "warning"))
+        assert warned == case["mangled"], case["name"]
+
+
+def test_an_argument_that_a_shell_would_change_is_warned_of_or_picks_ours(sortie):
+    values = {"note": "warm  start; it's $HOME", "splits": ["dev", "test"], "lr": 0.1}
+
+    under_toolkit = plan(sortie, runner="toolkit", hyperparameters=values)
+    text = sortie("plan", job_file(sortie, hyperparameters=values), check=True).out
+
+    assert [key for _, key in found(under_toolkit, "warning")] == ["hyperparameters.note", "hyperparameters.splits"]
+    assert under_toolkit["request"]["HyperParameters"]["note"] == json.dumps(values["note"])
+    assert "sortie (hyperparameters.note: the toolkit's shell would change this argument)" in text
+
+
+def test_a_shell_script_keeps_spaces_under_the_toolkit_but_not_quotes(sortie):
+    sortie.write("run.sh", "echo")
+
+    planned = plan(sortie, runner="toolkit", entry_point="run.sh", hyperparameters={"a": "two words", "b": "it's"})
+
+    assert found(planned, "warning") == [("toolkit.changes-argument", "hyperparameters.b")]
+
+
+def test_a_long_hyperparameter_is_refused_by_its_encoded_length_and_our_runner_carries_it(sortie):
+    values = {"text": "x" * 2499}
+
+    (error,) = plan(sortie, status=2, runner="toolkit", hyperparameters=values)["findings"]
+    planned = plan(sortie, hyperparameters=values)
+
+    assert error["key"] == "hyperparameters.text"
+    assert "2501" in error["message"]
+    assert "2500" in error["message"]
+    assert planned["node"]["args"] == ["--text", values["text"]]
+    assert "text" not in planned["request"]["HyperParameters"]
+    assert found(planned, "note") == [("sagemaker.not-in-request", "hyperparameters")]
+
+
+def test_our_runner_starts_from_a_channel_of_plain_files_whatever_the_input_mode(sortie):
+    request = plan(sortie, runner="sortie", job_name="trial", input_mode="Pipe", code_location="s3://lab/code")[
+        "request"
+    ]
+
+    algorithm, channel = request["AlgorithmSpecification"], channels(request)["sortie"]
+    assert algorithm["ContainerEntrypoint"] + algorithm["ContainerArguments"] == [
+        "python3",
+        "/opt/ml/input/data/sortie/runner.pyz",
+        "/opt/ml/input/data/sortie/node.json",
+    ]
+    assert (uri_of(channel), channel["InputMode"]) == ("s3://lab/code/trial/source/", "File")
+
+
+def test_only_an_explicit_toolkit_turns_debugger_and_profiler_on(sortie):
+    request = plan(sortie, runner="toolkit")["request"]
+
+    assert "DebugHookConfig" in request
+    assert request["ProfilerConfig"]["DisableProfiler"] is False
+
+
+def test_an_image_that_starts_its_own_program_gets_bare_hyperparameters_and_no_code(sortie):
+    planned = plan(sortie, entry_point=None, image_uri=IMAGE, hyperparameters={"model": "big net", "amp": True})
+
+    assert planned["runner"]["name"] == "toolkit"
+    assert planned["request"]["HyperParameters"] == {"model": "big net", "amp": "True"}
+    assert planned["bundle"]["files"] == []

@@ -1,0 +1,285 @@
+"""From a job file to exactly one training job, on the scripted AWS."""
+
+import json
+import os
+import signal
+
+import pytest
+from beds.aws.server import Aws
+from support.training_jobs import calls_made, channels, files_in, found, job_file, submit, uri_of
+from support.waiting import wait_until
+
+SECRET = "made-up-value-31415"
+
+
+@pytest.fixture(autouse=True)
+def _on_aws(sortie, aws):
+    sortie.enter(aws)
+
+
+def code_of(aws, name):
+    return files_in(aws.s3.get(f"s3://{aws.default_bucket}/{name}/source/sourcedir.tar.gz"))
+
+
+def errors(reply):
+    return [code for code, _ in found(reply.json, "error")]
+
+
+def test_what_is_planned_is_what_is_sent(sortie, aws):
+    sortie.write("data/part-1.txt", "one")
+    keys = {
+        "job_name": "trial",
+        "inputs": {"train": "data"},
+        "tags": {"team": "vision"},
+        "output_kms_key": "alias/mine",
+    }
+    planned = sortie.json("plan", job_file(sortie, **keys), "--account", aws.account)
+
+    submit(sortie, **keys)
+
+    assert aws.sagemaker.job.request == planned["request"]
+    assert code_of(aws, "trial") == {"train.py": "print('training')\n"}
+    assert aws.s3.get(uri_of(channels(planned["request"])["train"]) + "part-1.txt") == b"one"
+    assert {call.headers["x-amz-server-side-encryption-aws-kms-key-id"] for call in aws.calls_to("PutObject")} == {
+        "alias/mine"
+    }
+
+
+def test_a_channel_of_written_files_is_uploaded(sortie, aws):
+    submit(sortie, inputs={"recipe": {"files": {"recipe.yaml": "steps: 3"}}}, input_mode="Pipe")
+
+    channel = channels(aws.sagemaker.job.request)["recipe"]
+    assert (aws.s3.get(uri_of(channel) + "recipe.yaml"), channel["InputMode"]) == (b"steps: 3", "File")
+
+
+def test_an_invalid_job_makes_no_call_at_all(sortie, aws):
+    reply = sortie("run", job_file(sortie, runner="toolkit", hyperparameters={"text": "x" * 2499}))
+
+    assert reply.status == 2
+    assert aws.calls == []
+
+
+def test_a_named_bucket_is_used_without_listing_or_creating_any(sortie, aws):
+    aws.s3.add_bucket("lab")
+    for operation in ("ListBuckets", "CreateBucket", "HeadBucket"):
+        aws.deny(operation)
+
+    submit(sortie, output_path="s3://lab/runs", code_location="s3://lab/code")
+
+    assert len(aws.sagemaker.jobs) == 1
+    assert aws.count("ListBuckets") + aws.count("CreateBucket") + aws.count("HeadBucket") == 0
+
+
+def test_a_default_bucket_of_another_account_gets_no_code(sortie, aws):
+    aws.s3.add_bucket(aws.default_bucket, owner="999999999999")
+
+    assert errors(sortie("run", job_file(sortie), "--json")) == ["staging.bucket-not-ours"]
+    assert aws.s3.under() == {}
+
+
+def test_unchanged_code_is_copied_inside_s3(sortie, aws):
+    submit(sortie)
+    submit(sortie, job_name="second")
+
+    assert (aws.count("PutObject"), aws.count("CopyObject")) == (1, 1)
+    assert "train.py" in code_of(aws, "second")
+
+
+def test_a_role_by_name_gets_its_path_from_iam_when_that_is_allowed(sortie, aws):
+    aws.iam.add_role("Trainer", path="/service-role/")
+
+    submit(sortie, role="Trainer", job_name="asked")
+    missing = sortie("run", job_file(sortie, role="Nobody"), "--json")
+    aws.deny("GetRole")
+    submit(sortie, role="Trainer", job_name="guessed")
+
+    assert {name: job.request["RoleArn"].partition(":role")[2] for name, job in aws.sagemaker.jobs.items()} == {
+        "asked": "/service-role/Trainer",
+        "guessed": "/Trainer",
+    }
+    assert (missing.status, errors(missing)) == (2, ["online.role"])
+
+
+def test_twenty_launches_at_once_make_twenty_jobs_each_with_its_code(sortie, aws):
+    job = job_file(sortie)
+
+    launches = [sortie.start("run", job, "--detach") for _ in range(20)]
+
+    assert [launch.wait() for launch in launches] == [0] * 20
+    assert len(aws.sagemaker.jobs) == 20
+    assert all("train.py" in code_of(aws, name) for name in aws.sagemaker.jobs)
+
+
+def test_a_taken_name_is_refused_before_its_code_is_touched_even_when_the_job_is_our_own(sortie, aws):
+    submit(sortie, job_name="trial")
+    sortie.write("train.py", "print('other')\n")
+
+    reply = sortie("run", job_file(sortie, job_name="trial"), "--json")
+
+    assert (reply.status, found(reply.json, "error")) == (2, [("name.taken", "job_name")])
+    assert code_of(aws, "trial") == {"train.py": "print('training')\n"}
+    assert aws.count("CreateTrainingJob") == len(sortie.json("list")) == 1
+
+
+def test_a_name_taken_during_the_launch_keeps_its_code_too(sortie, aws):
+    theirs = f"s3://{aws.default_bucket}/trial/source/sourcedir.tar.gz"
+    aws.before("PutObject", lambda call: (aws.s3.put(theirs, "their code"), aws.sagemaker.add_job("trial")))
+
+    reply = sortie("run", job_file(sortie, job_name="trial"), "--json")
+
+    assert (reply.status, errors(reply)) == (2, ["name.taken"])
+    assert aws.s3.get(theirs) == b"their code"
+
+
+def test_code_left_by_a_refused_launch_is_replaced_by_the_next(sortie, aws):
+    aws.quotas.applied["ml.g5.xlarge for training job usage"] = 0
+    refused = sortie("run", job_file(sortie, job_name="trial"), "--json")
+    sortie.write("train.py", "print('mended')\n")
+
+    submit(sortie, job_name="trial", instance_type="ml.g5.2xlarge")
+
+    assert (refused.status, errors(refused)) == (3, ["aws.quota"])
+    assert code_of(aws, "trial") == {"train.py": "print('mended')\n"}
+
+
+@pytest.mark.parametrize("theirs", ["other content", "identical but older"])
+def test_a_job_of_the_same_name_is_not_taken_for_ours_after_a_lost_request(sortie, aws, theirs):
+    def appear(call):
+        job = aws.sagemaker.add_job("trial", **aws.calls_to("CreateTrainingJob")[0].params)
+        if theirs == "other content":
+            job.request["HyperParameters"] = job.request["HyperParameters"] | {"lr": "1"}
+        else:
+            job.created -= 3600
+
+    aws.drop_request("CreateTrainingJob")
+    aws.before("DescribeTrainingJob", appear, after=1)
+
+    reply = sortie("run", job_file(sortie, job_name="trial"), "--detach", "--json")
+
+    assert (reply.status, errors(reply)) == (2, ["name.taken"])
+
+
+def test_a_dead_launchers_run_does_not_claim_the_identical_job_of_a_later_run(sortie, aws):
+    aws.hang("CreateTrainingJob", times=1)
+    launcher = sortie.start("run", job_file(sortie, job_name="trial"))
+    wait_until(lambda: aws.count("CreateTrainingJob"), "the request")
+    os.killpg(launcher.pid, signal.SIGKILL)
+    launcher.wait()
+
+    submit(sortie, job_name="trial")
+
+    assert sorted(run["state"] for run in sortie.json("list")) == ["failed", "succeeded"]
+
+
+def test_a_launcher_killed_while_it_waits_for_the_answer_loses_no_job(sortie, aws):
+    aws.hang("CreateTrainingJob", performed=True)
+    launcher = sortie.start("run", job_file(sortie))
+    wait_until(lambda: aws.sagemaker.jobs, "the job")
+    os.killpg(launcher.pid, signal.SIGKILL)
+    launcher.wait()
+
+    assert sortie.json("wait", "last")["state"] == "succeeded"
+    assert aws.count("CreateTrainingJob") == 1
+
+
+def test_six_throttled_requests_make_one_job_under_one_name(sortie, aws):
+    aws.throttle("CreateTrainingJob", times=6)
+
+    reply = sortie("run", job_file(sortie), "--detach", check=True)
+
+    assert [call.params["TrainingJobName"] for call in aws.calls_to("CreateTrainingJob")] == [
+        aws.sagemaker.job.name
+    ] * 7
+    assert reply.err.count("CreateTrainingJob was throttled") == 6
+
+
+def test_a_job_that_is_not_described_yet_is_waited_for_after_a_lost_reply(sortie, aws):
+    aws.drop_reply("CreateTrainingJob")
+    aws.fail("DescribeTrainingJob", "ValidationException", "Requested resource not found.", times=3)
+
+    submit(sortie)
+
+    assert len(aws.sagemaker.jobs) == 1
+    assert sortie.json("status", "last")["state"] == "succeeded"
+
+
+@pytest.mark.parametrize("fault", ["drop_request", "drop_reply", "throttle"])
+@pytest.mark.parametrize("queue", [None, "training"])
+def test_a_fault_at_any_one_call_still_makes_exactly_one_job(sortie, fault, queue):
+    sortie.write("data/part.txt", "one")
+    sortie.env["TOKEN"] = SECRET
+
+    def launch(server):
+        sortie.enter(server)
+        server.batch.add_queue("training")
+        name = f"trial-{len(list(sortie.home.glob('runs/*')))}"
+        submit(sortie, job_name=name, role="SageMakerRole", inputs="data", secrets=["TOKEN"], queue=queue)
+        assert (len(server.sagemaker.jobs), len(server.batch.jobs)) == (1, 1 if queue else 0), server.logs()
+        assert list(server.ssm.parameters.values()) == [SECRET]
+        assert "train.py" in code_of(server, name)
+        assert server.invalid == []
+
+    with Aws() as clean:
+        launch(clean)
+    for operation, earlier in calls_made(clean):
+        with Aws() as server:
+            getattr(server, fault)(operation, after=earlier)
+            launch(server)
+            assert any(call.error for call in server.calls_to(operation))
+
+
+def test_an_endpoint_that_never_answers_is_given_up_on_and_named(sortie, aws):
+    aws.hang("GetCallerIdentity")
+
+    reply = sortie("run", job_file(sortie), env={"SORTIE_AWS_TIMEOUT": "1"})
+
+    assert reply.status == 3
+    assert "trying again" in reply.err
+    assert "GetCallerIdentity" in reply.err
+    assert aws.url in reply.err
+
+
+def test_a_refusal_of_debugger_names_the_cure_and_is_not_sent_again(sortie, aws):
+    aws.fail("CreateTrainingJob", "ValidationException", "Amazon SageMaker Debugger is closed to new customers.")
+
+    reply = sortie("run", job_file(sortie, runner="toolkit"))
+
+    assert reply.status == 3
+    assert "`debugger_hook_config: false` and `disable_profiler: true`" in reply.err
+    assert aws.count("CreateTrainingJob") == 1
+    assert sortie.json("list") == []
+
+
+def test_a_secret_goes_to_the_store_alone_and_is_removed_at_the_end(sortie, aws):
+    sortie.env["TOKEN"] = SECRET
+    job = job_file(sortie, secrets=["TOKEN"])
+
+    replies = [sortie("plan", job, "--json"), sortie("run", job, "--detach")]
+
+    (parameter,) = aws.ssm.parameters
+    (node,) = (json.loads(body) for uri, body in aws.s3.under().items() if uri.endswith("node.json"))
+    assert node["aws_secrets"]["TOKEN"]["id"] == parameter
+    holders = [(call.operation, call.params["Type"]) for call in aws.calls if SECRET.encode() in call.body]
+    assert holders == [("PutParameter", "SecureString")]
+    assert sortie.json("wait", "last")["state"] == "succeeded"
+    assert aws.ssm.parameters == {}
+    assert not any(SECRET in reply.out + reply.err for reply in replies)
+    assert not any(SECRET.encode() in path.read_bytes() for path in sortie.home.rglob("*") if path.is_file())
+
+
+def test_the_secrets_of_a_refused_job_are_removed(sortie, aws):
+    aws.deny("CreateTrainingJob")
+
+    assert sortie("run", job_file(sortie, secrets=["TOKEN"]), env={"TOKEN": SECRET}).status == 3
+    assert (aws.count("PutParameter"), aws.ssm.parameters) == (1, {})
+
+
+def test_secrets_that_could_not_be_removed_at_the_end_go_with_the_run(sortie, aws):
+    sortie.env["TOKEN"] = SECRET
+    run = submit(sortie, secrets=["TOKEN"])
+    aws.deny("DeleteParameter", times=1)
+
+    assert "sortie clean" in sortie("wait", run, check=True).err
+    assert aws.ssm.parameters
+    sortie("clean", run, check=True)
+    assert aws.ssm.parameters == {}
