@@ -90,6 +90,11 @@ class Kubernetes final : public Backend {
     if (run.history().sending && !plan["adopted"].boolean()) delete_objects(plan["engine"]);
   }
 
+  [[nodiscard]] Value checkpoint_keys(const Run& run) const override {
+    const Value folder = run.plan()["engine"]["checkpoints"];
+    return folder.is_null() ? Value() : Value::map({{"kubernetes.checkpoints", folder}});
+  }
+
   [[nodiscard]] Milliseconds poll_interval() const override { return Seconds(3); }
 
  private:

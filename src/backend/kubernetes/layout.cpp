@@ -48,9 +48,13 @@ std::string Layout::input_place(const bundle::Manifest& manifest) const {
 
 std::string Layout::results_place() const { return below(settings.storage, name() + "/" + facts.run_id); }
 
+std::string Layout::checkpoints_folder() const {
+  return settings.checkpoints.value_or(name() + "/" + facts.run_id + "/checkpoints");
+}
+
 std::optional<std::string> Layout::checkpoints_place() const {
   if (!settings.storage || is_on_a_volume(facts.folders.checkpoints)) return std::nullopt;
-  return settings.checkpoints ? below(settings.storage, *settings.checkpoints) : results_place() + "/checkpoints";
+  return below(settings.storage, checkpoints_folder());
 }
 
 bool Layout::is_on_a_volume(const std::string& path) const {
@@ -80,7 +84,10 @@ void discover_files(const Job& job, Facts& facts, Findings& findings) {
         name, staging::scan_input(channel.location.resolved(), job::key_of_channel(job, name), findings));
   }
   const bundle::Manifest& code = facts.code.manifest;
-  if (code.files.empty() || code.bytes > most_bytes_to_try || facts.engine.contains("packed_code")) return;
+  // Code that is fetched for the run arrives between the two looks.
+  if (facts.engine["packed_digest"].text() == code.digest) return;
+  facts.engine.erase("packed_code");
+  if (code.files.empty() || code.bytes > most_bytes_to_try) return;
   std::string archive;
   Progress silent;
   try {
@@ -91,6 +98,7 @@ void discover_files(const Job& job, Facts& facts, Findings& findings) {
     facts.engine.set("code_unreadable", true);
     return;
   }
+  facts.engine.set("packed_digest", code.digest);
   if (archive.size() <= most_packed_bytes) facts.engine.set("packed_code", to_base64(archive));
 }
 

@@ -39,6 +39,8 @@ struct Layout {
   [[nodiscard]] std::string input_place(const bundle::Manifest& manifest) const;
   /// Holds `model` and `output`.
   [[nodiscard]] std::string results_place() const;
+  /// As `kubernetes.checkpoints` would name it.
+  [[nodiscard]] std::string checkpoints_folder() const;
   /// Empty without storage, and when the checkpoint folder lies on one of the user's volumes.
   [[nodiscard]] std::optional<std::string> checkpoints_place() const;
   /// Whether the path lies on one of `kubernetes.volumes`.

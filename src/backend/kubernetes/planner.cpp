@@ -189,6 +189,7 @@ Value engine_of(const Layout& layout, const Value& objects) {
       {"stop_grace", layout.job.stop_grace.count()},
       {"claim", layout.on_claim() ? Value(settings.storage->claim) : Value()},
       {"results", settings.storage ? Value(layout.results_place()) : Value()},
+      {"checkpoints", layout.checkpoints_place() ? Value(layout.checkpoints_folder()) : Value()},
       {"transfer_image", settings.transfer_image},
       {"region", layout.job.region},
       {"profile", layout.job.document["profile"]},
