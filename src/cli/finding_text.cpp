@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "check/exposed_secrets.hpp"
+
 namespace sortie::cli {
 namespace {
 
@@ -35,13 +37,30 @@ std::string window_of(std::string_view line, std::size_t first, std::size_t coun
   return window;
 }
 
+/// The line with asterisks for each value of a key such as `token`: a text that failed to load has no known secrets.
+std::string without_secrets(std::string_view line) {
+  std::string shown(line);
+  const std::string lowered = lower(line);
+  for (const std::string_view name : {"token", "password"}) {
+    for (auto at = lowered.find(name); at != std::string::npos; at = lowered.find(name, at + 1)) {
+      const auto sign = line.find_first_not_of("\"' ", at + name.size());
+      if (sign == std::string::npos || (line[sign] != ':' && line[sign] != '=')) continue;
+      const auto start = line.find_first_not_of("\"' ", sign + 1);
+      if (start == std::string::npos || line.substr(start).starts_with("${")) continue;
+      const auto length = std::min(line.find_first_of("\"' ,}", start), line.size()) - start;
+      if (check::looks_secret(name, std::string(line.substr(start, length)))) shown.replace(start, length, length, '*');
+    }
+  }
+  return shown;
+}
+
 std::string excerpt(const Finding& finding) {
   constexpr std::size_t widest = 110;
   constexpr std::size_t lead = 30;
   const Position& position = finding.position;
   const auto column = static_cast<std::size_t>(std::max(position.column, 1) - 1);
   const std::size_t first = column + lead > widest ? column - lead : 0;
-  const std::string line = window_of(line_at(position), first, widest);
+  const std::string line = window_of(without_secrets(line_at(position)), first, widest);
   if (trim(line).empty()) return "";
   const std::size_t room = character_count(line) - std::min(character_count(line), column - first);
   const auto width = std::max<std::size_t>(1, std::min(room, static_cast<std::size_t>(position.width)));

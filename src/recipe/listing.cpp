@@ -16,7 +16,7 @@ constexpr std::array objectives{"eval", "distill", "pretrain", "grpo", "dpo", "p
 constexpr std::array adapters{"qlora", "lora"};
 // These start what follows the model in a name.
 constexpr std::array after_the_model{"seq", "gpu", "trn", "p4", "p5", "g5", "r5", "fft", "full", "smtj", "nemo"};
-constexpr std::array before_the_model{"hf", "llmft", "verl", "checkpointless", "megatron", "rlvr", "rlaif"};
+constexpr std::array before_the_model{"hf", "llmft", "verl", "checkpointless", "megatron", "rlvr", "rlaif", "p4"};
 
 Strings words_of(const std::string& name) {
   return split(replace_all(name.substr(name.rfind('/') + 1), "-", "_"), '_');

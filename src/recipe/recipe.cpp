@@ -178,6 +178,11 @@ Value Recipe::readable() const { return job::readable(tokens_.reveal_references(
 Value Recipe::merged() const {
   Value content = found_.content;
   tokens_.conceal(content);
+  // The stored job's `vars` no longer hold the value.
+  for (const Token& token : tokens_.all()) {
+    Value* written = find_slot(content, token.key);
+    if (written != nullptr && written->text().contains("${vars.")) *written = "${oc.env:" + token.variable + "}";
+  }
   return content;
 }
 
