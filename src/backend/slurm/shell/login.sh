@@ -19,6 +19,9 @@ send() {
   tail -c "+$((from + 1))" "$2" | head -c "$size"
 }
 
+# Not with -C, in whose path tar reads backslashes as escapes.
+unpack_in() (cd "$1" && tar -xzmf - --no-same-owner)
+
 # Settings of the caller's own job or shell, which would reach the new job, or filter what we are told.
 forget_inherited_settings() {
   local name
@@ -66,7 +69,7 @@ call_survey() {
 call_prepare() {
   local run=$1
   shift
-  mkdir -p "$run/launch" && tar -xzmf - --no-same-owner -C "$run/launch" || return
+  mkdir -p "$run/launch" && unpack_in "$run/launch" || return
   while (($#)); do
     case $1 in
       --folder) mkdir -p "$2" ;;
@@ -84,7 +87,7 @@ call_store() {
   if [[ $3 ]]; then
     cat >"$draft/$3" && (($(wc -c <"$draft/$3") == $2))
   else
-    tar -xzmf - --no-same-owner -C "$draft"
+    unpack_in "$draft"
   fi && { mv -T "$draft" "$1" 2>/dev/null || [[ -d $1 ]]; }
   code=$?
   rm -rf "$draft"
@@ -196,7 +199,7 @@ call_cancel() { scancel --quiet "$1"; }
 # fetch RUN: answers with an archive, in place of records.
 call_fetch() (
   set -o pipefail
-  tar -cf - -C "$1" model output | gzip -1
+  cd "$1" && tar -cf - model output | gzip -1
 )
 
 # release RUN nothing|checkpoints|folder STORED...: the second word is what to keep.
