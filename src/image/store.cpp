@@ -14,10 +14,9 @@ class ThisMachine final : public Store {
   std::string repository() override { return order_.repository.repository(); }
 
   std::optional<std::string> find(const std::string& tag, Pulling /*pulling*/) override {
-    auto id = order_.engine.id_of(repository() + ":" + tag);
-    // An engine that does not answer has no images either.
-    if (!id) order_.engine.require();
-    return id;
+    // An engine that does not answer would seem to have no images.
+    order_.engine.require();
+    return order_.engine.id_of(repository() + ":" + tag);
   }
 
   std::string publish(const std::string& tag, Progress& /*progress*/) override {

@@ -28,7 +28,6 @@ Diagnosis found(Diagnosis::State state, std::string detail, std::string hint = {
 }
 
 Diagnosis found(const Error& error) {
-  if (error.kind() == ErrorKind::interrupted) throw error;
   const Finding& cause = error.findings().front();
   if (error.code() == "system.timeout")
     return found(unknown, "could not check: " + cause.message, "run that command yourself to see what it waits for");
@@ -41,6 +40,7 @@ Diagnosis diagnose(std::string name, const std::function<Diagnosis()>& probe) {
   try {
     diagnosis = probe();
   } catch (const Error& error) {
+    if (error.kind() == ErrorKind::interrupted) throw;
     diagnosis = found(error);
   }
   diagnosis.name = std::move(name);

@@ -31,7 +31,8 @@ bool ImageStep::name_image(Value& document, const Job& job, const Facts& facts) 
 }
 
 void ImageStep::check(const Job& job, Plan& plan, Findings& findings) {
-  order_ = clashes_ ? std::nullopt : order_in(job);
+  // A back end that will not use the image says so itself.
+  order_ = clashes_ || !plan.node.image ? std::nullopt : order_in(job);
   if (order_) {
     image::check_order(*order_, job, findings);
     plan.summary.emplace_back("builds", image::describe(*order_));
@@ -40,7 +41,7 @@ void ImageStep::check(const Job& job, Plan& plan, Findings& findings) {
                         .key = "image_uri",
                         .message = "image and image_uri each name the job's image",
                         .hint = "keep one, and set the other to null"});
-  } else if (job.document.contains("image")) {
+  } else if (job.document.contains("image") && !job.image_uri) {
     findings.push_back({Severity::note, "image.unused", "image",
                         "not built: the nodes are processes of this machine's Python",
                         "set local.container=true to run them in the image"});
