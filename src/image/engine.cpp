@@ -161,8 +161,16 @@ RegistryAnswer Engine::ask_by_pulling(const std::string& name, const std::option
   const auto result = run_tool(command, {.timeout = longest_transfer});
   if (result.exit_code != 0) return answer_in(result);
   if (!is_podman()) return {.digest = digest_after("Digest: ", result.out), .words = result.out};
-  const std::string digests = tool_output({.argv = {program, "image", "inspect", "--format", "{{.Digest}}", name}});
-  return {.digest = digest_after("", digests), .words = digests};
+  // Podman does not say which it pulled, and an image that was built here also has a digest that no registry knows.
+  const auto known = tool_output({.argv = {program, "image", "inspect", "--format", "{{json .RepoDigests}}", name}});
+  const std::string repository = Reference::of(name).repository();
+  for (const auto& candidate : config::parse_json(known).value_or(Value()).texts()) {
+    command.argv.back() = candidate;
+    const Reference reference = Reference::of(candidate);
+    if (reference.repository() == repository && run_tool(command, {.timeout = longest_transfer}).exit_code == 0)
+      return {.digest = reference.digest};
+  }
+  return {.words = "Podman knows no digest of it that the registry has"};
 }
 
 }  // namespace sortie::image

@@ -137,7 +137,8 @@ Diagnosis slurm() {
   if (!missing.empty())
     return found(warning, "not on PATH: " + join(missing, ", "),
                  "install all of Slurm's client tools, or load its module");
-  return found(ok, answer_of({"sbatch", "--version"}));
+  // Even `sbatch --version` looks for a cluster, through DNS if it has no slurm.conf.
+  return found(ok, "its tools are in " + find_program("sbatch")->parent_path().string());
 }
 
 Diagnosis kubernetes() {

@@ -1,7 +1,7 @@
 import sys
 
 import pytest
-from support.engines import environment
+from support.engines import environment, program
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +40,8 @@ def test_a_bare_machine_is_fine_and_each_lack_has_advice(sortie, aws):
 def test_it_reports_the_tools_that_are_there(sortie, docker, tool):
     tool("nvidia-smi", "echo 'H100, 81559 MiB'")
     tool("kubectl", "echo lab")
-    sortie.env.update(docker.env, CUDA_VISIBLE_DEVICES="0,1", PATH=f"{sortie.env['PATH']}:/usr/bin")
+    tool("docker", f'exec {program("docker", "docker.io")} "$@"')
+    sortie.env.update(docker.env, CUDA_VISIBLE_DEVICES="0,1")
     sortie.add_to_path(environment("torch") / "bin")
 
     found = checks(sortie)

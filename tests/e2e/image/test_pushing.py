@@ -139,7 +139,7 @@ def test_an_image_whose_context_changed_during_the_build_is_not_taken_again(laun
     assert len(spy.calls("build")) == 2
 
 
-def test_podman_builds_and_pushes(launch, sortie, aws, docker, name, tmp_path):
+def test_podman_builds_pushes_and_finds_the_image_again(launch, sortie, aws, docker, name, tmp_path):
     program("podman", "podman")
     storage, registries = tmp_path / "storage.conf", tmp_path / "registries.conf"
     # Its run folder must have a short path.
@@ -157,3 +157,4 @@ def test_podman_builds_and_pushes(launch, sortie, aws, docker, name, tmp_path):
     image = launch()
 
     assert image == f"{docker.registry}/{name}@{docker.pushed_digest(name, 'latest')}"
+    assert launch(f"image.repository={docker.registry}/{name}", "image.mode=reuse") == image
