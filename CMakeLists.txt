@@ -50,6 +50,7 @@ add_subdirectory(src/backend/batch)
 add_subdirectory(src/backend/kubernetes)
 add_subdirectory(src/backend/slurm)
 add_subdirectory(src/launch)
+add_subdirectory(src/sdk)
 add_subdirectory(src/cli)
 
 if(SORTIE_TESTS)

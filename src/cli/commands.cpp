@@ -5,6 +5,7 @@
 #include "cli/job_commands.hpp"
 #include "cli/recipe_commands.hpp"
 #include "cli/run_commands.hpp"
+#include "cli/sdk_commands.hpp"
 #include "cli/store_commands.hpp"
 
 namespace sortie::cli {
@@ -18,6 +19,7 @@ std::vector<CommandSpec> all_commands() {
   commands.append_range(catalog_commands());
   commands.append_range(file_commands());
   commands.push_back(doctor_command());
+  commands.append_range(sdk_commands());
   return commands;
 }
 

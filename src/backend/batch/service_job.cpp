@@ -97,6 +97,7 @@ Status status_of(const Value& description, const std::optional<Status>& training
 
   if (has_ended(status.state) && !status.ended) status.ended = time_at(description["stoppedAt"]);
   const Strings attempts = attempts_of(description);
+  status.details.set("job_arn", description["jobArn"]);
   status.details.set("queue", queue_name(description));
   status.details.set("queue_status", word);
   status.details.set("attempts", attempts.size());

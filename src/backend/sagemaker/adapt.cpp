@@ -60,16 +60,6 @@ Value read_defaults_file(const std::string& override_variable, const fs::path& u
   return {};
 }
 
-Value read_defaults(Findings& findings) {
-  const std::string site_folders = variable("XDG_CONFIG_DIRS").value_or("/etc/xdg");
-  Value defaults =
-      read_defaults_file("SAGEMAKER_ADMIN_CONFIG_OVERRIDE", site_folders.substr(0, site_folders.find(':')), findings);
-  if (const Value own = read_defaults_file("SAGEMAKER_USER_CONFIG_OVERRIDE", user_config_folder(), findings);
-      own.is_map())
-    config::merge(defaults, own);
-  return defaults;
-}
-
 // Instances with disks of their own encrypt them in hardware, and SageMaker refuses a key for them.
 bool takes_volume_key(const Value& instance_type) {
   const auto family = catalog::family_of(instance_type.text());
@@ -97,6 +87,16 @@ void add_tags(Value& document, const Value& defaults) {
 }
 
 }  // namespace
+
+Value read_defaults(Findings& findings) {
+  const std::string site_folders = variable("XDG_CONFIG_DIRS").value_or("/etc/xdg");
+  Value defaults =
+      read_defaults_file("SAGEMAKER_ADMIN_CONFIG_OVERRIDE", site_folders.substr(0, site_folders.find(':')), findings);
+  if (const Value own = read_defaults_file("SAGEMAKER_USER_CONFIG_OVERRIDE", user_config_folder(), findings);
+      own.is_map())
+    config::merge(defaults, own);
+  return defaults;
+}
 
 void apply_defaults_files(Value& document, Findings& findings) {
   const Value defaults = read_defaults(findings);

@@ -4,6 +4,9 @@
 
 namespace sortie::sagemaker {
 
+/// What the SDK's defaults files hold under `SageMaker`, the user's merged over the administrator's.
+Value read_defaults(Findings& findings);
+
 /// Fills what the job leaves out from the SDK's defaults files, the administrator's and the user's.
 void apply_defaults_files(Value& document, Findings& findings);
 
