@@ -63,7 +63,6 @@ BatchSize = _profiler_rule(
     "BatchSize", cpu_threshold_p95=70, gpu_threshold_p95=70, gpu_memory_threshold_p95=70, window=500, **_PATIENT
 )
 CPUBottleneck = _profiler_rule("CPUBottleneck", threshold=50, gpu_threshold=10, cpu_threshold=90, **_PATIENT)
-Dataloader = _profiler_rule("Dataloader", min_threshold=70, max_threshold=200, **_SCAN)
 GPUMemoryIncrease = _profiler_rule("GPUMemoryIncrease", increase=5, window=10, **_PATIENT)
 IOBottleneck = _profiler_rule("IOBottleneck", threshold=50, gpu_threshold=10, io_threshold=50, **_PATIENT)
 LoadBalancing = _profiler_rule("LoadBalancing", threshold=0.5, **_PATIENT)
