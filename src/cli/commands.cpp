@@ -2,6 +2,7 @@
 #include "cli/command.hpp"
 #include "cli/doctor_command.hpp"
 #include "cli/file_commands.hpp"
+#include "cli/hyperpod_command.hpp"
 #include "cli/job_commands.hpp"
 #include "cli/recipe_commands.hpp"
 #include "cli/run_commands.hpp"
@@ -16,6 +17,7 @@ std::vector<CommandSpec> all_commands() {
   commands.append_range(run_commands());
   commands.append_range(store_commands());
   commands.append_range(recipe_commands());
+  commands.push_back(hyperpod_command());
   commands.append_range(catalog_commands());
   commands.append_range(file_commands());
   commands.push_back(doctor_command());

@@ -1,0 +1,63 @@
+#include "cli/hyperpod_command.hpp"
+
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "cli/finding_text.hpp"
+#include "cli/job_commands.hpp"
+#include "config/yaml_writer.hpp"
+#include "hyperpod/translation.hpp"
+
+namespace sortie::cli {
+namespace {
+
+using enum Parameter::Takes;
+
+Exit print_job(const Value& job, Console& console) {
+  if (console.json()) {
+    console.print_json(job);
+  } else {
+    console.print(config::to_yaml(job, config::Interpolations::keep));
+  }
+  return Exit::fine;
+}
+
+Exit launch_as_hyperpod(const Arguments& arguments, Console& console) {
+  if (arguments.has("--plan") && arguments.has("--export"))
+    throw input_error("cli.usage", "--plan and --export each print something else", "give one of them");
+  const hyperpod::Invocation invocation{arguments.one("--config-path"), arguments.one("--config-name"),
+                                        arguments.all("OVERRIDE")};
+  for (auto& token : hyperpod::tokens_in(invocation)) console.hide(std::move(token));
+  Strings allow;
+  for (const auto& codes : arguments.all("--allow")) allow.append_range(split(codes, ','));
+
+  hyperpod::Translation translation = hyperpod::translate(hyperpod::compose(invocation, console), allow);
+  for (const auto& [name, value] : translation.secrets) console.hide(value);
+  if (!translation.findings.empty()) console.print(findings_text(translation.findings) + "\n", Stream::err);
+  if (arguments.has("--export")) return print_job(hyperpod::exported(translation), console);
+
+  launch::Request request{.origin = {.file = std::move(translation.job)}};
+  if (arguments.has("--plan") || translation.is_dry_run) return plan_job(request, console);
+  if (translation.needs_callers_role)
+    request.origin.file.set("role", hyperpod::callers_role(request.origin.file, console));
+  // A job reads its secrets from the environment, so that no document holds them.
+  for (const auto& [name, value] : translation.secrets) setenv(name.c_str(), value.c_str(), 1);
+  return run_job(request, !translation.waits, console);
+}
+
+}  // namespace
+
+CommandSpec hyperpod_command() {
+  return {.name = "hyperpod",
+          .summary = "Launch with the arguments of the HyperPod recipes' main.py",
+          .example = "sortie hyperpod recipes=training/custom_model/falcon base_results_dir=/fsx/results --plan",
+          .parameters = {{"--plan", nothing, "Show what would be submitted; offline"},
+                         {"--export", nothing, "Print the job file that means the same"},
+                         {"--allow", many, "Treat this error, or its whole group, as a warning", "CODE"},
+                         {"--config-path", one, "The folder of the primary file; by default recipes_collection", "DIR"},
+                         {"--config-name", one, "The primary file; by default config", "NAME"}},
+          .run = launch_as_hyperpod,
+          .other_words = "OVERRIDE"};
+}
+
+}  // namespace sortie::cli

@@ -1,0 +1,1 @@
+sortie_layer(hyperpod USES recipe aws slurm)
