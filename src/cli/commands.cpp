@@ -1,3 +1,4 @@
+#include "cli/campaign_commands.hpp"
 #include "cli/catalog_commands.hpp"
 #include "cli/command.hpp"
 #include "cli/doctor_command.hpp"
@@ -15,6 +16,7 @@ std::vector<CommandSpec> all_commands() {
   std::vector<CommandSpec> commands;
   commands.append_range(job_commands());
   commands.append_range(run_commands());
+  commands.append_range(campaign_commands());
   commands.append_range(store_commands());
   commands.append_range(recipe_commands());
   commands.push_back(hyperpod_command());

@@ -77,7 +77,9 @@ void Console::print_table(const std::vector<Strings>& rows) {
   print(table);
 }
 
-void Console::hide(std::string secret) { hidden_.push_back(std::move(secret)); }
+void Console::hide(std::string secret) {
+  if (!std::ranges::contains(hidden_, secret)) hidden_.push_back(std::move(secret));
+}
 
 std::string Console::paint(std::string_view text, Colour colour, Stream stream) {
   constexpr std::array codes{"1;31", "1;32", "1;33", "36", "1", "2"};

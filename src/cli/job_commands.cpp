@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "check/exposed_secrets.hpp"
-#include "cli/finding_text.hpp"
+#include "cli/campaign_commands.hpp"
 #include "cli/plan_text.hpp"
 #include "cli/run_text.hpp"
+#include "cli/verdict_text.hpp"
 #include "launch/observe.hpp"
 #include "launch/submit.hpp"
 
@@ -14,33 +14,19 @@ namespace {
 
 using enum Parameter::Takes;
 
-void print_findings(const launch::Draft& draft, Console& console) {
-  if (!draft.findings().empty()) console.print(findings_text(draft.findings()) + "\n", Stream::err);
-}
-
-/// Prints the draft as `plan` and `check` both do, but for their closing words.
-Exit print_verdict(const launch::Draft& draft, Console& console) {
-  if (console.json()) {
-    Value plan = draft.to_value();
-    plan.set("findings", findings_value(draft.findings()));
-    console.print_json(plan);
-  } else {
-    print_findings(draft, console);
-  }
-  if (!has_errors(draft.findings())) return Exit::fine;
-  if (!console.json()) console.print(findings_tally(draft.findings()) + ".\n", Stream::err);
-  return Exit::bad_input;
+launch::Draft first_draft(const launch::Outline& outline, launch::Backends& backends, Console& console) {
+  launch::Draft draft(outline.member(0).choices.front(), backends);
+  hide_secrets(draft, console);
+  return draft;
 }
 
 Exit check(const Arguments& arguments, Console& console) {
   launch::Backends backends(console);
-  launch::Draft draft = make_draft(request_from(arguments), backends, console);
+  auto outline = launch::outline_of(request_from(arguments));
+  if (!outline.is_plain()) return check_campaign(std::move(outline), arguments.has("--online"), backends, console);
+  launch::Draft draft = first_draft(outline, backends, console);
   if (arguments.has("--online")) draft.check_online();
-  const Exit exit = print_verdict(draft, console);
-  const auto tally = findings_tally(draft.findings());
-  if (exit == Exit::fine && !console.json())
-    console.print(fmt::format("No errors{}.\n", tally.empty() ? "" : ", " + tally));
-  return exit;
+  return print_check(draft.to_value(), draft.findings(), console);
 }
 
 Exit plan(const Arguments& arguments, Console& console) { return plan_job(request_from(arguments), console); }
@@ -61,11 +47,17 @@ std::vector<Parameter> job_parameters(std::vector<Parameter> further) {
 
 }  // namespace
 
+Strings allowed_codes(const Arguments& arguments) {
+  Strings all;
+  for (const auto& codes : arguments.all("--allow")) all.append_range(split(codes, ','));
+  return all;
+}
+
 launch::Request request_from(const Arguments& arguments) {
   launch::Request request{.origin = job::read_origin(*arguments.one("JOB")), .account = arguments.one("--account")};
   request.origin.on = arguments.one("--on");
   request.origin.overrides = arguments.all("OVERRIDE");
-  for (const auto& codes : arguments.all("--allow")) request.allow.append_range(split(codes, ','));
+  request.allow = allowed_codes(arguments);
   constexpr std::size_t account_digits = 12;
   if (request.account && (request.account->size() != account_digits ||
                           request.account->find_first_not_of("0123456789") != std::string::npos)) {
@@ -75,53 +67,38 @@ launch::Request request_from(const Arguments& arguments) {
 }
 
 launch::Draft make_draft(const launch::Request& request, launch::Backends& backends, Console& console) {
-  launch::Draft draft(request, backends);
-  for (auto& [key, secret] : check::exposed_secrets(draft.job().document)) console.hide(std::move(secret));
-  return draft;
+  return first_draft(launch::outline_of(request), backends, console);
 }
 
 Exit plan_job(const launch::Request& request, Console& console) {
   launch::Backends backends(console);
-  const launch::Draft draft = make_draft(request, backends, console);
-  const Exit exit = print_verdict(draft, console);
+  return plan_outline(launch::outline_of(request), backends, console);
+}
+
+Exit plan_outline(launch::Outline outline, launch::Backends& backends, Console& console) {
+  if (!outline.is_plain()) return plan_campaign(std::move(outline), backends, console);
+  const launch::Draft draft = first_draft(outline, backends, console);
+  const Exit exit = print_verdict(console.json() ? draft.to_value() : Value(), draft.findings(), console);
   if (exit == Exit::fine && !console.json()) console.print(plan_text(draft));
   return exit;
 }
 
 Exit run_job(const launch::Request& request, bool detach, Console& console) {
   launch::Backends backends(console);
-  launch::Draft draft = make_draft(request, backends, console);
+  return run_outline(launch::outline_of(request), detach, backends, console);
+}
+
+Exit run_outline(launch::Outline outline, bool detach, launch::Backends& backends, Console& console) {
+  if (!outline.is_plain()) return run_campaign(std::move(outline), detach, backends, console);
+  launch::Draft draft = first_draft(outline, backends, console);
   const auto secrets = launch::make_ready(draft);
-  if (has_errors(draft.findings())) {
-    if (console.json()) return print_verdict(draft, console);
-    print_findings(draft, console);
-    console.print(findings_tally(draft.findings()) + ". Nothing was uploaded or submitted.\n", Stream::err);
-    return Exit::bad_input;
-  }
-  print_findings(draft, console);
+  if (has_errors(draft.findings())) return refuse_to_run(draft.to_value(), draft.findings(), console);
+  print_findings(draft.findings(), console);
   const Run started = launch::submit(draft, secrets, console);
   console.note_run(launch::report(started, {}));
   console.say(fmt::format("run {} is {} on {}", started.id, started.name, started.backend));
 
-  if (detach || !draft.job().wait) {
-    console.say(
-        fmt::format("follow it with `sortie logs --follow {0}`, or stop it with `sortie stop {0}`", started.id));
-    // The job is in, so a failure to ask after it must not look like a failure to submit it.
-    if (console.json()) {
-      console.print_json(launch::report(started, launch::observe_all({&started, 1}, backends).front()));
-    } else {
-      console.print(started.id + "\n");
-    }
-    return Exit::fine;
-  }
-  RunView view(started, console, draft.job().logs);
-  launch::Follower follower(started, backends, view.watcher());
-  const Status status = follower.follow_own();
-  view.finish();
-  print_end(started, status, console);
-  if (status.state == State::succeeded)
-    console.say(fmt::format("get its results with `sortie fetch {} DIR`", started.id));
-  return follower.interrupted() ? Exit::interrupted : exit_for(status);
+  return attend(started, {.detach = detach || !draft.job().wait, .logs = draft.job().logs}, backends, console);
 }
 
 std::vector<CommandSpec> job_commands() {

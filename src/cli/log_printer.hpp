@@ -13,7 +13,8 @@ namespace sortie::cli {
 /// break where one node interrupts another; it drops nothing. A progress bar's redraws keep their label.
 class LogPrinter {
  public:
-  /// Without labels the bytes pass through as they are.
+  /// The jobs of a sweep are always labelled, and nodes if `labelled`. Without labels the bytes pass through as they
+  /// are.
   LogPrinter(bool labelled, std::function<void(std::string_view)> write)
       : labelled_(labelled), write_(std::move(write)) {}
 
@@ -29,12 +30,14 @@ class LogPrinter {
     Time since;
   };
 
-  void emit(int rank, std::string_view bytes);
+  using Writer = std::pair<std::optional<std::size_t>, int>;  ///< job and rank
+
+  void emit(const Writer& writer, std::string_view bytes);
 
   bool labelled_;
   std::function<void(std::string_view)> write_;
-  std::map<int, Node> nodes_;
-  std::optional<int> open_line_of_;
+  std::map<Writer, Node> nodes_;
+  std::optional<Writer> open_line_of_;
   bool needs_label_ = true;
 };
 

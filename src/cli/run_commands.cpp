@@ -83,7 +83,10 @@ Exit fetch(const Arguments& arguments, Console& console) {
   const Run run = run_from(arguments, backends);
   const fs::path into = *arguments.one("DIR");
   Value report = launch::report(run, launch::fetch(run, fs::absolute(into), backends));
+  if (launch::is_sweep(run) && !console.json())
+    console.print((into / "INDEX").string() + " has each job's model and output\n");
   for (const char* part : {"model", "output"}) {
+    if (launch::is_sweep(run)) break;
     report.set(part, (fs::absolute(into) / part).lexically_normal().string());
     if (!console.json())
       console.print(fmt::format("{}{}\n", (into / part).string(), fs::is_empty(into / part) ? " (empty)" : ""));

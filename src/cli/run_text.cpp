@@ -15,7 +15,26 @@ std::string painted_state(State state, Stream stream) {
   return Console::paint(name_of(state), colour, stream);
 }
 
+void print_members(const Run& run, const Status& status, Console& console) {
+  if (!launch::is_sweep(run)) return;
+  std::vector<Strings> rows{{"JOB", "ID", "STATE", "TIME", "VARIES", "REASON"}};
+  for (const Value& member : status.members.items()) {
+    const std::string& reason = member["reason"].text();
+    rows.push_back({config::python_str(member["index"]), member["id"].text(), member["state"].text(),
+                    time_taken(status_from(member)), varied_text(member["varied"]),
+                    reason.substr(0, reason.find('\n'))});
+  }
+  console.print("\n");
+  console.print_table(rows);
+}
+
 }  // namespace
+
+std::string varied_text(const Value& varied) {
+  Strings pairs;
+  for (const auto& entry : varied.entries()) pairs.push_back(entry.key + "=" + config::python_str(entry.value));
+  return join(pairs, " ");
+}
 
 Exit exit_for(const Status& status) {
   if (status.state == State::unknown || status.outside_failure) return Exit::outside_failure;
@@ -29,9 +48,10 @@ std::string time_taken(const Status& status) {
 
 void print_status(const Run& run, const Status& status, Console& console) {
   if (console.json()) return console.print_json(launch::report(run, status));
+  const Value report = launch::report(run, status);
   Named<std::string> rows{{"run", run.id},
-                          {"name", run.name},
-                          {"back end", run.backend},
+                          {"name", report["name"].text()},
+                          {"back end", report["backend"].text()},
                           {"state", painted_state(status.state, Stream::out)},
                           {"exit code", status.exit_code ? std::to_string(*status.exit_code) : ""},
                           {"created", format_utc(run.created)},
@@ -46,14 +66,36 @@ void print_status(const Run& run, const Status& status, Console& console) {
       console.print(
           fmt::format("{:<{}}{}\n", label, width, replace_all(trim(value), "\n", "\n" + std::string(width, ' '))));
   }
+  print_members(run, status, console);
 }
 
 void print_end(const Run& run, const Status& status, Console& console) {
+  if (!console.json()) print_members(run, status, console);
   const auto taken = time_taken(status);
   console.say(fmt::format("run {} {}{}{}{}", run.id, has_ended(status.state) ? "" : "is ",
                           painted_state(status.state, Stream::err), taken.empty() ? "" : " after " + taken,
                           status.reason.empty() ? "" : ": " + std::string(trim(status.reason))));
   if (console.json()) console.print_json(launch::report(run, status));
+}
+
+Exit attend(const Run& run, Attendance attendance, launch::Backends& backends, Console& console) {
+  if (attendance.detach) {
+    console.say(fmt::format("follow it with `sortie logs --follow {0}`, or stop it with `sortie stop {0}`", run.id));
+    // The job is in, so a failure to ask after it must not look like a failure to submit it.
+    if (console.json()) {
+      console.print_json(launch::report(run, launch::observe_all({&run, 1}, backends).front()));
+    } else {
+      console.print(run.id + "\n");
+    }
+    return Exit::fine;
+  }
+  RunView view(run, console, attendance.logs);
+  launch::Follower follower(run, backends, view.watcher());
+  const Status status = follower.follow_own();
+  view.finish();
+  print_end(run, status, console);
+  if (status.state == State::succeeded) console.say(fmt::format("get its results with `sortie fetch {} DIR`", run.id));
+  return follower.interrupted() ? Exit::interrupted : exit_for(status);
 }
 
 RunView::RunView(const Run& run, Console& console, bool with_logs, std::optional<int> rank)

@@ -14,6 +14,9 @@ Exit exit_for(const Status& status);
 /// "4m12s": from its start to its end, or until now. Empty before it starts.
 std::string time_taken(const Status& status);
 
+/// `key=value` for each value that a sweep has set.
+std::string varied_text(const Value& varied);
+
 /// The run as a result: JSON, or a few labelled lines.
 void print_status(const Run& run, const Status& status, Console& console);
 
@@ -35,5 +38,13 @@ class RunView {
   std::optional<int> rank_;
   LogPrinter printer_;
 };
+
+struct Attendance {
+  bool detach = false;
+  bool logs = false;
+};
+
+/// What follows a submission: says how to come back to the run, or follows it to its end.
+Exit attend(const Run& run, Attendance attendance, launch::Backends& backends, Console& console);
 
 }  // namespace sortie::cli

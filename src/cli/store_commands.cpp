@@ -16,7 +16,8 @@ using enum Parameter::Takes;
 Exit list(const Arguments& /*arguments*/, Console& console) {
   launch::Backends backends(console);
   Findings damaged;
-  const auto all = runs::all(damaged);
+  auto all = runs::all(damaged);
+  std::erase_if(all, [](const Run& run) { return !runs::stands_alone(run); });
   const auto statuses = launch::observe_all(all, backends);
   console.print(findings_text(damaged), Stream::err);
 

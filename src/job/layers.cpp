@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <functional>
 
 #include "base/environment.hpp"
@@ -21,21 +22,14 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view hyperparameters = "hyperparameters";
+// They say which jobs there are, and so belong to no one job.
+constexpr std::array keys_of_the_whole{"sweep", "fallback", "after"};
 
-/// A recipe's references start at its own root, so its parts are resolved once they are merged with each other.
-config::ResolveOptions resolution_of(const Value& job) {
-  config::ResolveOptions options{.provide = late_marker, .deferred = {"targets"}};
-  for (const char* key : {"training_recipe", "recipe_overrides"}) {
-    if (job[key].is_map()) options.deferred.emplace_back(key);
-  }
-  return options;
-}
-
-/// `recipe.` is short for `recipe_overrides.`.
-void override_job(Value& job, const std::string& argument, Findings& findings) {
-  if (!argument.starts_with("recipe.")) return config::apply_override(job, argument, findings);
+/// `recipe.` is short for `recipe_overrides.`. `change` sets `key` in the value that it is given.
+void change_job(Value& job, std::string_view key, const std::function<void(Value&)>& change) {
+  if (!key.starts_with("recipe.")) return change(job);
   Value renamed = Value::map({{"recipe", job["recipe_overrides"]}});
-  config::apply_override(renamed, argument, findings);
+  change(renamed);
   job.set("recipe_overrides", renamed["recipe"]);
 }
 
@@ -68,6 +62,7 @@ std::optional<fs::path> nearest_project_file(const fs::path& job_file) {
 }
 
 std::vector<Value> read_files(const Origin& origin) {
+  if (origin.stands_alone) return {origin.file};
   std::vector<Value> files;
   if (const auto user = user_config_folder() / "sortie/config.yaml"; is_file(user))
     files.push_back(config::read_document(user));
@@ -92,8 +87,8 @@ Value target_layer(const Value& targets, const std::string& name, const Strings&
 }
 
 /// `after_layer` sees the job each time that it has grown.
-Value merge_layers(const std::vector<Value>& files, const Origin& origin, const Strings& backend_names,
-                   Findings& findings, const std::function<void(Value&)>& after_layer) {
+Value merge_files(const std::vector<Value>& files, const Origin& origin, const Strings& backend_names,
+                  Findings& findings, const std::function<void(Value&)>& after_layer) {
   Value job = Value::map();
   for (const auto& file : files) {
     config::merge(job, file);
@@ -102,7 +97,7 @@ Value merge_layers(const std::vector<Value>& files, const Origin& origin, const 
   const auto apply_overrides = [&](bool those_of_targets) {
     for (const auto& argument : origin.overrides) {
       if (is_within(argument.substr(0, argument.find('=')), "targets") != those_of_targets) continue;
-      override_job(job, argument, findings);
+      change_job(job, argument, [&](Value& root) { config::apply_override(root, argument, findings); });
       after_layer(job);
     }
   };
@@ -111,6 +106,12 @@ Value merge_layers(const std::vector<Value>& files, const Origin& origin, const 
   if (origin.on) config::merge(job, target_layer(job["targets"], *origin.on, backend_names));
   after_layer(job);
   apply_overrides(false);
+  for (const Value& changes : origin.changes) {
+    for (const auto& change : changes.entries()) {
+      change_job(job, change.key, [&](Value& root) { config::apply_change(root, change, findings); });
+      after_layer(job);
+    }
+  }
   return job;
 }
 
@@ -123,14 +124,15 @@ Finding missing_file(std::string key, const Value& name) {
 }
 
 /// Puts the content of a hyperparameters file in place of its path, which may refer to any value of `whole_job`.
-void read_hyperparameters_file(Value& job, const std::function<Value()>& whole_job, Findings& findings) {
+void read_hyperparameters_file(Value& job, const Origin& origin, const std::function<Value()>& whole_job,
+                               Findings& findings) {
   Value name = job[hyperparameters];
   if (!name.is_text() || name.text() == "???") return;
   if (name.text().contains("${")) {
     Value context = whole_job();
     context.set(hyperparameters, name);
     Findings reported_later;
-    name = config::resolve(context, reported_later, resolution_of(context))[hyperparameters];
+    name = config::resolve(context, reported_later, resolution_of(context, origin.sweep))[hyperparameters];
     if (!name.is_text()) return;
   }
   const fs::path file = WrittenPath::of(name).resolved();
@@ -160,16 +162,39 @@ Origin read_origin(const fs::path& path) {
   return {.file = config::read_document(path), .path = path == "-" ? fs::path() : path};
 }
 
+config::ResolveOptions resolution_of(const Value& merged, const Value& sweep) {
+  const auto provide = [sweep](std::span<const std::string> steps) -> std::optional<Value> {
+    if (steps.size() == 2 && steps[0] == "sweep" && !sweep[steps[1]].is_null()) return sweep[steps[1]];
+    return late_marker(steps);
+  };
+  config::ResolveOptions options{.provide = provide, .deferred = {"targets"}};
+  // A recipe's references start at its own root, so its parts are resolved once they are merged with each other.
+  for (const char* key : {"training_recipe", "recipe_overrides"}) {
+    if (merged[key].is_map()) options.deferred.emplace_back(key);
+  }
+  return options;
+}
+
+Value merge_layers(const Origin& origin, const Strings& backend_names) {
+  Findings reported_on_loading;
+  return merge_files(read_files(origin), origin, backend_names, reported_on_loading, [](Value&) {});
+}
+
 Value load_layers(const Origin& origin, const Strings& backend_names, Findings& findings) {
   const auto files = read_files(origin);
   const auto whole_job = [&] {
     Findings reported_below;
-    return merge_layers(files, origin, backend_names, reported_below, [](Value&) {});
+    return merge_files(files, origin, backend_names, reported_below, [](Value&) {});
   };
-  const Value merged = merge_layers(files, origin, backend_names, findings,
-                                    [&](Value& job) { read_hyperparameters_file(job, whole_job, findings); });
-  Value job = config::resolve(merged, findings, resolution_of(merged));
+  const Value merged = merge_files(files, origin, backend_names, findings,
+                                   [&](Value& job) { read_hyperparameters_file(job, origin, whole_job, findings); });
+  auto options = resolution_of(merged, origin.sweep);
+  options.deferred.append_range(keys_of_the_whole);
+  Value job = config::resolve(merged, findings, options);
+  for (const char* key : keys_of_the_whole) job.erase(key);
   job.erase("targets");
+  if (const Value name = job["job_name"]; name.is_text())
+    job.set("job_name", name.text() + origin.name_suffix).place(name.position());
   read_model_parallel_file(job, findings);
   if (job["backend"].is_null()) job.set("backend", backend_names.front());
   return job;

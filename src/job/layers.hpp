@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/text.hpp"
-#include "config/value.hpp"
+#include "config/resolve.hpp"
 
 namespace sortie::job {
 
@@ -24,6 +24,12 @@ struct Origin {
 
 /// Reads `path`, which may be `-`.
 Origin read_origin(const std::filesystem::path& path);
+
+/// The layers as they were written, merged and not resolved: for a look at what is read before any one job is.
+Value merge_layers(const Origin& origin, const Strings& backend_names);
+
+/// How a merged job's references resolve. `sweep` is as in `Origin`.
+config::ResolveOptions resolution_of(const Value& merged, const Value& sweep);
 
 /// Merges the user's config.yaml, the nearest sortie.yaml, the job file, the target and the overrides, and resolves the
 /// result but for its late values. It has a `backend` and no `targets`, and is not yet checked against its shape.

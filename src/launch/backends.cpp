@@ -10,6 +10,8 @@
 #include "contract/git_keys.hpp"
 #include "image/order.hpp"
 #include "job/keys.hpp"
+#include "job/sweep.hpp"
+#include "launch/campaign_tracker.hpp"
 #include "recipe/keys.hpp"
 
 namespace sortie::launch {
@@ -35,6 +37,7 @@ std::vector<job::KeyGroup> key_groups() {
   auto groups = job::common_keys(backend_names());
   groups.append_range(image::keys());
   groups.front().fields.push_back(contract::git_config_key());
+  groups.push_back(job::campaign_keys());
   groups.push_back(recipe::keys());
   for (const auto& kind : kinds()) groups.append_range(kind.keys());
   return groups;
@@ -48,6 +51,12 @@ const job::Shape& job_shape() {
 Job first_look(Value document) {
   Findings reported_later;
   return job::decode(std::move(document), job_shape(), reported_later);
+}
+
+Tracker& Backends::tracker_of(const Run& run) {
+  if (!run.is_campaign) return get(run.backend);
+  if (!campaigns_) campaigns_ = make_campaign_tracker(*this);
+  return *campaigns_;
 }
 
 Backend& Backends::get(const std::string& name) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "launch/code_finder.hpp"
 
 namespace sortie::launch {
 
@@ -24,6 +25,9 @@ class Backends {
   explicit Backends(Progress& progress) : progress_(progress) {}
 
   Backend& get(const std::string& name);
+  /// The run's back end, or for a campaign what stands in for one.
+  Tracker& tracker_of(const Run& run);
+  CodeFinder& code_finder() { return code_finder_; }
   [[nodiscard]] Progress& progress() const { return progress_; }
   /// The images that this command has made, by what was asked for, so that a sweep builds once.
   std::map<std::string, std::string>& images() { return images_; }
@@ -32,6 +36,8 @@ class Backends {
   Progress& progress_;
   std::map<std::string, std::unique_ptr<Backend>> made_;
   std::map<std::string, std::string> images_;
+  std::unique_ptr<Tracker> campaigns_;
+  CodeFinder code_finder_;
 };
 
 }  // namespace sortie::launch

@@ -8,6 +8,7 @@
 
 #include "base/environment.hpp"
 #include "base/files.hpp"
+#include "launch/members.hpp"
 #include "launch/observe.hpp"
 #include "runs/store.hpp"
 
@@ -45,13 +46,31 @@ std::vector<fs::path> leftovers_before(Time limit, bool checkpoints_too) {
   return found;
 }
 
+void remove_run(const Run& run, bool checkpoints_too, Backends& backends, std::vector<fs::path>& kept) {
+  if (run.is_campaign) {
+    for (const auto& member : Campaign::open(run).members) {
+      for (const Run& own : runs_of(member)) remove_run(own, checkpoints_too, backends, kept);
+    }
+  } else {
+    backends.get(run.backend).release(run, checkpoints_too);
+  }
+  if (auto folder = runs::remove(run, checkpoints_too ? std::nullopt : std::optional("checkpoints")))
+    kept.push_back(*folder);
+}
+
 }  // namespace
 
 Cleaning plan_cleaning(const CleanRequest& request, Backends& backends, Findings& findings) {
   const bool named = !request.runs.empty();
   const Time limit = named ? Time::max() : now() - request.older_than;
   std::vector<Run> candidates = named ? request.runs : runs::all(findings);
-  std::erase_if(candidates, [&](const Run& run) { return run.created > limit; });
+  std::erase_if(candidates,
+                [&](const Run& run) { return run.created > limit || (!named && !runs::stands_alone(run)); });
+  for (const Run& run : candidates) {
+    if (runs::stands_alone(run)) continue;
+    throw input_error("run.in-campaign", fmt::format("the run {} is one job of {}", run.id, run.campaign),
+                      "clean that run, which takes all its jobs");
+  }
   const auto statuses = observe_all(candidates, backends);
 
   Cleaning cleaning{.checkpoints_too = request.checkpoints_too};
@@ -75,9 +94,7 @@ std::vector<fs::path> clean(Cleaning& cleaning, Backends& backends, Findings& fi
   std::vector<Run> removed;
   for (const Run& run : cleaning.runs) {
     try {
-      backends.get(run.backend).release(run, cleaning.checkpoints_too);
-      if (auto folder = runs::remove(run, cleaning.checkpoints_too ? std::nullopt : std::optional("checkpoints")))
-        kept.push_back(*folder);
+      remove_run(run, cleaning.checkpoints_too, backends, kept);
       removed.push_back(run);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::interrupted) throw;

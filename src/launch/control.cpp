@@ -49,7 +49,7 @@ void request_stop(const Run& run, StopMode mode, Backends& backends) {
   } catch (const Error& error) {
     if (error.code() != "system.disk-full") throw;
   }
-  if (const auto job = as_submitted(run)) backends.get(run.backend).stop(*job, mode);
+  if (const auto job = as_submitted(run)) backends.tracker_of(run).stop(*job, mode);
 }
 
 Status fetch(const Run& run, const fs::path& into, Backends& backends) {
@@ -60,8 +60,8 @@ Status fetch(const Run& run, const fs::path& into, Backends& backends) {
         "run.no-results", fmt::format("the run {} has no results yet: its state is {}", run.id, name_of(status.state)),
         has_ended(status.state) ? status.reason : fmt::format("`sortie wait {}` waits for its end", run.id));
   }
-  for (const char* folder : {"model", "output"}) make_folders(into / folder);
-  backends.get(run.backend).fetch(*job, into);
+  for (const char* folder : {"model", "output"}) make_folders(is_sweep(run) ? into : into / folder);
+  backends.tracker_of(run).fetch(*job, into);
   return status;
 }
 

@@ -4,7 +4,6 @@
 
 #include "check/job_rules.hpp"
 #include "check/verdict.hpp"
-#include "config/path.hpp"
 #include "image/maker.hpp"
 #include "job/instance_names.hpp"
 #include "job/keys.hpp"
@@ -14,16 +13,6 @@
 
 namespace sortie::launch {
 namespace {
-
-void collect_base_folders(const Value& value, const std::string& key, const std::string& inherited, Value& folders) {
-  const auto& source = value.position().source;
-  const std::string& folder = source ? source->folder : inherited;
-  if (folder != inherited) folders.set(key, folder);
-  for (const auto& entry : value.entries())
-    collect_base_folders(entry.value, config::child_key(key, entry.key), folder, folders);
-  for (std::size_t index = 0; index < value.items().size(); ++index)
-    collect_base_folders(value.item(index), config::item_key(key, index), folder, folders);
-}
 
 Named<std::string> late_values(const std::string& job_name, const contract::Folders& folders) {
   Named<std::string> values{{"job_name", job_name}};
@@ -63,15 +52,20 @@ Value load_document(const job::Origin& origin, Backends& backends, Findings& fin
   return document;
 }
 
-Draft::Draft(const Request& request, Backends& backends) : backends_(&backends), allow_(request.allow) {
+Draft::Draft(const Request& request, Backends& backends)
+    : backends_(&backends),
+      allow_(request.allow),
+      job_file_(request.origin.path.empty() ? "" : fs::absolute(request.origin.path)),
+      campaign_(request.identity ? request.identity->campaign : ""),
+      known_secrets_(request.known_secrets) {
   document_ = load_document(request.origin, backends, findings_of_loading_);
-  expansion_.load(document_, backends, findings_of_loading_);
+  expansion_.load(document_, request.code, backends, findings_of_loading_);
   Job unnamed = first_look(expansion_.plain_document());
   backend_ = &backends.get(unnamed.backend);
   allow_.append_range(unnamed.allow);
 
   facts_.now = now();
-  facts_.run_id = runs::new_id();
+  facts_.run_id = request.identity ? request.identity->id : runs::new_id();
   facts_.run_folder = runs::folder_for(facts_.run_id);
   facts_.account = request.account;
   // A name may be made from the image's.
@@ -79,6 +73,7 @@ Draft::Draft(const Request& request, Backends& backends) : backends_(&backends),
     unnamed = first_look(document);
   facts_.job_name =
       unnamed.job_name ? job::readable(*unnamed.job_name).text() : backend_->generate_name(unnamed, facts_);
+  if (request.identity) facts_.job_name = request.identity->name;
   check_and_plan(Reach::offline);
 }
 
@@ -169,7 +164,12 @@ void Draft::settle_image(std::string uri) {
 
 Named<std::string> Draft::read_secrets() {
   Findings findings;
-  auto values = job::read_secrets(job_, findings);
+  Job job = job_;
+  for (auto& [name, secret] : job.secrets) {
+    const auto known = std::ranges::find(known_secrets_, name, [](const auto& each) { return each.first; });
+    if (known != known_secrets_.end() && !secret.env && !secret.file) secret.value = known->second;
+  }
+  auto values = job::read_secrets(job, findings);
   findings_of_loading_.append_range(findings);
   add_findings(std::move(findings));
   return values;
@@ -186,14 +186,12 @@ Value Draft::to_value() const {
   return value;
 }
 
-Value Draft::stored_job() const {
-  Value folders = Value::map({{"", fs::current_path().string()}});
+Value Draft::repeatable_job() const {
   Value document = document_;
   image_.pin(document);
-  collect_base_folders(document, "", fs::current_path(), folders);
-  Value stored = job::unresolved(std::move(document));
-  expansion_.pin(stored);
-  return Value::map({{"job", stored}, {"base_folders", folders}});
+  document = job::unresolved(std::move(document));
+  expansion_.pin(document);
+  return document;
 }
 
 }  // namespace sortie::launch

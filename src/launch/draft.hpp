@@ -10,10 +10,20 @@
 
 namespace sortie::launch {
 
+/// What a campaign has settled about a job before it is started.
+struct Identity {
+  std::string id;
+  std::string name;
+  std::string campaign;
+};
+
 struct Request {
   job::Origin origin;
   std::optional<std::string> account;
   Strings allow;
+  std::optional<Identity> identity;
+  std::optional<StoredCode> code;    ///< in place of the files on this machine
+  Named<std::string> known_secrets;  ///< read earlier, and so not read again
 };
 
 /// The resolved document, once its back end has adapted it. An input Error when it names no back end that exists.
@@ -46,9 +56,13 @@ class Draft {
 
   /// The plan as `plan --json` prints it, less the findings.
   [[nodiscard]] Value to_value() const;
-  /// What a run keeps so that it can be repeated: the job before its late values were filled in, and the folder that
-  /// each part's paths are relative to.
-  [[nodiscard]] Value stored_job() const;
+  /// A job file that gives this job again, with its recipe, commit and image fixed and its late values unfilled.
+  [[nodiscard]] Value repeatable_job() const;
+  /// Whether an image or a repository is still to be fixed, which takes `make_ready`.
+  [[nodiscard]] bool has_more_to_pin() const { return image_.pending() != nullptr || facts_.code.repository; }
+  [[nodiscard]] const fs::path& job_file() const { return job_file_; }
+  [[nodiscard]] const Strings& allowed() const { return allow_; }
+  [[nodiscard]] const std::string& campaign() const { return campaign_; }
 
  private:
   void check_and_plan(Reach reach);
@@ -61,6 +75,9 @@ class Draft {
   Value document_;  ///< with its late values unfilled
   Expansion expansion_;
   Strings allow_;
+  fs::path job_file_;
+  std::string campaign_;
+  Named<std::string> known_secrets_;
   Findings findings_of_loading_;
   Job job_;
   Facts facts_;

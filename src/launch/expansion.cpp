@@ -7,6 +7,7 @@
 #include "check/verdict.hpp"
 #include "contract/git_keys.hpp"
 #include "job/keys.hpp"
+#include "job/late_values.hpp"
 #include "launch/backends.hpp"
 #include "recipe/assessment.hpp"
 
@@ -28,7 +29,9 @@ std::string account_of(const Value& document, Reach reach, Facts& facts, Progres
 
 }  // namespace
 
-void Expansion::load(Value& document, Backends& backends, Findings& findings) {
+void Expansion::load(Value& document, std::optional<StoredCode> stored, Backends& backends, Findings& findings) {
+  code_finder_ = &backends.code_finder();
+  stored_code_ = std::move(stored);
   progress_ = &backends.progress();
   try {
     expand(document, findings);
@@ -82,9 +85,15 @@ void Expansion::fetch(Findings& findings) {
 }
 
 contract::Code Expansion::find_code(const Job& job, Reach reach, Findings& findings) {
-  if (!own_code_)
-    own_code_ = repository_ ? contract::find_code_beside(job, *repository_, findings_of_own_code_)
-                            : contract::find_code(job, findings_of_own_code_);
+  const auto search = [&](Findings& found) {
+    return repository_ ? contract::find_code_beside(job, *repository_, found) : contract::find_code(job, found);
+  };
+  if (!own_code_) {
+    Job own = job;
+    if (repository_ && repository_->entry_point) own.entry_point.reset();
+    own_code_ = code_finder_->find(own, stored_code_, search, findings_of_own_code_);
+    if (repository_ && repository_->entry_point) own_code_->entry_point = repository_->entry_point;
+  }
   findings.append_range(findings_of_own_code_);
   contract::Code code = *own_code_;
   if (!repository_) return code;
@@ -92,6 +101,24 @@ contract::Code Expansion::find_code(const Job& job, Reach reach, Findings& findi
   if (!repository_->checkout && reach == Reach::submit) fetch(findings);
   contract::add_repository(code, *repository_, findings);
   return code;
+}
+
+contract::Code Expansion::own_code(const contract::Code& finished) const {
+  contract::Code own = *own_code_;
+  const auto is_replaced = [&](const bundle::File& file) {
+    const auto* kept = finished.manifest.find(file.path);
+    return kept == nullptr || kept->digest != file.digest;
+  };
+  if (std::erase_if(own.manifest.files, is_replaced) > 0)
+    own.manifest = bundle::with_files({}, std::move(own.manifest.files));
+  return own;
+}
+
+void Expansion::conceal(Value& value) const {
+  job::rewrite_texts(value, [&](std::string text, const std::string&) {
+    for (const auto& secret : secrets_) text = replace_all(text, secret, "********");
+    return text;
+  });
 }
 
 void Expansion::deliver(Value& document, const Named<std::string>& late_values, Reach reach, Facts& facts,

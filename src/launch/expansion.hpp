@@ -13,19 +13,24 @@ namespace sortie::launch {
 class Expansion {
  public:
   /// Takes tokens and git's credentials out of `document`. An Error when the job's recipe is missing or cannot start.
-  void load(Value& document, Backends& backends, Findings& findings);
+  void load(Value& document, std::optional<StoredCode> stored, Backends& backends, Findings& findings);
 
   [[nodiscard]] bool has_recipe() const { return recipe_.has_value(); }
   /// The document that the back end sees, with its late values unfilled.
   [[nodiscard]] const Value& plain_document() const { return plain_; }
   /// The job's code, with that of a repository where the cache has it or `reach` allows fetching it.
   contract::Code find_code(const Job& job, Reach reach, Findings& findings);
+  /// The files of the finished code that are the user's own, and so cannot be had again from elsewhere.
+  [[nodiscard]] contract::Code own_code(const contract::Code& finished) const;
   /// Saves the recipe in `document` or in the code, once the late values are known.
   void deliver(Value& document, const Named<std::string>& late_values, Reach reach, Facts& facts, Findings& findings);
   /// Gives the decoded job its tokens, and checks that the recipe fits it.
   void complete(Job& job, const Facts& facts, Findings& findings);
   /// Places the findings about the recipe, and masks every secret that was taken out.
   void tidy(Findings& findings) const;
+
+  /// Masks those secrets wherever they stand in a value.
+  void conceal(Value& value) const;
 
   /// Adds `recipe` and `estimate`.
   void add_to_plan(Value& plan) const;
@@ -39,6 +44,8 @@ class Expansion {
   void fetch(Findings& findings);
 
   Progress* progress_ = nullptr;
+  CodeFinder* code_finder_ = nullptr;
+  std::optional<StoredCode> stored_code_;
   Value plain_;
   std::optional<recipe::RecipeJob> recipe_;
   std::optional<contract::RepositoryCode> repository_;

@@ -28,7 +28,7 @@ Error left_running(const Error& cause, const Run& run) {
 }  // namespace
 
 Follower::Follower(Run run, Backends& backends, Watcher watcher)
-    : run_(std::move(run)), backends_(backends), backend_(backends.get(run_.backend)), watcher_(std::move(watcher)) {}
+    : run_(std::move(run)), backends_(backends), backend_(backends.tracker_of(run_)), watcher_(std::move(watcher)) {}
 
 void Follower::read_logs() {
   if (!job_) job_ = as_submitted(run_);

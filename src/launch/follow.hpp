@@ -37,7 +37,7 @@ class Follower {
 
   Run run_;
   Backends& backends_;
-  Backend& backend_;
+  Tracker& backend_;
   Watcher watcher_;
   std::optional<SubmittedRun> job_;
   Value cursor_;

@@ -43,7 +43,7 @@ Status unknown_because(const Error& error) {
 Status observe(const Run& run, Backends& backends) {
   auto known = consult_record(run, backends);
   if (auto* status = std::get_if<Status>(&known)) return std::move(*status);
-  Status status = backends.get(run.backend).status({&std::get<SubmittedRun>(known), 1}).at(0);
+  Status status = backends.tracker_of(run).status({&std::get<SubmittedRun>(known), 1}).at(0);
   remember(run, status);
   return status;
 }
@@ -53,7 +53,7 @@ std::vector<Status> observe_all(std::span<const Run> runs, Backends& backends) {
     std::vector<SubmittedRun> jobs;
     std::vector<std::size_t> places;
   };
-  std::map<std::string, Question> questions;
+  std::map<Tracker*, Question> questions;
   std::vector<Status> statuses(runs.size());
   for (std::size_t place = 0; place < runs.size(); ++place) {
     try {
@@ -61,17 +61,18 @@ std::vector<Status> observe_all(std::span<const Run> runs, Backends& backends) {
       if (auto* status = std::get_if<Status>(&known)) {
         statuses[place] = std::move(*status);
       } else {
-        questions[runs[place].backend].jobs.push_back(std::get<SubmittedRun>(std::move(known)));
-        questions[runs[place].backend].places.push_back(place);
+        Question& question = questions[&backends.tracker_of(runs[place])];
+        question.jobs.push_back(std::get<SubmittedRun>(std::move(known)));
+        question.places.push_back(place);
       }
     } catch (const Error& error) {
       statuses[place] = unknown_because(error);
     }
   }
-  for (const auto& [backend, question] : questions) {
+  for (const auto& [tracker, question] : questions) {
     std::vector<Status> answers;
     try {
-      answers = backends.get(backend).status(question.jobs);
+      answers = tracker->status(question.jobs);
     } catch (const Error& error) {
       answers.assign(question.jobs.size(), unknown_because(error));
     }
@@ -87,11 +88,17 @@ std::optional<SubmittedRun> as_submitted(const Run& run) {
   return run.history().handle.transform([&](Handle handle) { return SubmittedRun{run, std::move(handle)}; });
 }
 
+bool is_sweep(const Run& run) { return run.is_campaign && run.plan()["sweep"].boolean(); }
+
 Value report(const Run& run, const Status& status) {
   Value value = Value::map({{"schema", 1}, {"id", run.id}, {"backend", run.backend}, {"name", run.name}});
   for (const Value fields = to_value(status); const auto& entry : fields.entries()) value.set(entry);
   value.set("created", seconds_since_1970(run.created));
-  value.set("folder", run.folder.string());
+  value.set("folder", run.folder.empty() ? Value() : Value(run.folder.string()));
+  // One job with fallbacks is wherever it has got to.
+  if (status.members.size() == 1 && !is_sweep(run)) {
+    for (const char* key : {"backend", "name"}) value.set(key, status.members.item(0)[key]);
+  }
   return value;
 }
 

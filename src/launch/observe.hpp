@@ -18,6 +18,8 @@ std::vector<Status> observe_all(std::span<const Run> runs, Backends& backends);
 /// Empty while the engine is not known to have the job.
 std::optional<SubmittedRun> as_submitted(const Run& run);
 
+bool is_sweep(const Run& run);
+
 /// The JSON of `run`, `status`, `wait` and `stop`.
 Value report(const Run& run, const Status& status);
 

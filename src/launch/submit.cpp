@@ -2,23 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/interrupt.hpp"
+#include "launch/stored_job.hpp"
 #include "runs/store.hpp"
 
 namespace sortie::launch {
 namespace {
 
 constexpr int most_sendings = 4;
-
-/// For a run that the engine certainly does not have.
-void discard(const Run& run, Backend& backend, Progress& progress) {
-  try {
-    backend.release(run, false);
-  } catch (const Error& error) {
-    progress.say(fmt::format("could not remove what was staged: {}", error.what()));
-  }
-  runs::remove(run);
-}
 
 Error unclear(const Error& cause, const Run& run) {
   Findings findings = cause.findings();
@@ -31,8 +25,8 @@ Error unclear(const Error& cause, const Run& run) {
 
 /// Returns a refusal; throws when it is unclear whether the engine has the job.
 std::expected<Handle, Error> send(const Run& run, Backend& backend, const Named<std::string>& secrets,
-                                  Progress& progress) {
-  for (int sending = 1;; ++sending) {
+                                  int first_sending, Progress& progress) {
+  for (int sending = first_sending;; ++sending) {
     try {
       auto answer = backend.submit(run, secrets);
       // A second sending may be refused just because the first arrived after all.
@@ -48,7 +42,54 @@ std::expected<Handle, Error> send(const Run& run, Backend& backend, const Named<
   }
 }
 
+/// As against a refusal that any job would meet just now.
+bool is_about_the_job(const Error& refusal) { return !is_passing(refusal) && !refusal.code().ends_with("-keys"); }
+
+void deliver(const Run& run, Backend& backend, const Named<std::string>& secrets, int first_sending,
+             Progress& progress) {
+  std::expected<Handle, Error> answer;
+  try {
+    answer = send(run, backend, secrets, first_sending, progress);
+    if (answer) run.record_submitted(*answer);
+  } catch (const Error& error) {
+    throw unclear(error, run);
+  }
+  if (!answer && !run.campaign.empty() && is_about_the_job(answer.error())) {
+    // The campaign goes on without it, or falls back.
+    Status refused{.state = State::failed, .reason = answer.error().what(), .ended = now()};
+    if (answer.error().code() == "aws.quota") refused.details.set("lacking", "quota");
+    return run.record_end(refused);
+  }
+  if (!answer) {
+    discard(run, backend, progress);
+    throw Error(answer.error());
+  }
+  // `stop` came while there was nothing to stop.
+  if (run.history().stop_requested) backend.stop({run, *answer}, StopMode::graceful);
+}
+
 }  // namespace
+
+void discard(const Run& run, Backend& backend, Progress& progress) {
+  try {
+    backend.release(run, false);
+  } catch (const Error& error) {
+    progress.say(fmt::format("could not remove what was staged: {}", error.what()));
+  }
+  runs::remove(run);
+}
+
+bool is_passing(const Error& error) {
+  constexpr std::array passing{"aws.throttled", "aws.unavailable", "aws.no-answer", "system.timeout",
+                               "system.tool-failed"};
+  return error.kind() == ErrorKind::outside && std::ranges::contains(passing, error.code());
+}
+
+void send_again(const Run& run, Backend& backend, const Named<std::string>& secrets, Progress& progress) {
+  const auto launcher = run.try_become_launcher();
+  if (const auto found = backend.find(run)) return run.record_submitted(*found);
+  deliver(run, backend, secrets, 2, progress);
+}
 
 Named<std::string> make_ready(Draft& draft) {
   auto secrets = draft.read_secrets();
@@ -67,9 +108,11 @@ Run submit(const Draft& draft, const Named<std::string>& secrets, Progress& prog
                                             .id = facts.run_id,
                                             .name = draft.plan().name,
                                             .backend = draft.job().backend,
-                                            .created = facts.now},
-                                           draft.stored_job(), plan);
+                                            .created = facts.now,
+                                            .campaign = draft.campaign()},
+                                           stored_job(draft), plan);
   try {
+    store_code(draft, run.folder, progress);
     backend.stage(run, draft.job(), facts, draft.plan());
     throw_if_interrupted();
     run.record_sending();
@@ -79,19 +122,7 @@ Run submit(const Draft& draft, const Named<std::string>& secrets, Progress& prog
     throw;
   }
 
-  std::expected<Handle, Error> answer;
-  try {
-    answer = send(run, backend, secrets, progress);
-    if (answer) run.record_submitted(*answer);
-  } catch (const Error& error) {
-    throw unclear(error, run);
-  }
-  if (!answer) {
-    discard(run, backend, progress);
-    throw Error(answer.error());
-  }
-  // `stop` came while there was nothing to stop.
-  if (run.history().stop_requested) backend.stop({run, *answer}, StopMode::graceful);
+  deliver(run, backend, secrets, 1, progress);
   return run;
 }
 

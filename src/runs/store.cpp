@@ -58,11 +58,15 @@ std::vector<Run> all(Findings& findings) {
   return runs;
 }
 
+bool stands_alone(const Run& run) { return run.campaign.empty() || !fs::exists(folder_for(run.campaign)); }
+
 Run find(std::string_view reference) {
   Strings ids = all_ids();
   std::erase_if(ids, [&](const std::string& id) { return reference.empty() || !id.starts_with(reference); });
   if (std::ranges::contains(ids, reference)) return Run::open(folder_for(reference));
-  if (auto run = newest([&](const Run& each) { return reference == "last" || each.name == reference; })) return *run;
+  if (auto run =
+          newest([&](const Run& each) { return reference == "last" ? stands_alone(each) : each.name == reference; }))
+    return *run;
   if (ids.size() == 1) return Run::open(folder_for(ids.front()));
   if (!ids.empty()) {
     std::ranges::sort(ids);

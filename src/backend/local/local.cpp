@@ -82,6 +82,8 @@ class Local final : public Backend {
       // The image may run as any user. The run's own folder keeps others out.
       if (in_containers && folder.starts_with(run.folder.native())) fs::permissions(folder, fs::perms::all);
     }
+    if (const auto from = settings_of(job).initial_checkpoints)
+      copy_tree(from->resolved(), plan.engine["checkpoints"].text());
     for (const auto& link : plan.engine["links"].entries()) {
       make_folders(fs::path(link.key).parent_path());
       fs::create_symlink(link.value.text(), link.key);
@@ -141,6 +143,14 @@ class Local final : public Backend {
     containers.remove_nodes(contract::algo_hosts(static_cast<int>(plan["node"]["count"].integer())));
     containers.remove_network();
     containers.take_ownership(plan["engine"]["folders"].texts());
+  }
+
+  // A run's own checkpoints are copied, so that cleaning it cannot take those of the next.
+  [[nodiscard]] Value checkpoint_keys(const Run& run) const override {
+    const Value folder = run.plan()["engine"]["checkpoints"];
+    const bool is_own = folder.text().starts_with(run.folder.native());
+    return Value::map(
+        {{"local.checkpoints", is_own ? Value() : folder}, {"local.initial_checkpoints", is_own ? folder : Value()}});
   }
 
   [[nodiscard]] Milliseconds poll_interval() const override { return Milliseconds(25); }

@@ -62,6 +62,7 @@ class Planner {
     plan.engine = Value::map({{"containers", settings_.container ? containers_.to_value() : Value()},
                               {"folders", folders_to_make()},
                               {"links", links_to_make()},
+                              {"checkpoints", outside_.checkpoints},
                               {"working_folder", facts_.engine["working_folder"]},
                               {"max_run", job_.max_run.count()},
                               {"stop_grace", job_.stop_grace.count()}});

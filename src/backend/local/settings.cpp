@@ -17,6 +17,8 @@ const Type<Settings>& settings_type() {
           "The GPUs to split among the nodes; by default all that are visible, and `[]` for none."),
       key("checkpoints", &Settings::checkpoints, path(),
           "A folder that keeps checkpoints from one run to the next; by default each run has its own."),
+      key("initial_checkpoints", &Settings::initial_checkpoints, path(),
+          "A folder that is copied into the checkpoint folder at the start; `rerun --continue` sets it."),
       key("mounts", &Settings::mounts, texts(),
           "Further folders for the containers, each `PATH`, `PATH:INSIDE` or `PATH:INSIDE:ro`."),
       key("shm_size", &Settings::shm_size, text(),

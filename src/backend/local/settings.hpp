@@ -14,6 +14,7 @@ struct Settings {
   std::optional<std::string> engine;
   std::optional<Strings> gpus;
   std::optional<WrittenPath> checkpoints;
+  std::optional<WrittenPath> initial_checkpoints;
   Strings mounts;
   std::string shm_size;
   Strings run_args;

@@ -1,0 +1,203 @@
+#include "job/sweep.hpp"
+
+#include <fmt/format.h>
+#include <glob.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstring>
+#include <ranges>
+
+#include "base/error.hpp"
+#include "config/path.hpp"
+#include "config/resolve.hpp"
+#include "config/yaml_writer.hpp"
+#include "job/late_values.hpp"
+#include "job/types.hpp"
+
+namespace sortie::job {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t most_jobs = 100'000;
+constexpr std::string_view digits = "0123456789";
+
+/// The values that a sweep sets are resolved with each job, so they stay as written. A reference that stands for a
+/// whole list or map is needed now.
+Value with_structure(const Value& written, const Value& resolved) {
+  if (written.is_text()) return resolved.is_container() ? unresolved(resolved) : written;
+  Value result = written;
+  for (const auto& entry : written.entries()) result.set(entry.key, with_structure(entry.value, resolved[entry.key]));
+  return result;
+}
+
+Value read_keys(const Value& merged, Findings& findings) {
+  Findings of_resolving;
+  const Value resolved =
+      config::resolve(merged, of_resolving, resolution_of(merged, Value::map({{"index", 0}, {"number", 0}})));
+  Value keys = Value::map();
+  for (const char* key : {"sweep", "fallback"}) keys.set_if_given(key, with_structure(merged[key], resolved[key]));
+  keys.set_if_given("after", resolved["after"]);
+  for (const char* key : {"files", "max_parallel"}) {
+    if (keys["sweep"].contains(key)) keys.slot("sweep").set(key, resolved["sweep"][key]);
+  }
+  std::ranges::copy_if(of_resolving, std::back_inserter(findings), [](const Finding& finding) {
+    return is_within(finding.key, "sweep.files") || is_within(finding.key, "sweep.max_parallel") ||
+           is_within(finding.key, "after");
+  });
+  conform(keys, *fields(campaign_keys().fields), "", findings);
+  return keys;
+}
+
+Strings matches_of(const WrittenPath& pattern) {
+  std::string base;
+  for (const char c : pattern.base.native())
+    base += std::string_view("*?[\\").contains(c) ? std::string{'\\', c} : std::string{c};
+  glob_t found{};
+  Strings paths;
+  if (::glob(WrittenPath{pattern.text, base}.resolved().c_str(), GLOB_NOSORT, nullptr, &found) == 0) {
+    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  }
+  ::globfree(&found);
+  std::ranges::sort(paths, [](const auto& a, const auto& b) { return ::strverscmp(a.c_str(), b.c_str()) < 0; });
+  return paths;
+}
+
+Value change(const Value::Entry& under, Value value) {
+  Value changes;
+  changes.set({.key = under.key, .value = std::move(value), .position = under.position});
+  return changes;
+}
+
+}  // namespace
+
+KeyGroup campaign_keys() {
+  const auto sweep = fields({
+      {"grid", map_of(list_of(anything())).shape, "Dotted keys, each with the values that it takes."},
+      {"each", list_of(open_map()).shape, "Maps of dotted keys and values, one for each job."},
+      {"files", map_of(path()).shape,
+       "Dotted keys, each with a pattern such as `data/*.jsonl`; the key is set to each match."},
+      {"max_parallel", integer(1).shape, "The most jobs that are queued or running at once."},
+  });
+  const auto choice = either<Value>({unread(text().shape), open_map()});
+  return {"Many jobs",
+          {{"sweep", sweep, "Runs the job once for each combination of `grid`, `each` and `files`."},
+           {"fallback", list_of(choice).shape,
+            "Targets or maps of overrides, tried in order when capacity or quota is lacking."},
+           {"max_pending", duration(1).shape,
+            "How long the job may wait to start before it is given up for the next fallback."},
+           {"after", text_or_texts().shape, "Runs that must succeed first."}}};
+}
+
+std::optional<Seconds> max_pending(const Job& job) {
+  const Value& given = job.document["max_pending"];
+  return given.is_null() ? std::nullopt : std::optional(duration().read(given));
+}
+
+Sweep::Sweep(const Value& merged, Findings& findings)
+    : is_given_(!merged["sweep"].is_null()), job_name_(merged["job_name"]) {
+  if (!is_given_ && merged["fallback"].is_null() && merged["after"].is_null()) return;
+  const Value keys = read_keys(merged, findings);
+  const Value& sweep = keys["sweep"];
+  fallback_ = keys["fallback"];
+  after_ = keys["after"].is_text() ? Value::list({keys["after"]}) : keys["after"];
+  if (sweep.contains("max_parallel")) max_parallel_ = static_cast<int>(sweep["max_parallel"].integer());
+
+  if (sweep.contains("each")) {
+    Axis axis;
+    for (const Value& changes : sweep["each"].items()) axis.push_back({changes});
+    add_axis(std::move(axis), "sweep.each", sweep["each"].position(), findings);
+  }
+  for (const auto& pattern : sweep["files"].entries()) add_files(pattern, findings);
+  for (const auto& entry : sweep["grid"].entries()) {
+    Axis axis;
+    for (const Value& value : entry.value.items()) axis.push_back({change(entry, value)});
+    add_axis(std::move(axis), config::child_key("sweep.grid", entry.key), entry.value.position(), findings);
+  }
+}
+
+void Sweep::add_files(const Value::Entry& entry, Findings& findings) {
+  const auto pattern = WrittenPath::of(entry.value);
+  Axis axis;
+  for (const fs::path match : matches_of(pattern)) {
+    Value path = config::escape_interpolations(
+        (pattern.is_absolute() ? match : match.lexically_relative(pattern.base)).string());
+    path.place(entry.value.position());
+    axis.push_back({change(entry, std::move(path)), number_in_name(match.filename().string())});
+  }
+  add_axis(std::move(axis), config::child_key("sweep.files", entry.key), entry.value.position(), findings);
+}
+
+void Sweep::add_axis(Axis axis, const std::string& key, const Position& position, Findings& findings) {
+  if (axis.empty()) {
+    const bool of_files = is_within(key, "sweep.files");
+    findings.push_back(
+        {.code = "sweep.empty",
+         .key = key,
+         .message =
+             of_files ? "no file matches, so there would be no job" : "the list is empty, so there would be no job",
+         .hint = of_files ? "a pattern is relative to the file that holds it" : "give at least one value",
+         .position = position});
+    return;
+  }
+  if (axis.size() > most_jobs / size_) {
+    throw input_error(
+        {.code = "limit.sweep",
+         .key = key,
+         .message = fmt::format("this makes {} jobs or more, and the limit is {}", size_ * axis.size(), most_jobs),
+         .hint = "split the sweep",
+         .position = position});
+  }
+  size_ *= axis.size();
+  axes_.push_back(std::move(axis));
+}
+
+// The last axis varies fastest.
+Sweep::Step Sweep::step_at(std::size_t index) const {
+  Step whole{Value::map()};
+  std::size_t stride = size_;
+  for (const Axis& axis : axes_) {
+    stride /= axis.size();
+    const Step& step = axis[index / stride % axis.size()];
+    for (const auto& entry : step.changes.entries()) whole.changes.set(entry);
+    if (!whole.number) whole.number = step.number;
+  }
+  return whole;
+}
+
+Value Sweep::varied(std::size_t index) const { return step_at(index).changes; }
+
+std::vector<Origin> Sweep::choices(const Origin& origin, std::size_t index) const {
+  std::vector<Origin> all(fallback_.size() + 1, origin);
+  const Step step = step_at(index);
+  for (std::size_t choice = 0; choice < all.size(); ++choice) {
+    Origin& each = all[choice];
+    // An engine takes a name once, so one that would not differ by itself is numbered.
+    const bool name_varies = step.changes.contains("job_name") || job_name_.text().contains("${");
+    if (is_given_ && size_ > 1 && !name_varies) each.name_suffix += fmt::format("-{}", index);
+    if (is_given_) each.sweep = Value::map({{"index", index}, {"number", step.number}});
+    each.changes.push_back(step.changes);
+    if (choice == 0) continue;
+    each.name_suffix += fmt::format("-fallback{}", choice);
+    const Value& fallback = fallback_.item(choice - 1);
+    if (fallback.is_text()) each.on = fallback.text();
+    if (fallback.is_map()) each.changes.push_back(fallback);
+  }
+  return all;
+}
+
+std::optional<std::int64_t> number_in_name(std::string_view name) {
+  for (auto dot = name.rfind('.'); dot != std::string_view::npos && dot + 1 < name.size(); dot = name.rfind('.')) {
+    const auto extension = name.substr(dot + 1);
+    constexpr std::size_t longest_with_digit = 3;  // h5, mp4, bz2
+    const bool is_word = extension.find_first_of(digits) == std::string_view::npos;
+    if (!is_word && (digits.contains(extension.front()) || extension.size() > longest_with_digit)) break;
+    name = name.substr(0, dot);
+  }
+  if (const auto of = name.rfind("-of-"); of != std::string_view::npos && parse_integer(name.substr(of + 4)))
+    name = name.substr(0, of);
+  return parse_integer(name.substr(name.find_last_not_of(digits) + 1));
+}
+
+}  // namespace sortie::job

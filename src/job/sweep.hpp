@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "job/job.hpp"
+#include "job/layers.hpp"
+#include "job/shape.hpp"
+
+namespace sortie::job {
+
+/// `sweep`, `fallback`, `max_pending` and `after`: the keys that say which jobs to start, and when.
+KeyGroup campaign_keys();
+
+std::optional<Seconds> max_pending(const Job& job);
+
+/// What those keys ask for, read before any one job is resolved.
+class Sweep {
+ public:
+  /// `merged` is the job's `merge_layers`. A sweep past the limit on jobs is an input Error.
+  Sweep(const Value& merged, Findings& findings);
+
+  /// Whether the job has a `sweep`, even of one job.
+  [[nodiscard]] bool is_given() const { return is_given_; }
+  /// 1 without a sweep.
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::optional<int> max_parallel() const { return max_parallel_; }
+  /// The runs that must succeed first, as they were written.
+  [[nodiscard]] const Value& after() const { return after_; }
+
+  /// What sets one job apart from the others, by dotted key.
+  [[nodiscard]] Value varied(std::size_t index) const;
+  /// One job, then each of its fallbacks.
+  [[nodiscard]] std::vector<Origin> choices(const Origin& origin, std::size_t index) const;
+
+ private:
+  struct Step {
+    Value changes;
+    std::optional<std::int64_t> number;
+  };
+  using Axis = std::vector<Step>;
+
+  void add_files(const Value::Entry& pattern, Findings& findings);
+  void add_axis(Axis axis, const std::string& key, const Position& position, Findings& findings);
+  [[nodiscard]] Step step_at(std::size_t index) const;
+
+  bool is_given_ = false;
+  std::vector<Axis> axes_;
+  std::size_t size_ = 1;
+  std::optional<int> max_parallel_;
+  Value after_;
+  Value fallback_;
+  Value job_name_;
+};
+
+/// The number that ends a file's name, before its extensions or a closing `-of-N`: 7 in `part-007.jsonl.gz`.
+std::optional<std::int64_t> number_in_name(std::string_view name);
+
+}  // namespace sortie::job

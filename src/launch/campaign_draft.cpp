@@ -1,0 +1,154 @@
+#include "launch/campaign_draft.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/interrupt.hpp"
+#include "check/verdict.hpp"
+#include "config/json.hpp"
+#include "job/late_values.hpp"
+#include "job/name.hpp"
+#include "job/sweep.hpp"
+#include "launch/stored_job.hpp"
+#include "launch/submit.hpp"
+#include "runs/campaign.hpp"
+#include "runs/store.hpp"
+
+namespace sortie::launch {
+namespace {
+
+Strings ids_of(const Value& references, Findings& findings) {
+  Strings ids;
+  for (const Value& reference : references.items()) {
+    try {
+      ids.push_back(runs::find(reference.text()).id);
+    } catch (const Error& error) {
+      findings.push_back(error.findings().front());
+      findings.back().key = "after";
+      findings.back().position = reference.position();
+    }
+  }
+  return ids;
+}
+
+Finding launcher_note(const Outline& outline) {
+  const char* key = outline.max_parallel      ? "sweep.max_parallel"
+                    : !outline.after.empty()  ? "after"
+                    : outline.has_max_pending ? "max_pending"
+                                              : "fallback";
+  return {.severity = Severity::note,
+          .code = "campaign.needs-launcher",
+          .key = key,
+          .message =
+              "this needs a Sortie process, which stays in the background on this machine until every job has started",
+          .hint = "if it dies, jobs that were sent run on, and `sortie resume RUN` takes up the rest"};
+}
+
+}  // namespace
+
+Outline outline_of(const Request& request) {
+  Outline outline;
+
+  const Value merged = job::merge_layers(request.origin, backend_names());
+  const auto sweep = std::make_shared<const job::Sweep>(merged, outline.findings);
+  outline.is_sweep = sweep->is_given();
+  outline.size = sweep->size();
+  outline.max_parallel = sweep->max_parallel();
+  outline.after = ids_of(sweep->after(), outline.findings);
+  outline.has_max_pending = !merged["max_pending"].is_null();
+  outline.member = [sweep, request](std::size_t index) {
+    Outline::Member member{.varied = sweep->varied(index)};
+    for (auto& origin : sweep->choices(request.origin, index)) {
+      member.choices.push_back(request);
+      member.choices.back().origin = std::move(origin);
+    }
+    return member;
+  };
+  Strings allow = request.allow;
+  allow.append_range(merged["allow"].is_text() ? Strings{merged["allow"].text()} : merged["allow"].texts());
+  outline.findings = check::verdict(std::move(outline.findings), merged, allow);
+  return outline;
+}
+
+Draft CampaignDraft::draft_of(Request request, std::size_t place) {
+  throw_if_interrupted();
+  if (place < identities_.size()) request.identity = identities_[place];
+  return {request, backends_};
+}
+
+CampaignDraft::CampaignDraft(Outline outline, Backends& backends, const Visitor& visit)
+    : outline_(std::move(outline)), backends_(backends), findings_(outline_.findings) {
+  std::set<std::array<std::string, 3>> seen;
+  std::set<std::pair<std::string, std::string>> names;
+  bool needs_launcher = outline_.max_parallel || !outline_.after.empty() || outline_.has_max_pending;
+  for (std::size_t index = 0; index < outline_.size; ++index) {
+    const auto choices = outline_.member(index).choices;
+    needs_launcher = needs_launcher || choices.size() > 1;
+    for (std::size_t choice = 0; choice < choices.size(); ++choice) {
+      Draft draft = draft_of(choices[choice], identities_.size());
+      const auto is_new_name = [&] { return names.emplace(draft.job().backend, draft.plan().name).second; };
+      bool is_unique = is_new_name();
+      // Among thousands, two generated names may meet.
+      if (!is_unique && !draft.job().job_name) {
+        draft = draft_of(choices[choice], identities_.size());
+        is_unique = is_new_name();
+      }
+      identities_.push_back({.id = draft.facts().run_id, .name = draft.facts().job_name});
+      visit(index, choice, draft);
+      Findings found = draft.findings();
+      if (!is_unique) {
+        found.push_back({.code = "sweep.same-name",
+                         .key = "job_name",
+                         .message = "several jobs would be named " + draft.plan().name,
+                         .hint = "put ${sweep.index} in the name",
+                         .position = draft.job().document["job_name"].position()});
+      }
+      for (Finding& finding : found) {
+        if (!seen.insert({finding.code, finding.key, finding.message}).second) continue;
+        if (choice > 0) finding.message += fmt::format(" (in fallback {})", choice);
+        if (index > 0) finding.message += fmt::format(" (first in job {})", index);
+        findings_.push_back(std::move(finding));
+      }
+    }
+  }
+  if (needs_launcher) findings_.push_back(launcher_note(outline_));
+}
+
+NewRun CampaignDraft::record() {
+  const std::string id = runs::new_id();
+  Run run{.folder = runs::folder_for(id), .id = id, .created = now(), .is_campaign = true};
+  Campaign campaign{.is_sweep = outline_.is_sweep, .max_parallel = outline_.max_parallel, .after = outline_.after};
+  RunBuilder builder(run.folder);
+  std::size_t place = 0;
+  int most_nodes = 0;
+  for (std::size_t index = 0; index < outline_.size; ++index) {
+    auto member = outline_.member(index);
+    auto& choices = campaign.members.emplace_back(job::readable(member.varied)).choices;
+    for (auto& request : member.choices) {
+      Draft draft = draft_of(std::move(request), place++);
+      for (auto& secret : draft.has_more_to_pin() ? make_ready(draft) : draft.read_secrets()) {
+        if (!std::ranges::contains(secrets_, secret)) secrets_.push_back(std::move(secret));
+      }
+      if (has_errors(draft.findings())) throw Error(ErrorKind::input, draft.findings());
+      draft.expansion().conceal(campaign.members.back().varied);
+      store_code(draft, builder.folder(), backends_.progress());
+      choices.push_back({draft.facts().run_id, draft.facts().job_name, draft.job().backend,
+                         job::max_pending(draft.job()), config::to_json(stored_job(draft))});
+      most_nodes = std::max(most_nodes, draft.plan().node.count);
+      if (!run.backend.empty()) continue;
+      run.backend = draft.job().backend;
+      const auto base = draft.job().base_job_name.value_or(job::program_name(draft.job()));
+      run.name = outline_.is_sweep ? job::generated_name(base + "-sweep", run.created, id, job::longest_name)
+                                   : draft.plan().name;
+    }
+  }
+  campaign.write(builder.folder());
+  const Value plan =
+      Value::map({{"schema", 1}, {"sweep", outline_.is_sweep}, {"node", Value::map({{"count", most_nodes}})}});
+  return std::move(builder).finish(run, Value::map(), plan, Value::map());
+}
+
+}  // namespace sortie::launch

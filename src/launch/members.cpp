@@ -1,0 +1,70 @@
+#include "launch/members.hpp"
+
+#include "launch/observe.hpp"
+#include "runs/store.hpp"
+
+namespace sortie::launch {
+namespace {
+
+/// Reads what the status of a member's newest run means for the member.
+void settle(const Campaign::Member& member, MemberState& state) {
+  if (!has_ended(state.status.state)) return;
+  const History history = state.run->history();
+  if (!history.handle && !history.end) {
+    state.unsent = true;
+    state.status = {.state = State::queued};
+  } else if (state.status.state != State::succeeded && (history.given_up || state.status.details.contains("lacking"))) {
+    if (history.given_up) state.status.reason = "it did not start within max_pending";
+    state.status.state = State::failed;
+    if (state.choice + 1 < member.choices.size()) state = {.choice = state.choice + 1};
+  }
+}
+
+}  // namespace
+
+std::vector<Run> runs_of(const Campaign::Member& member) {
+  std::vector<Run> made;
+  for (const auto& choice : member.choices) {
+    if (const auto folder = runs::folder_for(choice.id); fs::exists(folder)) made.push_back(Run::open(folder));
+  }
+  return made;
+}
+
+std::vector<MemberState> observe_members(const Campaign& campaign, Backends& backends, std::vector<MemberState> known) {
+  known.resize(campaign.members.size());
+  std::vector<Run> asked;
+  std::vector<std::size_t> places;
+  for (std::size_t index = 0; index < known.size(); ++index) {
+    MemberState& state = known[index];
+    if (!state.unsent && has_ended(state.status.state)) continue;
+    const auto& choices = campaign.members[index].choices;
+    const auto exists = [&](std::size_t choice) { return fs::exists(runs::folder_for(choices[choice].id)); };
+    state = {.choice = state.choice};
+    while (state.choice + 1 < choices.size() && exists(state.choice + 1)) ++state.choice;
+    if (!exists(state.choice)) continue;
+    state.unsent = false;
+    try {
+      state.run = asked.emplace_back(Run::open(runs::folder_for(choices[state.choice].id)));
+      places.push_back(index);
+    } catch (const Error& error) {
+      state.status = {.reason = error.what()};
+    }
+  }
+  auto statuses = observe_all(asked, backends);
+  for (std::size_t answer = 0; answer < places.size(); ++answer) {
+    known[places[answer]].status = std::move(statuses[answer]);
+    settle(campaign.members[places[answer]], known[places[answer]]);
+  }
+  return known;
+}
+
+bool needs_launcher(const Campaign::Member& member, const MemberState& state) {
+  if (state.unsent) return true;
+  if (has_ended(state.status.state)) return false;
+  // Without an answer it may never have reached its engine.
+  if (state.status.state == State::unknown && state.run && !state.run->history().handle) return true;
+  const bool may_move_on = state.choice + 1 < member.choices.size() || member.choices[state.choice].max_pending;
+  return may_move_on && state.status.state != State::running;
+}
+
+}  // namespace sortie::launch

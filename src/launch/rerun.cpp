@@ -1,0 +1,129 @@
+#include "launch/rerun.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "config/json.hpp"
+#include "launch/members.hpp"
+#include "launch/observe.hpp"
+#include "launch/stored_job.hpp"
+
+namespace sortie::launch {
+namespace {
+
+/// The keys that make a new job go on from the checkpoints of `earlier`.
+Value checkpoint_keys(const Run& earlier, const Request& request, Backends& backends) {
+  if (!has_ended(observe(earlier, backends).state)) {
+    throw input_error("run.not-ended", fmt::format("the run {} may still write its checkpoints", earlier.id),
+                      fmt::format("wait for it, or `sortie stop {}`", earlier.id));
+  }
+  Findings reported_later;
+  const auto backend = load_document(request.origin, backends, reported_later)["backend"].text();
+  Value keys = backends.get(earlier.backend).checkpoint_keys(earlier);
+  if (keys.is_null()) {
+    throw input_error("rerun.no-checkpoints", fmt::format("the run {} kept no checkpoints", earlier.id),
+                      "leave --continue out, and give the new job a place for them");
+  }
+  // The keys say where the checkpoints are, so a back end that honours them can reach them.
+  const auto is_honoured = [&](const Value::Entry& entry) {
+    const auto& fields = job_shape().fields;
+    const Strings& where =
+        std::ranges::find(fields, entry.key.substr(0, entry.key.find('.')), &job::Field::name)->backends;
+    return where.empty() || std::ranges::contains(where, backend);
+  };
+  if (!std::ranges::all_of(keys.entries(), is_honoured)) {
+    throw input_error("rerun.no-checkpoints",
+                      fmt::format("the checkpoints are on {}, where {} cannot reach them", earlier.backend, backend),
+                      "copy them over, and name their new place with an override");
+  }
+  return keys;
+}
+
+/// Targets are not stored, since one that was not chosen may hold a token.
+Value targets_of_today(const Value& job_file) {
+  const fs::path path = job_file.text();
+  const auto origin =
+      fs::is_regular_file(path) ? job::read_origin(path) : job::Origin{.file = Value::map(), .path = path};
+  return job::merge_layers(origin, backend_names())["targets"];
+}
+
+Request request_for(const Value& stored, const fs::path& folder, const std::optional<Run>& earlier,
+                    const RerunOptions& options, Backends& backends) {
+  if (!stored["job"].is_map()) {
+    throw input_error("rerun.not-ours", "Sortie did not start this job, so it has neither its keys nor its code",
+                      "write a job file for it");
+  }
+  Request request = request_to_repeat(stored, folder);
+  Value& job = request.origin.file;
+  if (job["job_name"].is_text()) job.set("base_job_name", job["job_name"]);
+  job.erase("job_name");
+  request.origin.on = options.on;
+  if (options.on) job.set("targets", targets_of_today(stored["job_file"]));
+  request.origin.overrides = options.overrides;
+  request.allow.append_range(options.allow);
+  for (const auto& argument : options.overrides) {
+    const auto key = argument.substr(0, argument.find('='));
+    if (key == "entry_point") request.code->about.set("new_entry_point", true);
+    if (is_within(key, "source_dir") || is_within(key, "dependencies") || is_within(key, "requirements")) {
+      throw input_error({.code = "rerun.keeps-code",
+                         .key = key,
+                         .message = "a rerun has the code of the first run",
+                         .hint = "`sortie run` takes today's"});
+    }
+  }
+  if (options.keep_checkpoints && earlier) {
+    request.origin.changes.push_back(checkpoint_keys(*earlier, request, backends));
+  }
+  return request;
+}
+
+Outline outline_of_campaign(const Run& run, const RerunOptions& options, Backends& backends) {
+  const auto campaign = std::make_shared<const Campaign>(Campaign::open(run));
+  const auto states = observe_members(*campaign, backends);
+  const bool has_ended_unsent = has_ended(observe(run, backends).state);
+  std::vector<std::pair<std::size_t, std::optional<Run>>> chosen;
+  for (std::size_t index = 0; index < states.size(); ++index) {
+    const MemberState& state = states[index];
+    const bool failed =
+        state.unsent ? has_ended_unsent : state.status.state == State::failed || state.status.state == State::stopped;
+    if (failed || !options.failed_only)
+      chosen.emplace_back(index, state.run && as_submitted(*state.run) ? state.run : std::nullopt);
+  }
+  if (chosen.empty()) throw input_error("rerun.nothing", fmt::format("no job of {} has failed", run.id));
+
+  Outline outline{.is_sweep = campaign->is_sweep,
+                  .size = chosen.size(),
+                  .max_parallel = campaign->max_parallel,
+                  .has_max_pending = campaign->members.front().choices.front().max_pending.has_value()};
+  outline.member = [campaign, chosen, options, folder = run.folder, &backends](std::size_t place) {
+    const auto& [index, earlier] = chosen[place];
+    Outline::Member member{.varied = campaign->members[index].varied};
+    for (const auto& choice : campaign->members[index].choices) {
+      // Checkpoints tie a job to where it ran, and --on says where it is to run.
+      if (options.keep_checkpoints && earlier && choice.id != earlier->id) continue;
+      member.choices.push_back(
+          request_for(config::parse_json(choice.job).value_or(Value()), folder, earlier, options, backends));
+
+      if (options.on) break;
+    }
+    return member;
+  };
+  return outline;
+}
+
+}  // namespace
+
+Outline outline_to_rerun(const Run& run, const RerunOptions& options, Backends& backends) {
+  if (run.is_campaign) return outline_of_campaign(run, options, backends);
+  if (options.failed_only) {
+    const State state = observe(run, backends).state;
+    if (state != State::failed && state != State::stopped)
+      throw input_error("rerun.nothing", fmt::format("the run {} has not failed", run.id));
+  }
+  Request request = request_for(run.job(), run.folder, run, options, backends);
+
+  return outline_of(request);
+}
+
+}  // namespace sortie::launch

@@ -1,0 +1,67 @@
+#include "launch/stored_job.hpp"
+
+#include "bundle/pack.hpp"
+#include "config/path.hpp"
+
+namespace sortie::launch {
+namespace {
+
+void collect_base_folders(const Value& value, const std::string& key, const std::string& inherited, Value& folders) {
+  const auto& source = value.position().source;
+  const std::string& folder = source && !source->folder.empty() ? source->folder : inherited;
+  if (folder != inherited) folders.set(key, folder);
+  for (const auto& entry : value.entries())
+    collect_base_folders(entry.value, config::child_key(key, entry.key), folder, folders);
+  for (std::size_t index = 0; index < value.items().size(); ++index)
+    collect_base_folders(value.item(index), config::item_key(key, index), folder, folders);
+}
+
+void restore_base_folders(Value& value, const std::string& key, Position position, const Value& folders) {
+  if (folders.contains(key)) position.source = std::make_shared<const Source>("<stored job>", "", folders[key].text());
+  value.place(position);
+  for (const auto& entry : value.entries())
+    restore_base_folders(value.slot(entry.key), config::child_key(key, entry.key), position, folders);
+  for (std::size_t index = 0; index < value.items().size(); ++index)
+    restore_base_folders(value.mutable_items()[index], config::item_key(key, index), position, folders);
+}
+
+fs::path archive_in(const fs::path& folder, const std::string& digest) {
+  return folder / "sources" / (digest + ".tar.gz");
+}
+
+}  // namespace
+
+Value stored_job(const Draft& draft) {
+  const Value job = draft.repeatable_job();
+  Value folders = Value::map({{"", fs::current_path().string()}});
+  collect_base_folders(job, "", fs::current_path(), folders);
+  const contract::Code code = draft.expansion().own_code(draft.facts().code);
+  const Value digest = code.manifest.files.empty() ? Value() : Value(code.manifest.digest);
+  return Value::map({{"job", job},
+                     {"base_folders", folders},
+                     {"job_file", draft.job_file().string()},
+                     {"allow", draft.allowed()},
+                     {"code", Value::map({{"digest", digest},
+                                          {"entry_point", code.entry_point},
+                                          {"requirements", code.requirements},
+                                          {"archive_uri", code.archive_uri}})}});
+}
+
+void store_code(const Draft& draft, const fs::path& folder, Progress& progress) {
+  const bundle::Manifest manifest = draft.expansion().own_code(draft.facts().code).manifest;
+  const fs::path archive = archive_in(folder, manifest.digest);
+  if (!manifest.files.empty() && !fs::exists(archive)) bundle::store(manifest, archive, progress);
+}
+
+Request request_to_repeat(const Value& stored, const fs::path& folder) {
+  if (!stored["job"].is_map())
+    throw outside_error("run.damaged", "the job stored in " + folder.string() + " is damaged");
+  Request request{.origin = {.file = stored["job"], .stands_alone = true}};
+  restore_base_folders(request.origin.file, "", {}, stored["base_folders"]);
+  const Value& digest = stored["code"]["digest"];
+  request.code = StoredCode{digest.is_text() ? archive_in(folder, digest.text()) : fs::path(), stored["code"]};
+  request.allow = stored["allow"].texts();
+  return request;
+}
+
+}  // namespace sortie::launch
