@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "config/json.hpp"
+#include "job/late_values.hpp"
 #include "launch/members.hpp"
 #include "launch/observe.hpp"
 #include "launch/stored_job.hpp"
@@ -37,7 +38,7 @@ Value checkpoint_keys(const Run& earlier, const Request& request, Backends& back
                       fmt::format("the checkpoints are on {}, where {} cannot reach them", earlier.backend, backend),
                       "copy them over, and name their new place with an override");
   }
-  return keys;
+  return job::unresolved(std::move(keys));
 }
 
 /// Targets are not stored, since one that was not chosen may hold a token.

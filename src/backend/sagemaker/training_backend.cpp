@@ -197,6 +197,11 @@ void TrainingBackend::release(const Run& run, bool /*checkpoints_too*/) {
     remove_secrets(access(engine).session, engine["secrets"].texts());
 }
 
+Value TrainingBackend::checkpoint_keys(const Run& run) const {
+  const Value uri = run.plan()["job"]["checkpoint_s3_uri"];
+  return uri.is_null() ? Value() : Value::map({{"checkpoint_s3_uri", uri}});
+}
+
 Value TrainingBackend::place_of(const Job& job) {
   return Value::map({{"region", access(job.document).session.region()}, {"profile", job.document["profile"]}});
 }

@@ -1,0 +1,94 @@
+"""Sweeps, fallback and reruns on the scripted AWS."""
+
+import os
+import random
+import signal
+from collections import Counter
+
+import pytest
+from beds.aws.training_job import Step
+from support.training_jobs import job_file
+from support.waiting import wait_until
+
+BIGGER = [{"instance_type": "ml.g5.2xlarge"}]
+
+
+@pytest.fixture(autouse=True)
+def _on_aws(sortie, aws):
+    sortie.enter(aws)
+
+
+def types_tried(aws):
+    return [call.params["ResourceConfig"]["InstanceType"] for call in aws.calls_to("CreateTrainingJob")]
+
+
+def test_a_thousand_jobs_start_once_each_though_replies_are_lost_and_the_launcher_is_killed(sortie, aws):
+    generator = random.Random(7)
+    for _ in range(12):
+        aws.drop_reply("CreateTrainingJob", after=generator.randrange(1000))
+        aws.drop_request("CreateTrainingJob", after=generator.randrange(1000))
+        aws.throttle(generator.choice(["CreateTrainingJob", "CopyObject"]), times=2, after=generator.randrange(1000))
+    command = ["run", job_file(sortie, sweep={"grid": {"hyperparameters.seed": list(range(1000))}})]
+
+    for killed_at in sorted(generator.sample(range(2, 950), 4)):
+        launcher = sortie.start(*command, "--detach")
+        wait_until(lambda n=killed_at: len(aws.sagemaker.jobs) >= n, "more jobs", timeout=600)
+        os.killpg(launcher.pid, signal.SIGKILL)
+        launcher.wait()
+        command = ["resume", "last"]
+    run = sortie.json(*command)
+
+    seeds = Counter(job.request["HyperParameters"]["seed"] for job in aws.sagemaker.jobs.values())
+    assert seeds == Counter(map(str, range(1000)))
+    assert (run["state"], run["reason"]) == ("succeeded", "1000 succeeded")
+    assert aws.count("PutObject") == 1
+
+
+def test_a_job_that_is_refused_for_its_quota_falls_back(sortie, aws):
+    aws.fail("CreateTrainingJob", "ResourceLimitExceeded", "The account-level service limit is 0", times=1)
+
+    run = sortie.json("run", job_file(sortie, job_name="mine", fallback=BIGGER))
+
+    assert types_tried(aws) == ["ml.g5.xlarge", "ml.g5.2xlarge"]
+    assert (run["state"], run["name"]) == ("succeeded", "mine-fallback1")
+
+
+def test_a_job_that_finds_no_capacity_falls_back_to_a_target_on_another_back_end(sortie, aws):
+    aws.sagemaker.script = [Step("Failed", reason="CapacityError: Unable to provision requested ML compute capacity.")]
+
+    reply = sortie("run", job_file(sortie, fallback=["here"], targets={"here": {"backend": "local"}}), check=True)
+
+    assert reply.out == "training\n"
+    assert sortie.json("status", "last")["backend"] == "local"
+
+
+def test_after_max_pending_the_next_choice_starts_only_once_the_first_is_dead(sortie, aws):
+    aws.sagemaker.next_scripts = [["Pending"], ["Completed"]]
+    first_had_ended = []
+    aws.before("CreateTrainingJob", lambda *_: first_had_ended.append(aws.sagemaker.job.ended), after=1)
+
+    run = sortie.json("run", job_file(sortie, fallback=BIGGER, max_pending=1))
+
+    assert types_tried(aws) == ["ml.g5.xlarge", "ml.g5.2xlarge"]
+    assert run["state"] == "succeeded"
+    assert [bool(each) for each in first_had_ended] == [True]
+
+
+def test_a_job_that_fails_by_itself_does_not_fall_back(sortie, aws):
+    aws.sagemaker.script = [Step("Failed", reason="AlgorithmError: ExitCode 1")]
+
+    assert sortie.json("run", job_file(sortie, fallback=BIGGER), status=1)["state"] == "failed"
+    assert types_tried(aws) == ["ml.g5.xlarge"]
+
+
+def test_rerun_continue_keeps_a_checkpoint_path_that_was_built_from_the_first_name(sortie, aws):
+    first = sortie.json("run", job_file(sortie, checkpoint_s3_uri="s3://saved/${job_name}"), "logs=false")
+
+    def checkpoints(*flags):
+        plan = sortie.json("rerun", first["id"], "--plan", *flags)
+        return plan["request"]["CheckpointConfig"]["S3Uri"].replace(plan["name"], "NEW")
+
+    assert checkpoints() == "s3://saved/NEW"
+    assert checkpoints("--continue") == f"s3://saved/{first['name']}"
+    refused = sortie.json("rerun", "last", "--continue", "--on", "local", status=2)
+    assert refused["findings"][0]["code"] == "rerun.no-checkpoints"
