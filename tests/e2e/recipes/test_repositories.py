@@ -79,3 +79,26 @@ def test_credentials_reach_the_server_and_nothing_else(sortie, repository, web, 
     assert PASSWORD not in f"{run} {sortie('plan', job, '--json')} {spy.with_suffix('.log').read_text()}"
     assert PASSWORD.encode() not in stored_bytes()
     assert sortie("run", job, f"git_config.{key}=wrong").status == 3
+
+
+def test_a_familys_code_is_fetched_once_and_joins_the_users(sortie, repository, errors):
+    commit = repository.commit({"examples/llama/llama_pretrain.py": SAY.format(1), "setup.py": ""})
+    sortie.write("src/mine.py", "")
+    job = sortie.job({"training_recipe": RECIPE, "source_dir": "src", "distribution": {}, "allow": "fit"})
+
+    assert "version 1 ['examples', 'mine.py', 'recipe.yaml']" in sortie("run", job, check=True).out
+    assert [path.name for path in (sortie.project / "src").iterdir()] == ["mine.py"]
+    shutil.rmtree(repository.folder)
+    assert sortie.json("plan", job)["bundle"]["repository"]["commit"] == commit
+    sortie.write("src/examples/llama/llama_pretrain.py", "changed")
+    assert errors("plan", job) == [("code.clash", "source_dir")]
+
+
+def test_a_folder_on_the_nodes_is_entered_and_not_packed(sortie, repository):
+    repository.commit({"examples/llama/llama_pretrain.py": SAY.format(1), "marker": ""})
+    job = sortie.job(
+        {"training_recipe": RECIPE, "git": {"folder": repository.folder}, "distribution": {}, "allow": "fit"}
+    )
+
+    assert sortie.json("plan", job)["bundle"]["files"] == ["recipe.yaml"]
+    assert "version 1 ['examples', 'marker']" in sortie("run", job, check=True).out

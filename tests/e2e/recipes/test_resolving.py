@@ -4,6 +4,8 @@ import json
 import shutil
 
 import pytest
+from omegaconf import OmegaConf
+from support.engines import ROOT, environment, shared
 
 RECIPE = """\
 run: {name: tiny, results_dir: "${base_results_dir}/${.name}"}
@@ -36,6 +38,10 @@ def job(sortie):
     sortie.write("save.sh", "python3 save.py")
     keys = {"training_recipe": "tiny.yaml", "entry_point": "save.sh", "dependencies": ["save.py"]}
     return lambda **more: sortie.job(keys | more)
+
+
+def seen_by_script(reply):
+    return next(json.loads(line[line.index("{") :]) for line in reply.out.splitlines() if '{"recipe"' in line)
 
 
 def test_a_name_is_found_in_the_older_version_and_then_needs_no_repository(sortie, repository):
@@ -118,6 +124,43 @@ def test_recipe_keys_without_a_recipe_are_refused(job, errors):
     assert errors("plan", job(training_recipe=None), "recipe.a=1") == [("recipe.missing", "recipe_overrides")]
 
 
+def test_omegaconf_reads_what_the_plan_showed(sortie, job):
+    awkward = ["\\${not.a.reference}", "a\\\\${vars.x}", "no", "1e3", "12:30", 1e-5, "é\n\t'\"", "", {}, None]
+    file = job(vars={"x": 1}, recipe_overrides={"awkward": awkward, "folder": "${paths.model}/m"})
+
+    seen = seen_by_script(sortie("run", file, check=True))["recipe"]
+
+    assert seen["awkward"] == ["${not.a.reference}", "a\\1", *awkward[2:]]
+    (run,) = (sortie.home / "runs").glob("[!.]*")
+    assert (seen["folder"], seen["run"]["results_dir"]) == (f"{run}/model/m", f"{run}/output/tiny")
+    assert not (sortie.project / "recipe.yaml").exists()
+
+
+def test_omegaconf_reads_back_a_public_recipe_of_each_folder(sortie):
+    files = {file.parent: file for file in sorted(shared("recipes").glob("*/recipes_collection/recipes/**/*.yaml"))}
+    assert files
+    for file in files.values():
+        show = ("recipes", "show", file, "run.results_dir=/out")
+        read_back = OmegaConf.to_container(OmegaConf.create(sortie(*show, check=True).out), resolve=True)
+        assert json.loads(json.dumps(read_back)) == sortie.json(*show), file
+
+
+@pytest.mark.parametrize("written", [TOKEN, "${oc.env:MY_TOKEN}", "${vars.key}"])
+def test_a_token_reaches_the_script_and_nothing_else(sortie, job, stored_bytes, written):
+    sortie.env["MY_TOKEN"] = TOKEN
+    file = job(
+        recipe_overrides={"model": {"hf_access_token": written}}, vars={"key": TOKEN} if "vars" in written else {}
+    )
+    sortie.write(file, json.dumps(json.loads((sortie.project / file).read_text())))
+
+    run = sortie("run", file, check=True)
+    others = [sortie("plan", file, "--json"), sortie("plan", file), sortie("plan", file, "recipe.model.bets=1")]
+
+    assert seen_by_script(run)["reversed_token"] == TOKEN[::-1]
+    assert not any(TOKEN in str(reply) for reply in (run, *others))
+    assert TOKEN.encode() not in stored_bytes()
+
+
 def test_a_token_in_the_recipes_file_is_not_shown(sortie):
     sortie.write("tiny.yaml", RECIPE.replace("null", TOKEN) + "url: https://${model.hf_access_token}@host\n")
 
@@ -125,3 +168,24 @@ def test_a_token_in_the_recipes_file_is_not_shown(sortie):
 
     assert recipe["url"] == "https://${oc.env:RECIPE_HF_ACCESS_TOKEN}@host"
     assert TOKEN not in json.dumps(recipe)
+
+
+def test_the_example_recipe_trains_on_two_nodes(sortie):
+    sortie.add_to_path(environment("torch") / "bin")
+
+    run = sortie.json("run", ROOT / "examples/recipe/job.yaml")
+
+    sortie("fetch", run["id"], "results", check=True)
+    metrics = json.loads((sortie.project / "results/output/spirals/metrics.json").read_text())
+    assert metrics["ranks"] == 2
+    assert metrics["accuracy"] >= 0.95
+    assert (sortie.project / "results/model/model.pt").stat().st_size > 0
+
+
+def test_a_token_is_masked_in_a_line_that_cannot_be_read(sortie):
+    sortie.write("tiny.yaml", f"model: {{hf_access_token: {TOKEN}, ]")
+
+    reply = sortie("recipes", "show", "tiny.yaml")
+
+    assert "hf_access_token: ***" in reply.err
+    assert TOKEN not in reply.err
