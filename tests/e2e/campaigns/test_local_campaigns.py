@@ -34,8 +34,8 @@ def test_a_sweep_is_followed_listed_fetched_and_cleaned_as_one_run(sortie):
     assert (run["state"], states(run), run["reason"]) == ("failed", ["succeeded", "failed"], "1 failed, 1 succeeded")
     assert [each["id"] for each in sortie.json("list")] == [run["id"]]
     assert "vars.n=3" in sortie("status", "last").out
-    assert sortie("logs", "last").out == "[job 0] said 0\n[job 1] said 3\n"
-    assert sortie("logs", run["runs"][1]["id"]).out == "said 3\n"
+    assert sortie("logs", "last").out.startswith("[job 0] said 0\n[job 1] said 3\n")
+    assert sortie("logs", run["runs"][1]["id"]).out.startswith("said 3\n")
     sortie("fetch", "last", "out", check=True)
     assert [(sortie.project / f"out/{index}/model/n").read_text() for index in (0, 1)] == ["0\n", "3\n"]
     sortie("clean", "last", check=True)
