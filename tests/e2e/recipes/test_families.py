@@ -155,6 +155,7 @@ def test_a_plan_has_the_estimate_and_places_what_does_not_fit(sortie, job):
     sortie.env["SORTIE_RECIPES"] = shared("recipes/v1")
     file = job("training/llama/hf_llama3_8b_seq8k_gpu_p5x16_pretrain", "kubernetes", allow=None)
 
-    assert sortie.json("plan", file)["estimate"]["parameters"] > 8e9
+    paths = ["recipe.exp_manager.exp_dir=/out", "recipe.model.data.train_dir=/data"]
+    assert sortie.json("plan", file, *paths)["estimate"]["parameters"] == 8_030_261_248
     findings = sortie.json("plan", file, "recipe.model.shard_degree=7", status=2)["findings"]
     assert ("recipe.model.shard_degree", "<command line>") in [(each["key"], each["file"]) for each in findings]
