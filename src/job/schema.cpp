@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "base/time.hpp"
+
 namespace sortie::job {
 namespace {
 
@@ -22,13 +24,20 @@ Value or_unresolved(const Shape& shape) {
   return any_of(Value::list({schema_of(shape), Value::map({{"$ref", "#/$defs/unresolved"}})}));
 }
 
+// A duration is in seconds, for the programs that read the schema.
+Value default_of(const Field& field) {
+  const auto seconds =
+      field.shape->kind == Shape::Kind::duration ? parse_duration(field.fallback.text()) : std::nullopt;
+  return seconds ? Value(seconds->count()) : field.fallback;
+}
+
 // No key is marked as required, because another layer may supply it.
 Value record_schema(const Shape& shape) {
   Value properties = Value::map();
   for (const auto& field : shape.fields) {
     Value property = or_unresolved(*field.shape);
     property.set("description", field.meaning);
-    property.set_if_given("default", field.fallback);
+    property.set_if_given("default", default_of(field));
     properties.set(field.name, property);
     property.set("deprecated", true);
     property.set("replacedBy", field.name);
