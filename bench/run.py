@@ -4,14 +4,19 @@ import argparse
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from beds.aws.server import Aws
+
 ROOT = Path(__file__).resolve().parents[1]
 SORTIE = ROOT / "build/release/bin/sortie"
+
+RECIPES = ROOT.parent / "shared/recipes/v1"
 
 Command = Sequence[str | Path]
 
@@ -41,11 +46,36 @@ def empty_program(folder: Path) -> Path:
     return folder / "empty"
 
 
-def comparisons(folder: Path) -> Iterator[Comparison]:
-    digits = ROOT / "examples/digits/job.yaml"
-    yield Comparison(
-        "plan examples/digits", [SORTIE, "plan", digits], "an empty C++ program", [[empty_program(folder)]]
+def cloud_job(folder: Path) -> Path:
+    (folder / "train.py").write_text("print('training')\n")
+    (folder / "cloud.yaml").write_text(
+        "{backend: sagemaker, region: us-west-2, role: 'arn:aws:iam::123456789012:role/Training',"
+        " entry_point: train.py, framework_version: 2.5.1, instance_type: ml.g5.xlarge}"
     )
+    return folder / "cloud.yaml"
+
+
+def offline_work(folder: Path) -> Iterator[tuple[str, Command]]:
+    yield "plan examples/digits", ["plan", ROOT / "examples/digits/job.yaml"]
+    yield "plan a one-file job for SageMaker", ["plan", cloud_job(folder)]
+    if not RECIPES.is_dir():
+        print(f"skipped the recipes: there is no {RECIPES}", file=sys.stderr)
+        return
+    name = "training/llama/hf_llama3_8b_seq8k_gpu_p5x16_pretrain"
+    yield "show a recipe", ["recipes", "show", name, "run.results_dir=/results"]
+    job = folder / "recipe-job.yaml"
+    job.write_text(f"{{backend: slurm, instance_type: p5.48xlarge, training_recipe: {name}}}")
+    yield "plan a recipe for Slurm", ["plan", job, "--allow", "fit"]
+    launch = [f"recipes={name}", f"base_results_dir={folder}"]
+    yield "hyperpod --plan", ["hyperpod", *launch, "--plan", "--allow", "fit"]
+
+
+def comparisons(folder: Path) -> Iterator[Comparison]:
+    empty: list[Command] = [[empty_program(folder)]]
+    for work, arguments in offline_work(folder):
+        yield Comparison(work, [SORTIE, *arguments], "an empty C++ program", empty)
+    submit: Command = [SORTIE, "run", cloud_job(folder), "--detach"]
+    yield Comparison("submit a one-file job to a loopback SageMaker", submit, "an empty C++ program", empty, 0.25)
 
     script, job = folder / "nothing.py", folder / "job.yaml"
     script.write_text("")
@@ -70,8 +100,8 @@ def main() -> None:
     torch = subprocess.check_output([ROOT / "dev", "env", "torch"], text=True).strip()
 
     print("| work | Sortie | peer | the peer's time | ratio |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        environment = {"PATH": f"{torch}/bin:/usr/bin:/bin", "HOME": folder, "AWS_EC2_METADATA_DISABLED": "true"}
+    with tempfile.TemporaryDirectory() as folder, Aws() as aws:
+        environment = {"PATH": f"{torch}/bin:/usr/bin:/bin", "HOME": folder, "SORTIE_RECIPES": str(RECIPES), **aws.env}
         for each in comparisons(Path(folder)):
             turns = range(1 + max(1, round(runs * each.share_of_runs)))
             times = [(seconds([each.sortie], environment), seconds(each.peer, environment)) for _ in turns]
