@@ -30,7 +30,7 @@ class Repository:
 
 
 class Handler(http.server.SimpleHTTPRequestHandler):
-    def do_GET(self):  # noqa: N802
+    def do_GET(self):
         self.server.paths.append(self.path)
         login = self.server.login
         if login and self.headers["Authorization"] != "Basic " + base64.b64encode(login.encode()).decode():
