@@ -37,7 +37,7 @@ const Table<Settings>& table() {
           "A folder on the cluster that keeps checkpoints from one run to the next; by default each run has its own."),
       key("time", &Settings::time, text(),
           "The limit of one attempt, as `4h` or as for `--time`. The job is requeued until it ends or reaches "
-          "`max_run`."),
+          "`max_run`. With `default` it asks for no limit, and stops at the partition's."),
       key("gpus_per_node", &Settings::gpus_per_node, text(), "GPUs on each node, such as `8` or `a100:8`."),
       key("requeue", &Settings::requeue, boolean(),
           "Whether the job starts again after preemption, a node's failure or `time`.")
@@ -90,6 +90,7 @@ Settings settings_of(const Job& job) {
   const Value& written = job.document["slurm"];
   Settings settings;
   read_into(settings, table(), written);
+  if (settings.time == "default") settings.time.reset();
   if (!settings.container) settings.container = job.image_uri ? Container::pyxis : Container::none;
   for (const auto& [name, meaning] : plain_options) add_option(settings, "slurm", name, written[name]);
   add_option(settings, "slurm", "exclusive", written["exclusive"]);

@@ -43,7 +43,8 @@ std::string format_time_limit(Seconds limit) {
 
 std::optional<Seconds> attempt_limit(const Job& job, const Settings& settings) {
   const auto given = settings.time.and_then(parse_time_limit);
-  if (!job.document.contains("max_run")) return given;
+  const bool is_the_partitions = !settings.time && job.document["slurm"].contains("time");
+  if (is_the_partitions || !job.document.contains("max_run")) return given;
   // A long max_run is often just the partition's limit, and a job that asks for a minute more would never start.
   const bool is_short = job.max_run < std::chrono::hours(1);
   const Seconds enough = is_short ? job.max_run + 2 * (job.stop_grace + time_to_requeue) : job.max_run;
