@@ -31,7 +31,9 @@ Exit launch_as_hyperpod(const Arguments& arguments, Console& console) {
   Strings allow;
   for (const auto& codes : arguments.all("--allow")) allow.append_range(split(codes, ','));
 
-  hyperpod::Translation translation = hyperpod::translate(hyperpod::compose(invocation, console), allow);
+  const hyperpod::Composition composition = hyperpod::compose(invocation, console);
+  for (auto& token : hyperpod::tokens_in(composition)) console.hide(std::move(token));
+  hyperpod::Translation translation = hyperpod::translate(composition, allow);
   for (const auto& [name, value] : translation.secrets) console.hide(value);
   if (!translation.findings.empty()) console.print(findings_text(translation.findings) + "\n", Stream::err);
   if (arguments.has("--export")) return print_job(hyperpod::exported(translation), console);

@@ -58,6 +58,9 @@ constexpr std::array sagemaker_keys{
 // HyperPod's health agent writes here, and its training libraries read it.
 constexpr std::string_view cluster_logs = "/var/log/aws/clusters";
 
+// For `max_run`, which every job has, where the launcher sets no limit.
+constexpr std::string_view no_limit = "365d";
+
 /// The launcher's shell splits `-v /a:/b` in two.
 void append_option(Settings& settings, std::string_view key, const Value& option) {
   const std::string& text = option.text();
@@ -99,12 +102,9 @@ void add_slurm_time(Settings& settings, const Workload& workload) {
   const Value& time = given.is_null() ? workload.run["time_limit"] : given;
   if (const auto limit = slurm::parse_time_limit(time.is_text() ? time.text() : time.spelling())) {
     settings.put("max_run", human(*limit));
-  } else if (time.is_null() && settings.peek("sortie.max_run").is_null()) {
-    settings.report({.severity = Severity::note,
-                     .code = "hyperpod.no-time-limit",
-                     .key = workload.cluster_key + ".time",
-                     .message = "without a time limit, the job stops after a day",
-                     .hint = fmt::format("for a week, write +{}.time=7-00:00:00", workload.cluster_key)});
+  } else if (time.is_null()) {
+    settings.put("slurm.time", "default");
+    settings.put("max_run", no_limit);
   }
 }
 
@@ -173,7 +173,7 @@ void translate_slurm(Settings& settings, const Workload& workload) {
 void translate_kubernetes(Settings& settings, const Workload& workload) {
   const std::string& at = workload.cluster_key;
   settings.put("image_uri", settings.take("container", Kind::text));
-  settings.put("max_run", "365d");  // the launcher sets no limit
+  settings.put("max_run", no_limit);
   settings.rename(at, kubernetes_keys);
   // The launcher's default, which it does not apply to the families that want OnFailure.
   if (const Value policy = settings.take(at + ".restartPolicy"); policy.text() != "Never")

@@ -75,7 +75,8 @@ struct Difference {
     for (const auto& entry : after.entries()) {
       const Value& old = before[entry.key];
       if (old.is_map() && entry.value.is_map()) {
-        overrides.set_if_given(entry.key, between(old, entry.value, config::child_key(parent, entry.key)));
+        if (Value inner = between(old, entry.value, config::child_key(parent, entry.key)); !inner.is_null())
+          overrides.set(entry.key, std::move(inner));
       } else if (!before.contains(entry.key) || old != entry.value) {
         adds_keys = adds_keys || !before.contains(entry.key);
         overrides.set(entry);

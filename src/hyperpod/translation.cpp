@@ -200,6 +200,19 @@ Strings tokens_in(const Invocation& invocation) {
   return tokens;
 }
 
+Strings tokens_in(const Composition& composition) {
+  Strings tokens;
+  for (const auto& section : composition.tree.entries()) {
+    if (section.key == "recipes") continue;
+    Value settings = Value::map({{section.key, section.value}});
+    job::rewrite_texts(settings, [&](const std::string& text, const std::string& key) {
+      if (!text.contains("${") && check::looks_secret(key, text)) tokens.push_back(text);
+      return text;
+    });
+  }
+  return tokens;
+}
+
 std::string callers_role(const Value& job, Progress& progress) {
   const std::string arn =
       aws::Session({.region = job["region"].text(), .profile = job["profile"].text()}, progress).identity().arn;

@@ -24,6 +24,8 @@ Value exported(const Translation& translation);
 
 /// The tokens among the overrides, to be kept out of messages about them.
 Strings tokens_in(const Invocation& invocation);
+/// The same for those that the files hold, the recipe aside.
+Strings tokens_in(const Composition& composition);
 
 /// The name of the role whose keys are in use. This asks AWS.
 std::string callers_role(const Value& job, Progress& progress);
