@@ -25,6 +25,7 @@ if(SORTIE_TESTS)
   include(GoogleTest)
 endif()
 
+include(cmake/precompiled.cmake)
 include(cmake/layer.cmake)
 include(cmake/embed.cmake)
 

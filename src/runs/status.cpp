@@ -27,7 +27,7 @@ Value to_value(const Status& status) {
                             {"started", status.started.transform(seconds_since_1970)},
                             {"ended", status.ended.transform(seconds_since_1970)}});
   if (status.outside_failure) value.set("outside_failure", true);
-  if (status.lacked_capacity) value.set("lacked_capacity", true);
+
   value.set_if_given("details", status.details);
   value.set_if_given("runs", status.members);
   return value;
@@ -38,7 +38,7 @@ Status status_from(const Value& value) {
   Status status{.state = name == state_names.end() ? State::unknown : static_cast<State>(name - state_names.begin()),
                 .reason = value["reason"].text(),
                 .outside_failure = value["outside_failure"].boolean(),
-                .lacked_capacity = value["lacked_capacity"].boolean(),
+
                 .started = time_from(value["started"]),
                 .ended = time_from(value["ended"]),
                 .details = value["details"],

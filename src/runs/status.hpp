@@ -18,11 +18,10 @@ struct Status {
   std::string reason;
   /// It failed for want of something outside the job, such as torchrun or disk space.
   bool outside_failure = false;
-  /// The engine had no capacity or quota for it, so a `fallback` may take its place.
-  bool lacked_capacity = false;
   std::optional<Time> started;
   std::optional<Time> ended;
-  /// Further facts to show, such as `billable_seconds`: a flat map.
+  /// Further facts to show, such as `billable_seconds`: a flat map. `lacking`, as `capacity` or `quota`, lets a
+  /// `fallback` take the place of a job that has ended.
   Value details;
   /// For a campaign: a report for each of its jobs.
   Value members;
