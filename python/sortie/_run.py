@@ -77,10 +77,6 @@ class Run:
         words = ["logs", self.id, *(() if node is None else ("--node", str(node)))]
         return _program.text(words, boto_session=self._boto_session)
 
-    def metrics(self) -> dict[str, list[dict[str, float]]]:
-        """Each metric's `{time, value}` points."""
-        return dict(_program.ask(["metrics", self.id], boto_session=self._boto_session))
-
     def stop(self, *, kill: bool = False, wait: bool = True) -> Run:
         """Stopping a run that has ended does nothing."""
         self._follow("stop", *(("--kill",) if kill else ()), *(() if wait else ("--detach",)))

@@ -6,7 +6,6 @@ import difflib
 import json
 import warnings
 from collections.abc import Mapping, Sequence
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from sortie import _keys, _launch
@@ -200,25 +199,11 @@ class EstimatorBase:
     def _current_job_name(self) -> str | None:
         return self.latest_training_job.name if self.latest_training_job else None
 
-    def create_model(self, **arguments: Any) -> Any:
-        return import_module("sortie.model").from_estimator(self, **arguments)
+    def create_model(self, *_: Any, **__: Any) -> None:
+        raise NotSupported("hosting a model")
 
-    def deploy(
-        self,
-        initial_instance_count: int | None = None,
-        instance_type: str | None = None,
-        serializer: Any = None,
-        deserializer: Any = None,
-        *,
-        model_name: str | None = None,
-        **arguments: Any,
-    ) -> Any:
-        """Keywords that are not the endpoint's go to `create_model`."""
-        of_endpoint = {name: arguments.pop(name) for name in _OF_ENDPOINT if name in arguments}
-        model = self.create_model(**given(name=model_name), **arguments)
-        return model.deploy(
-            initial_instance_count, instance_type, serializer=serializer, deserializer=deserializer, **of_endpoint
-        )
+    def deploy(self, *_: Any, **__: Any) -> None:
+        raise NotSupported("hosting a model")
 
     def transformer(self, *_: Any, **__: Any) -> None:
         raise NotSupported("batch transform")
@@ -236,23 +221,6 @@ class EstimatorBase:
 
     def _last_request(self) -> dict[str, Any]:
         return dict(self.jobs[-1].run.plan.get("request", {})) if self.jobs else {}
-
-
-_OF_ENDPOINT = (
-    "accelerator_type",
-    "async_inference_config",
-    "container_startup_health_check_timeout",
-    "data_capture_config",
-    "endpoint_name",
-    "explainer_config",
-    "inference_recommendation_id",
-    "kms_key",
-    "model_data_download_timeout",
-    "serverless_inference_config",
-    "tags",
-    "volume_size",
-    "wait",
-)
 
 
 def _is_key(name: str) -> bool:
