@@ -32,8 +32,9 @@ bool looks_secret(std::string_view key, const std::string& text) {
   // A tokenizer's `eos_token` is <|endoftext|> or [SEP]; a path only says where a secret is.
   if (text.size() < shortest_secret || std::string_view("<[/").contains(text.front())) return false;
   return has_secret_name(key) || std::ranges::any_of(token_prefixes, [&](std::string_view prefix) {
+           // Hugging Face's have no separators, unlike a run named hf_llama3_8B_seq8k_gpu_pretrain.
            return text.starts_with(prefix) && text.size() >= prefix.size() + shortest_token_body &&
-                  is_made_of_alnum(text, "_-") && lower(text) != text;
+                  is_made_of_alnum(text.substr(prefix.size()), prefix == "hf_" ? "" : "_-") && lower(text) != text;
          });
 }
 

@@ -133,7 +133,8 @@ void container_paths_have_a_container(const Job& job, const Facts& facts, Report
 
 void hyperparameters_reach_the_script(const Job& job, const Facts&, Report& report) {
   for (const auto& name : job.hyperparameters.keys()) {
-    if (!contract::is_reserved_hyperparameter(name)) continue;
+    const bool is_the_recipes = name == "sagemaker_recipe_local_path" && job.document.contains("training_recipe");
+    if (is_the_recipes || !contract::is_reserved_hyperparameter(name)) continue;
     report.add({config::child_key("hyperparameters", name),
                 "SageMaker reserves this name, so the script gets no such argument",
                 "rename it if it is meant for the script"});

@@ -44,6 +44,9 @@ void find_below(const Shape& shape, std::string_view name, const std::string& pr
 
 std::string advice_for_unknown(const Shape& record, std::string_view name, const std::string& parent) {
   const Strings names = names_of(record);
+  // As the HyperPod launcher and Hydra spell it.
+  if (parent.empty() && (name == "recipes" || name == "+recipes" || name == "+recipe"))
+    return "write recipe.KEY=VALUE on the command line, and recipe_overrides in a file";
   if (auto hint = did_you_mean(name, names); !hint.empty()) return hint;
   if (Strings found; find_below(record, name, parent, found), !found.empty()) return "did you mean " + found[0] + "?";
   if (!parent.empty()) return "the keys here are " + join(names, ", ");

@@ -127,7 +127,8 @@ Found look_up(const Value& given, Progress& progress) {
   const std::string text = job::readable(given).text();
   if (remote::is_web_address(text)) return downloaded(given, progress);
 
-  const bool names_a_file = text.ends_with(".yaml") || text.ends_with(".yml") || text.ends_with(".json");
+  const std::string lowered = lower(text);
+  const bool names_a_file = lowered.ends_with(".yaml") || lowered.ends_with(".yml") || lowered.ends_with(".json");
   const fs::path file = WrittenPath{text, WrittenPath::of(given).base}.resolved();
   if (names_a_file && fs::is_regular_file(file)) return from_file(file);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "config/json.hpp"
 #include "config/merge.hpp"
 #include "config/path.hpp"
 #include "config/resolve.hpp"
@@ -42,7 +43,7 @@ class KeyWriter {
     if (const Value& name = recipe_.at("run.name"); name.is_text() && job::readable(name) == name)
       keys_.set("base_job_name", name);
     if (subject_.route.family == "neuron") add_compile_step();
-    if (subject_.is_channel_form() && keys_["hyperparameters"].contains("model_type")) add_nova_hyperparameters();
+    if (subject_.is_channel_form()) add_channel_hyperparameters();
     if (!subject_.on_sagemaker()) add_for_clusters();
     if (job_.backend == "slurm") add_for_slurm();
     if (job_.backend == "kubernetes") add_for_kubernetes();
@@ -153,6 +154,13 @@ class KeyWriter {
     const auto claim = std::ranges::find_if(volumes, [](const Value& volume) { return volume.contains("claim"); });
     if (job_.backend == "kubernetes" && claim != volumes.end())
       keys_.slot("environment").set("NEURON_COMPILE_CACHE_URL", (*claim)["mount"].text() + "/neuron_cache");
+  }
+
+  // The SDK sends Nova's as bare text, and LLMFT's and verl's as JSON.
+  void add_channel_hyperparameters() {
+    if (keys_["hyperparameters"].contains("model_type")) return add_nova_hyperparameters();
+    job::rewrite_texts(keys_.slot("hyperparameters"),
+                       [](const std::string& text, const std::string&) { return config::to_json(Value(text)); });
   }
 
   void add_nova_hyperparameters() {

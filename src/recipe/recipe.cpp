@@ -181,7 +181,9 @@ Value Recipe::merged() const {
   // The stored job's `vars` no longer hold the value.
   for (const Token& token : tokens_.all()) {
     Value* written = find_slot(content, token.key);
-    if (written != nullptr && written->text().contains("${vars.")) *written = "${oc.env:" + token.variable + "}";
+    const std::string reference = "${oc.env:" + token.variable + "}";
+    if (written != nullptr && written->text().contains("${vars.") && !written->text().contains(reference))
+      *written = reference;
   }
   return content;
 }

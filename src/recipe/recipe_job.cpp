@@ -62,6 +62,14 @@ void check_hardware(const Subject& subject, Findings& findings) {
                         .message = "a recipe runs on one instance type",
                         .hint = "use instance_type"});
   }
+  // The instance type chooses the Neuron code, which cannot read a recipe that was written for the GPU adapter.
+  if (subject.route.family == "neuron" && present == "trn" && !subject.recipe.at("use_smp_model").is_null()) {
+    findings.push_back({.code = "recipe.wrong-instance",
+                        .key = "instance_type",
+                        .message = fmt::format("the recipe has the GPU adapter's use_smp_model, and {} has no GPUs",
+                                               *subject.job.instance_type),
+                        .hint = "use a p or g type, or a recipe from `sortie recipes list trn1`"});
+  }
   if (needed.empty() || present.empty() || present == needed) return;
   findings.push_back(
       {.code = "recipe.wrong-instance",
@@ -91,6 +99,16 @@ void declare_tokens(Value& document, const Subject& subject, const Program& prog
       document.slot("secrets").set(token.variable, Value::map());
     }
   }
+}
+
+/// The shell reads a token from its variable.
+void name_tokens_in(Value& shell_lines, const Tokens& tokens) {
+  shell_lines = tokens.reveal_references(shell_lines);
+  job::rewrite_texts(shell_lines, [&](std::string text, const std::string&) {
+    for (const Token& token : tokens.all())
+      text = replace_all(text, job::late_marker_for("oc.env:" + token.variable), "${" + token.variable + "}");
+    return text;
+  });
 }
 
 void make_room_for_channel(Value& document, const Job& job, Findings& findings) {
@@ -152,6 +170,7 @@ void RecipeJob::make_plain(Value& document, Job job, const std::optional<std::st
 
   Value keys = job_keys(subject, program, findings);
   config::merge(keys, counts);
+  if (keys.contains("setup")) name_tokens_in(keys.slot("setup"), recipe_.tokens());
   if (!keys.contains("distribution") && !job.document.contains("distribution")) keys.erase("processes_per_host");
   declare_tokens(document, subject, program, findings);
   if (subject.is_channel_form()) make_room_for_channel(document, job, findings);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "check/exposed_secrets.hpp"
+#include "config/path.hpp"
 #include "job/late_values.hpp"
 
 namespace sortie::recipe {
@@ -34,6 +35,27 @@ bool is_secret(const std::string& key, const std::string& text) {
   return key.ends_with("access_token") || check::looks_secret(key, text);
 }
 
+/// The words of a longer text, such as a shell line or a URL, that are tokens by their form.
+Strings tokens_within(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return !is_made_of_alnum({&c, 1}, "_-"); }, ' ');
+  Strings words = split(text, ' ');
+  std::erase_if(words, [](const std::string& word) { return !check::looks_secret("", word); });
+  return words;
+}
+
+/// Each NAME of `${oc.env:NAME}` that is named like a secret, unless it is escaped or inside another reference.
+Strings secret_variables_within(std::string_view text) {
+  Strings names;
+  for (auto at = text.find("${"); at != std::string_view::npos; at = text.find("${", at + 1)) {
+    const auto before = text.substr(0, at);
+    const auto name = variable_in(text.substr(at, text.find('}', at) - at + 1));
+    if (!name || before.ends_with('\\') || std::ranges::count(before, '{') != std::ranges::count(before, '}')) continue;
+    // A stored job has RECIPE_TOKEN_2 and so on for what `tokens_within` found.
+    if (name->starts_with("RECIPE_TOKEN_") || check::looks_secret(*name, "any long value")) names.push_back(*name);
+  }
+  return names;
+}
+
 /// A short value may be part of innocent text.
 bool is_distinctive(const Token& token) {
   constexpr std::size_t shortest = 8;
@@ -56,6 +78,15 @@ void Tokens::take_from(Value& recipe, bool is_resolved) {
     const auto variable = variable_in(text);
     if (variable && !std::ranges::contains(tokens_, *variable, &Token::variable)) tokens_.push_back({key, *variable});
     return variable ? mark_for(*variable) : text;
+  });
+  job::rewrite_texts(recipe, [&](std::string text, const std::string& key) {
+    if (is_resolved || is_secret(key, text)) return text;
+    for (const auto& word : tokens_within(text)) token_for(config::child_key(key, "token"), word);
+    for (const auto& variable : secret_variables_within(text)) {
+      if (!std::ranges::contains(tokens_, variable, &Token::variable)) tokens_.push_back({key, variable});
+      text = replace_all(text, reference_to(variable), mark_for(variable));
+    }
+    return text;
   });
   for (const Token& token : tokens_) {
     if (!is_distinctive(token)) continue;

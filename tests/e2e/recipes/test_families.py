@@ -18,6 +18,7 @@ NOVA = {"run": {"model_type": "amazon.nova-lite", "model_name_or_path": "lite/pr
 VERL = {"run": {"model_type": "verl"}, "trainer": TRAINER, "ray_cluster": {}, "training_config": {"data": {"seed": 1}}}
 EVALUATION = {"run": {"replicas": 2}, "evaluation": {"task": "mmlu"}}
 INIT = {"kubernetes": {"init_containers": [{"name": "init", "image": "init:1"}]}}
+HUB_TOKEN = "hf_" + "MadeUp" * 5
 ROLE = "arn:aws:iam::123456789012:role/Training"
 
 
@@ -71,6 +72,12 @@ def test_each_family_starts_its_own_program(sortie, job, recipe, backend, keys, 
         (NOVA | {"training_config": {"rollout": {}}}, "kubernetes", {}, ("recipe.other-backend", "training_recipe")),
         (ADAPTER, "kubernetes", {"instance_type": "ml.m5.xlarge"}, ("recipe.wrong-instance", "instance_type")),
         (NEURON, "kubernetes", {}, ("recipe.wrong-instance", "instance_type")),
+        (
+            ADAPTER | {"use_smp_model": True},
+            "sagemaker",
+            {"instance_type": "ml.trn1.32xlarge"},
+            ("recipe.wrong-instance", "instance_type"),
+        ),
         (
             LLMFT,
             "sagemaker",
@@ -139,6 +146,30 @@ def test_sagemaker_uploads_the_recipe_as_its_last_channel(sortie, aws, job):
     )
     saved = aws.client("s3").get_object(Bucket=bucket, Key=prefix + "recipe.yaml")["Body"].read()
     assert yaml.safe_load(saved) == NOVA
+
+
+@pytest.mark.parametrize("recipe", [LLMFT, VERL])
+def test_llmft_and_verl_get_the_recipes_path_as_json_and_without_a_warning(sortie, job, recipe):
+    plan = sortie.json("plan", job(recipe, "sagemaker"))
+
+    path = plan["request"]["HyperParameters"]["sagemaker_recipe_local_path"]
+    assert path == '"/opt/ml/input/data/recipe/recipe.yaml"'
+    assert "argument.reserved" not in [each["code"] for each in plan["findings"]]
+
+
+@pytest.mark.parametrize(
+    ("written", "variable"),
+    [(HUB_TOKEN, "RECIPE_TOKEN"), ("${oc.env:HF_TOKEN}", "HF_TOKEN"), ("${run.hf_token}", "RECIPE_HF_TOKEN")],
+)
+def test_a_token_in_a_shell_line_is_read_from_its_variable(sortie, job, written, variable):
+    run = ADAPTER["run"] | {"hf_token": "made-up-token-123"}
+    recipe = ADAPTER | {"run": run, "pre_script": [f"login --token={written}"]}
+
+    plan = sortie.json("plan", job(recipe, "slurm"), env={"HF_TOKEN": HUB_TOKEN})
+
+    assert plan["job"]["setup"][-1] == f"login --token=${{{variable}}}"
+    assert variable in plan["job"]["secrets"]
+    assert HUB_TOKEN not in json.dumps(plan)
 
 
 def test_the_published_image_comes_from_the_collection(sortie, job):

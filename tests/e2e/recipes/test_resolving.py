@@ -189,3 +189,30 @@ def test_a_token_is_masked_in_a_line_that_cannot_be_read(sortie):
 
     assert "hf_access_token: ***" in reply.err
     assert TOKEN not in reply.err
+
+
+def test_a_long_name_with_a_capital_is_no_token(sortie, job):
+    name = "hf_llama3_8B_seq8k_gpu_pretrain"
+
+    assert sortie.json("plan", job(), f"recipe.run.name={name}")["recipe"]["run"]["name"] == name
+
+
+def test_a_rerun_takes_the_token_from_its_variable(sortie, job, stored_bytes):
+    sortie("run", job(), f"recipe.model.hf_access_token={TOKEN}", check=True)
+
+    again = sortie("rerun", "last", env={"RECIPE_HF_ACCESS_TOKEN": TOKEN + "4"}, check=True)
+
+    assert seen_by_script(again)["reversed_token"] == "4" + TOKEN[::-1]
+    assert TOKEN.encode() not in stored_bytes()
+
+
+def test_a_files_ending_may_be_in_capitals(sortie):
+    sortie.write("TINY.YAML", RECIPE)
+
+    assert sortie.json("recipes", "show", "TINY.YAML")["run"]["name"] == "tiny"
+
+
+def test_the_launchers_spelling_of_an_override_is_shown_ours(sortie, job):
+    [finding] = sortie.json("plan", job(), "recipes.model.hidden_size=8", status=2)["findings"]
+
+    assert "recipe.KEY=VALUE" in finding["hint"]
