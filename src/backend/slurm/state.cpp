@@ -58,6 +58,12 @@ constexpr std::array waiting_reasons{
     Meaning{"PartitionConfig", State::queued, "it asks for more than the partition has"},
 };
 
+/// Options of srun that a plugin brings, and what to do on a cluster without it.
+constexpr std::array plugin_options{
+    Meaning{"--container-image", State::failed, "the cluster has no pyxis: set slurm.container to docker or none"},
+    Meaning{"--auto-resume", State::failed, "only HyperPod has auto-resume: leave slurm.auto_resume out"},
+};
+
 /// The causes that attempt.sh gives for an attempt that it cut short.
 constexpr std::array causes{
     Meaning{"stop", State::stopped, "stopped on request"},
@@ -94,6 +100,14 @@ std::string why_it_waits(const std::string& word) {
   return meaning != nullptr ? fmt::format("{} ({})", meaning->reason, word) : word;
 }
 
+std::string with_advice(const std::string& batch_log) {
+  for (const Meaning& option : plugin_options) {
+    if (batch_log.contains(fmt::format("unrecognized option '{}", option.word)))
+      return with_detail(option.reason, batch_log);
+  }
+  return batch_log;
+}
+
 Status from_results(const Traces& traces, int node_count) {
   Status status = backend::status_of_results(traces.results);
   const bool all_told = std::cmp_equal(traces.results.size(), node_count);
@@ -108,7 +122,7 @@ Status from_results(const Traces& traces, int node_count) {
       .state = State::failed,
       .exit_code = traces.exit_code,
       .reason = with_detail(fmt::format("srun exited with code {}, and not every node left a result", traces.exit_code),
-                            traces.batch_log),
+                            with_advice(traces.batch_log)),
       .outside_failure = traces.results.empty()};
 }
 

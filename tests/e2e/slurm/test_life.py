@@ -210,3 +210,9 @@ def test_an_mpi_job_has_several_ranks_in_each_nodes_one_task(cluster, sortie):
     log = sortie("run", cluster.job(script, distribution="mpi", instance_count=2, processes_per_host=2), check=True).out
 
     assert log.count("sum 6") == 4
+
+
+def test_a_cluster_without_pyxis_is_told_what_to_set(cluster, sortie):
+    sortie("run", cluster.job("print('never')", image_uri="train:1"))
+
+    assert "set slurm.container to docker or none" in cluster.status()["reason"]
