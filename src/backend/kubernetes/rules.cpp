@@ -122,6 +122,18 @@ void quantities_are_valid(const Layout& layout, const Value&, Report& report) {
   }
 }
 
+void resources_are_well_named(const Layout& layout, const Value&, Report& report) {
+  for (const char* section : {"resources", "limits", "ray.head_resources", "ray.submitter_resources"}) {
+    for (const auto& name : config::lookup(given(layout), section).keys()) {
+      const bool is_built_in =
+          name == "cpu" || name == "memory" || name == "ephemeral-storage" || name.starts_with("hugepages-");
+      if (is_built_in || name.contains('/')) continue;
+      report.add({config::child_key(own_key(section), name), "Kubernetes has no such resource",
+                  "use cpu, memory, ephemeral-storage, hugepages-SIZE, or a device such as nvidia.com/gpu"});
+    }
+  }
+}
+
 void check_volumes(const std::vector<Volume>& volumes, const std::string& list, Report& report) {
   for (std::size_t index = 0; index < volumes.size(); ++index) {
     const Volume& volume = volumes[index];
@@ -315,6 +327,7 @@ constexpr std::array rules{
     KubernetesRule{"kubernetes.bad-name", Severity::error, other_names_are_valid},
     KubernetesRule{"kubernetes.bad-label", Severity::error, labels_are_valid},
     KubernetesRule{"kubernetes.bad-quantity", Severity::error, quantities_are_valid},
+    KubernetesRule{"kubernetes.bad-resource", Severity::error, resources_are_well_named},
     KubernetesRule{"kubernetes.bad-volume", Severity::error, volumes_are_valid},
     KubernetesRule{"kubernetes.bad-storage", Severity::error, storage_is_valid},
     KubernetesRule{"kubernetes.needs-storage", Severity::error, has_storage_where_needed},

@@ -163,6 +163,7 @@ def test_a_generated_name_suits_the_kind(sortie, job, base, start):
         ({"namespace": "-x"}, {}, "bad-name", "kubernetes.namespace"),
         ({"labels": {"team": "a b"}}, {}, "bad-label", "kubernetes.labels.team"),
         ({"resources": {"memory": "4GB"}}, {}, "bad-quantity", "kubernetes.resources.memory"),
+        ({"resources": {"gpu": 8}}, {}, "bad-resource", "kubernetes.resources.gpu"),
         ({"volumes": [{"mount": "data"}]}, {}, "bad-volume", "kubernetes.volumes[0].mount"),
         ({"storage": "/fsx"}, {}, "bad-storage", "kubernetes.storage"),
         ({}, {"inputs": {"train": "src"}}, "needs-storage", "inputs.train"),
