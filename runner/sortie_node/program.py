@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+from codecs import BOM_UTF8
 from typing import NamedTuple, Sequence
 
 from .environment import STRING_LIMIT, room, size_of
-from .files import write_text
+from .files import replacing, write_text
 from .job import Job
 from .outcome import CannotStart
+from .source import STAMP
 
 # Does what `python FILE` or `python -m MODULE` does, with a command line that is too long for the kernel.
 FROM_FILE = """\
@@ -46,7 +48,10 @@ def worker_program(job: Job, python: str, through: Sequence[str] = ()) -> Progra
     elif is_python(job):
         return python_program(job, python, [*through, _entry_point(job), *job.args])
     else:
-        argv = _executable(os.path.join(job.folders.code, _entry_point(job)))
+        path = os.path.join(job.folders.code, _entry_point(job))
+        if os.path.exists(os.path.join(job.folders.code, STAMP)):
+            _undo_windows_format(path)
+        argv = _executable(path)
     return Program([*argv, *job.args], signal_group=True)
 
 
@@ -76,6 +81,19 @@ def _entry_point(job: Job) -> str:
     if job.spec.working_dir:
         return os.path.join(job.folders.code, name)
     return f"./{name}" if name.startswith("-") else name
+
+
+def _undo_windows_format(path: str) -> None:
+    """A shell takes a BOM or a CR as part of a word. In place, as scripts find their neighbours through $0."""
+    with open(path, "rb") as file:
+        first = file.readline(4096)
+        if b"\0" in first or not (first.startswith(BOM_UTF8) or first.endswith(b"\r\n")):
+            return
+        text = first + file.read()
+    text = text[len(BOM_UTF8) :] if text.startswith(BOM_UTF8) else text
+    with replacing(path) as draft, open(draft, "wb") as copy:
+        copy.write(text.replace(b"\r\n", b"\n"))
+        os.chmod(draft, os.stat(path).st_mode)
 
 
 def _executable(path: str) -> list[str]:

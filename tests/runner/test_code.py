@@ -121,6 +121,14 @@ def test_other_entry_points_need_no_run_bit(job, name, content):
     assert job.run().stdout == b"it's $HOME; *"
 
 
+@pytest.mark.parametrize("start", ["", "#!/bin/sh\r\n", "\ufeff#!/bin/sh\r\n"], ids=["bare", "first line", "BOM"])
+def test_a_shell_script_saved_on_windows_runs(job, start):
+    job.files = {"bin/run.sh": f'{start}set -e\r\ncd "${{0%/*}}"\r\n\r\ncat beside\r\n', "bin/beside": "kept\r\n"}
+    job.spec.update(start={"kind": "script", "entry_point": "bin/run.sh"})
+
+    assert job.run().stdout == b"kept\r\n"
+
+
 def test_a_module_runs_with_its_arguments(job):
     job.script("print(json.dumps([__package__, sys.argv[1:]]))", name="lab/train.py")
     job.spec.update(start={"kind": "module", "module": "lab.train"}, args=["-m"])
