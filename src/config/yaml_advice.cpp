@@ -61,6 +61,9 @@ struct Cause {
 constexpr std::array causes{
     Cause{[](const Scene& s) { return s.says("tab character") || s.after.starts_with('\t'); },
           {"config.tab", "YAML does not allow a tab here", "indent with spaces"}},
+    Cause{[](const Scene& s) { return trim(s.line).starts_with("```"); },
+          {"config.syntax", "this line is a Markdown fence, copied with the text",
+           "remove the lines that start with ```"}},
     Cause{[](const Scene& s) { return has_hard_space_as_syntax(s.line); }, hard_space_advice},
     Cause{[](const Scene& s) { return s.reads("quoted scalar") && has_drive_letter(s.context); },
           {"config.backslash", "in double quotes, the backslashes of a Windows path start escapes",

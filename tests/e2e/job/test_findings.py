@@ -167,3 +167,10 @@ def test_a_tokenizer_is_no_secret(sortie):
     text = "entry_point: train.py\nhyperparameters: {tokenizer: bert-base-cased, eos_token: <|endoftext|>}\n"
 
     assert findings(sortie, text, status=0) == []
+
+
+def test_a_markdown_fence_that_was_copied_with_the_job_is_named(sortie):
+    [finding] = findings(sortie, "```yaml\nentry_point: train.py\n```\n")
+
+    assert finding["line"] == 1
+    assert "Markdown fence" in finding["message"]
