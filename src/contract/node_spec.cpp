@@ -134,9 +134,12 @@ std::vector<bundle::GeneratedFile> runner_files(const NodeSpec& node) {
       {"runner.pyz", std::string(runner_archive())},
       {"node.json", config::to_json(node.runner_config, config::JsonStyle::python) + "\n"}};
   if (!node.setup.empty()) {
+    // A line such as `test -d /data` fails without a word. Only bash knows which it was, and gives it unexpanded.
+    const std::string report =
+        R"sh([ -z "${BASH_VERSION-}" ] || trap 'echo "sortie: setup got code $? from: $BASH_COMMAND" >&2' ERR)sh";
     // A function keeps the runner's arguments from scripts that are sourced, such as conda's `activate`.
-    files.push_back(
-        {"setup.sh", "set -e\njob_setup() {\n:\n" + join(node.setup, "\n") + "\n}\njob_setup\nexec \"$@\"\n"});
+    const std::string function = "job_setup() {\n" + report + "\n" + join(node.setup, "\n") + "\n}\n";
+    files.push_back({"setup.sh", "set -e\n" + function + "job_setup\nexec \"$@\"\n"});
   }
   return files;
 }

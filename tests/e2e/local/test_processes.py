@@ -76,6 +76,30 @@ def test_a_failing_setup_line_ends_the_job_with_its_words(sortie):
     assert "no such module" in run["reason"]
 
 
+def test_a_setup_line_that_fails_in_silence_is_named_without_its_values(sortie):
+    job = sortie.job({"command": ["true"], "setup": ["KEY=made-up", 'test -d "$KEY"', "true"]})
+
+    reason = sortie.json("run", job, status=1)["reason"]
+
+    assert reason.endswith('setup got code 1 from: test -d "$KEY"')
+
+
+@pytest.mark.parametrize(
+    ("key", "path", "code"),
+    [
+        ("checkpoints", "last.pt", "local.not-a-folder"),
+        ("initial_checkpoints", "last.pt", "local.not-a-folder"),
+        ("initial_checkpoints", "absent", "input.missing"),
+    ],
+)
+def test_a_checkpoint_folder_that_is_none_is_bad_input(sortie, key, path, code):
+    sortie.write("last.pt", "weights")
+
+    [finding] = sortie.json("check", sortie.job({"command": ["true"], "local": {key: path}}), status=2)["findings"]
+
+    assert (finding["code"], finding["key"]) == (code, f"local.{key}")
+
+
 def test_the_gpus_are_split_among_the_nodes(sortie):
     sortie.write(
         "train.py",
