@@ -51,7 +51,6 @@ struct Engine {
   [[nodiscard]] RegistryAnswer ask_by_pulling(const std::string& name, const std::optional<std::string>& platform,
                                               Progress& progress) const;
 
- private:
   [[nodiscard]] bool is_podman() const { return std::filesystem::path(program).filename() == "podman"; }
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/tool.hpp"
+#include "image/engine.hpp"
 #include "job/written_path.hpp"
 
 namespace sortie::local {
@@ -10,7 +11,7 @@ namespace {
 
 Strings gpu_options(const std::string& engine, const Strings& gpus) {
   Strings options;
-  if (engine == "podman") {
+  if (image::Engine{engine}.is_podman()) {
     for (const auto& gpu : gpus) options.append_range(Strings{"--device", "nvidia.com/gpu=" + gpu});
   } else if (!gpus.empty()) {
     options = {"--gpus", backend::csv_field("device=" + join(gpus, ","))};
@@ -47,6 +48,16 @@ Strings Containers::run_command(const ContainerNode& node) const {
 }
 
 void Containers::create_network() const { tool_output({.argv = {engine, "network", "create", network}}); }
+
+void Containers::require_name_service() const {
+  // Docker has one built in. Podman's is a package of its own, and without it the nodes would wait for minutes.
+  if (!image::Engine{engine}.is_podman()) return;
+  const auto result = run_tool({.argv = {engine, "network", "inspect", "--format", "{{.DNSEnabled}}", network}});
+  if (trim(result.out) != "false") return;
+  throw outside_error("local.no-name-service",
+                      "Podman's networks have no DNS here, so the nodes cannot find each other",
+                      "install netavark and aardvark-dns, or under CNI the dnsname plugin; or use one node");
+}
 
 void Containers::remove_nodes(const Strings& hosts) const {
   Strings names;

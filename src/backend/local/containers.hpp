@@ -37,6 +37,8 @@ struct Containers {
   [[nodiscard]] Strings run_command(const ContainerNode& node) const;
 
   void create_network() const;
+  /// Fails if the nodes could not find each other by name on the network.
+  void require_name_service() const;
   /// Kills and removes the containers. Those that are gone already are no failure.
   void remove_nodes(const Strings& hosts) const;
   void remove_network() const;

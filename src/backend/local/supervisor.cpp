@@ -69,6 +69,7 @@ class Supervisor {
     Named<std::string> shared{{"SORTIE_CLUSTER_KEY", random_word(32)}};
     if (containers_) {
       containers_->create_network();
+      if (plan_["processes"].size() > 1) containers_->require_name_service();
     } else {
       adopt_orphans();
       port_ = reserve_port();
@@ -155,7 +156,11 @@ class Supervisor {
     if (size > tail_bytes) tail.erase(0, tail.find('\n') + 1);
     // 125 is the container engine's own failure; 126 and 127 are a program that it or `setup` could not start.
     bool unready = *node.exit_code >= 125 && *node.exit_code <= 127;
-    if (unready) tail += "\ncheck that the node has what `setup` and `python` name";
+    if (containers_ && *node.exit_code == 125) {
+      tail += fmt::format("\ncheck `local.run_args`, and that `{} run` can start the image", containers_->engine);
+    } else if (unready) {
+      tail += "\ncheck that the node has what `setup` and `python` name";
+    }
     if (fs::space(layout_.root).available < little_space) {
       unready = true;
       tail = system_error("write to", layout_.root.native(), ENOSPC).what();

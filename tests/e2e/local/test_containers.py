@@ -6,6 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
+from support.engines import program
 from support.waiting import wait_until
 
 
@@ -78,3 +79,44 @@ def test_the_containers_end_with_a_killed_supervisor(sortie, docker, run_in):
     assert sortie.json("wait", "last", status=1)["state"] == "failed"
     sortie("clean", "last", check=True)
     assert leftovers(docker, run) == []
+
+
+def test_options_that_the_engine_refuses_exit_3_and_name_the_key(run_in):
+    run = run_in({"command": ["true"], "local": {"run_args": ["--no-such-option"]}}, status=3)
+
+    assert "check `local.run_args`" in run["reason"]
+
+
+@pytest.fixture
+def podman_without_dns(sortie, docker, tmp_path):
+    program("podman", "podman")
+    plugins = tmp_path / "plugins"
+    plugins.mkdir()
+    for plugin in Path("/usr/lib/cni").iterdir():
+        if plugin.name != "dnsname":
+            (plugins / plugin.name).symlink_to(plugin)
+    # Podman's run folder must have a short path, and its own limits may be above this machine's.
+    files = {
+        "CONTAINERS_STORAGE_CONF": f'[storage]\ndriver="vfs"\ngraphroot="{tmp_path}/images"\nrunroot="/run/no-dns"\n',
+        "CONTAINERS_CONF": f'[network]\nnetwork_backend="cni"\ncni_plugin_dirs=["{plugins}"]\n'
+        f'network_config_dir="{tmp_path}/networks"\n'
+        '[containers]\ndefault_ulimits=["nofile=1024:1024", "nproc=1024:1024"]\n',
+        "REGISTRY_AUTH_FILE": "{}",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    variables = {name: tmp_path / name for name in files}
+    sortie.env.update(variables)
+    sortie.add_to_path("/usr/sbin")  # for iptables
+    docker("save", "--output", tmp_path / "base.tar", docker.base_image)
+    settings = [f"{name}={path}" for name, path in variables.items()]
+    docker.run("env", *settings, "podman", "load", "--input", tmp_path / "base.tar")
+
+
+def test_podman_without_dns_runs_one_node_and_says_why_it_cannot_run_two(sortie, podman_without_dns, run_in):
+    job = {"command": ["hostname"], "local": {"engine": "podman"}}
+
+    run_in(dict(job))
+    assert sortie("logs", "last").out.splitlines()[-1] == "algo-1"
+
+    assert "aardvark-dns" in run_in(dict(job), "instance_count=2", "max_run=5", status=3)["reason"]
