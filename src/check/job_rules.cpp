@@ -31,6 +31,12 @@ void has_one_program(const Job& job, const Facts&, Report& report) {
   report.add({given.back(), join(given, " and ") + " each name what to run", "keep one, and set the others to null"});
 }
 
+void module_is_no_file(const Job& job, const Facts&, Report& report) {
+  if (!job.module || (!job.module->ends_with(".py") && !job.module->contains('/'))) return;
+  report.add(
+      {"module", "this is a file's name, and a module's has dots: package.train", "name a file under entry_point"});
+}
+
 void command_starts_its_own_ranks(const Job& job, const Facts&, Report& report) {
   if (job.command.empty() || job.distribution.launcher == Launcher::none) return;
   report.add({"distribution", "a command runs once on each node, so no distribution can start it",
@@ -170,6 +176,7 @@ using JobRule = Rule<Job, Facts>;
 constexpr std::array rules{
     JobRule{"program.missing", Severity::error, has_a_program},
     JobRule{"program.several", Severity::error, has_one_program},
+    JobRule{"program.not-a-module", Severity::error, module_is_no_file},
     JobRule{"distribution.with-command", Severity::error, command_starts_its_own_ranks},
     JobRule{"distribution.needs-python", Severity::error, launcher_gets_python},
     JobRule{"distribution.several", Severity::error, has_one_launcher},

@@ -62,7 +62,11 @@ CLI::Option* declare(CLI::App& app, const Parameter& parameter) {
 Error unexpected_word(const CommandSpec& command, const std::string& word) {
   Strings options{"--json", "--help"};
   for (const auto& parameter : command.parameters) options.push_back(parameter.name);
-  const auto hint = word.starts_with('-') ? did_you_mean(word.substr(0, word.find('=')), options) : "";
+  const auto name = word.substr(0, word.find('='));
+  auto hint = word.starts_with('-') ? did_you_mean(name, options) : "";
+  if (hint.empty() && word.starts_with("--") && std::ranges::contains(options, "JOB")) {
+    hint = fmt::format("to give it to the script, write hyperparameters.{}=VALUE", name.substr(2));
+  }
   return input_error("cli.usage", fmt::format("`sortie {}` does not take {}", command.name, word),
                      hint.empty() ? fmt::format("see `sortie {} --help`", command.name) : hint);
 }

@@ -23,6 +23,7 @@ def test_every_command_has_help_with_an_example(sortie):
         (["stauts"], "did you mean status?"),
         (["job.yaml"], "sortie run job.yaml"),
         (["run", "job.yaml", "--detatch"], "did you mean --detach?"),
+        (["run", "job.yaml", "--epochs", "3"], "hyperparameters.epochs="),
         (["run"], "sortie run job.yaml"),
         (["status", "last"], "sortie list"),
         (["clean", "--older-than", "soon"], "14d"),

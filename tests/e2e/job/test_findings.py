@@ -110,6 +110,10 @@ def test_a_doubt_is_one_warning_on_its_key(sortie, line, code, key):
     assert summary(findings(sortie, f"entry_point: train.py\n{line}\n", status=0)) == [("warning", code, key)]
 
 
+def test_a_file_is_no_module(sortie):
+    assert summary(findings(sortie, "module: train.py")) == [("error", "program.not-a-module", "module")]
+
+
 def test_a_value_that_cannot_be_resolved_is_reported_once(sortie):
     [finding] = findings(sortie, "entry_point: ${vars.scrpit}\nvars: {script: train.py}\n")
 
