@@ -14,7 +14,17 @@ from .devices import count_devices
 from .environment import for_script
 from .job import Job
 from .launch import Launch, runner_command
-from .outcome import STOPPED_CODE, CannotStart, Ending, forget_last_attempt, from_os_error, not_started, record, say
+from .outcome import (
+    STOPPED_CODE,
+    CannotStart,
+    Ending,
+    Unready,
+    forget_last_attempt,
+    from_os_error,
+    not_started,
+    record,
+    say,
+)
 from .peers import Peers
 from .program import worker_program
 from .requirements import install
@@ -22,6 +32,8 @@ from .sagemaker import write_config_files
 from .source import choose_start, provide_code
 from .spec import Spec
 from .supervisor import PASSED_ON, Supervisor, stop_signals
+
+WAIT_WITHOUT_LAUNCHER = 30.0  # the most seconds for the first node's name
 
 
 class Stopped(BaseException):
@@ -109,9 +121,20 @@ def _prepare(spec: Spec, cluster: Cluster) -> Job:
     return job
 
 
+def _wait_for_first_node(job: Job) -> None:
+    if job.distribution != "none" or job.start["kind"] == "command":
+        wait_for_master(job.cluster, job.spec.rendezvous_timeout)
+        return
+    # These nodes may never meet, and the first may have ended already and taken its name with it.
+    try:
+        wait_for_master(job.cluster, min(job.spec.rendezvous_timeout, WAIT_WITHOUT_LAUNCHER))
+    except Unready as error:
+        say(f"{error}; starting without it")
+
+
 def _plan(job: Job) -> tuple[Launch, Peers]:
     if len(job.cluster.hosts) > 1:
-        wait_for_master(job.cluster, job.spec.rendezvous_timeout)
+        _wait_for_first_node(job)
     if job.distribution == "torchrun":
         from . import torchrun
 

@@ -207,7 +207,7 @@ def test_the_first_nodes_name_may_resolve_late(job, bed):
     job.prefix = bed.prefix
     job.script("print(1)")
     node = job.start(rank=1, of=2, env={"SORTIE_MASTER_ADDR": "late-node"})
-    node.wait_for("waiting up to 300 s for the name late-node")
+    node.wait_for("waiting up to 30 s for the name late-node")
     assert node.stdout == b""
 
     with open(bed.folder / "hosts", "a") as hosts:
@@ -216,10 +216,24 @@ def test_the_first_nodes_name_may_resolve_late(job, bed):
     assert node.printed == [1]
 
 
-def test_a_name_that_never_resolves_is_named(job, bed):
+def test_a_script_with_no_distribution_runs_though_the_first_node_is_gone(job, bed):
     job.prefix = bed.prefix
     job.spec["rendezvous_timeout"] = 0.2
+    job.script("print(1)")
+
+    node = job.run(rank=1, of=2, env={"SORTIE_MASTER_ADDR": None})
+
+    assert (node.code, node.printed) == (0, [1])
+    assert "algo-1, did not resolve within 0.2 s; starting without it" in node.stderr
+
+
+@pytest.mark.parametrize(
+    "spec", [{"distribution": {"kind": "torchrun"}}, {"start": {"kind": "command", "argv": ["true"]}}]
+)
+def test_a_name_that_never_resolves_is_named(job, bed, spec):
+    job.prefix = bed.prefix
     job.script("")
+    job.spec.update(spec, rendezvous_timeout=0.2)
 
     result = job.run(rank=1, of=2, env={"SORTIE_MASTER_ADDR": None}).result
 
