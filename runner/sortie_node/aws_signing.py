@@ -11,6 +11,16 @@ from urllib.parse import urlsplit
 if TYPE_CHECKING:
     from .aws_keys import Keys
 
+# By the start of a region's name. A test holds it to the catalog's partitions.tsv.
+DOMAINS = {
+    "cn-": "amazonaws.com.cn",
+    "eusc-de-": "amazonaws.eu",
+    "us-iso-": "c2s.ic.gov",
+    "us-isob-": "sc2s.sgov.gov",
+    "eu-isoe-": "cloud.adc-e.uk",
+    "us-isof-": "csp.hci.ic.gov",
+}
+
 
 def custom_endpoint(variables: Mapping[str, str], service_id: str) -> str:
     """`service_id` is as in the variable's name, such as `secrets_manager`."""
@@ -19,7 +29,7 @@ def custom_endpoint(variables: Mapping[str, str], service_id: str) -> str:
 
 
 def endpoint(variables: Mapping[str, str], service_id: str, region: str) -> str:
-    domain = "amazonaws.com.cn" if region.startswith("cn-") else "amazonaws.com"
+    domain = next((domain for start, domain in DOMAINS.items() if region.startswith(start)), "amazonaws.com")
     return custom_endpoint(variables, service_id) or f"https://{service_id.replace('_', '')}.{region}.{domain}"
 
 
