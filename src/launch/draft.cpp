@@ -1,9 +1,13 @@
 #include "launch/draft.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "check/job_rules.hpp"
 #include "check/verdict.hpp"
+#include "config/path.hpp"
 #include "image/maker.hpp"
 #include "job/instance_names.hpp"
 #include "job/keys.hpp"
@@ -33,6 +37,22 @@ Value bundle_value(const contract::Code& code) {
                                         {"fetched", from->fetched}}));
   }
   return value;
+}
+
+/// A back end whose secret store bounds a value says so in its plan's `engine`. Such a store holds no empty one.
+void check_secret_sizes(const Job& job, const Plan& plan, const Named<std::string>& values, Findings& findings) {
+  const Value& most = plan.engine["most_secret_bytes"];
+  if (most.is_null()) return;
+  for (const auto& [name, value] : values) {
+    const auto secret = std::ranges::find(job.secrets, name, [](const auto& each) { return each.first; });
+    if (value.empty() ? secret->second.optional : std::cmp_less_equal(value.size(), most.integer())) continue;
+    findings.push_back({.code = "secret.bad-size",
+                        .key = config::child_key("secrets", name),
+                        .message = fmt::format("the value has {} bytes, and a secret on {} holds 1 to {}", value.size(),
+                                               job.backend, most.integer()),
+                        .hint = value.empty() ? "give it a value, or mark the secret `optional: true`"
+                                              : "keep it in Secrets Manager, and write {secrets_manager: NAME}"});
+  }
 }
 
 }  // namespace
@@ -170,6 +190,7 @@ Named<std::string> Draft::read_secrets() {
     if (known != known_secrets_.end() && !secret.env && !secret.file) secret.value = known->second;
   }
   auto values = job::read_secrets(job, findings);
+  check_secret_sizes(job, plan_, values, findings);
   findings_of_loading_.append_range(findings);
   add_findings(std::move(findings));
   return values;

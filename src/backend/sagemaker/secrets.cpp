@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "catalog/limits.hpp"
-#include "config/path.hpp"
-
 namespace sortie::sagemaker {
 namespace {
 
@@ -36,15 +33,9 @@ Strings secret_parameters(const Blueprint& blueprint) {
 }
 
 void store_secrets(aws::Session& session, const std::string& run_id, const Named<std::string>& values) {
-  const auto limit = catalog::limit("ssm.value.bytes");
   for (const auto& [name, value] : values) {
-    if (!limit.allows(static_cast<std::int64_t>(value.size()))) {
-      throw input_error({.code = "secret.bad-size",
-                         .key = config::child_key("secrets", name),
-                         .message = fmt::format("the value has {} bytes, and an SSM parameter holds {} to {}",
-                                                value.size(), limit.least, limit.most),
-                         .hint = "keep it in Secrets Manager, and write {secrets_manager: NAME}"});
-    }
+    // SSM holds no empty value, so an optional secret that is empty is absent.
+    if (value.empty()) continue;
     session.call(
         aws::Service::ssm, "PutParameter",
         Value::map(

@@ -13,6 +13,7 @@
 #include "backend/sagemaker/training_job.hpp"
 #include "backend/sagemaker/uploads.hpp"
 #include "base/parallel.hpp"
+#include "catalog/limits.hpp"
 #include "image/reference.hpp"
 #include "job/name.hpp"
 
@@ -110,7 +111,8 @@ Plan TrainingBackend::plan(const Job& job, const Facts& facts, Findings& finding
                                                    {"reason", blueprint.runner.reason}})}});
   plan.engine = Value::map({{"region", blueprint.region},
                             {"profile", blueprint.estimator.profile},
-                            {"secrets", secret_parameters(blueprint)}});
+                            {"secrets", secret_parameters(blueprint)},
+                            {"most_secret_bytes", catalog::limit("ssm.value.bytes").most}});
   return plan;
 }
 

@@ -267,6 +267,23 @@ def test_a_secret_goes_to_the_store_alone_and_is_removed_at_the_end(sortie, aws)
     assert not any(SECRET.encode() in path.read_bytes() for path in sortie.home.rglob("*") if path.is_file())
 
 
+@pytest.mark.parametrize("size", [0, 4097])
+@pytest.mark.parametrize("queue", [None, "training"])
+def test_a_secret_that_ssm_cannot_hold_is_refused_before_any_call(sortie, aws, size, queue):
+    reply = sortie("run", job_file(sortie, secrets=["TOKEN"], queue=queue), "--json", env={"TOKEN": "x" * size})
+
+    assert (reply.status, found(reply.json, "error")) == (2, [("secret.bad-size", "secrets.TOKEN")])
+    assert aws.calls == []
+
+
+def test_the_largest_secret_is_stored_and_an_empty_optional_one_is_absent(sortie, aws):
+    sortie.env |= {"LARGE": "x" * 4096, "EMPTY": ""}
+
+    submit(sortie, secrets={"LARGE": {}, "EMPTY": {"optional": True}})
+
+    assert list(aws.ssm.parameters.values()) == ["x" * 4096]
+
+
 def test_the_secrets_of_a_refused_job_are_removed(sortie, aws):
     aws.deny("CreateTrainingJob")
 
