@@ -117,7 +117,7 @@ void read_content(const File& file, const std::function<void(std::string_view)>&
   });
   if (digest.hex() != file.digest) {
     throw outside_error("bundle.changed", file.from.string() + " changed while it was being packed",
-                        "try again; list a file that is always being written in .sortieignore");
+                        "try again when nothing writes to it; .sortieignore can keep such a file out of the code");
   }
 }
 

@@ -1,15 +1,12 @@
 #include "staging/inputs.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 #include <mutex>
 
-#include "base/descriptor.hpp"
-#include "base/digest.hpp"
-#include "base/interrupt.hpp"
+#include "base/files.hpp"
 #include "base/parallel.hpp"
 
 namespace sortie::staging {
@@ -50,26 +47,6 @@ std::map<std::string, std::uint64_t> sizes_below(aws::S3& s3, const aws::S3Uri& 
   return sizes;
 }
 
-void stream(const bundle::File& file, const aws::Sink& sink) {
-  if (file.from.empty()) {
-    sink(file.content);
-    return;
-  }
-  const auto source = Descriptor::open(file.from, O_RDONLY);
-  Digest digest;
-  std::string buffer(std::clamp<std::uint64_t>(file.bytes, 1 << 12, 1 << 20), '\0');
-  while (const auto count = source.read(buffer)) {
-    throw_if_interrupted();
-    digest.add({buffer.data(), count});
-    sink({buffer.data(), count});
-  }
-  if (digest.hex() != file.digest) {
-    throw outside_error("staging.input-changed",
-                        fmt::format("{} changed while the job was being sent", file.from.string()),
-                        "try again when nothing is writing to it");
-  }
-}
-
 Files files_of(const bundle::Manifest& manifest) {
   constexpr int longest_link_chain = 16;
   Files files;
@@ -87,7 +64,7 @@ void put_below(aws::S3& s3, Files files, const aws::S3Uri& prefix, const aws::Pu
     const auto put = [&](std::size_t index) {
       const auto& [name, file] = some[index];
       const auto produce = [&](const aws::Sink& sink) {
-        stream(*file, [&](std::string_view bytes) {
+        bundle::read_content(*file, [&](std::string_view bytes) {
           sink(bytes);
           const std::scoped_lock lock(mutex);
           s3.session().progress().bytes("uploading input", done += bytes.size(), total);

@@ -107,7 +107,7 @@ def test_an_input_that_changes_after_its_scan_is_not_stored(probe, aws, sortie):
     path = sortie.write("data.csv", "old")
     aws.before("ListObjectsV2", lambda _: path.write_text("new"))
 
-    assert probe(aws).fails("put_input", path=path, uri="s3://lab")["code"] == "staging.input-changed"
+    assert probe(aws).fails("put_input", path=path, uri="s3://lab")["code"] == "bundle.changed"
     assert aws.s3.under() == {}
 
 
