@@ -84,9 +84,23 @@ def kubernetes(sortie, fixture):
     return Place(keys, with_torch, losing_reply, [cluster.folder / "claim"])
 
 
+def sagemaker(sortie, fixture):
+    docker, aws = fixture("docker"), fixture("aws")
+    aws.use_docker(docker, image=docker.torch_image, mounts=[docker.torch_mount])
+    sortie.enter(aws)
+
+    @contextmanager
+    def losing_reply():
+        aws.drop_reply("CreateTrainingJob")
+        yield lambda: len(aws.sagemaker.jobs)
+
+    keys = {"role": aws.role, "instance_type": "ml.m5.xlarge", "framework_version": "2.5.1", "runner": "sortie"}
+    return Place({"backend": "sagemaker", **keys}, dict, losing_reply)
+
+
 # These start their nodes themselves, so they have no reply to lose.
 WITHOUT_ENGINE = [local_processes, local_containers]
-PLACES = [*WITHOUT_ENGINE, slurm, slurm_through_ssh, kubernetes]
+PLACES = [*WITHOUT_ENGINE, slurm, slurm_through_ssh, kubernetes, sagemaker]
 
 
 def pytest_generate_tests(metafunc):

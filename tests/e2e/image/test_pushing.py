@@ -1,5 +1,7 @@
 """Images for SageMaker, in the scripted ECR and in a plain registry."""
 
+import json
+
 import pytest
 from support.engines import program
 
@@ -41,6 +43,21 @@ def test_a_first_launch_creates_the_repository_and_names_the_pushed_digest(launc
     assert "linux/amd64" in spy.calls("build")[0]["args"]
     assert [call["input"] for call in spy.calls("login")] == [aws.ecr.password]
     assert aws.ecr.password not in str([call["args"] for call in spy.calls(None)])
+
+
+def test_a_first_launch_works_with_motos_ecr_too(sortie, moto, docker, spy, name):
+    sortie.enter(moto)
+    trust = {"Effect": "Allow", "Principal": {"Service": "sagemaker.amazonaws.com"}, "Action": "sts:AssumeRole"}
+    policy = json.dumps({"Version": "2012-10-17", "Statement": [trust]})
+    role = moto.client("iam").create_role(RoleName=name.replace("/", "-"), AssumeRolePolicyDocument=policy)["Role"]
+
+    run = sortie.json("run", "job.yaml", "--detach", f"role={role['RoleName']}")
+
+    (repository,) = moto.client("ecr").describe_repositories(repositoryNames=[name])["repositories"]
+    job = moto.client("sagemaker").describe_training_job(TrainingJobName=run["name"])
+    digest = docker.pushed_digest(name, "latest")
+    assert job["AlgorithmSpecification"]["TrainingImage"] == f"{repository['repositoryUri']}@{digest}"
+    assert [call["args"][-1] for call in spy.calls("login")] == [repository["repositoryUri"].partition("/")[0]]
 
 
 @pytest.mark.parametrize("mode", ["auto", "reuse"])
