@@ -15,6 +15,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Designated initialisers that leave members at their defaults are the house style.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Werror -Wno-missing-field-initializers)
 
+# GCC 15 sees this in correct uses of std::vector once it has inlined them. AddressSanitizer finds the real ones.
+add_compile_options($<$<CONFIG:Release>:-Wno-free-nonheap-object>)
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)

@@ -32,6 +32,8 @@ struct Plan {
   Value fields;
   /// A few lines for people, such as {"runner", "toolkit, because ..."}.
   Named<std::string> summary;
+  /// Set where the engine's secret store bounds a value. Such a store holds no empty one.
+  std::optional<std::int64_t> most_secret_bytes;
   /// All else that the back end needs later, from `submit` to `release`. It is stored as `Run::plan()["engine"]`.
   Value engine;
 };

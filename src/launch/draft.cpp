@@ -39,17 +39,16 @@ Value bundle_value(const contract::Code& code) {
   return value;
 }
 
-/// A back end whose secret store bounds a value says so in its plan's `engine`. Such a store holds no empty one.
 void check_secret_sizes(const Job& job, const Plan& plan, const Named<std::string>& values, Findings& findings) {
-  const Value& most = plan.engine["most_secret_bytes"];
-  if (most.is_null()) return;
+  const auto& most = plan.most_secret_bytes;
+  if (!most) return;
   for (const auto& [name, value] : values) {
     const auto secret = std::ranges::find(job.secrets, name, [](const auto& each) { return each.first; });
-    if (value.empty() ? secret->second.optional : std::cmp_less_equal(value.size(), most.integer())) continue;
+    if (value.empty() ? secret->second.optional : std::cmp_less_equal(value.size(), *most)) continue;
     findings.push_back({.code = "secret.bad-size",
                         .key = config::child_key("secrets", name),
                         .message = fmt::format("the value has {} bytes, and a secret on {} holds 1 to {}", value.size(),
-                                               job.backend, most.integer()),
+                                               job.backend, *most),
                         .hint = value.empty() ? "give it a value, or mark the secret `optional: true`"
                                               : "keep it in Secrets Manager, and write {secrets_manager: NAME}"});
   }

@@ -101,7 +101,7 @@ class Kubernetes final : public Backend {
   /// Following asks for the status and then the logs, so one look at the pods serves both.
   void refresh_logs(const SubmittedRun& job, std::optional<int> rank) {
     auto known = just_seen_.extract(job.run.id);
-    copy_logs(job, known ? std::move(known.mapped()) : look_at({&job, 1}).front(), rank);
+    copy_logs(job, known ? known.mapped() : look_at({&job, 1}).front(), rank);
   }
 
   Progress& progress_;

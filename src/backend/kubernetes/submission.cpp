@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "backend/kubernetes/kinds.hpp"
 #include "backend/kubernetes/kubectl.hpp"
@@ -176,17 +177,17 @@ std::optional<ForeignJob> adopt(const Job& job, const std::string& name) {
   const Settings settings = settings_of(job);
   const Kubectl kubectl = Kubectl{settings.context.value_or(""), settings.name_space.value_or("")}.pinned();
   // A RayJob has a Job of its own name, so that kind comes last.
-  for (auto kind = kinds.rbegin(); kind != kinds.rend(); ++kind) {
-    const Strings get{"get", std::string(kind->resource), name, "--ignore-not-found", "--output=json"};
+  for (const auto& kind : kinds | std::views::reverse) {
+    const Strings get{"get", std::string(kind.resource), name, "--ignore-not-found", "--output=json"};
     const ToolResult result = kubectl.attempt(get);
-    if (result.exit_code != 0 && (kind->name == "Job" || !is_refusal(result)))
+    if (result.exit_code != 0 && (kind.name == "Job" || !is_refusal(result)))
       throw tool_error(kubectl.command(get), result);
     const auto found = config::parse_json(result.out);
     if (!found) continue;
     const int nodes = node_count(*found);
     const Value handle = Value::map({{"context", kubectl.context},
                                      {"namespace", kubectl.name_space},
-                                     {"resource", kind->resource},
+                                     {"resource", kind.resource},
                                      {"name", name},
                                      {"uid", (*found)["metadata"]["uid"]},
                                      {"nodes", nodes}});

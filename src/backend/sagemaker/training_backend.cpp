@@ -111,8 +111,8 @@ Plan TrainingBackend::plan(const Job& job, const Facts& facts, Findings& finding
                                                    {"reason", blueprint.runner.reason}})}});
   plan.engine = Value::map({{"region", blueprint.region},
                             {"profile", blueprint.estimator.profile},
-                            {"secrets", secret_parameters(blueprint)},
-                            {"most_secret_bytes", catalog::limit("ssm.value.bytes").most}});
+                            {"secrets", secret_parameters(blueprint)}});
+  plan.most_secret_bytes = catalog::limit("ssm.value.bytes").most;
   return plan;
 }
 
