@@ -70,6 +70,18 @@ Value change(const Value::Entry& under, Value value) {
   return changes;
 }
 
+/// These are read once for the whole run, before any one job's values are set.
+void refuse_campaign_keys(const Value& changes, const std::string& place, Findings& findings) {
+  for (const auto& entry : changes.entries()) {
+    if (!is_within(entry.key, "sweep") && !is_within(entry.key, "fallback") && !is_within(entry.key, "after")) continue;
+    findings.push_back({.code = "sweep.whole-run-key",
+                        .key = place,
+                        .message = fmt::format("{} holds for the whole run, so one job cannot set it", entry.key),
+                        .hint = "set it at the top of the job file",
+                        .position = entry.position});
+  }
+}
+
 }  // namespace
 
 KeyGroup campaign_keys() {
@@ -103,6 +115,10 @@ Sweep::Sweep(const Value& merged, Findings& findings)
   fallback_ = keys["fallback"];
   after_ = keys["after"].is_text() ? Value::list({keys["after"]}) : keys["after"];
   if (sweep.contains("max_parallel")) max_parallel_ = static_cast<int>(sweep["max_parallel"].integer());
+  for (const Value& changes : fallback_.items()) refuse_campaign_keys(changes, "fallback", findings);
+  for (const Value& changes : sweep["each"].items()) refuse_campaign_keys(changes, "sweep.each", findings);
+  refuse_campaign_keys(sweep["files"], "sweep.files", findings);
+  refuse_campaign_keys(sweep["grid"], "sweep.grid", findings);
 
   if (sweep.contains("each")) {
     Axis axis;

@@ -46,7 +46,8 @@ bool Driver::may_start() {
 void Driver::give_up_if_overdue(const Campaign::Member& member, const MemberState& state) {
   const auto& limit = member.choices[state.choice].max_pending;
   const bool waits = state.status.state == State::queued || state.status.state == State::starting;
-  if (state.unsent || !limit || !waits) return;
+  // One that has started before waits again after a requeue or a spot interruption, and has checkpoints to lose.
+  if (state.unsent || !limit || !waits || state.status.started) return;
   const History history = state.run->history();
   if (!history.submitted || now() - *history.submitted < *limit) return;
   if (!history.given_up) {

@@ -63,8 +63,10 @@ bool needs_launcher(const Campaign::Member& member, const MemberState& state) {
   if (has_ended(state.status.state)) return false;
   // Without an answer it may never have reached its engine.
   if (state.status.state == State::unknown && state.run && !state.run->history().handle) return true;
+  // While it is being stopped it counts as running, and the next choice is still to be sent.
+  if (state.run && state.choice + 1 < member.choices.size() && state.run->history().given_up) return true;
   const bool may_move_on = state.choice + 1 < member.choices.size() || member.choices[state.choice].max_pending;
-  return may_move_on && state.status.state != State::running;
+  return may_move_on && state.status.state != State::running && !state.status.started;
 }
 
 }  // namespace sortie::launch

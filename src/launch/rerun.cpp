@@ -79,7 +79,19 @@ Request request_for(const Value& stored, const fs::path& folder, const std::opti
   return request;
 }
 
+void refuse_other_jobs(const Strings& overrides) {
+  for (const auto& argument : overrides) {
+    const auto key = argument.substr(0, argument.find('='));
+    if (key == "sweep.max_parallel" || (!is_within(key, "sweep") && !is_within(key, "fallback"))) continue;
+    throw input_error({.code = "rerun.keeps-jobs",
+                       .key = key,
+                       .message = "a rerun has the jobs and fallbacks of the first run",
+                       .hint = "rerun one job by its own id, or use `sortie run`"});
+  }
+}
+
 Outline outline_of_campaign(const Run& run, const RerunOptions& options, Backends& backends) {
+  refuse_other_jobs(options.overrides);
   const auto campaign = std::make_shared<const Campaign>(Campaign::open(run));
   const auto states = observe_members(*campaign, backends);
   const bool has_ended_unsent = has_ended(observe(run, backends).state);
@@ -110,6 +122,12 @@ Outline outline_of_campaign(const Run& run, const RerunOptions& options, Backend
     }
     return member;
   };
+  // What the overrides say about when the jobs start.
+  const Outline asked = outline_of(outline.member(0).choices.front());
+  outline.after = asked.after;
+  outline.findings = asked.findings;
+  outline.has_max_pending = asked.has_max_pending;
+  if (asked.max_parallel) outline.max_parallel = asked.max_parallel;
   return outline;
 }
 

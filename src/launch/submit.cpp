@@ -57,7 +57,7 @@ void deliver(const Run& run, Backend& backend, const Named<std::string>& secrets
   if (!answer && !run.campaign.empty() && is_about_the_job(answer.error())) {
     // The campaign goes on without it, or falls back.
     Status refused{.state = State::failed, .reason = answer.error().what(), .ended = now()};
-    if (answer.error().code() == "aws.quota") refused.details.set("lacking", "quota");
+    if (answer.error().code().ends_with(".quota")) refused.details.set("lacking", "quota");
     return run.record_end(refused);
   }
   if (!answer) {

@@ -30,7 +30,7 @@ Error name_taken(const Value& object) {
 
 Error refused(const ToolResult& result) {
   return outside_error(
-      "kubernetes.refused",
+      result.err.contains("exceeded quota") ? "kubernetes.quota" : "kubernetes.refused",
       fmt::format("the cluster refused the job: {}", replace_all(trim(result.err), " when creating \"STDIN\"", "")),
       is_unknown_kind(result) ? "install its operator, or leave kubernetes.kind out" : "");
 }

@@ -45,7 +45,7 @@ Finding refusal(const Answer& answer, const Value& written) {
   const auto* about = std::ranges::find_if(
       refused_keys, [&](const auto& row) { return words.contains(row.first) && written.contains(row.second); });
   return {
-      .code = "slurm.refused",
+      .code = words.contains("violates accounting/qos policy") ? "slurm.quota" : "slurm.refused",
       .key = about == refused_keys.end() ? "slurm" : fmt::format("slurm.{}", about->second),
       .message = "Slurm refuses the job: " + join(split(replace_all(answer.errors, "sbatch: error: ", ""), '\n'), "; "),
       .hint = "`sinfo` lists the partitions and their nodes, and `sortie plan` shows what was asked for"};

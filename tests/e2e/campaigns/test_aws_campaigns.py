@@ -74,6 +74,15 @@ def test_after_max_pending_the_next_choice_starts_only_once_the_first_is_dead(so
     assert [bool(each) for each in first_had_ended] == [True]
 
 
+def test_the_launcher_stays_while_a_job_that_it_gave_up_is_slow_to_stop(sortie, aws):
+    aws.sagemaker.next_scripts = [["Pending"], ["Completed"]]
+    aws.sagemaker.stop = lambda job: job.follow([Step("Stopping", seconds=12), "Stopped"])
+
+    run = sortie.json("run", job_file(sortie, fallback=BIGGER, max_pending=1))
+
+    assert (run["state"], types_tried(aws)) == ("succeeded", ["ml.g5.xlarge", "ml.g5.2xlarge"])
+
+
 def test_a_job_that_fails_by_itself_does_not_fall_back(sortie, aws):
     aws.sagemaker.script = [Step("Failed", reason="AlgorithmError: ExitCode 1")]
 

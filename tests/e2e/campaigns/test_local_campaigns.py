@@ -141,3 +141,15 @@ def test_rerun_failed_repeats_only_the_failures(sortie):
 
     assert [member["varied"] for member in again["runs"]] == [{"vars.n": 2}, {"vars.n": 3}]
     assert sortie.json("rerun", "last", "--failed", status=2)["findings"][0]["code"] == "rerun.nothing"
+
+
+def test_a_rerun_of_a_sweep_takes_after_and_refuses_other_jobs(sortie):
+    failed = sortie.json("run", shell_job(sortie, "exit 1"), status=1)
+    sweep = sortie.json("run", shell_job(sortie, 'echo $1 >>"$0/trace"', sweep=over(1)))
+
+    held = sortie.json("rerun", sweep["id"], f"after='{failed['id']}'", status=1)
+    refused = sortie.json("rerun", sweep["id"], "sweep.grid={vars.n: [2]}", status=2)
+
+    assert failed["id"] in held["runs"][0]["reason"]
+    assert [each["code"] for each in refused["findings"]] == ["rerun.keeps-jobs"]
+    assert (sortie.project / "trace").read_text() == "1\n"

@@ -83,6 +83,8 @@ def test_a_mistake_that_all_jobs_share_is_told_once(sortie):
             ("limit.sweep", "sweep.grid.vars.c"),
         ),
         ({"fallback": [{"instance_count": 0}]}, ("job.out-of-range", "instance_count")),
+        ({"sweep": {"each": [{"after": "last"}]}}, ("sweep.whole-run-key", "sweep.each")),
+        ({"fallback": [{"fallback": ["local"]}]}, ("sweep.whole-run-key", "fallback")),
         ({"after": "none"}, ("run.unknown", "after")),
     ],
 )
