@@ -25,6 +25,7 @@ class PlanView {
 
   void add(std::size_t index, std::size_t choice, const launch::Draft& draft) {
     hide_secrets(draft, console_);
+    worst_cost_ = worst_cost_ && draft.cost() ? std::optional(*worst_cost_ + draft.cost()->worst) : std::nullopt;
     Value varied = outline_.member(index).varied;
     draft.expansion().conceal(varied);
     if (!console_.json()) {
@@ -43,7 +44,9 @@ class PlanView {
   }
 
   Value to_value() && {
-    return outline_.is_sweep ? Value::map({{"schema", 1}, {"plans", std::move(plans_)}}) : plans_.item(0);
+    Value whole = outline_.is_sweep ? Value::map({{"schema", 1}, {"plans", std::move(plans_)}}) : plans_.item(0);
+    if (worst_cost_) whole.slot("estimate").set("max_cost", *worst_cost_);
+    return whole;
   }
 
   void print() const {
@@ -52,6 +55,7 @@ class PlanView {
       console_.print(fmt::format("\n{}. This is job 0; --json has them all.\n\n", counted(outline_.size, "job")));
     }
     console_.print(text_);
+    if (worst_cost_) console_.print(fmt::format("\nIn all, {:.2f} USD at worst.\n", *worst_cost_));
   }
 
  private:
@@ -60,6 +64,7 @@ class PlanView {
   Value plans_;
   std::vector<Strings> rows_{{"JOB", "NAME", "VARIES"}};
   std::string text_;
+  std::optional<double> worst_cost_ = 0;  ///< empty once any job has no price
 };
 
 /// Sends what is due, and leaves the rest to a process in the background.

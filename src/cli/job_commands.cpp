@@ -23,6 +23,7 @@ launch::Draft first_draft(const launch::Outline& outline, launch::Backends& back
 Exit check(const Arguments& arguments, Console& console) {
   launch::Backends backends(console);
   auto outline = launch::outline_of(request_from(arguments));
+  if (arguments.has("--online")) backends.prices().allow(launch::Prices::Asking::always);
   if (!outline.is_plain()) return check_campaign(std::move(outline), arguments.has("--online"), backends, console);
   launch::Draft draft = first_draft(outline, backends, console);
   if (arguments.has("--online")) draft.check_online();
@@ -89,6 +90,7 @@ Exit run_job(const launch::Request& request, bool detach, Console& console) {
 }
 
 Exit run_outline(launch::Outline outline, bool detach, launch::Backends& backends, Console& console) {
+  backends.prices().allow(launch::Prices::Asking::for_a_cap);
   if (!outline.is_plain()) return run_campaign(std::move(outline), detach, backends, console);
   launch::Draft draft = first_draft(outline, backends, console);
   const auto secrets = launch::make_ready(draft);

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "backend/local/supervisor.hpp"
 #include "cli/run_text.hpp"
 #include "launch/control.hpp"
+#include "launch/cost.hpp"
 #include "launch/observe.hpp"
 
 namespace sortie::cli {
@@ -33,7 +35,8 @@ std::optional<int> rank_from(const Arguments& arguments, const Run& run) {
 Exit status(const Arguments& arguments, Console& console) {
   launch::Backends backends(console);
   const Run run = run_from(arguments, backends);
-  const Status status = launch::observe_all({&run, 1}, backends).front();
+  Status status = launch::observe_all({&run, 1}, backends).front();
+  if (const auto cost = launch::cost_so_far(run, status)) status.details.set("cost_usd", std::round(*cost * 100) / 100);
   print_status(run, status, console);
   return exit_for(status);
 }

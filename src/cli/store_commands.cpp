@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "check/exposed_secrets.hpp"
 #include "cli/finding_text.hpp"
 #include "cli/run_text.hpp"
+#include "config/json.hpp"
 #include "launch/clean.hpp"
+#include "launch/difference.hpp"
 #include "launch/observe.hpp"
 #include "runs/store.hpp"
 
@@ -39,6 +42,33 @@ Exit list(const Arguments& /*arguments*/, Console& console) {
   } else {
     console.print_table(rows);
   }
+  return Exit::fine;
+}
+
+Exit diff(const Arguments& arguments, Console& console) {
+  launch::Backends backends(console);
+  const Run first = runs::find(*arguments.one("FIRST"));
+  const Run second = runs::find(*arguments.one("SECOND"));
+  const Value found = launch::difference(first, second, backends);
+  if (console.json()) {
+    console.print_json(found);
+    return Exit::fine;
+  }
+  for (const Run& run : {first, second}) {
+    for (auto& [key, secret] : check::exposed_secrets(run.job()["job"])) console.hide(std::move(secret));
+  }
+  const auto cell = [](const Value& value) { return value.is_null() ? "-" : config::to_json(value); };
+  std::vector<Strings> rows{{"", first.id, second.id}};
+  for (const Value& key : found["keys"].items())
+    rows.push_back({key["key"].text(), cell(key["first"]), cell(key["second"])});
+  for (const std::string part : {"image", "commit"}) {
+    if (found[part].is_map())
+      rows.push_back({"(" + part + ")", cell(found[part]["first"]), cell(found[part]["second"])});
+  }
+  if (rows.size() > 1) console.print_table(rows);
+  for (const Value& file : found["files"].items())
+    console.print(fmt::format("{:<8} {}\n", file["change"].text(), file["path"].text()));
+  if (rows.size() == 1 && found["files"].size() == 0) console.print("No differences.\n");
   return Exit::fine;
 }
 
@@ -85,6 +115,11 @@ Exit clean(const Arguments& arguments, Console& console) {
 std::vector<CommandSpec> store_commands() {
   return {
       {"list", "List the runs, oldest first", "sortie list", {}, list},
+      {"diff",
+       "Show how two runs differ in keys, code, image and commit",
+       "sortie diff 4f7k last",
+       {{"FIRST", one_required, "A run"}, {"SECOND", one_required, "Another"}},
+       diff},
       {"clean",
        "Remove runs that ended over 30 days ago, with their results, and old cache",
        "sortie clean --older-than 7d --dry-run",

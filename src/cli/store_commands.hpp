@@ -6,7 +6,7 @@
 
 namespace sortie::cli {
 
-/// list and clean: the commands over all runs.
+/// list, diff and clean: the commands over several runs.
 std::vector<CommandSpec> store_commands();
 
 }  // namespace sortie::cli

@@ -7,6 +7,7 @@
 
 #include "backend/backend.hpp"
 #include "launch/code_finder.hpp"
+#include "launch/prices.hpp"
 
 namespace sortie::launch {
 
@@ -22,11 +23,12 @@ Job first_look(Value document);
 /// The back ends of one command, each made on first use.
 class Backends {
  public:
-  explicit Backends(Progress& progress) : progress_(progress) {}
+  explicit Backends(Progress& progress) : progress_(progress), prices_(progress) {}
 
   Backend& get(const std::string& name);
   /// The run's back end, or for a campaign what stands in for one.
   Tracker& tracker_of(const Run& run);
+  Prices& prices() { return prices_; }
   CodeFinder& code_finder() { return code_finder_; }
   [[nodiscard]] Progress& progress() const { return progress_; }
   /// The images that this command has made, by what was asked for, so that a sweep builds once.
@@ -38,6 +40,7 @@ class Backends {
   std::map<std::string, std::string> images_;
   std::unique_ptr<Tracker> campaigns_;
   CodeFinder code_finder_;
+  Prices prices_;
 };
 
 }  // namespace sortie::launch

@@ -73,7 +73,9 @@ Outline outline_of(const Request& request) {
   return outline;
 }
 
-Draft CampaignDraft::draft_of(Request request, std::size_t place) {
+Draft CampaignDraft::draft_of(Request request, std::size_t choices, std::size_t place) {
+  // A choice that is given up may have run, so each has a part of its own.
+  request.sharers_of_cap = outline_.size * choices;
   throw_if_interrupted();
   if (place < identities_.size()) request.identity = identities_[place];
   return {request, backends_};
@@ -88,12 +90,12 @@ CampaignDraft::CampaignDraft(Outline outline, Backends& backends, const Visitor&
     const auto choices = outline_.member(index).choices;
     needs_launcher = needs_launcher || choices.size() > 1;
     for (std::size_t choice = 0; choice < choices.size(); ++choice) {
-      Draft draft = draft_of(choices[choice], identities_.size());
+      Draft draft = draft_of(choices[choice], choices.size(), identities_.size());
       const auto is_new_name = [&] { return names.emplace(draft.job().backend, draft.plan().name).second; };
       bool is_unique = is_new_name();
       // Among thousands, two generated names may meet.
       if (!is_unique && !draft.job().job_name) {
-        draft = draft_of(choices[choice], identities_.size());
+        draft = draft_of(choices[choice], choices.size(), identities_.size());
         is_unique = is_new_name();
       }
       identities_.push_back({.id = draft.facts().run_id, .name = draft.facts().job_name});
@@ -128,7 +130,7 @@ NewRun CampaignDraft::record() {
     auto member = outline_.member(index);
     auto& choices = campaign.members.emplace_back(job::readable(member.varied)).choices;
     for (auto& request : member.choices) {
-      Draft draft = draft_of(std::move(request), place++);
+      Draft draft = draft_of(std::move(request), member.choices.size(), place++);
       for (auto& secret : draft.has_more_to_pin() ? make_ready(draft) : draft.read_secrets()) {
         if (!std::ranges::contains(secrets_, secret)) secrets_.push_back(std::move(secret));
       }

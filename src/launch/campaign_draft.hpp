@@ -49,7 +49,7 @@ class CampaignDraft {
   [[nodiscard]] const Named<std::string>& secrets() const { return secrets_; }
 
  private:
-  Draft draft_of(Request request, std::size_t place);
+  Draft draft_of(Request request, std::size_t choices, std::size_t place);
 
   Outline outline_;
   Backends& backends_;

@@ -5,6 +5,7 @@
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/tool.hpp"
 #include "bundle/unpack.hpp"
 #include "config/json.hpp"
 
@@ -49,6 +50,18 @@ const contract::Code& CodeFinder::remembered(const std::string& key, const Searc
   }
   findings.append_range(found->second.second);
   return found->second.first;
+}
+
+Value CodeFinder::commit_of(const Job& job, const std::optional<StoredCode>& stored) {
+  if (stored) return stored->about["commit"];
+  const auto& named = job.source_dir ? job.source_dir : job.entry_point;
+  if (!named || named->is_remote() || job.entry_point_on_nodes || job.document.contains("git_config") ||
+      !find_program("git"))
+    return {};
+  const fs::path folder = job.source_dir ? named->resolved() : named->resolved().parent_path();
+  if (const auto known = commits_.find(folder); known != commits_.end()) return known->second;
+  const auto head = run_tool({.argv = {"git", "-C", folder, "rev-parse", "--verify", "HEAD"}});
+  return commits_[folder] = head.exit_code == 0 ? Value(trim(head.out)) : Value();
 }
 
 contract::Code CodeFinder::find(const Job& job, const std::optional<StoredCode>& stored, const Search& search,

@@ -24,10 +24,14 @@ class CodeFinder {
   contract::Code find(const Job& job, const std::optional<StoredCode>& stored, const Search& search,
                       Findings& findings);
 
+  /// The commit that the job's own code was checked out at, if it lies in a git repository.
+  Value commit_of(const Job& job, const std::optional<StoredCode>& stored);
+
  private:
   const contract::Code& remembered(const std::string& key, const Search& search, Findings& findings);
 
   std::map<std::string, std::pair<contract::Code, Findings>> found_;
+  std::map<std::filesystem::path, Value> commits_;
 };
 
 }  // namespace sortie::launch

@@ -76,7 +76,8 @@ Draft::Draft(const Request& request, Backends& backends)
       allow_(request.allow),
       job_file_(request.origin.path.empty() ? "" : fs::absolute(request.origin.path)),
       campaign_(request.identity ? request.identity->campaign : ""),
-      known_secrets_(request.known_secrets) {
+      known_secrets_(request.known_secrets),
+      sharers_of_cap_(request.sharers_of_cap) {
   document_ = load_document(request.origin, backends, findings_of_loading_);
   expansion_.load(document_, request.code, backends, findings_of_loading_);
   Job unnamed = first_look(expansion_.plain_document());
@@ -123,12 +124,19 @@ void Draft::check_and_plan(Reach reach) {
   facts_.folders = backend_->folders(named, facts_);
   job::settle_late_values(document, late_values(facts_.job_name, facts_.folders), findings);
 
+  cost_ = cap_cost(document, named, sharers_of_cap_, backends_->prices(), findings);
+
   job_ = job::decode(std::move(document), job_shape(), findings);
   expansion_.complete(job_, facts_, findings);
   job::report_foreign_keys(job_, job_shape(), findings);
   check::check_job(job_, facts_, findings);
   plan_ = backend_->plan(job_, facts_, findings);
   image_.check(job_, plan_, findings);
+  if (cost_) {
+    plan_.summary.emplace_back("cost",
+                               fmt::format("{:.2f} USD at worst, at {:.2f} an hour{}", cost_->worst, cost_->per_hour,
+                                           cost_->shortens_run ? "; max_cost sets the time limit" : ""));
+  }
   findings_.clear();
   add_findings(std::move(findings));
 }
@@ -203,6 +211,10 @@ Value Draft::to_value() const {
   value.set("node", contract::to_value(plan_.node));
   value.set("bundle", bundle_value(facts_.code));
   expansion_.add_to_plan(value);
+  if (cost_) {
+    value.slot("estimate").set("cost_per_hour", cost_->per_hour);
+    value.slot("estimate").set("max_cost", cost_->worst);
+  }
   return value;
 }
 

@@ -5,6 +5,7 @@
 
 #include "job/layers.hpp"
 #include "launch/backends.hpp"
+#include "launch/cost.hpp"
 #include "launch/expansion.hpp"
 #include "launch/image_step.hpp"
 
@@ -24,6 +25,7 @@ struct Request {
   std::optional<Identity> identity;
   std::optional<StoredCode> code;    ///< in place of the files on this machine
   Named<std::string> known_secrets;  ///< read earlier, and so not read again
+  std::size_t sharers_of_cap = 1;    ///< the jobs among which `max_cost` is divided
 };
 
 /// The resolved document, once its back end has adapted it. An input Error when it names no back end that exists.
@@ -60,6 +62,8 @@ class Draft {
   [[nodiscard]] Value repeatable_job() const;
   /// Whether an image or a repository is still to be fixed, which takes `make_ready`.
   [[nodiscard]] bool has_more_to_pin() const { return image_.pending() != nullptr || facts_.code.repository; }
+  [[nodiscard]] const std::optional<Cost>& cost() const { return cost_; }
+  [[nodiscard]] std::size_t sharers_of_cap() const { return sharers_of_cap_; }
   [[nodiscard]] const fs::path& job_file() const { return job_file_; }
   [[nodiscard]] const Strings& allowed() const { return allow_; }
   [[nodiscard]] const std::string& campaign() const { return campaign_; }
@@ -78,6 +82,8 @@ class Draft {
   fs::path job_file_;
   std::string campaign_;
   Named<std::string> known_secrets_;
+  std::size_t sharers_of_cap_;
+  std::optional<Cost> cost_;
   Findings findings_of_loading_;
   Job job_;
   Facts facts_;

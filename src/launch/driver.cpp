@@ -63,6 +63,7 @@ void Driver::start(std::size_t index, Backends& backends) {
   Request request = request_to_repeat(config::parse_json(choice.job).value_or(Value()), run_.folder);
   request.identity = {.id = choice.id, .name = choice.name, .campaign = run_.id};
   request.known_secrets = secrets_;
+  backends.prices().allow(Prices::Asking::for_a_cap);
   Draft draft(request, backends);
 
   const fs::path folder = runs::folder_for(choice.id);

@@ -22,6 +22,7 @@ class Expansion {
   contract::Code find_code(const Job& job, Reach reach, Findings& findings);
   /// The files of the finished code that are the user's own, and so cannot be had again from elsewhere.
   [[nodiscard]] contract::Code own_code(const contract::Code& finished) const;
+  [[nodiscard]] Value commit_of_own_code(const Job& job) const { return code_finder_->commit_of(job, stored_code_); }
   /// Saves the recipe in `document` or in the code, once the late values are known.
   void deliver(Value& document, const Named<std::string>& late_values, Reach reach, Facts& facts, Findings& findings);
   /// Gives the decoded job its tokens, and checks that the recipe fits it.

@@ -59,6 +59,7 @@ Request request_for(const Value& stored, const fs::path& folder, const std::opti
   Value& job = request.origin.file;
   if (job["job_name"].is_text()) job.set("base_job_name", job["job_name"]);
   job.erase("job_name");
+  request.sharers_of_cap = 1;
   request.origin.on = options.on;
   if (options.on) job.set("targets", targets_of_today(stored["job_file"]));
   request.origin.overrides = options.overrides;

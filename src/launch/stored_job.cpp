@@ -41,7 +41,9 @@ Value stored_job(const Draft& draft) {
                      {"base_folders", folders},
                      {"job_file", draft.job_file().string()},
                      {"allow", draft.allowed()},
+                     {"sharers_of_cap", draft.sharers_of_cap()},
                      {"code", Value::map({{"digest", digest},
+                                          {"commit", draft.expansion().commit_of_own_code(draft.job())},
                                           {"entry_point", code.entry_point},
                                           {"requirements", code.requirements},
                                           {"archive_uri", code.archive_uri}})}});
@@ -61,6 +63,7 @@ Request request_to_repeat(const Value& stored, const fs::path& folder) {
   const Value& digest = stored["code"]["digest"];
   request.code = StoredCode{digest.is_text() ? archive_in(folder, digest.text()) : fs::path(), stored["code"]};
   request.allow = stored["allow"].texts();
+  request.sharers_of_cap = static_cast<std::size_t>(std::max<std::int64_t>(1, stored["sharers_of_cap"].integer()));
   return request;
 }
 

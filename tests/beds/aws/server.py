@@ -12,6 +12,7 @@ from beds.aws.faults import Dropped, Faults
 from beds.aws.iam import Iam
 from beds.aws.listener import Listener
 from beds.aws.model import InvalidRequest
+from beds.aws.pricing import Pricing
 from beds.aws.quotas import Quotas
 from beds.aws.s3 import S3
 from beds.aws.sagemaker import SageMaker
@@ -43,6 +44,7 @@ class Aws(Faults):
         self.cloudwatch = CloudWatchLogs(self)
         self.ecr = Ecr(self)
         self.iam = Iam(self)
+        self.pricing = Pricing(self)
         self.quotas = Quotas(self)
         self.s3 = S3(self)
         self.sagemaker = SageMaker(self)

@@ -1,0 +1,128 @@
+#include "launch/cost.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "aws/settings.hpp"
+#include "config/path.hpp"
+#include "job/types.hpp"
+
+namespace sortie::launch {
+namespace {
+
+constexpr double seconds_per_hour = 3600;
+
+bool is_billed_by_aws(const Job& job) { return job.backend == "sagemaker" || job.backend == "batch"; }
+
+/// Instance types, each with the most nodes that the job may have of it.
+Named<std::int64_t> nodes_of(const Job& job) {
+  Named<std::int64_t> nodes;
+  if (is_billed_by_aws(job)) {
+    for (const Value& group : job.document["instance_groups"].items())
+      nodes.emplace_back(group["instance_type"].text(), std::max<std::int64_t>(1, group["instance_count"].integer()));
+  }
+  const auto elastic =
+      job.backend == "kubernetes" ? config::lookup(job.document, "kubernetes.elastic.max_nodes").integer() : 0;
+  if (nodes.empty())
+    nodes.emplace_back(job.instance_type.value_or(""), std::max<std::int64_t>(job.instance_count, elastic));
+  return nodes;
+}
+
+std::expected<double, std::string> hourly_cost(const Job& job, Prices& prices) {
+  const Value& given = job.document["price_per_hour"];
+  const std::string& profile = job.document["profile"].text();
+  if (given.is_null() && !is_billed_by_aws(job))
+    return std::unexpected("there is no price for nodes on " + job.backend);
+  const auto region = given.is_null() ? aws::find_region(job.region.value_or(""), profile) : std::nullopt;
+  double total = 0;
+  for (const auto& [type, count] : nodes_of(job)) {
+    if (given.is_null() && (!region || type.empty()))
+      return std::unexpected("a price needs a region and an instance type");
+    const auto each =
+        given.is_null() ? prices.per_hour({type, *region, profile, job.document.contains("max_cost")}) : given.number();
+    if (!each) return std::unexpected(fmt::format("there is no price for {}: {}", type, each.error()));
+    total += *each * static_cast<double>(count);
+  }
+  return total;
+}
+
+/// What one attempt may be billed for beyond `max_run`.
+Seconds overtime_of(const Job& job) {
+  constexpr Seconds sagemaker_grace{120};
+  return is_billed_by_aws(job) ? sagemaker_grace + job::duration().read(job.document["keep_alive_period_in_seconds"])
+                               : job.stop_grace;
+}
+
+// Each of Batch's attempts is a training job with a limit of its own. Elsewhere `max_run` covers all attempts.
+double attempts_of(const Job& job) {
+  return job.backend == "batch" ? std::max(1.0, config::lookup(job.document, "queue.retry.attempts").number()) : 1;
+}
+
+}  // namespace
+
+job::KeyGroup cost_keys() {
+  return {"Cost",
+          {{"max_cost", job::number().shape, "A cap in USD on the whole run or sweep, which lowers `max_run` to fit."},
+           {"price_per_hour", job::number().shape,
+            "The price of one node in USD; by default AWS's, on SageMaker and Batch."}}};
+}
+
+std::optional<Cost> cap_cost(Value& document, const Job& job, std::size_t sharers, Prices& prices, Findings& findings) {
+  const Value& cap = job.document["max_cost"];
+  const auto per_hour = hourly_cost(job, prices);
+  if (!per_hour) {
+    if (!cap.is_null())
+      findings.push_back({.code = "cost.no-price",
+                          .key = "max_cost",
+                          .message = per_hour.error(),
+                          .hint = "set price_per_hour, which may be 0"});
+    return std::nullopt;
+  }
+  const double per_second = *per_hour / seconds_per_hour * attempts_of(job);
+  const auto overtime = static_cast<double>(overtime_of(job).count());
+  const auto worst_at = [&](double seconds) { return per_second * (seconds + overtime); };
+  Cost cost{.per_hour = *per_hour, .worst = worst_at(static_cast<double>(job.max_run.count()))};
+  const double share = cap.number() / static_cast<double>(sharers);
+  if (cap.is_null() || cost.worst <= share) return cost;
+
+  double seconds = std::floor((share / per_second) - overtime);
+  if (worst_at(seconds) > share) --seconds;  // rounding
+  if (seconds < 1) {
+    findings.push_back({.code = "cost.too-low",
+                        .key = "max_cost",
+                        .message = fmt::format("at {:.2f} USD an hour for {}, this leaves no time to run", *per_hour,
+                                               sharers == 1 ? "the job" : fmt::format("each of {} jobs", sharers)),
+                        .hint = fmt::format("an hour of running takes {:.2f}",
+                                            worst_at(seconds_per_hour) * static_cast<double>(sharers))});
+    return cost;
+  }
+  document.set("max_run", static_cast<std::int64_t>(seconds)).place(cap.position());
+  document.erase("train_max_run");
+  return Cost{.per_hour = *per_hour, .worst = worst_at(seconds), .shortens_run = true};
+}
+
+std::optional<double> cost_so_far(const Run& run, const Status& status) {
+  if (run.is_campaign) {
+    std::optional<double> total;
+    for (const Value& member : status.members.items()) {
+      const fs::path folder = member["folder"].text();
+      if (const auto own = fs::exists(folder / "run.json") && !folder.empty()
+                               ? cost_so_far(Run::open(folder), status_from(member))
+                               : std::nullopt)
+        total = total.value_or(0) + *own;
+    }
+    return total;
+  }
+  const Value plan = run.plan();
+  const Value& per_hour = plan["estimate"]["cost_per_hour"];
+  if (per_hour.is_null()) return std::nullopt;
+  double seconds =
+      status.started ? seconds_since_1970(status.ended.value_or(now())) - seconds_since_1970(*status.started) : 0;
+  if (const Value& billed = status.details["billable_seconds"]; billed.is_number())
+    seconds = billed.number() / std::max(1.0, plan["node"]["count"].number());
+  return per_hour.number() * seconds / seconds_per_hour;
+}
+
+}  // namespace sortie::launch
