@@ -46,11 +46,12 @@ Named<std::string> read_secrets(const Job& job, Findings& findings) {
     if (auto value = value_of(name, secret)) {
       values.emplace_back(name, std::move(*value));
     } else if (!secret.optional) {
-      findings.push_back({.code = "secret.missing",
-                          .key = config::child_key("secrets", name),
-                          .message = secret.file ? fmt::format("there is no file {}", secret.file->resolved().string())
-                                                 : fmt::format("the variable {} is not set", secret.env.value_or(name)),
-                          .hint = "provide it, or mark the secret `optional: true`"});
+      findings.push_back(
+          {.code = "secret.missing",
+           .key = config::child_key("secrets", name),
+           .message = secret.file ? fmt::format("there is no file {}", secret.file->resolved().string())
+                                  : fmt::format("the variable {} is not set, or is empty", secret.env.value_or(name)),
+           .hint = "provide it, or mark the secret `optional: true`"});
     }
   }
   return values;
