@@ -270,7 +270,9 @@ def test_a_secret_goes_to_the_store_alone_and_is_removed_at_the_end(sortie, aws)
 @pytest.mark.parametrize("size", [0, 4097])
 @pytest.mark.parametrize("queue", [None, "training"])
 def test_a_secret_that_ssm_cannot_hold_is_refused_before_any_call(sortie, aws, size, queue):
-    reply = sortie("run", job_file(sortie, secrets=["TOKEN"], queue=queue), "--json", env={"TOKEN": "x" * size})
+    sortie.write("token", "x" * size)
+
+    reply = sortie("run", job_file(sortie, secrets={"TOKEN": {"file": "token"}}, queue=queue), "--json")
 
     assert (reply.status, found(reply.json, "error")) == (2, [("secret.bad-size", "secrets.TOKEN")])
     assert aws.calls == []
