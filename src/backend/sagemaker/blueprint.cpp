@@ -15,7 +15,7 @@ namespace {
 std::string account_of(const Facts& facts) { return facts.account.value_or(std::string(unknown_account)); }
 
 std::string role_arn_of(const Blueprint& blueprint) {
-  const std::string role = blueprint.estimator.role.value_or("");
+  std::string role = blueprint.estimator.role.value_or("");
   if (role.empty() || role.starts_with("arn:")) return role;
   if (const Value& looked_up = blueprint.facts.engine["role_arn"]; looked_up.is_text()) return looked_up.text();
   return fmt::format("arn:{}:iam::{}:role/{}", catalog::partition_of(blueprint.region).name,
