@@ -18,6 +18,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Werror -Wno-missing-field
 # GCC 15 sees this in correct uses of std::vector once it has inlined them. AddressSanitizer finds the real ones.
 add_compile_options($<$<CONFIG:Release>:-Wno-free-nonheap-object>)
 
+# The AWS SDK asks for this too. Were it to come second, the next configure would change every flag.
+set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
