@@ -61,7 +61,7 @@ remote::Repository read_repository(const Job& job, const std::string& key, remot
   remote::Address address = remote::split_address(repository.address);
   const remote::Credentials given = credentials_of(keys, key, findings);
   repository.address = std::move(address.url);
-  repository.credentials = given.empty() ? std::move(address.credentials) : given;
+  repository.credentials = given.empty() ? address.credentials : given;
   if (!given.empty() && !remote::is_web_address(repository.address)) {
     findings.push_back({.severity = Severity::warning,
                         .code = "git.unused-credentials",

@@ -30,8 +30,8 @@ Value resolve_recipe(const Value& recipe, const Value& vars, Findings& findings)
     const Value* found = &vars;
     for (const auto& step : steps.subspan(1)) {
       const auto index = parse_integer(step);
-      if (!found->contains(step) && !(index && std::cmp_less(*index, found->items().size()) && *index >= 0))
-        return std::nullopt;
+      const bool is_item = index && *index >= 0 && std::cmp_less(*index, found->items().size());
+      if (!found->contains(step) && !is_item) return std::nullopt;
       found = &config::lookup(*found, step);
     }
     return *found;
