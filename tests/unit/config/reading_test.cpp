@@ -55,7 +55,7 @@ TEST(Json, FromAProgramIsReadOnlyWhenWholeAndShallowEnough) {
 
 TEST(Writers, SpellValuesAsPythonDoes) {
   const Value value =
-      Value::map({{"k", Value::list({1e16, 1e15, 1e-5, -INFINITY, "it's 😀\x7F\xFF", Value(), Value::map()})}});
+      Value::map({{"k", Value::list({1e16, 1e15, 1e-5, -HUGE_VAL, "it's 😀\x7F\xFF", Value(), Value::map()})}});
 
   EXPECT_EQ(to_json(value, JsonStyle::python),
             R"({"k": [1e+16, 1000000000000000.0, 1e-05, -Infinity, "it's \ud83d\ude00\u007f\ufffd", null, {}]})");
@@ -158,7 +158,7 @@ std::string random_text(std::mt19937& random) {
 Value random_value(std::mt19937& random, int depth) {
   const auto bits = std::uint64_t{random()} << 32 | random();
   const auto kind = random() % (depth > 0 ? 10 : 6);
-  if (kind == 0) return Value::list({Value(), true, false, 1e22, 1e-7, NAN, -INFINITY}).item(bits % 7);
+  if (kind == 0) return Value::list({Value(), true, false, 1e22, 1e-7, std::nan(""), -HUGE_VAL}).item(bits % 7);
   if (kind == 1) return static_cast<std::int64_t>(bits);
   if (kind == 2) return std::bit_cast<double>(bits);
   if (kind < 6) return random_text(random);
