@@ -10,6 +10,11 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# A layer compiles as one unit: reading the standard library and instantiating its templates is most of a file's time.
+# So a private name must be unique in its folder.
+option(CMAKE_UNITY_BUILD "Compile each layer as one unit" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set(CMAKE_UNITY_BUILD_RELOCATABLE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Designated initialisers that leave members at their defaults are the house style.
@@ -30,7 +35,6 @@ if(SORTIE_TESTS)
   include(GoogleTest)
 endif()
 
-include(cmake/precompiled.cmake)
 include(cmake/layer.cmake)
 include(cmake/embed.cmake)
 

@@ -13,7 +13,10 @@ dependencies:
   # clang-tidy takes stddef.h from clang, so both stay at one major version.
   - clang-tools=22
   - clang=22
+  - compiler-rt=22 # libFuzzer
   - aws-sdk-cpp
+  - aws-crt-cpp
+  - libcurl
   - yaml
   - isa-l
   - xxhash
@@ -26,6 +29,8 @@ dependencies:
   - gtest
   - gmock
   - python=3.12
+  - pip
+  - scikit-build-core
   - pytest
   - pytest-xdist
   - pyyaml

@@ -17,6 +17,7 @@ std::string_view @function@() {
 }
 }
 ]])
-  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file} COMPILE_OPTIONS -Wno-c++26-extensions)
+  set_source_files_properties(${source} PROPERTIES
+    OBJECT_DEPENDS ${file} COMPILE_OPTIONS -Wno-c++26-extensions SKIP_UNITY_BUILD_INCLUSION ON)
   target_sources(sortie_${layer} PRIVATE ${source})
 endfunction()

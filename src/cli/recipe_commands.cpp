@@ -16,7 +16,7 @@ namespace {
 
 using enum Parameter::Takes;
 
-Exit list(const Arguments& arguments, Console& console) {
+Exit list_recipes(const Arguments& arguments, Console& console) {
   const Value recipes = recipe::list_recipes(arguments.all("WORD"), console);
   if (console.json()) {
     console.print_json(recipes);
@@ -72,7 +72,7 @@ std::vector<CommandSpec> recipe_commands() {
        "List the HyperPod recipes",
        "sortie recipes list llama lora",
        {{"WORD", many, "Show only those that match every word"}},
-       list},
+       list_recipes},
       {"recipes show",
        "Print a recipe, resolved",
        "sortie recipes show training/custom_model/falcon trainer.num_nodes=4",

@@ -54,9 +54,9 @@ enum class Purpose {
   count_only,  ///< user input is checked against the limits, and nothing is kept
 };
 
-class Builder final : public nlohmann::json::json_sax_t {
+class JsonBuilder final : public nlohmann::json::json_sax_t {
  public:
-  Builder(const Passage& passage, Purpose purpose) : cursor_(passage), purpose_(purpose) {}
+  JsonBuilder(const Passage& passage, Purpose purpose) : cursor_(passage), purpose_(purpose) {}
 
   Value take_root() { return std::move(root_); }
 
@@ -157,7 +157,7 @@ std::optional<Value> read(const Passage& passage, Purpose purpose) {
   // The parser would take a NUL for the end, and would skip a byte order mark that the cursor does not expect.
   if (passage.text.contains('\0')) return std::nullopt;
   if (purpose != Purpose::program_output && passage.text.starts_with("\uFEFF")) return std::nullopt;
-  Builder builder(passage, purpose);
+  JsonBuilder builder(passage, purpose);
   if (!nlohmann::json::sax_parse(passage.text.begin(), passage.text.end(), &builder)) return std::nullopt;
   return builder.take_root();
 }

@@ -42,9 +42,9 @@ std::optional<Value> tagged_scalar(const YamlNode& node) {
   return std::nullopt;
 }
 
-class Builder {
+class YamlBuilder {
  public:
-  explicit Builder(const Passage& passage) : passage_(passage), nodes_(scan_yaml(passage)) {}
+  explicit YamlBuilder(const Passage& passage) : passage_(passage), nodes_(scan_yaml(passage)) {}
 
   Value root() { return nodes_.empty() ? Value() : build(0, nullptr); }
 
@@ -138,6 +138,6 @@ class Builder {
 
 }  // namespace
 
-Value read_yaml(const Passage& passage) { return Builder(passage).root(); }
+Value read_yaml(const Passage& passage) { return YamlBuilder(passage).root(); }
 
 }  // namespace sortie::config

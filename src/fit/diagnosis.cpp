@@ -91,17 +91,17 @@ std::vector<Suggestion> suggestions_for(const Diagnosis& target, const Setup& se
 /// Numbers read best after "use" (16 nodes with shard_degree 4), and switches after "set" (fp8 to false).
 enum class Verb { use, set };
 
-std::string spelled(const Change& change, Verb verb) {
+std::string worded(const Change& change, Verb verb) {
   if (verb == Verb::use && change.key == nodes_key) return amount(change.value.integer(), "node");
   return fmt::format("{}{}{}", short_name(change.key), verb == Verb::set ? " to " : " ",
                      change.value.is_text() ? change.value.text() : config::to_json(change.value));
 }
 
-std::string spelled(const Suggestion& suggestion, Verb verb) {
+std::string worded(const Suggestion& suggestion, Verb verb) {
   std::string text;
   for (std::size_t index = 0; index < suggestion.fix.size(); ++index) {
     if (index > 0) text += index == 1 && verb == Verb::use ? " with " : " and ";
-    text += spelled(suggestion.fix[index], verb);
+    text += worded(suggestion.fix[index], verb);
   }
   return suggestion.crowded ? text + " (activations may not fit)" : text;
 }
@@ -124,7 +124,7 @@ std::string hint_for(const Diagnosis& diagnosis) {
   }
   const Verb verb = diagnosis.suggestions.front().fix.front().value.is_integer() ? Verb::use : Verb::set;
   Strings choices;
-  for (const auto& suggestion : diagnosis.suggestions) choices.push_back(spelled(suggestion, verb));
+  for (const auto& suggestion : diagnosis.suggestions) choices.push_back(worded(suggestion, verb));
   return (verb == Verb::use ? "use " : "set ") + join(choices, ", or ");
 }
 

@@ -26,14 +26,14 @@ std::string_view section_of_degrees(Trainer trainer) {
   }
 }
 
-std::string batch_key(Trainer trainer, std::string_view name) {
+std::string megatron_batch_key(Trainer trainer, std::string_view name) {
   return config::child_key(trainer == Trainer::nemo ? "model" : "data", name);
 }
 
-void batch_splits_evenly(const Setup& setup, Faults& faults) {
-  must_split_batch(setup, {chosen(setup, batch_key(setup.trainer(), "global_batch_size"))},
+void megatron_batch_splits_evenly(const Setup& setup, Faults& faults) {
+  must_split_batch(setup, {chosen(setup, megatron_batch_key(setup.trainer(), "global_batch_size"))},
                    data_parallel_ranks(setup, megatron_degrees(setup).group()),
-                   chosen(setup, batch_key(setup.trainer(), "micro_batch_size")), faults);
+                   chosen(setup, megatron_batch_key(setup.trainer(), "micro_batch_size")), faults);
 }
 
 void neuron_degrees_divide_the_world(const Setup& setup, Faults& faults) {
@@ -93,7 +93,8 @@ void nemo_heads_split_evenly(const Setup& setup, Faults& faults) {
 
 Strings counts_of(Trainer trainer, std::initializer_list<std::string_view> more) {
   Strings keys = megatron_degree_keys(trainer);
-  keys.append_range(Strings{batch_key(trainer, "global_batch_size"), batch_key(trainer, "micro_batch_size")});
+  keys.append_range(
+      Strings{megatron_batch_key(trainer, "global_batch_size"), megatron_batch_key(trainer, "micro_batch_size")});
   for (const auto key : more) keys.emplace_back(key);
   return keys;
 }
@@ -132,7 +133,7 @@ RuleBook neuron_rules() {
   using enum Severity;
   return {{
               {"fit.world-size", error, neuron_degrees_divide_the_world},
-              {"fit.batch-size", error, batch_splits_evenly},
+              {"fit.batch-size", error, megatron_batch_splits_evenly},
               {"fit.heads", error, neuron_heads_split_evenly},
               {"fit.kv-replicator", error, replicas_divide_the_tensor_group},
               {"fit.layers", error, neuron_stages_have_layers},
@@ -146,7 +147,7 @@ RuleBook nemo_rules() {
   using enum Severity;
   return {{
               {"fit.world-size", error, megatron_degrees_divide_the_world},
-              {"fit.batch-size", error, batch_splits_evenly},
+              {"fit.batch-size", error, megatron_batch_splits_evenly},
               {"fit.heads", error, nemo_heads_split_evenly},
               {"fit.uneven-split", warning, stages_divide_the_layers},
           },
@@ -157,7 +158,7 @@ RuleBook checkpointless_rules() {
   using enum Severity;
   return {{
               {"fit.world-size", error, megatron_degrees_divide_the_world},
-              {"fit.batch-size", error, batch_splits_evenly},
+              {"fit.batch-size", error, megatron_batch_splits_evenly},
           },
           counts_of(Trainer::checkpointless, {})};
 }

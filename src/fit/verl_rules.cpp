@@ -10,7 +10,7 @@
 namespace sortie::fit {
 namespace {
 
-constexpr std::string_view batch_key = "training_config.data.train_batch_size";
+constexpr std::string_view verl_batch_key = "training_config.data.train_batch_size";
 
 std::string actor(std::string_view name) { return fmt::format("training_config.actor_rollout_ref.actor.{}", name); }
 std::string rollout(std::string_view name) { return fmt::format("training_config.actor_rollout_ref.rollout.{}", name); }
@@ -51,9 +51,9 @@ void node_counts_agree(const Setup& setup, Faults& faults) {
                     .ways = {by_setting(std::move(use_all)), by_setting(nodes_key, used)}});
 }
 
-void batch_splits_evenly(const Setup& setup, Faults& faults) {
+void verl_batch_splits_evenly(const Setup& setup, Faults& faults) {
   if (!has_actor(setup) || (is_version_0_7(setup) && has_dynamic_batches(setup))) return;
-  const Terms samples{chosen(setup, batch_key), responses(setup)};
+  const Terms samples{chosen(setup, verl_batch_key), responses(setup)};
   if (uses_megatron(setup)) {
     must_split_batch(setup, samples, data_parallel_ranks(setup, megatron_degrees(setup).group()),
                      chosen(setup, actor("ppo_micro_batch_size_per_gpu"), 1), faults);
@@ -64,7 +64,7 @@ void batch_splits_evenly(const Setup& setup, Faults& faults) {
 
 void batch_holds_a_mini_batch(const Setup& setup, Faults& faults) {
   if (has_dynamic_batches(setup)) return;
-  must_not_exceed(chosen(setup, actor("ppo_mini_batch_size")), chosen(setup, batch_key), faults);
+  must_not_exceed(chosen(setup, actor("ppo_mini_batch_size")), chosen(setup, verl_batch_key), faults);
 }
 
 void rollout_degrees_divide_the_world(const Setup& setup, Faults& faults) {
@@ -106,14 +106,14 @@ RuleBook verl_rules() {
   RuleBook book{{
                     {"fit.ray-gpus", warning, ray_holds_the_world},
                     {"fit.node-count", warning, node_counts_agree},
-                    {"fit.batch-size", error, batch_splits_evenly},
+                    {"fit.batch-size", error, verl_batch_splits_evenly},
                     {"fit.batch-size", error, batch_holds_a_mini_batch},
                     {"fit.world-size", error, rollout_degrees_divide_the_world},
                     {"fit.batch-size", error, each_rank_has_micro_batches},
                     {"fit.world-size", error, actor_degrees_divide_the_world},
                 },
                 megatron_degree_keys(Trainer::verl)};
-  for (const auto key : {verl_nodes_key, verl_devices_key, batch_key}) book.counts.emplace_back(key);
+  for (const auto key : {verl_nodes_key, verl_devices_key, verl_batch_key}) book.counts.emplace_back(key);
   for (const char* name : {"ppo_mini_batch_size", "ppo_micro_batch_size_per_gpu", "ulysses_sequence_parallel_size"}) {
     book.counts.push_back(actor(name));
   }

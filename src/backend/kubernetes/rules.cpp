@@ -321,7 +321,7 @@ void patch_keeps_the_job_findable(const Layout& layout, const Value& objects, Re
 }
 
 using KubernetesRule = check::Rule<Layout, Value>;
-constexpr std::array rules{
+constexpr std::array kubernetes_rules{
     KubernetesRule{"kubernetes.no-image", Severity::error, has_an_image},
     KubernetesRule{"kubernetes.bad-name", Severity::error, name_is_valid},
     KubernetesRule{"kubernetes.bad-name", Severity::error, other_names_are_valid},
@@ -345,7 +345,7 @@ constexpr std::array rules{
 }  // namespace
 
 void check_rules(const Layout& layout, const Value& objects, Findings& findings) {
-  check::apply_rules(rules, findings, layout, objects);
+  check::apply_rules(kubernetes_rules, findings, layout, objects);
   check::check_plain_channels(layout.job, findings);
 }
 

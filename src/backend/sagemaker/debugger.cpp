@@ -209,7 +209,7 @@ void settings_are_valid(const Blueprint& blueprint, Report& report) {
   }
 }
 
-void settings_are_used(const Blueprint& blueprint, Report& report) {
+void debugger_settings_are_used(const Blueprint& blueprint, Report& report) {
   const Estimator& estimator = blueprint.estimator;
   const bool wanted = estimator.debugger_hook_config.size() > 0 || has_debugger_rule(estimator);
   if (wanted && catalog::has_debugger(blueprint.region) && !has_debugger_hook(blueprint)) {
@@ -246,7 +246,7 @@ constexpr std::array debugger_rules{
     DebuggerRule{"debugger.not-in-region", Severity::error, region_has_debugger},
     DebuggerRule{"debugger.profiler-off", Severity::error, profiler_is_on_when_used},
     DebuggerRule{"debugger.bad-setting", Severity::error, settings_are_valid},
-    DebuggerRule{"debugger.unused", Severity::warning, settings_are_used},
+    DebuggerRule{"debugger.unused", Severity::warning, debugger_settings_are_used},
     DebuggerRule{"debugger.deprecated", Severity::warning, framework_profiling_exists},
 };
 

@@ -179,7 +179,7 @@ void compiler_runs_at_full_speed(const Blueprint& blueprint, Report& report) {
   }
 }
 
-constexpr std::array rules{
+constexpr std::array distribution_rules{
     BlueprintRule{"distribution.several", Severity::error, has_one_library},
     BlueprintRule{"distribution.not-in-image", Severity::error, library_is_in_the_image},
     BlueprintRule{"distribution.model-parallel", Severity::error, model_parallel_is_valid},
@@ -193,7 +193,7 @@ constexpr std::array rules{
 }  // namespace
 
 void check_distribution(const Blueprint& blueprint, Findings& findings) {
-  check::apply_rules(rules, findings, blueprint);
+  check::apply_rules(distribution_rules, findings, blueprint);
 }
 
 }  // namespace sortie::sagemaker

@@ -180,7 +180,7 @@ void tags_are_well_formed(const Blueprint& blueprint, Report& report) {
   check_tags("tags", blueprint.estimator.tags, report);
 }
 
-constexpr std::array rules{
+constexpr std::array limit_rules{
     BlueprintRule{"sagemaker.limit", Severity::error, amounts_fit},
     BlueprintRule{"sagemaker.long-run", Severity::warning, run_time_is_usual},
     BlueprintRule{"sagemaker.bad-name", Severity::error, names_are_well_formed},
@@ -212,6 +212,8 @@ void check_tags(const std::string& key, const Named<std::string>& tags, Report& 
   }
 }
 
-void check_limits(const Blueprint& blueprint, Findings& findings) { check::apply_rules(rules, findings, blueprint); }
+void check_limits(const Blueprint& blueprint, Findings& findings) {
+  check::apply_rules(limit_rules, findings, blueprint);
+}
 
 }  // namespace sortie::sagemaker

@@ -207,7 +207,7 @@ void image_is_in_the_region(const Blueprint& blueprint, Report& report) {
               "push it there, or change region"});
 }
 
-constexpr std::array rules{
+constexpr std::array estimator_rules{
     BlueprintRule{"sagemaker.missing-key", Severity::error, has_what_is_required},
     BlueprintRule{"instance.bad-groups", Severity::error, groups_are_consistent},
     BlueprintRule{"instance.no-warm-pool", Severity::error, warm_pool_is_possible},
@@ -229,6 +229,8 @@ constexpr std::array rules{
 
 }  // namespace
 
-void check_estimator(const Blueprint& blueprint, Findings& findings) { check::apply_rules(rules, findings, blueprint); }
+void check_estimator(const Blueprint& blueprint, Findings& findings) {
+  check::apply_rules(estimator_rules, findings, blueprint);
+}
 
 }  // namespace sortie::sagemaker
