@@ -46,12 +46,21 @@ struct SubmittedRun {
   Handle handle;
 };
 
+/// Says that a log's bytes before `end` had been written by `time`.
+struct LogStamp {
+  std::size_t end = 0;
+  Time time;
+};
+
 /// A piece of one node's log: any bytes, which need not end a line.
 struct LogChunk {
   int rank = 0;
   std::string host;
   std::string bytes;
   std::optional<std::size_t> job;  ///< in a sweep, the index of the job
+  /// In order. The newest bytes may have none yet, and a log that was kept without a clock has none at all.
+  std::vector<LogStamp> stamps;
+  bool is_error_stream = false;  ///< where a node's standard error is kept apart
 };
 
 struct LogPage {
