@@ -20,12 +20,6 @@ fs::path find_module() {
   auto expected = this_program().parent_path().parent_path() / "lib/sortie/aws.so";
   std::error_code ignored;
   if (fs::exists(expected, ignored)) return expected;
-  // Inside a shared library the program is somebody else's. For a program dladdr gives only argv[0].
-  Dl_info self{};
-  if (dladdr(reinterpret_cast<void*>(&module_transport), &self) != 0 && self.dli_fname[0] == '/') {
-    auto beside = fs::path(self.dli_fname).parent_path() / "sortie/aws.so";
-    if (fs::exists(beside, ignored)) return beside;
-  }
   throw module_error("there is no " + expected.string());
 }
 

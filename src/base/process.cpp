@@ -38,6 +38,14 @@ std::vector<char*> pointers_to(Strings& texts) {
   return pointers;
 }
 
+// A child that outlives us must not keep our caller's pipes, sockets and locks open. Linux 5.11 brought this call, and
+// glibc 2.28 has no names for it.
+void close_further_descriptors_on_exec() {
+  constexpr long close_range = 436;
+  constexpr unsigned on_exec = 4;
+  ::syscall(close_range, 3U, ~0U, on_exec);
+}
+
 // Runs between fork and exec, where only async-signal-safe calls are allowed.
 bool wire_up(const Wiring& wiring, int null_device, pid_t parent) {
   if (wiring.own_session && ::setsid() < 0) return false;
@@ -48,6 +56,7 @@ bool wire_up(const Wiring& wiring, int null_device, pid_t parent) {
   for (int stream = 0; stream < 3; ++stream) {
     if (::dup2(streams[stream] < 0 ? null_device : streams[stream], stream) < 0) return false;
   }
+  if (wiring.own_session) close_further_descriptors_on_exec();
   for (const int number : wiring.inherited) ::fcntl(number, F_SETFD, 0);
   // Blocked and ignored signals survive exec, and would make the child deaf to them.
   sigset_t none;

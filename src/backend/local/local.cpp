@@ -10,9 +10,9 @@
 #include "backend/local/planner.hpp"
 #include "backend/local/remote.hpp"
 #include "backend/local/settings.hpp"
+#include "base/background.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
-#include "base/process.hpp"
 #include "bundle/pack.hpp"
 #include "image/engine.hpp"
 
@@ -100,9 +100,9 @@ class Local final : public Backend {
     if (!lock) return handle;
     const int descriptor = lock->descriptor().number();
     const Descriptor log = Descriptor::open(run.folder / "supervisor.log", O_WRONLY | O_CREAT | O_APPEND);
-    spawn(
+    spawn_in_background(
         {.argv = {this_program(), "supervise", run.folder, std::to_string(descriptor)}, .set = secrets, .folder = "/"},
-        {.output = log.number(), .errors = log.number(), .own_session = true, .inherited = {descriptor}});
+        log, descriptor);
     return handle;
   }
 
