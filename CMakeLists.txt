@@ -62,7 +62,10 @@ add_subdirectory(src/backend/slurm)
 add_subdirectory(src/hyperpod)
 add_subdirectory(src/launch)
 add_subdirectory(src/sdk)
+add_subdirectory(src/library)
 add_subdirectory(src/cli)
+
+include(cmake/install.cmake)
 
 if(SORTIE_TESTS)
   add_subdirectory(tests/aws)

@@ -12,4 +12,3 @@ target_link_libraries(sortie_aws_module PRIVATE aws-cpp-sdk-core AWS::aws-crt-cp
 set_target_properties(sortie_aws_module PROPERTIES
   PREFIX "" OUTPUT_NAME aws LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/sortie CXX_VISIBILITY_PRESET hidden)
 add_dependencies(sortie_aws sortie_aws_module)
-install(TARGETS sortie_aws_module LIBRARY DESTINATION lib/sortie)

@@ -8,6 +8,7 @@
 #include "cli/plan_text.hpp"
 #include "cli/run_text.hpp"
 #include "cli/verdict_text.hpp"
+#include "launch/campaign_plans.hpp"
 #include "launch/driver.hpp"
 #include "launch/observe.hpp"
 #include "launch/rerun.hpp"
@@ -21,33 +22,19 @@ using enum Parameter::Takes;
 /// Gathers each job's plan as the campaign is checked.
 class PlanView {
  public:
-  explicit PlanView(const launch::Outline& outline, Console& console) : outline_(outline), console_(console) {}
+  explicit PlanView(const launch::Outline& outline, Console& console)
+      : outline_(outline), console_(console), plans_(outline) {}
 
   void add(std::size_t index, std::size_t choice, const launch::Draft& draft) {
     hide_secrets(draft, console_);
-    worst_cost_ = worst_cost_ && draft.cost() ? std::optional(*worst_cost_ + draft.cost()->worst) : std::nullopt;
-    Value varied = outline_.member(index).varied;
-    draft.expansion().conceal(varied);
-    if (!console_.json()) {
-      if (choice == 0) rows_.push_back({std::to_string(index), draft.plan().name, varied_text(varied)});
-      if (index == 0) text_ += (choice == 0 ? "" : fmt::format("\nFallback {}:\n\n", choice)) + plan_text(draft);
-      return;
-    }
-    Value plan = draft.to_value();
-    plan.set("findings", findings_value(draft.findings()));
-    if (choice > 0) {
-      plans_.mutable_items().back().slot("fallbacks").push(std::move(plan));
-      return;
-    }
-    if (outline_.is_sweep) plan.set("varied", std::move(varied));
-    plans_.push(std::move(plan));
+    if (console_.json()) return plans_.add(index, choice, draft);
+    plans_.add_cost(draft);
+    if (choice == 0)
+      rows_.push_back({std::to_string(index), draft.plan().name, varied_text(plans_.varied(index, draft))});
+    if (index == 0) text_ += (choice == 0 ? "" : fmt::format("\nFallback {}:\n\n", choice)) + plan_text(draft);
   }
 
-  Value to_value() && {
-    Value whole = outline_.is_sweep ? Value::map({{"schema", 1}, {"plans", std::move(plans_)}}) : plans_.item(0);
-    if (worst_cost_) whole.slot("estimate").set("max_cost", *worst_cost_);
-    return whole;
-  }
+  Value to_value() && { return std::move(plans_).to_value(); }
 
   void print() const {
     if (outline_.is_sweep) {
@@ -55,34 +42,16 @@ class PlanView {
       console_.print(fmt::format("\n{}. This is job 0; --json has them all.\n\n", counted(outline_.size, "job")));
     }
     console_.print(text_);
-    if (worst_cost_) console_.print(fmt::format("\nIn all, {:.2f} USD at worst.\n", *worst_cost_));
+    if (const auto worst = plans_.worst_cost()) console_.print(fmt::format("\nIn all, {:.2f} USD at worst.\n", *worst));
   }
 
  private:
   launch::Outline outline_;
   Console& console_;
-  Value plans_;
+  launch::CampaignPlans plans_;
   std::vector<Strings> rows_{{"JOB", "NAME", "VARIES"}};
   std::string text_;
-  std::optional<double> worst_cost_ = 0;  ///< empty once any job has no price
 };
-
-/// Sends what is due, and leaves the rest to a process in the background.
-void drive(const Run& run, const FileLock& launcher, const Named<std::string>& secrets, launch::Backends& backends) {
-  try {
-    if (launch::Driver(run, backends, secrets).advance()) launch::drive_in_background(run, launcher, secrets);
-  } catch (const Error& error) {
-    Findings findings = error.findings();
-    findings.push_back(
-        {.severity = Severity::note,
-         .code = "campaign.unfinished",
-         .message = "some jobs were not sent; those that were run on",
-         .hint = fmt::format("`sortie resume {0}` sends the rest, and `sortie stop {0}` stops them all", run.id)});
-    // Never bad input, which would say that nothing was submitted.
-    throw Error(error.kind() == ErrorKind::interrupted ? ErrorKind::interrupted : ErrorKind::outside,
-                std::move(findings));
-  }
-}
 
 Exit rerun(const Arguments& arguments, Console& console) {
   launch::Backends backends(console);
@@ -104,7 +73,7 @@ Exit resume(const Arguments& arguments, Console& console) {
     console.say(
         fmt::format("this is a single job, so nothing is left to send; `sortie rerun {}` starts it anew", run.id));
   } else if (const auto launcher = run.try_become_launcher()) {
-    drive(run, *launcher, {}, backends);
+    launch::drive(run, *launcher, {}, backends);
   } else {
     console.say("its launcher is still at work");
   }
@@ -159,7 +128,7 @@ Exit run_campaign(launch::Outline outline, bool detach, launch::Backends& backen
     console.note_run(launch::report(run, {}));
     console.say(fmt::format("run {} is {}{}", run.id, run.name,
                             campaign.outline().is_sweep ? ", of " + counted(campaign.outline().size, "job") : ""));
-    drive(run, made.launcher, campaign.secrets(), backends);
+    launch::drive(run, made.launcher, campaign.secrets(), backends);
   }
   return attend(run, attendance, backends, console);
 }

@@ -8,6 +8,7 @@
 #include "cli/recipe_commands.hpp"
 #include "cli/run_commands.hpp"
 #include "cli/sdk_commands.hpp"
+#include "cli/shell_commands.hpp"
 #include "cli/store_commands.hpp"
 
 namespace sortie::cli {
@@ -23,6 +24,7 @@ std::vector<CommandSpec> all_commands() {
   commands.append_range(catalog_commands());
   commands.append_range(file_commands());
   commands.push_back(doctor_command());
+  commands.append_range(shell_commands());
   commands.append_range(sdk_commands());
   return commands;
 }

@@ -83,8 +83,6 @@ std::string finding_text(const Finding& finding) {
   return text;
 }
 
-Value or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }
-
 }  // namespace
 
 std::string findings_text(const Findings& findings) {
@@ -105,23 +103,6 @@ std::string findings_tally(const Findings& findings) {
     if (count > 0) parts.push_back(counted(static_cast<std::uint64_t>(count), name_of(severity)));
   }
   return join(parts, ", ");
-}
-
-Value findings_value(const Findings& findings) {
-  Value list = Value::list();
-  for (const auto& finding : findings) {
-    const Position& at = finding.position;
-    const bool placed = at.source && at.line > 0;
-    list.push(Value::map({{"severity", name_of(finding.severity)},
-                          {"code", finding.code},
-                          {"key", finding.key},
-                          {"message", finding.message},
-                          {"file", at.source ? Value(at.source->name) : Value()},
-                          {"line", placed ? Value(at.line) : Value()},
-                          {"column", placed ? Value(at.column) : Value()},
-                          {"hint", or_null(finding.hint)}}));
-  }
-  return list;
 }
 
 }  // namespace sortie::cli

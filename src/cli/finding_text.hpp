@@ -4,6 +4,7 @@
 
 #include "base/finding.hpp"
 #include "cli/console.hpp"
+#include "launch/finding_value.hpp"
 
 namespace sortie::cli {
 
@@ -11,6 +12,5 @@ namespace sortie::cli {
 std::string findings_text(const Findings& findings);
 /// "2 errors, 1 warning"; empty when there are only notes.
 std::string findings_tally(const Findings& findings);
-Value findings_value(const Findings& findings);
 
 }  // namespace sortie::cli

@@ -7,21 +7,22 @@
 
 #include "base/error.hpp"
 #include "base/spelling.hpp"
+#include "cli/about.hpp"
 
 namespace sortie::cli {
 namespace {
 
 std::string overview(std::span<const CommandSpec> commands, std::string_view group) {
-  std::string text =
-      "Sortie launches PyTorch training from one job file.\n\nusage: sortie COMMAND [ARGUMENTS] [--json]\n\n";
+  std::string text = fmt::format("Sortie {}.\n\nusage: sortie {}\n\n", about::purpose, about::usage);
   for (const auto& command : commands) {
     if (!command.summary.empty() && command.name.starts_with(group))
       text += fmt::format("  {:<14}{}\n", command.name, command.summary);
   }
-  return text +
-         "\nexit status: 0 fine; 1 the job failed or was stopped; 2 bad input, nothing submitted; 3 an outside "
-         "failure; 130 Ctrl-C\n"
-         "\nexample:\n  sortie init && sortie run job.yaml\n\n`sortie COMMAND --help` says more.\n";
+  Strings statuses;
+  for (const auto& [exit, meaning] : about::exits)
+    statuses.push_back(fmt::format("{} {}", std::to_underlying(exit), meaning));
+  return text + fmt::format("\nexit status: {}\n\nexample:\n  {}\n\n`sortie COMMAND --help` says more.\n",
+                            join(statuses, "; "), about::example);
 }
 
 bool asks_for_help(const std::string& word) { return word == "--help" || word == "-h" || word == "help"; }
@@ -79,7 +80,7 @@ std::variant<Invocation, Help, Version> parse_arguments(const CommandSpec& comma
   std::vector<CLI::Option*> options;
   options.reserve(command.parameters.size());
   for (const auto& parameter : command.parameters) options.push_back(declare(app, parameter));
-  app.add_flag("--json", "Print one JSON value; logs and progress go to standard error");
+  app.add_flag("--json", about::json_help);
   try {
     std::ranges::reverse(words);
     app.parse(std::move(words));
@@ -106,7 +107,7 @@ std::variant<Invocation, Help, Version> parse_arguments(const CommandSpec& comma
 std::variant<Invocation, Help, Version> parse(std::span<const CommandSpec> commands, Strings words) {
   std::erase(words, "--json");
   if (words.empty() || (words.size() == 1 && asks_for_help(words[0]))) return Help{overview(commands, "")};
-  if (words[0] == "--version") return Version{SORTIE_VERSION};
+  if (words[0] == "--version") return Version{about::version};
   if (words[0] == "help") {
     words.erase(words.begin());
     words.emplace_back("--help");

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
+#include "base/background.hpp"
 #include "base/environment.hpp"
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
-#include "base/process.hpp"
 #include "config/json.hpp"
 #include "launch/control.hpp"
 #include "launch/observe.hpp"
@@ -23,6 +23,13 @@ constexpr std::size_t submitters = 8;
 constexpr int most_tries = 6;
 constexpr std::int64_t slowest_pace = 10'000;
 constexpr std::chrono::hours longest_outage{1};
+
+/// Hands a campaign and its lock to a `sortie drive` process that outlives this one. It finds `secrets` as variables.
+void drive_in_background(const Run& run, const FileLock& launcher, const Named<std::string>& secrets) {
+  const int lock = launcher.descriptor().number();
+  const Descriptor log = Descriptor::open(run.folder / "launcher.log", O_WRONLY | O_CREAT | O_APPEND);
+  spawn_in_background({.argv = {this_program(), "drive", run.folder, std::to_string(lock)}, .set = secrets}, log, lock);
+}
 
 }  // namespace
 
@@ -165,11 +172,20 @@ void Driver::finish() {
   }
 }
 
-void drive_in_background(const Run& run, const FileLock& launcher, const Named<std::string>& secrets) {
-  const int lock = launcher.descriptor().number();
-  const Descriptor log = Descriptor::open(run.folder / "launcher.log", O_WRONLY | O_CREAT | O_APPEND);
-  spawn({.argv = {this_program(), "drive", run.folder, std::to_string(lock)}, .set = secrets},
-        {.output = log.number(), .errors = log.number(), .own_session = true, .inherited = {lock}});
+void drive(const Run& run, const FileLock& launcher, const Named<std::string>& secrets, Backends& backends) {
+  try {
+    if (Driver(run, backends, secrets).advance()) drive_in_background(run, launcher, secrets);
+  } catch (const Error& error) {
+    Findings findings = error.findings();
+    findings.push_back(
+        {.severity = Severity::note,
+         .code = "campaign.unfinished",
+         .message = "some jobs were not sent; those that were run on",
+         .hint = fmt::format("`sortie resume {0}` sends the rest, and `sortie stop {0}` stops them all", run.id)});
+    // Never bad input, which would say that nothing was submitted.
+    throw Error(error.kind() == ErrorKind::interrupted ? ErrorKind::interrupted : ErrorKind::outside,
+                std::move(findings));
+  }
 }
 
 }  // namespace sortie::launch

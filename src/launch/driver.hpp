@@ -35,7 +35,7 @@ class Driver {
   std::atomic<std::int64_t> pace_ = 0;
 };
 
-/// Hands a campaign and its lock to a `sortie drive` process that outlives this one. It finds `secrets` as variables.
-void drive_in_background(const Run& run, const FileLock& launcher, const Named<std::string>& secrets);
+/// Sends what is due, and leaves the rest to a process in the background.
+void drive(const Run& run, const FileLock& launcher, const Named<std::string>& secrets, Backends& backends);
 
 }  // namespace sortie::launch
