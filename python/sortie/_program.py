@@ -24,14 +24,23 @@ _OUTSIDE_FAILURE = 3
 _INTERRUPTED = 130
 
 
+def _installed_with_the_package() -> list[Path]:
+    """After `pip install --user`, the package's prefix is not the interpreter's, and may not be on PATH."""
+    package = Path(__file__).parent
+    places = [package / "bin/sortie"]
+    if package.match("lib*/python*/*-packages/sortie"):
+        places.append(package.parents[3] / "bin/sortie")
+    return places
+
+
 def find() -> str:
     if named := os.environ.get("SORTIE_PROGRAM"):
         found = shutil.which(named)
         message = f"SORTIE_PROGRAM names {named}, which is not a program"
     else:
-        near = (Path(__file__).parent / "bin/sortie", Path(sys.executable).parent / "sortie", "sortie")
+        near = (*_installed_with_the_package(), Path(sys.executable).parent / "sortie", "sortie")
         found = next(filter(None, map(shutil.which, map(str, near))), None)
-        message = "the sortie program is not in the package, beside the interpreter or on PATH"
+        message = "the sortie program is not installed with the package, beside the interpreter or on PATH"
     if not found:
         raise SortieError([Finding("error", "python.no-program", message, hint="install it, or set SORTIE_PROGRAM")])
     return found

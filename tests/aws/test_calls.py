@@ -1,7 +1,5 @@
 """Retries, deadlines, TLS and proxies, through the real module."""
 
-import ssl
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,7 +8,7 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 from botocore.endpoint_provider import EndpointProvider
 from botocore.loaders import Loader
-from support.engines import program
+from support.tls import loopback_tls
 
 LIST_JOBS = {"service": "sagemaker", "operation": "ListTrainingJobs", "input": {}}
 SERVICES = "batch ecr iam logs pricing s3 sagemaker sagemaker-runtime secretsmanager service-quotas ssm sts"
@@ -101,21 +99,7 @@ def test_an_endpoint_that_never_answers_is_named_in_the_end(probe, aws):
 
 
 def test_a_private_authority_is_trusted_only_through_the_ca_bundle(probe, aws, json_server, tmp_path):
-    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    request = [
-        "req",
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        "-subj",
-        "/CN=test",
-        "-addext",
-        "subjectAltName=IP:127.0.0.1",
-    ]
-    subprocess.run([program("openssl", "openssl"), *request, "-keyout", key, "-out", certificate], check=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
+    tls, certificate = loopback_tls(tmp_path)
     url = json_server({"fine": True}, tls).url
 
     assert "AWS_CA_BUNDLE" in probe(aws, AWS_ENDPOINT_URL=url).fails("call", **LIST_JOBS)["hint"]

@@ -43,6 +43,7 @@ class Sortie:
     """`project` is the working folder, `home` is SORTIE_HOME, and `env` is the program's whole environment."""
 
     def __init__(self, folder):
+        self.program = PROGRAM
         self.project = folder / "my projé"
         self.home = folder / "sortie-home"
         user, temporary = folder / "user", folder / "tmp"
@@ -131,7 +132,7 @@ class Sortie:
         # Entering a mount namespace resets the working folder.
         prefix = [*self._prefix, "/usr/bin/env", f"--chdir={folder}"] if self._prefix else []
         variables = {name: str(value) for name, value in (self.env | (env or {})).items() if value is not None}
-        return {"args": [*prefix, PROGRAM, *map(str, args)], "env": variables, "cwd": folder}
+        return {"args": [*prefix, self.program, *map(str, args)], "env": variables, "cwd": folder}
 
 
 def _expect(status, reply, args):

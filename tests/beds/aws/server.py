@@ -70,6 +70,13 @@ class Aws(Faults):
         self.env = self.env | aws_variables(url)
         return url
 
+    def serve_tls(self, context):
+        """Also listens with TLS, and points `env` there."""
+        plain = socket.create_server(("127.0.0.1", 0))
+        listening = context.wrap_socket(plain, server_side=True, do_handshake_on_connect=False)
+        self._listeners.append(Listener(listening, self._answer))
+        self.env = self.env | aws_variables(self._listeners[-1].url.replace("http:", "https:"))
+
     def use_docker(self, docker, run_jobs=True, image=None, mounts=()):
         """Backs ECR with the bed's registry, and runs training jobs in its containers.
 
