@@ -20,6 +20,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Designated initialisers that leave members at their defaults are the house style.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Werror -Wno-missing-field-initializers)
 
+# Nothing replaces our functions at load time, so calls to them may be inlined.
+add_compile_options($<$<CONFIG:Release>:-fno-semantic-interposition>)
+
 # GCC 15 sees this in correct uses of std::vector once it has inlined them. AddressSanitizer finds the real ones.
 add_compile_options($<$<CONFIG:Release>:-Wno-free-nonheap-object>)
 

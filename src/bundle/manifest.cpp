@@ -21,7 +21,7 @@ namespace {
 constexpr std::uint64_t large_bundle = 500'000'000;
 
 /// Hands on no more than `limit` bytes, and returns how many.
-std::uint64_t read_pieces(const fs::path& path, std::uint64_t limit,
+std::uint64_t read_pieces(const std::string& path, std::uint64_t limit,
                           const std::function<void(std::string_view)>& take) {
   const Descriptor file = Descriptor::open(path, O_RDONLY);
   std::array<char, 65536> buffer;
@@ -47,7 +47,8 @@ void digest_file(File& file) {
   file.digest = digest.hex();
 }
 
-void add_up(Manifest& manifest) {
+Manifest manifest_of(std::vector<File> sorted) {
+  Manifest manifest{.files = std::move(sorted)};
   Digest digest;
   for (const auto& file : manifest.files) {
     const char kind = !file.link_target.empty() ? 'l' : file.executable ? 'x' : 'f';
@@ -55,6 +56,7 @@ void add_up(Manifest& manifest) {
     manifest.bytes += file.bytes;
   }
   manifest.digest = digest.hex();
+  return manifest;
 }
 
 Finding large_bundle_warning(const Manifest& manifest, std::string key) {
@@ -86,25 +88,37 @@ const File* Manifest::find(std::string_view path) const {
 
 Manifest scan(const Contents& contents, Findings& findings) {
   constexpr std::size_t files_worth_threads = 4;
-  Manifest manifest{.files = list_files(contents, findings)};
-  auto& files = manifest.files;
+  std::vector<File> files = list_files(contents, findings);
   parallel_for(
       files.size(), [&](std::size_t index) { digest_file(files[index]); },
       files.size() < files_worth_threads ? 1 : core_count());
-  add_up(manifest);
+  Manifest manifest = manifest_of(std::move(files));
   if (contents.honour_ignore_files && !contents.items.empty() && manifest.bytes > large_bundle) {
     findings.push_back(large_bundle_warning(manifest, contents.items.front().key));
   }
   return manifest;
 }
 
-Manifest with_files(Manifest manifest, std::vector<File> files) {
-  files.append_range(std::move(manifest.files));
+Manifest with_files(const Manifest& manifest, const Files& more) {
+  std::vector<File> files;
+  files.reserve(more.size() + manifest.files.size());
+  files.append_range(more);
+  files.append_range(manifest.files);
   std::ranges::stable_sort(files, {}, &File::path);
   files.erase(std::ranges::unique(files, {}, &File::path).begin(), files.end());
-  Manifest joined{.files = std::move(files)};
-  add_up(joined);
-  return joined;
+  return manifest_of(std::move(files));
+}
+
+Manifest without_files(const Manifest& manifest, const std::function<bool(const File&)>& is_unwanted) {
+  std::vector<const File*> kept;
+  for (const auto& file : manifest.files) {
+    if (!is_unwanted(file)) kept.push_back(&file);
+  }
+  if (kept.size() == manifest.files.size()) return manifest;
+  std::vector<File> files;
+  files.reserve(kept.size());
+  for (const File* file : kept) files.push_back(*file);
+  return manifest_of(std::move(files));
 }
 
 void read_content(const File& file, const std::function<void(std::string_view)>& take) {
@@ -116,7 +130,7 @@ void read_content(const File& file, const std::function<void(std::string_view)>&
     take(piece);
   });
   if (digest.hex() != file.digest) {
-    throw outside_error("bundle.changed", file.from.string() + " changed while it was being packed",
+    throw outside_error("bundle.changed", file.from + " changed while it was being packed",
                         "try again when nothing writes to it; .sortieignore can keep such a file out of the code");
   }
 }

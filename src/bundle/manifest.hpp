@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -34,18 +35,37 @@ struct Contents {
 };
 
 struct File {
-  std::string path;            ///< in the archive
-  std::filesystem::path from;  ///< empty for a generated file
-  std::string content;         ///< a generated file's
-  std::string link_target;     ///< set for a link that is kept as one
+  std::string path;         ///< in the archive
+  std::string from;         ///< empty for a generated file. A `path` would take five times the memory
+  std::string content;      ///< a generated file's
+  std::string link_target;  ///< set for a link that is kept as one
   bool executable = false;
   std::uint64_t bytes = 0;
   std::string digest;
 };
 
+/// A list that never changes, and that its copies share: it may be very long, and every draft of a job holds it.
+class Files {
+ public:
+  Files(std::vector<File> files = {}) : files_(std::make_shared<const std::vector<File>>(std::move(files))) {}
+  // Declared so that a move copies, and leaves no list without its files.
+  Files(const Files&) = default;
+  Files& operator=(const Files&) = default;
+  ~Files() = default;
+
+  [[nodiscard]] auto begin() const { return files_->begin(); }
+  [[nodiscard]] auto end() const { return files_->end(); }
+  [[nodiscard]] std::size_t size() const { return files_->size(); }
+  [[nodiscard]] bool empty() const { return files_->empty(); }
+  const File& operator[](std::size_t index) const { return (*files_)[index]; }
+
+ private:
+  std::shared_ptr<const std::vector<File>> files_;
+};
+
 /// The files of an archive, sorted by path. `digest` depends on their paths, run bits and content, and nothing else.
 struct Manifest {
-  std::vector<File> files;
+  Files files;
   std::uint64_t bytes = 0;
   std::string digest;
 
@@ -61,6 +81,8 @@ Manifest scan(const Contents& contents, Findings& findings);
 void read_content(const File& file, const std::function<void(std::string_view)>& take);
 
 /// The manifest with further scanned files, which win over its own of the same path.
-Manifest with_files(Manifest manifest, std::vector<File> files);
+Manifest with_files(const Manifest& manifest, const Files& more);
+
+Manifest without_files(const Manifest& manifest, const std::function<bool(const File&)>& is_unwanted);
 
 }  // namespace sortie::bundle

@@ -1,12 +1,15 @@
 #include "bundle/pack.hpp"
 
+#include <endian.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
 
 #include "base/environment.hpp"
 #include "base/files.hpp"
+#include "base/interrupt.hpp"
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 #include "bundle/gzip.hpp"
@@ -25,12 +28,34 @@ bool link_over(const fs::path& from, const fs::path& to) {
   return !error;
 }
 
-void copy_over(const fs::path& from, const fs::path& to) {
-  const Descriptor source = Descriptor::open(from, O_RDONLY);
-  AtomicFile copy(to);
+void pass_on(const Descriptor& source, const std::function<void(std::string_view)>& sink) {
   std::array<char, 65536> buffer;
-  while (const auto count = source.read(buffer)) copy.write({buffer.data(), count});
+  while (const auto count = source.read(buffer)) {
+    throw_if_interrupted();
+    sink({buffer.data(), count});
+  }
+}
+
+void copy_over(const fs::path& from, const fs::path& to) {
+  AtomicFile copy(to);
+  pass_on(Descriptor::open(from, O_RDONLY), [&](std::string_view bytes) { copy.write(bytes); });
   copy.commit();
+}
+
+fs::path cached_archive(const Manifest& manifest) { return cache_folder() / "bundles" / (manifest.digest + ".tar.gz"); }
+
+/// Closed unless the cache has the archive whole. A gzip file ends with its unpacked size, modulo 2^32.
+Descriptor open_cached(const Manifest& manifest) {
+  const fs::path path = cached_archive(manifest);
+  Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC), path.string());
+  struct stat status{};
+  std::uint32_t size = 0;
+  constexpr off_t width = sizeof size;
+  if (!file || ::fstat(file.number(), &status) != 0 ||
+      ::pread(file.number(), &size, width, status.st_size - width) != width ||
+      le32toh(size) != static_cast<std::uint32_t>(tar_size(manifest)))
+    return {};
+  return file;
 }
 
 }  // namespace
@@ -53,15 +78,21 @@ void pack(const Manifest& manifest, const std::function<void(std::string_view)>&
     read_content(file, write_content);
     gzip.write(tar_padding(file.bytes));
   }
-  gzip.write(std::string(2 * tar_block, '\0'));
+  gzip.write(tar_end());
   gzip.finish();
   if (reported > 0) progress.bytes("packing", manifest.bytes, manifest.bytes);
 }
 
+void send(const Manifest& manifest, const std::function<void(std::string_view)>& sink, Progress& progress) {
+  const Descriptor cached = open_cached(manifest);
+  if (cached) return pass_on(cached, sink);
+  pack(manifest, sink, progress);
+}
+
 void store(const Manifest& manifest, const fs::path& destination, Progress& progress) {
-  const fs::path cached = cache_folder() / "bundles" / (manifest.digest + ".tar.gz");
+  const fs::path cached = cached_archive(manifest);
   // Its time is that of its last use, so that cleaning by age spares it.
-  if (::utimensat(AT_FDCWD, cached.c_str(), nullptr, 0) != 0) {
+  if (!open_cached(manifest) || ::utimensat(AT_FDCWD, cached.c_str(), nullptr, 0) != 0) {
     AtomicFile file(cached);
     pack(manifest, [&](std::string_view bytes) { file.write(bytes); }, progress);
     file.commit();

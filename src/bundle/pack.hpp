@@ -13,6 +13,9 @@ namespace sortie::bundle {
 /// cores. A file that has changed since the scan is an Error, so an archive never differs from its digest.
 void pack(const Manifest& manifest, const std::function<void(std::string_view)>& sink, Progress& progress);
 
+/// The same bytes, from the cache if it has them.
+void send(const Manifest& manifest, const std::function<void(std::string_view)>& sink, Progress& progress);
+
 /// Puts the archive at `destination`, atomically. It is packed only when the cache has none of that digest, and the
 /// copy at `destination` outlives the cache's.
 void store(const Manifest& manifest, const std::filesystem::path& destination, Progress& progress);

@@ -39,23 +39,39 @@ std::string pax_record(std::string_view key, std::string_view value) {
   return std::to_string(length) + body;
 }
 
-}  // namespace
-
-std::string tar_header(const File& file) {
+/// What the fixed fields of a header have no room for.
+std::string pax_header(const File& file) {
   std::string records;
   if (file.path.size() > name_bytes) records += pax_record("path", file.path);
   if (file.link_target.size() > name_bytes) records += pax_record("linkpath", file.link_target);
   if (file.bytes > largest_size) records += pax_record("size", std::to_string(file.bytes));
-  if (!records.empty())
-    records = ustar_block("PaxHeader", 0644, records.size(), 'x', "") + records + tar_padding(records.size());
-  const bool is_link = !file.link_target.empty();
-  return records + ustar_block(file.path,
-                               is_link           ? 0777
-                               : file.executable ? 0755
-                                                 : 0644,
-                               file.bytes > largest_size ? 0 : file.bytes, is_link ? '2' : '0', file.link_target);
+  if (records.empty()) return {};
+  return ustar_block("PaxHeader", 0644, records.size(), 'x', "") + records + tar_padding(records.size());
 }
 
-std::string tar_padding(std::uint64_t bytes) { return field("", (tar_block - bytes % tar_block) % tar_block); }
+std::size_t padding_after(std::uint64_t bytes) { return (tar_block - bytes % tar_block) % tar_block; }
+
+}  // namespace
+
+std::string tar_header(const File& file) {
+  const bool is_link = !file.link_target.empty();
+  return pax_header(file) + ustar_block(file.path,
+                                        is_link           ? 0777
+                                        : file.executable ? 0755
+                                                          : 0644,
+                                        file.bytes > largest_size ? 0 : file.bytes, is_link ? '2' : '0',
+                                        file.link_target);
+}
+
+std::string tar_padding(std::uint64_t bytes) { return field("", padding_after(bytes)); }
+
+std::string tar_end() { return field("", 2 * tar_block); }
+
+std::uint64_t tar_size(const Manifest& manifest) {
+  std::uint64_t size = tar_end().size();
+  for (const auto& file : manifest.files)
+    size += pax_header(file).size() + tar_block + file.bytes + padding_after(file.bytes);
+  return size;
+}
 
 }  // namespace sortie::bundle

@@ -16,4 +16,9 @@ std::string tar_header(const File& file);
 /// The zeros that fill the last block of content of this size.
 std::string tar_padding(std::uint64_t bytes);
 
+std::string tar_end();
+
+/// Of the whole archive, before it is compressed.
+std::uint64_t tar_size(const Manifest& manifest);
+
 }  // namespace sortie::bundle

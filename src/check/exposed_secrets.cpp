@@ -14,9 +14,12 @@ constexpr std::array secret_endings{"token",   "secret",     "password",   "pass
 constexpr std::array token_prefixes{"hf_", "ghp_", "github_pat_", "glpat-", "xoxb-"};
 
 bool has_secret_name(std::string_view key) {
-  const auto name = "_" + lower(replace_all(replace_all(key, "-", "_"), ".", "_"));
-  return std::ranges::any_of(secret_endings,
-                             [&](const char* ending) { return name.ends_with(std::string("_") + ending); });
+  const auto plain = [](char c) { return c == '-' || c == '.' ? '_' : c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  return std::ranges::any_of(secret_endings, [&](std::string_view ending) {
+    if (key.size() < ending.size()) return false;
+    const auto start = key.size() - ending.size();
+    return (start == 0 || plain(key[start - 1]) == '_') && std::ranges::equal(key.substr(start), ending, {}, plain);
+  });
 }
 
 void collect(const Value& value, const std::string& key, Named<std::string>& found) {
@@ -36,6 +39,10 @@ bool looks_secret(std::string_view key, const std::string& text) {
            return text.starts_with(prefix) && text.size() >= prefix.size() + shortest_token_body &&
                   is_made_of_alnum(text.substr(prefix.size()), prefix == "hf_" ? "" : "_-") && lower(text) != text;
          });
+}
+
+bool may_hold_token(std::string_view text) {
+  return std::ranges::any_of(token_prefixes, [&](std::string_view prefix) { return text.contains(prefix); });
 }
 
 Named<std::string> exposed_secrets(const Value& document) {

@@ -13,4 +13,7 @@ bool looks_secret(std::string_view key, const std::string& text);
 /// The values under a job's `environment` and `hyperparameters` that look like tokens or passwords, by dotted key.
 Named<std::string> exposed_secrets(const Value& document);
 
+/// Quick, and false only when no word of the text is a token by its form.
+bool may_hold_token(std::string_view text);
+
 }  // namespace sortie::check

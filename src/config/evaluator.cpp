@@ -218,7 +218,7 @@ Value Evaluator::build(Node& node) {
     built.mutable_items().reserve(node.children.size());
     for (Node& child : node.children) built.push(build(child));
   } else if (node.value->is_map()) {
-    built = Value::map();
+    built.reserve_entries(node.children.size());
     for (Node& child : node.children) {
       const auto& entry = node.value->entries()[built.size()];
       built.set({entry.key, is_deferred(child) ? entry.value : build(child), entry.position, entry.key_spelling});

@@ -62,12 +62,8 @@ class JsonWriter {
   void write_text(std::string_view text) {
     out_ += '"';
     while (!text.empty()) {
-      if (const char c = text.front(); c > '"' && c <= '~' && c != '\\') {
-        out_ += c;
-        text.remove_prefix(1);
-      } else {
-        write_character(take_character(text).value_or(replacement_character));
-      }
+      out_ += take_plain_ascii(text);
+      if (!text.empty()) write_character(take_character(text).value_or(replacement_character));
     }
     out_ += '"';
   }

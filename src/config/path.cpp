@@ -71,8 +71,16 @@ const Value& lookup(const Value& root, std::string_view dotted) {
 Position position_of(const Value& root, std::string_view dotted) { return find(root, dotted).position; }
 Position key_position_of(const Value& root, std::string_view dotted) { return find(root, dotted).key_position; }
 
+void extend_key(std::string& dotted, std::string_view key) {
+  if (!dotted.empty()) dotted += '.';
+  dotted += key;
+}
+
 std::string child_key(std::string_view parent, std::string_view key) {
-  return std::string(parent).append(parent.empty() ? "" : ".").append(key);
+  std::string dotted;
+  dotted.reserve(parent.size() + 1 + key.size());
+  extend_key(dotted.append(parent), key);
+  return dotted;
 }
 
 std::string item_key(std::string_view parent, std::size_t index) {

@@ -4,6 +4,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <deque>
+
 #include "base/descriptor.hpp"
 #include "base/spelling.hpp"
 #include "base/text.hpp"
@@ -36,6 +39,17 @@ Descriptor open_document(const fs::path& path) {
                     path.empty() ? "" : similar_file_hint(path));
 }
 
+Source read_source(const fs::path& path) {
+  const bool piped = path == "-";
+  const Descriptor file =
+      piped ? Descriptor(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "standard input") : open_document(path);
+  // The folder of a shell's `<(command)` means nothing to the user.
+  const bool has_folder = !piped && fs::is_regular_file(path);
+  return {.name = piped ? "<stdin>" : path.string(),
+          .text = file.read_all(most_file_bytes + 1),
+          .folder = has_folder ? fs::canonical(fs::absolute(path).parent_path()) : fs::current_path()};
+}
+
 }  // namespace
 
 Value parse(Source source) {
@@ -54,15 +68,22 @@ Value parse(Source source) {
   return root;
 }
 
-Value read_document(const fs::path& path) {
-  const bool piped = path == "-";
-  const Descriptor file =
-      piped ? Descriptor(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "standard input") : open_document(path);
-  // The folder of a shell's `<(command)` means nothing to the user.
-  const bool has_folder = !piped && fs::is_regular_file(path);
-  return parse({.name = piped ? "<stdin>" : path.string(),
-                .text = file.read_all(most_file_bytes + 1),
-                .folder = has_folder ? fs::canonical(fs::absolute(path).parent_path()) : fs::current_path()});
+Value read_document(const fs::path& path) { return parse(read_source(path)); }
+
+Value read_shared_document(const fs::path& path) {
+  constexpr std::size_t most_kept = 8;
+  struct Parsed {
+    Source source;
+    Value root;
+  };
+  thread_local std::deque<Parsed> kept;
+  const Source source = read_source(path);
+  const auto found = std::ranges::find_if(kept, [&](const Parsed& each) {
+    return each.source.name == source.name && each.source.folder == source.folder && each.source.text == source.text;
+  });
+  if (found != kept.end()) return found->root;
+  if (kept.size() == most_kept) kept.pop_front();
+  return kept.emplace_back(source, parse(source)).root;
 }
 
 }  // namespace sortie::config

@@ -64,6 +64,18 @@ std::optional<char32_t> take_character(std::string_view& text) {
   return character;
 }
 
+std::string_view take_plain_ascii(std::string_view& text) {
+  static constexpr auto is_plain = [] {
+    std::array<bool, 256> table{};
+    for (std::size_t byte = ' '; byte <= '~'; ++byte) table[byte] = byte != '"' && byte != '\\';
+    return table;
+  }();
+  const auto end = std::ranges::find_if(text, [](unsigned char byte) { return !is_plain[byte]; });
+  const std::string_view plain(text.begin(), end);
+  text.remove_prefix(plain.size());
+  return plain;
+}
+
 void append_character(std::string& text, char32_t character) {
   const unsigned following = character < 0x80 ? 0 : character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
   constexpr std::array<char32_t, 4> lead{0, 0xC0, 0xE0, 0xF0};

@@ -17,4 +17,7 @@ void append_character(std::string& text, char32_t character);
 /// no sense stay invalid, for the caller to report.
 std::string normalised_text(std::string bytes);
 
+/// Takes off the front all that JSON and YAML write between double quotes as it is.
+std::string_view take_plain_ascii(std::string_view& text);
+
 }  // namespace sortie::config

@@ -47,7 +47,7 @@ struct Value::Map {
     for (auto at = by_hash.size(); at < entries.size(); ++at) by_hash.emplace(hash(entries[at].key), at);
   }
 
-  Entry& add(Entry entry) {
+  Entry& add(Entry&& entry) {
     entries.push_back(std::move(entry));
     index_new_entries();
     return entries.back();
@@ -78,10 +78,11 @@ Value& Value::operator=(const Value& other) {
 }
 
 Value& Value::operator=(Value&& other) noexcept {
-  Value taken(std::move(other));  // `other` may be a part of this value
-  data_ = std::move(taken.data_);
-  position_ = std::move(taken.position_);
-  spelling_ = std::move(taken.spelling_);
+  // The data last, and by way of a temporary: `other` may be a part of it.
+  if (this == &other) return *this;
+  position_ = std::move(other.position_);
+  spelling_ = std::move(other.spelling_);
+  data_ = std::exchange(other.data_, std::monostate{});
   return *this;
 }
 
@@ -98,7 +99,7 @@ Value Value::list(std::initializer_list<Value> items) { return List(items); }
 
 Value Value::map(std::initializer_list<std::pair<std::string_view, Value>> entries) {
   Value made;
-  made.as_map();
+  made.reserve_entries(entries.size());
   for (const auto& [key, value] : entries) made.set(key, value);
   return made;
 }
@@ -153,6 +154,10 @@ Value::List& Value::mutable_items() {
   }
   return std::get<List>(data_);
 }
+
+void Value::reserve_entries(std::size_t count) { as_map()->entries.reserve(count); }
+
+Value& Value::value_at(std::size_t index) { return as_map()->entries.at(index).value; }
 
 Value& Value::slot(std::string_view key) {
   Entry* found = as_map()->find(key);

@@ -89,6 +89,10 @@ class Value {
   Value& set(Entry entry);
   Value& push(Value item);
   List& mutable_items();
+  /// Makes room for that many entries.
+  void reserve_entries(std::size_t count);
+  /// The value of an entry that exists.
+  Value& value_at(std::size_t index);
   bool erase(std::string_view key);
 
   /// Equal kinds and content. Positions, spellings and the order of keys do not count.

@@ -54,6 +54,12 @@ class YamlBuilder {
     return passage_.position(node.line, node.column, node.width);
   }
 
+  [[nodiscard]] std::size_t child_count(std::size_t index) const {
+    std::size_t count = 0;
+    for (auto at = index + 1; at < nodes_[index].end; at = nodes_[at].end) ++count;
+    return count;
+  }
+
   Value build(std::size_t index, const Trail* trail) {
     const YamlNode& node = nodes_[index];
     Value value = node.kind == Kind::scalar  ? build_scalar(index, trail)
@@ -77,6 +83,7 @@ class YamlBuilder {
 
   Value build_list(std::size_t index, const Trail* trail) {
     Value::List items;
+    items.reserve(child_count(index));
     for (auto at = index + 1; at < nodes_[index].end; at = nodes_[at].end) {
       const Trail step{.parent = trail, .index = items.size()};
       items.push_back(build(at, &step));
@@ -113,7 +120,8 @@ class YamlBuilder {
   }
 
   Value build_map(std::size_t index, const Trail* trail) {
-    Value own = Value::map();
+    Value own;
+    own.reserve_entries(child_count(index) / 2);
     Value inherited;
     for (auto at = index + 1; at < nodes_[index].end; at = nodes_[at + 1].end) {
       if (nodes_[at].tag == Tag::merge) {

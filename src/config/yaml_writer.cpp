@@ -23,7 +23,7 @@ bool may_go_unquoted(std::string_view text) {
 std::string text_scalar(std::string_view text) {
   if (may_go_unquoted(text)) return std::string(text);
   std::string out = "\"";
-  while (!text.empty()) {
+  for (out += take_plain_ascii(text); !text.empty(); out += take_plain_ascii(text)) {
     const char32_t c = take_character(text).value_or(replacement_character);
     if (c == '"' || c == '\\') {
       out += {'\\', static_cast<char>(c)};
@@ -86,6 +86,7 @@ std::string to_yaml(const Value& value, Interpolations interpolations) {
 }
 
 std::string escape_interpolations(std::string_view text) {
+  if (!text.contains("${")) return std::string(text);
   std::string out;
   std::size_t backslashes = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {

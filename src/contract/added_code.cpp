@@ -75,9 +75,9 @@ void add_repository(Code& code, const RepositoryCode& repository, Findings& find
   if (!can_grow(code, findings) || !checkout) return;
 
   const auto findings_before = findings.size();
-  bundle::Manifest fetched = scan_checkout(repository, findings);
+  const bundle::Manifest fetched = scan_checkout(repository, findings);
   const bool was_all_there = findings.size() == findings_before;
-  std::erase_if(fetched.files, [&](const bundle::File& file) {
+  const auto added = bundle::without_files(fetched, [&](const bundle::File& file) {
     const auto* own = rival_of(file.path, code.manifest);
     if (own != nullptr && (own->path != file.path || own->digest != file.digest)) {
       report_clash(*own, fmt::format("{} of {}", file.path, repository.repository.address),
@@ -85,7 +85,7 @@ void add_repository(Code& code, const RepositoryCode& repository, Findings& find
     }
     return own != nullptr;
   });
-  code.manifest = bundle::with_files(std::move(code.manifest), std::move(fetched.files));
+  code.manifest = bundle::with_files(code.manifest, added.files);
   for (const auto& needed : {repository.entry_point, code.requirements}) {
     if (!was_all_there || !needed || rival_of(*needed, code.manifest) != nullptr) continue;
     findings.push_back(
@@ -109,7 +109,7 @@ void add_files(Code& code, const std::vector<AddedFile>& files, Findings& findin
                    "rename it or list it in .sortieignore; --allow code.clash sends yours instead", findings);
     }
   }
-  code.manifest = bundle::with_files(std::move(code.manifest), bundle::scan(contents, findings).files);
+  code.manifest = bundle::with_files(code.manifest, bundle::scan(contents, findings).files);
 }
 
 }  // namespace sortie::contract

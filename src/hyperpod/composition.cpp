@@ -91,7 +91,7 @@ class Composer {
  private:
   static Value read(const fs::path& folder, const Value& name, const std::string& key) {
     if (!fs::is_regular_file(file_of(folder, name))) throw no_such_file(folder, name, key);
-    Value content = config::read_document(file_of(folder, name));
+    Value content = config::read_shared_document(file_of(folder, name));
     if (!content.is_map()) throw bad_defaults(content, "this file holds no keys");
     return content;
   }

@@ -18,19 +18,32 @@ constexpr std::array late_roots{"job_name", "paths", "node"};
 constexpr std::array node_values{"node.rank", "node.count", "node.master_addr", "node.master_port"};
 constexpr std::array keys_filled_on_the_node{"command", "args", "environment", "vars"};
 
-void rewrite_below(Value& value, const std::string& key, const Rewrite& rewrite) {
+/// `key` grows and shrinks with the walk, so that no value costs a string of its own.
+void rewrite_below(Value& value, std::string& key, const Rewrite& rewrite, std::string_view holding) {
   if (value.is_text()) {
-    Value rewritten = rewrite(value.text(), key);
+    if (!value.text().contains(holding)) return;
+    std::string text = rewrite(value.text(), key);
+    if (text == value.text()) return;
+    Value rewritten = std::move(text);
     rewritten.place(value.position());
     value = std::move(rewritten);
-  } else if (value.is_list()) {
-    std::size_t index = 0;
-    for (Value& item : value.mutable_items()) rewrite_below(item, config::item_key(key, index++), rewrite);
-  } else {
-    for (const auto& entry : value.entries())
-      rewrite_below(value.slot(entry.key), config::child_key(key, entry.key), rewrite);
+    return;
+  }
+  const std::size_t own_length = key.size();
+  for (std::size_t index = 0, count = value.size(); index < count; ++index) {
+    Value& child = value.is_list() ? value.mutable_items()[index] : value.value_at(index);
+    if (!child.is_container() && !(child.is_text() && child.text().contains(holding))) continue;
+    if (value.is_list()) {
+      key += config::item_key("", index);
+    } else {
+      config::extend_key(key, value.entries()[index].key);
+    }
+    rewrite_below(child, key, rewrite, holding);
+    key.resize(own_length);
   }
 }
+
+void rewrite_marked_texts(Value& value, const Rewrite& rewrite) { rewrite_texts(value, rewrite, {&mark, 1}); }
 
 using Change = std::function<std::string(const std::string&)>;
 
@@ -76,7 +89,10 @@ std::optional<Finding> fault_of_marker(const std::string& name, const std::strin
 
 }  // namespace
 
-void rewrite_texts(Value& value, const Rewrite& rewrite) { rewrite_below(value, "", rewrite); }
+void rewrite_texts(Value& value, const Rewrite& rewrite, std::string_view holding) {
+  std::string key;
+  rewrite_below(value, key, rewrite, holding);
+}
 
 std::string late_marker_for(std::string_view name) { return mark + std::string(name) + mark; }
 
@@ -86,8 +102,8 @@ std::optional<Value> late_marker(std::span<const std::string> steps) {
 }
 
 void fill_late_values(Value& document, const Named<std::string>& values) {
-  rewrite_texts(document, [&](const std::string& text, const std::string&) {
-    if (!text.contains(mark) || has_stray_nul(text)) return text;
+  rewrite_marked_texts(document, [&](const std::string& text, const std::string&) {
+    if (has_stray_nul(text)) return text;
     return rewrite_markers(text, [&](const std::string& name) {
       const auto found = std::ranges::find(values, name, [](const auto& named) { return named.first; });
       return found == values.end() ? late_marker_for(name) : found->second;
@@ -99,8 +115,7 @@ void settle_late_values(Value& document, const Named<std::string>& values, Findi
   fill_late_values(document, values);
   Strings known;
   for (const auto& [name, value] : values) known.push_back(name);
-  rewrite_texts(document, [&](const std::string& text, const std::string& key) {
-    if (!text.contains(mark)) return text;
+  rewrite_marked_texts(document, [&](const std::string& text, const std::string& key) {
     if (has_stray_nul(text)) {
       findings.push_back({.code = "job.nul",
                           .key = key,
@@ -118,12 +133,14 @@ void settle_late_values(Value& document, const Named<std::string>& values, Findi
 }
 
 Value readable(Value value) {
-  rewrite_texts(value, [](const std::string& text, const std::string&) { return rewrite_markers(text, as_reference); });
+  rewrite_marked_texts(value,
+                       [](const std::string& text, const std::string&) { return rewrite_markers(text, as_reference); });
   return value;
 }
 
 Value unresolved(Value value) {
   rewrite_texts(value, [](const std::string& text, const std::string&) {
+    if (!text.contains(mark)) return config::escape_interpolations(text);
     std::string result;
     bool is_name = false;
     for (const auto& piece : split(text, mark)) {

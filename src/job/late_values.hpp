@@ -16,9 +16,10 @@ namespace sortie::job {
 std::optional<Value> late_marker(std::span<const std::string> steps);
 std::string late_marker_for(std::string_view name);
 
-/// Replaces each text below `value`, in its position. `rewrite` also gets the text's dotted key.
+/// Replaces each text below `value` that contains `holding`, in its position. `rewrite` also gets the text's dotted
+/// key.
 using Rewrite = std::function<std::string(const std::string& text, const std::string& key)>;
-void rewrite_texts(Value& value, const Rewrite& rewrite);
+void rewrite_texts(Value& value, const Rewrite& rewrite, std::string_view holding = "");
 
 /// Replaces the markers of the given names, such as `paths.model`.
 void fill_late_values(Value& document, const Named<std::string>& values);

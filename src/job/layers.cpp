@@ -65,8 +65,8 @@ std::vector<Value> read_files(const Origin& origin) {
   if (origin.stands_alone) return {origin.file};
   std::vector<Value> files;
   if (const auto user = user_config_folder() / "sortie/config.yaml"; is_file(user))
-    files.push_back(config::read_document(user));
-  if (const auto project = nearest_project_file(origin.path)) files.push_back(config::read_document(*project));
+    files.push_back(config::read_shared_document(user));
+  if (const auto project = nearest_project_file(origin.path)) files.push_back(config::read_shared_document(*project));
   files.push_back(origin.file);
   for (auto& file : files) file = require_map(std::move(file), "", "a job");
   return files;
@@ -137,7 +137,7 @@ void read_hyperparameters_file(Value& job, const Origin& origin, const std::func
   }
   const fs::path file = WrittenPath::of(name).resolved();
   if (is_file(file)) {
-    job.set(hyperparameters, require_map(config::read_document(shortened(file)), std::string(hyperparameters),
+    job.set(hyperparameters, require_map(config::read_shared_document(shortened(file)), std::string(hyperparameters),
                                          "a hyperparameters file"));
     return;
   }
@@ -152,7 +152,8 @@ void read_model_parallel_file(Value& job, Findings& findings) {
   if (!name.is_text() || !job["distribution"].contains("smdistributed")) return;
   Value& parameters = job.slot("distribution").slot("smdistributed").slot("modelparallel").slot("parameters");
   const fs::path file = WrittenPath::of(name).resolved();
-  parameters = is_file(file) ? require_map(config::read_document(shortened(file)), key, "a parameters file") : Value();
+  parameters =
+      is_file(file) ? require_map(config::read_shared_document(shortened(file)), key, "a parameters file") : Value();
   if (parameters.is_null()) findings.push_back(missing_file(key, name));
 }
 

@@ -105,12 +105,12 @@ contract::Code Expansion::find_code(const Job& job, Reach reach, Findings& findi
 
 contract::Code Expansion::own_code(const contract::Code& finished) const {
   contract::Code own = *own_code_;
+  if (own.manifest.digest == finished.manifest.digest) return own;
   const auto is_replaced = [&](const bundle::File& file) {
     const auto* kept = finished.manifest.find(file.path);
     return kept == nullptr || kept->digest != file.digest;
   };
-  if (std::erase_if(own.manifest.files, is_replaced) > 0)
-    own.manifest = bundle::with_files({}, std::move(own.manifest.files));
+  own.manifest = bundle::without_files(own.manifest, is_replaced);
   return own;
 }
 

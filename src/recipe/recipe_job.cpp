@@ -123,9 +123,10 @@ void make_room_for_channel(Value& document, const Job& job, Findings& findings) 
 }
 
 Value filled(Value recipe, const Named<std::string>& late_values, Findings& findings) {
-  Value wrapped = Value::map({{"recipe", std::move(recipe)}});
+  Value wrapped;
+  wrapped.set("recipe", std::move(recipe));
   job::settle_late_values(wrapped, late_values, findings);
-  return wrapped["recipe"];
+  return std::move(wrapped.slot("recipe"));
 }
 
 }  // namespace
@@ -178,14 +179,14 @@ void RecipeJob::make_plain(Value& document, Job job, const std::optional<std::st
 }
 
 Delivery RecipeJob::deliver(Value& document, const Named<std::string>& late_values, Findings& findings) const {
-  const Value recipe = recipe_.tokens().reveal_references(filled(recipe_.resolved(), late_values, findings));
+  Value recipe = recipe_.tokens().reveal_references(filled(recipe_.resolved(), late_values, findings));
   const auto text_of = [](const Value& value) {
     return config::to_yaml(job::unresolved(value), config::Interpolations::keep);
   };
   const std::string text = text_of(row_.contains("part") ? recipe[row_["part"].text()] : recipe);
   const std::string& saved_as = row_["saved_as"].text();
 
-  Delivery delivery{.recipe = job::readable(recipe)};
+  Delivery delivery;
   if (saved_as.starts_with(Subject::channel_prefix)) {
     document.slot("inputs").set(
         channel_name, Value::map({{"files", Value::map({{saved_as.substr(Subject::channel_prefix.size()), text}})}}));
@@ -208,6 +209,7 @@ Delivery RecipeJob::deliver(Value& document, const Named<std::string>& late_valu
     if (!requirement_.empty())
       delivery.files.push_back({.file = {"requirements.txt", requirement_ + "\n"}, .yields = true});
   }
+  delivery.recipe = job::readable(std::move(recipe));
   return delivery;
 }
 

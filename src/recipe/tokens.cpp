@@ -37,6 +37,7 @@ bool is_secret(const std::string& key, const std::string& text) {
 
 /// The words of a longer text, such as a shell line or a URL, that are tokens by their form.
 Strings tokens_within(std::string text) {
+  if (!check::may_hold_token(text)) return {};
   std::ranges::replace_if(text, [](char c) { return !is_made_of_alnum({&c, 1}, "_-"); }, ' ');
   Strings words = split(text, ' ');
   std::erase_if(words, [](const std::string& word) { return !check::looks_secret("", word); });

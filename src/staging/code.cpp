@@ -99,7 +99,7 @@ Placed put_bundle(aws::S3& s3, const bundle::Manifest& manifest, const aws::S3Ur
   if (const auto since = last.read(); since != before_waiting && copied_from(since)) return Placed::copied;
 
   s3.upload(
-      destination, [&](const aws::Sink& sink) { bundle::pack(manifest, sink, s3.session().progress()); }, labelled,
+      destination, [&](const aws::Sink& sink) { bundle::send(manifest, sink, s3.session().progress()); }, labelled,
       manifest.bytes);
   last.write(destination);
   return Placed::uploaded;

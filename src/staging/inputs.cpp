@@ -32,7 +32,7 @@ void add_files(const bundle::Manifest& manifest, const std::string& path, const 
     const auto before = files.size();
     add_files(manifest, target.string(), shown_as + rest, links_left - 1, files);
     if (files.size() == before && !file->from.empty() && fs::is_regular_file(file->from))
-      throw input_error("staging.link-unresolved", fmt::format("cannot follow the link {}", file->from.string()),
+      throw input_error("staging.link-unresolved", fmt::format("cannot follow the link {}", file->from),
                         "point it straight at its file");
   }
 }

@@ -134,7 +134,7 @@ void Claim::put(const bundle::Manifest& manifest, const std::string& place, cons
   const TemporaryFolder folder;
   const fs::path archive = folder.path() / "upload.tar.gz";
   Descriptor file = Descriptor::open(archive, O_WRONLY | O_CREAT);
-  bundle::pack(manifest, [&](std::string_view bytes) { file.write(bytes); }, progress_);
+  bundle::send(manifest, [&](std::string_view bytes) { file.write(bytes); }, progress_);
   file.close();
   progress_.say("uploading " + human_bytes(fs::file_size(archive)) + " to " + place);
   run(put_script, {place, archive_name, pod_}, {.input_file = archive});

@@ -64,7 +64,7 @@ void stage(const Run& run, const Facts& facts, const Plan& plan, Login& login, P
     const std::string& folder = plan.engine["stored"]["inputs"][name].text();
     if (std::erase(lacking, folder) == 0) continue;
     progress.say(fmt::format("uploading the input {} ({})", name, human_bytes(manifest.bytes)));
-    login.upload({"store", folder}, run.folder, [&](const Sink& sink) { bundle::pack(manifest, sink, progress); });
+    login.upload({"store", folder}, run.folder, [&](const Sink& sink) { bundle::send(manifest, sink, progress); });
   }
 }
 

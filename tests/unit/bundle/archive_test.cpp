@@ -80,6 +80,25 @@ TEST_F(Archive, IsNotPackedAgainAndOutlivesTheCache) {
   EXPECT_EQ(run("", {"tar", "tzf", "second.tar.gz"}), "a.py\n");
 }
 
+TEST_F(Archive, IsSentFromTheCacheOnlyWhileThatHasItWhole) {
+  write_odd_tree();
+  const Manifest manifest = scan_of("src");
+  store(manifest, root / "code.tar.gz", progress);
+  const std::string whole = read_file(root / "code.tar.gz");
+  const auto sent = [&] {
+    std::string bytes;
+    send(manifest, [&](std::string_view piece) { bytes += piece; }, progress);
+    return bytes;
+  };
+
+  fs::resize_file(root / "code.tar.gz", whole.size() / 2);  // and so the cache's, which is the same file
+  EXPECT_TRUE(sent() == whole);
+
+  store(manifest, root / "code.tar.gz", progress);
+  remove_tree(root / "src");
+  EXPECT_TRUE(sent() == whole);
+}
+
 TEST_F(Archive, IsRefusedWithNoFileLeftWhenTheCodeChangedSinceTheScan) {
   write("src/a.py", "old");
   const Manifest manifest = scan_of("src");
@@ -95,14 +114,14 @@ TEST_F(Archive, WritesNothingOutsideItsFolder) {
   make_folders(root / "into");
   link("into/old", "../outside");
   link("into/replaced", "../outside/kept");
-  const Manifest manifest{.files = {{.path = "../outside/climbed"},
-                                    {.path = root / "outside/absolute"},
-                                    {.path = "old/through"},
-                                    {.path = "up", .link_target = "../outside"},
-                                    {.path = "root", .link_target = root},
-                                    {.path = "here", .link_target = "."},
-                                    {.path = "hidden", .link_target = "here/../outside"},
-                                    {.path = "replaced", .content = "new", .bytes = 3}}};
+  const Manifest manifest{.files = std::vector<File>{{.path = "../outside/climbed"},
+                                                     {.path = root / "outside/absolute"},
+                                                     {.path = "old/through"},
+                                                     {.path = "up", .link_target = "../outside"},
+                                                     {.path = "root", .link_target = root},
+                                                     {.path = "here", .link_target = "."},
+                                                     {.path = "hidden", .link_target = "here/../outside"},
+                                                     {.path = "replaced", .content = "new", .bytes = 3}}};
   std::string bytes;
   pack(manifest, [&](std::string_view piece) { bytes += piece; }, progress);
   write("bad.tar.gz", bytes);
