@@ -1,4 +1,4 @@
-# The real SageMaker Python SDK: tests/python compares with it, and tools/refresh_catalog.py reads its tables.
+# The real SageMaker Python SDK: tests/python and bench compare with it, and tools/refresh_catalog.py reads its tables.
 name: sortie-sdk
 channels: [conda-forge]
 dependencies:
@@ -6,3 +6,5 @@ dependencies:
   - sagemaker-python-sdk=2.245
   - botocore
   - moto
+  - omegaconf
+  - time

@@ -1,0 +1,99 @@
+"""Sortie beside the tools that it replaces."""
+
+import shutil
+from pathlib import Path
+
+from measure import Figures, Work, human_time, print_heading, print_row
+from offline import RECIPES, SMALL_RECIPE
+from workshop import ROOT, Workshop
+
+SWEEP_JOBS = 1000
+JOBS_THROUGH_THE_SDK = 50
+
+
+def show(work: str, ours: Figures, peer: str, theirs: Figures, remark: str = "") -> None:
+    sides = (f"{human_time(side.seconds)}, {side.mebibytes:.0f} MiB" for side in (ours, theirs))
+    print_row(work, next(sides), peer, next(sides), remark or f"{theirs.seconds / ours.seconds:.0f} times faster")
+
+
+def sdk_launch(shop: Workshop, job: Path, count: int = 1) -> Work:
+    return Work([[shop.sdk_bin / "python", ROOT / "bench/sdk_launch.py", job, str(count)]])
+
+
+def one_file(shop: Workshop, turns: int) -> None:
+    job = shop.cloud_job("one-file")
+    for work, arguments in (("check and plan", ["plan"]), ("submit", ["run", "--detach"])):
+        ours, theirs = shop.meter.in_turn(Work([shop.sortie(*arguments, job)]), sdk_launch(shop, job), turns, 10)
+        show(f"{work} a one-file job", ours, "the SDK submits it", theirs)
+
+
+def large_source(shop: Workshop, turns: int) -> None:
+    source = shop.folder / "large"
+    shutil.copytree(next(shop.sdk_bin.parent.glob("lib/python3*/site-packages/pandas")), source / "pandas")
+    shop.write("large/train.py", "import pandas\n")
+    sizes = [path.stat().st_size for path in source.rglob("*") if path.is_file()]
+    job = shop.cloud_job("large", source_dir="large")
+    submit = shop.sortie("run", "--detach", job)
+
+    def archive_size(work: Work) -> int:
+        shop.forget()
+        shop.meter.seconds(work)
+        return max(stored.size for stored in shop.server.objects.values())
+
+    growth = archive_size(Work([submit])) / archive_size(sdk_launch(shop, job))
+    ours, theirs = shop.meter.in_turn(Work([submit], shop.forget), sdk_launch(shop, job), turns, 3)
+    remark = f"{theirs.seconds / ours.seconds:.0f} times faster; the archive is {growth:.2f} times the size"
+    show(f"submit {sum(sizes) / 1e6:.0f} MB in {len(sizes):,} files (pandas), cold", ours, "the SDK", theirs, remark)
+    ours, theirs = shop.meter.in_turn(Work([submit]), sdk_launch(shop, job), turns, 5)
+    show("the same again, unchanged", ours, "the SDK", theirs)
+
+
+def recipe(shop: Workshop, turns: int) -> None:
+    file = RECIPES / f"v1/recipes_collection/recipes/{SMALL_RECIPE}.yaml"
+    if not file.is_file():
+        print_row("resolve one recipe", "skipped: there are no recipes", "", "", "")
+        return
+    resolve = Work([shop.sortie("recipes", "show", file, "run.results_dir=/results")])
+    peer = Work([[shop.sdk_bin / "python", ROOT / "bench/omegaconf_resolve.py", file]])
+    ours, theirs = shop.meter.in_turn(resolve, peer, turns * 5, 3)
+    show("resolve one recipe", ours, "OmegaConf", theirs)
+
+
+def sweep(shop: Workshop, turns: int) -> None:
+    """The SDK's time for one more job, with its start-up taken out."""
+    job = shop.cloud_job("one-file")
+    one = shop.meter.seconds(sdk_launch(shop, job))
+    submit = Work([shop.sortie("run", "--detach", shop.sweep_job(SWEEP_JOBS))], shop.forget)
+    ours, theirs = shop.meter.in_turn(submit, sdk_launch(shop, job, 1 + JOBS_THROUGH_THE_SDK), turns)
+    if (sent := shop.server.calls["CreateTrainingJob"]) != SWEEP_JOBS + 1 + JOBS_THROUGH_THE_SDK:
+        raise SystemExit(f"the server saw {sent} jobs")
+    ours.seconds /= SWEEP_JOBS
+    theirs.seconds = (theirs.seconds - one) / JOBS_THROUGH_THE_SDK
+    show(f"submit a sweep of {SWEEP_JOBS:,} jobs, for each job", ours, "the SDK in a loop", theirs)
+    shop.forget()
+
+
+def two_nodes(shop: Workshop, turns: int) -> None:
+    script = shop.write("nothing.py", "")
+    job = shop.write("local.yaml", "{entry_point: nothing.py, distribution: torchrun, instance_count: 2}")
+    torchrun = ["torchrun", "--nnodes=2", "--master-addr=127.0.0.1", "--master-port=29511"]
+    nodes = Work([[*torchrun, f"--node-rank={rank}", script] for rank in (0, 1)])
+    ours, theirs = shop.meter.in_turn(Work([shop.sortie("run", job)]), nodes, turns * 3)
+    added = f"{ours.seconds - theirs.seconds:.2f} s added"
+    print_row("a local two-node run", human_time(ours.seconds), "bare torchrun", human_time(theirs.seconds), added)
+
+
+def imports(shop: Workshop, turns: int) -> None:
+    def python(line: str) -> Work:
+        find_package = f"import sys; sys.path.insert(0, {str(ROOT / 'python')!r})"
+        return Work([[shop.sdk_bin / "python", "-c", f"{find_package}; {line}"]])
+
+    for line in ("import sortie", "from sortie.pytorch import PyTorch"):
+        ours, theirs = shop.meter.in_turn(python(line), python(line.replace("sortie", "sagemaker")), turns, 10)
+        show(f"`{line}`, with Python's start", ours, "the SDK", theirs)
+
+
+def measure_peers(shop: Workshop, turns: int) -> None:
+    print_heading("work", "Sortie", "peer", "the peer's figures", "result")
+    for comparison in (one_file, large_source, recipe, sweep, two_nodes, imports):
+        comparison(shop, turns)
