@@ -63,6 +63,8 @@ def _find_place(pod: dict[str, Any]) -> None:
         rank = "0"
     else:
         rank = str(hosts.index(name)) if name in hosts else os.environ.get("JOB_COMPLETION_INDEX", "")
+    if not rank and not pod["gang"] and name:  # HyperPod's operator can run the pods as a Deployment, in no order.
+        hosts, rank = [name], "0"
     if not rank:
         raise Unready(f"cannot tell which node this is: the pod {name} is not named like {hosts[-1]}")
     os.environ.update(SORTIE_HOSTS=",".join(hosts), SORTIE_NODE_RANK=rank)

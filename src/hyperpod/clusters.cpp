@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "backend/slurm/time_limit.hpp"
+#include "catalog/instances.hpp"
 #include "config/merge.hpp"
 #include "config/passage.hpp"
 #include "config/path.hpp"
@@ -185,6 +186,10 @@ void translate_kubernetes(Settings& settings, const Workload& workload) {
   add_volumes(settings, at + ".persistent_volume_claims", claim_fields);
   add_volumes(settings, at + ".volumes", host_path_fields);
   add_preferences(settings, at + ".label_selector");
+  // The launcher's name for the chips, which the device plugin of HyperPod's Helm chart still has.
+  if (const auto* instance = catalog::find_instance(settings.job()["instance_type"].text());
+      instance != nullptr && instance->neuron_chips > 0)
+    settings.put("kubernetes.resources", Value::map({{"aws.amazon.com/neurondevice", instance->neuron_chips}}));
 
   const bool uses_hyperpod_kind = settings.take(at + ".use_hyperpod_pytorch_job", Kind::boolean).boolean();
   if (workload.family == "evaluation" && !settings.job()["kubernetes"].contains("volumes"))

@@ -33,15 +33,21 @@ void sort_pods(Sighting& seen) {
   std::ranges::stable_sort(seen.pods, {}, [](const Value& pod) { return pod["metadata"]["creationTimestamp"].text(); });
 }
 
-/// Each operator labels its pods in its own way, but all name their owner.
+/// HyperPod's pods belong to a StatefulSet or a Deployment, and Ray's submitter to a Job of the RayJob's name.
+bool is_of_adopted(const Value& pod, const Value& handle) {
+  const std::string& resource = handle["resource"].text();
+  if (resource == facts_of(Kind::hyperpod_pytorch_job).resource)
+    return pod["metadata"]["labels"]["HPJob"] == handle["name"];
+  const Value& owner = pod["metadata"]["ownerReferences"].item(0);
+  return resource == facts_of(Kind::ray_job).resource ? owner["name"] == handle["name"] : owner["uid"] == handle["uid"];
+}
+
 Sighting look_at_adopted(const Value& handle) {
   const Kubectl kubectl = Kubectl::of(handle);
   Sighting seen{.job = kubectl.get({handle["resource"].text(), handle["name"].text()})};
   if (!seen.job.is_null() && seen.job["metadata"]["uid"] != handle["uid"]) return {};
-  const bool by_name = handle["resource"].text() == facts_of(Kind::ray_job).resource;
   for (const Value pods = kubectl.get({"pods"}); const Value& pod : pods["items"].items()) {
-    const Value& owner = pod["metadata"]["ownerReferences"].item(0);
-    if (by_name ? owner["name"] == handle["name"] : owner["uid"] == handle["uid"]) seen.pods.push_back(pod);
+    if (is_of_adopted(pod, handle)) seen.pods.push_back(pod);
   }
   return seen;
 }

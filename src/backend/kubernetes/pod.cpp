@@ -12,6 +12,7 @@
 namespace sortie::kubernetes {
 namespace {
 
+constexpr std::string_view neuron_resource = "aws.amazon.com/neuron";
 constexpr std::string_view instance_type_label = "node.kubernetes.io/instance-type";
 // After `stop_grace`, for the runner to write its result, and to upload where results go to S3.
 constexpr Seconds time_to_report{10};
@@ -174,7 +175,10 @@ Value requests_of(const Layout& layout) {
   Value requests = Value::map();
   if (const auto* instance = catalog::find_instance(layout.job.instance_type.value_or(""))) {
     if (instance->gpus > 0) requests.set(gpu_resource, std::to_string(instance->gpus));
-    if (instance->neuron_chips > 0) requests.set("aws.amazon.com/neurondevice", std::to_string(instance->neuron_chips));
+    // A job may ask for the same chips as `neuroncore`, or as `neurondevice`, which Neuron 2.20 dropped.
+    const auto names_chips = [](const auto& given) { return given.first.starts_with(neuron_resource); };
+    if (instance->neuron_chips > 0 && std::ranges::none_of(layout.settings.resources, names_chips))
+      requests.set(neuron_resource, std::to_string(instance->neuron_chips));
   }
   if (const int adapters = backend::efa_interfaces(layout.job); adapters > 0)
     requests.set(efa_resource, std::to_string(adapters));
@@ -186,6 +190,11 @@ Value requests_of(const Layout& layout) {
     }
   }
   return requests;
+}
+
+Seconds termination_grace(const Layout& layout) {
+  const Seconds afterwards = layout.on_s3() ? time_to_upload : time_to_report;
+  return layout.job.stop_grace + (layout.has_runner() ? afterwards : Seconds(0));
 }
 
 Value labels_of(const Layout& layout) {
@@ -206,8 +215,7 @@ Value node_pod(const Layout& layout, const contract::NodeSpec& node, const Value
   Value spec = Value::map();
   if (settings.kind == Kind::job) spec.set("restartPolicy", "Never");
   if (settings.kind == Kind::job && layout.job.instance_count > 1) spec.set("subdomain", layout.name());
-  const Seconds afterwards = !layout.has_runner() ? Seconds(0) : layout.on_s3() ? time_to_upload : time_to_report;
-  spec.set("terminationGracePeriodSeconds", (layout.job.stop_grace + afterwards).count());
+  spec.set("terminationGracePeriodSeconds", termination_grace(layout).count());
   if (settings.host_network) {
     spec.set("hostNetwork", true);
     spec.set("dnsPolicy", "ClusterFirstWithHostNet");

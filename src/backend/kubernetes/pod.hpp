@@ -13,6 +13,9 @@ inline constexpr std::string_view efa_resource = "vpc.amazonaws.com/efa";
 /// What each node asks for: the instance type's devices, and `kubernetes.resources` over them.
 Value requests_of(const Layout& layout);
 
+/// How long a pod may stay after its deletion.
+Seconds termination_grace(const Layout& layout);
+
 /// The job's labels and the run's.
 Value labels_of(const Layout& layout);
 

@@ -48,6 +48,8 @@ std::optional<int> rank_of(const Value& pod, const Value& job) {
                                 job["spec"]["pytorchReplicaSpecs"].contains("Master");
     return number_in(index) + (follows_master ? 1 : 0);
   }
+  // A Deployment's pods have no order, and the end of such a name may happen to be all digits.
+  if (labels.contains("pod-template-hash")) return 0;
   const std::string& name = metadata["name"].text();
   return job["kind"].text() == facts_of(Kind::hyperpod_pytorch_job).name ? number_in(name.substr(name.rfind('-') + 1))
                                                                          : 0;

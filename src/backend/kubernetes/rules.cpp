@@ -267,6 +267,15 @@ void keys_suit_the_kind(const Layout& layout, const Value&, Report& report) {
   }
 }
 
+void cleaning_suits_the_operator(const Layout& layout, const Value&, Report& report) {
+  const Settings& settings = layout.settings;
+  const bool is_foreign = (settings.kind == Kind::pytorch_job && settings.clean_pod_policy == "OnlyComplete") ||
+                          (settings.kind == Kind::hyperpod_pytorch_job && settings.clean_pod_policy == "Running");
+  if (!is_foreign) return;
+  report.add({own_key("clean_pod_policy"), fmt::format("a {} has no such policy", facts_of(settings.kind).name),
+              "use None or All"});
+}
+
 void distribution_suits_the_kind(const Layout& layout, const Value&, Report& report) {
   const Launcher launcher = layout.job.distribution.launcher;
   if (layout.settings.kind == Kind::ray_job && launcher != Launcher::none) {
@@ -336,6 +345,7 @@ constexpr std::array kubernetes_rules{
     KubernetesRule{"kubernetes.needs-runner", Severity::error, image_starts_alone},
     KubernetesRule{"kubernetes.needs-runner", Severity::error, node_values_are_known},
     KubernetesRule{"kubernetes.wrong-kind", Severity::error, keys_suit_the_kind},
+    KubernetesRule{"kubernetes.wrong-kind", Severity::error, cleaning_suits_the_operator},
     KubernetesRule{"kubernetes.wrong-kind", Severity::error, distribution_suits_the_kind},
     KubernetesRule{"kubernetes.bad-elastic", Severity::error, elastic_range_holds_the_job},
     KubernetesRule{"kubernetes.too-large", Severity::error, objects_fit},

@@ -139,8 +139,9 @@ const Type<Settings>& settings_type() {
       key("restart_policy", &Settings::restart_policy, one_of({"Never", "OnFailure", "Always", "ExitCode"}),
           "PyTorchJob: what follows a pod's end.")
           .by_default("Never"),
-      key("clean_pod_policy", &Settings::clean_pod_policy, one_of({"None", "Running", "All"}),
-          "PyTorchJob, HyperPodPyTorchJob: which pods the operator deletes at the end, with their logs."),
+      key("clean_pod_policy", &Settings::clean_pod_policy, one_of({"None", "Running", "All", "OnlyComplete"}),
+          "PyTorchJob, HyperPodPyTorchJob: which pods the operator deletes at the end, with their logs. "
+          "`Running` is the first's, and `OnlyComplete` the second's."),
       key("elastic", &Settings::elastic, elastic(), "HyperPodPyTorchJob: lets the number of nodes change."),
       key("hyperpodrun_args", &Settings::hyperpodrun_args, texts(),
           "HyperPodPyTorchJob: further options for `hyperpodrun`, which takes torchrun's place."),

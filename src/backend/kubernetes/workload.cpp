@@ -72,13 +72,18 @@ Value hyperpod_pytorch_job(const Layout& layout, const Value& pod) {
                                   {"replicas", layout.job.instance_count},
                                   {"maxReplicas", elastic ? Value(elastic->max_nodes) : Value()},
                                   {"template", pod}});
-  const Value policy =
-      Value::map({{"cleanPodPolicy", layout.settings.clean_pod_policy}, {"activeDeadlineSeconds", deadline(layout)}});
+  // By default the job is deleted as it ends, and nobody could learn how (RunPolicy in aws/sagemaker-hyperpod-cli).
+  constexpr int for_ever = -1;
+  const Value policy = Value::map({{"cleanPodPolicy", layout.settings.clean_pod_policy},
+                                   {"activeDeadlineSeconds", deadline(layout)},
+                                   {"ttlSecondsAfterFinished", for_ever}});
   return without_blanks(Value::map({{"nprocPerNode", std::to_string(processes_on_a_node(layout))},
                                     {"elasticPolicy", elastic ? elastic_policy(*elastic) : Value()},
                                     {"runPolicy", without_blanks(policy)},
                                     {"replicaSpecs", Value::list({without_blanks(group)})}}));
 }
+
+int ray_workers(const Layout& layout) { return layout.settings.ray.workers.value_or(layout.job.instance_count - 1); }
 
 Value ray_job(const Layout& layout, const contract::NodeSpec& node, const Value& pod) {
   const Ray& ray = layout.settings.ray;
@@ -88,7 +93,7 @@ Value ray_job(const Layout& layout, const contract::NodeSpec& node, const Value&
   }
   const Value head = Value::map({{"rayStartParams", Value::map({{"dashboard-host", "0.0.0.0"}})},
                                  {"template", ray.head_resources.empty() ? pod : node_pod(layout, node, of_head)}});
-  const int workers = ray.workers.value_or(layout.job.instance_count - 1);
+  const int workers = ray_workers(layout);
   const Value group = Value::map({{"groupName", "workers"},
                                   {"replicas", workers},
                                   {"minReplicas", workers},
@@ -123,6 +128,15 @@ Value spec_of(const Layout& layout, const contract::NodeSpec& node) {
 }
 
 }  // namespace
+
+Extent extent_of(const Job& job) {
+  const Facts not_needed;
+  const Layout layout{job, not_needed};
+  const auto& elastic = layout.settings.elastic;
+  const int fixed = layout.settings.kind == Kind::ray_job ? 1 + ray_workers(layout) : job.instance_count;
+  return {.nodes = std::max(fixed, elastic ? elastic->max_nodes : 0),
+          .overtime = Seconds(deadline(layout)) - job.max_run + termination_grace(layout)};
+}
 
 int processes_on_a_node(const Layout& layout) {
   if (const auto given = job::processes_per_host(layout.job)) return *given;

@@ -143,3 +143,4 @@ def test_14_new_hardware_is_known(launcher):
     for instance in ("p6-b200.48xlarge", "p5.4xlarge"):
         assert int(devices(f"instance_type={instance}", "recipes.trainer.devices=1")["vpc.amazonaws.com/efa"]) > 0
     assert int(devices("instance_type=g6e.12xlarge", "recipes.trainer.devices=4")["nvidia.com/gpu"]) == 4
+    assert {name for name in devices(*NEURON, CLAIM) if "neuron" in name} == {"aws.amazon.com/neurondevice"}

@@ -187,3 +187,40 @@ def test_a_suspended_job_waits_in_its_queue(sortie, job, api):
     status = sortie.json("status", "last")
 
     assert (status["state"], status["reason"]) == ("queued", "it waits in the Kueue queue team")
+
+
+@pytest.fixture
+def hyperpod_kind(api):
+    """Its real definition is not public."""
+    name = "hyperpodpytorchjobs.sagemaker.amazonaws.com"
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {
+        "group": "sagemaker.amazonaws.com",
+        "scope": "Namespaced",
+        "names": {"kind": "HyperPodPyTorchJob", "plural": "hyperpodpytorchjobs"},
+        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+    }
+    kind = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
+    api.create({**kind, "metadata": {"name": name}, "spec": spec})
+    api("wait", "--for=condition=Established", f"crd/{name}")
+    yield {"apiVersion": "sagemaker.amazonaws.com/v1", "kind": "HyperPodPyTorchJob"}
+    api("delete", "crd", name)
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "rank"), [("theirs-pod-1", {}, 1), ("theirs-pod-6c7f-24567", {"pod-template-hash": "6c7f"}, 0)]
+)
+def test_the_pods_of_anothers_hyperpod_job_are_found_by_their_label(sortie, api, hyperpod_kind, name, labels, rank):
+    failed = {"conditions": [{"type": "Failed", "status": "True"}]}
+    api.create({**hyperpod_kind, "metadata": {"name": "theirs"}, "status": failed})
+    metadata = {"name": name, "labels": {"HPJob": "theirs", **labels}}
+    api.create(
+        {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"containers": [{"name": "a", "image": "x"}]}}
+    )
+    ended = {"name": "a", "state": {"terminated": {"exitCode": 7}}}
+    write_status(api, "pod", name, {"phase": "Failed", "containerStatuses": [ended]})
+
+    status = sortie("status", "theirs", "--on", "kubernetes", "--json").json
+
+    api("delete", "pod", name)
+    assert status["reason"] == f"{name} (rank {rank}) exited with code 7"

@@ -52,7 +52,8 @@ def test_the_plan_for_people_leaves_out_the_base64(sortie, job):
     ("instance_type", "given", "requests"),
     [
         ("ml.p5.48xlarge", {}, {"nvidia.com/gpu": "8", "vpc.amazonaws.com/efa": "32"}),
-        ("ml.trn1.32xlarge", {}, {"aws.amazon.com/neurondevice": "16", "vpc.amazonaws.com/efa": "8"}),
+        ("ml.trn1.32xlarge", {}, {"aws.amazon.com/neuron": "16", "vpc.amazonaws.com/efa": "8"}),
+        ("ml.trn1.2xlarge", {"aws.amazon.com/neuroncore": 1}, {"aws.amazon.com/neuroncore": "1"}),
         ("ml.p5.48xlarge", {"vpc.amazonaws.com/efa": 0, "memory": "1Gi"}, {"nvidia.com/gpu": "8", "memory": "1Gi"}),
     ],
 )
@@ -143,6 +144,7 @@ def test_an_elastic_hyperpod_job_starts_hyperpodrun_over_its_range(sortie, job):
         2,
         4,
     )
+    assert spec["runPolicy"] == {"activeDeadlineSeconds": 86400, "ttlSecondsAfterFinished": -1}
     launcher = json.loads(objects[0]["data"]["node.json"])["distribution"]["launcher"]
     assert launcher == ["hyperpodrun", "--nnodes=1:4", "--nproc_per_node=8"]
 
@@ -171,6 +173,13 @@ def test_a_generated_name_suits_the_kind(sortie, job, base, start):
         ({"start": "image"}, {"source_dir": None, "entry_point": "src/train.py"}, "needs-runner", "entry_point"),
         ({"start": "image"}, {**NO_CODE, "command": ["x", "${node.rank}"]}, "needs-runner", "command"),
         ({"master": True}, {}, "wrong-kind", "kubernetes.master"),
+        ({"kind": "PyTorchJob", "clean_pod_policy": "OnlyComplete"}, {}, "wrong-kind", "kubernetes.clean_pod_policy"),
+        (
+            {"kind": "HyperPodPyTorchJob", "clean_pod_policy": "Running"},
+            {"distribution": "torchrun"},
+            "wrong-kind",
+            "kubernetes.clean_pod_policy",
+        ),
         ({"kind": "HyperPodPyTorchJob"}, {}, "wrong-kind", "distribution"),
         ({"files": {"/big": "x" * (1 << 20)}}, {}, "too-large", "kubernetes.files"),
         ({"patch": {"metadata": {"name": "other"}}}, {}, "bad-patch", "kubernetes.patch"),
