@@ -3,9 +3,13 @@ agent, the instance's role."""
 
 from __future__ import annotations
 
+import http.client
 import json
+import random
+import re
 import threading
 import time
+import urllib.error
 import urllib.parse
 import urllib.request
 from typing import Mapping, NamedTuple
@@ -16,6 +20,8 @@ from .outcome import Unready
 
 LIFETIME = 240  # Each source hands out keys that last for at least five more minutes.
 TIMEOUT = 10
+ATTEMPTS = 6  # All pods of a large job ask at once, and a job's results depend on the last answer.
+PASSING = re.compile(rb"<Code>(Throttling|IDPCommunicationError)")  # STS gives these the status 400.
 
 
 class Keys(NamedTuple):
@@ -38,12 +44,22 @@ class KeySource:
         with self._turn:
             if self._keys is None or time.monotonic() > self._good_until:
                 try:
-                    self._keys = self._fresh()
-                except (OSError, ValueError, KeyError, ElementTree.ParseError) as error:
+                    self._keys = self._fresh_patiently()
+                except (OSError, http.client.HTTPException, ValueError, KeyError, ElementTree.ParseError) as error:
                     advice = "Give the job's service account or machine a role, or pass keys under `secrets`."
                     raise Unready(f"this node has no AWS keys: {error}", advice) from error
                 self._good_until = time.monotonic() + LIFETIME
             return self._keys
+
+    def _fresh_patiently(self) -> Keys:
+        for attempt in range(1, ATTEMPTS):
+            try:
+                return self._fresh()
+            except urllib.error.HTTPError as error:
+                if error.code != 429 and error.code < 500 and not PASSING.search(error.read()):
+                    raise
+            time.sleep(random.uniform(0.1, 0.2) * 2**attempt)
+        return self._fresh()
 
     def _fresh(self) -> Keys:
         given = self._variables

@@ -57,25 +57,29 @@ def test_a_job_whose_results_cannot_be_uploaded_has_not_succeeded(job, minio):
     assert (done.returncode, "NoSuchBucket" in done.stdout) == (3, True)
 
 
-def test_another_launcher_takes_torchruns_place_and_the_pods_name_gives_its_rank(job, tmp_path):
+@pytest.mark.parametrize(("name", "rank"), [("trial-pod-2", 2), ("trial-pod-6c7f5bb445-gxnsf", 0)])
+def test_another_launcher_takes_torchruns_place_and_the_pods_name_gives_its_rank(job, tmp_path, name, rank):
     launcher = tmp_path / "launcher.py"
     launcher.write_text("import os, sys; os.environ['RANK'] = '9'; os.execv(sys.executable, ['python', *sys.argv[1:]])")
     job.spec["distribution"] = {"kind": "torchrun", "launcher": [str(job.python), str(launcher)]}
-    job.env["SORTIE_POD_NAME"] = "trial-pod-2"
+    job.env["SORTIE_POD_NAME"] = name
     job.script("print('ranks', os.environ['RANK'], os.environ['SM_CURRENT_HOST_RANK'])")
 
     done = as_pod(job, hosts={"count": 3, "pattern": "trial-pod-{}"})
 
-    assert (done.returncode, "ranks 9 2" in done.stdout) == (0, True), done.stdout
+    assert (done.returncode, f"ranks 9 {rank}" in done.stdout) == (0, True), done.stdout
 
 
 class KeyServer(http.server.BaseHTTPRequestHandler):
-    """Gives out keys only to a caller that shows the token."""
+    """Gives out keys only to a caller that shows the token, and throttles the first."""
 
     def answer(self):
         body = self.rfile.read(int(self.headers.get("Content-Length") or 0)).decode()
         keys = {"AccessKeyId": "id", "SecretAccessKey": "secret"}
-        if self.command == "PUT" or self.path.endswith("security-credentials/"):
+        status, self.server.is_busy = (400 if self.command == "POST" else 429) if self.server.is_busy else 200, False
+        if status != 200:
+            text = "<Code>Throttling</Code>" if status == 400 else ""
+        elif self.command == "PUT" or self.path.endswith("security-credentials/"):
             text = "made-up-token" if self.command == "PUT" else "role"
         elif "made-up-token" not in body + str(self.headers):
             text = ""
@@ -84,7 +88,7 @@ class KeyServer(http.server.BaseHTTPRequestHandler):
             text = f'<Result xmlns="https://sts.test/">{fields}</Result>'
         else:
             text = json.dumps(keys | {"Token": "s"})
-        self.send_response(200)
+        self.send_response(status)
         self.end_headers()
         self.wfile.write(text.encode())
 
@@ -103,6 +107,7 @@ class KeyServer(http.server.BaseHTTPRequestHandler):
 def test_keys_come_from_the_pods_role(tmp_path, source):
     (tmp_path / "token").write_text("made-up-token\n")
     with http.server.HTTPServer(("127.0.0.1", 0), KeyServer) as server:
+        server.is_busy = True
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}"
         env = {"AWS_ENDPOINT_URL": url, "AWS_EC2_METADATA_SERVICE_ENDPOINT": url, "AWS_EC2_METADATA_DISABLED": "true"}
