@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "backend/slurm/time_limit.hpp"
+#include "image/reference.hpp"
 
 namespace sortie::slurm {
 namespace {
@@ -51,20 +52,43 @@ Named<std::string> default_variables(const Launch& launch) {
   return variables;
 }
 
+/// The variables of the task that win over the image's own.
+Strings passed_variables(const Launch& launch) {
+  Strings names;
+  for (const auto& [name, secret] : launch.job.secrets) names.push_back(name);
+  for (const auto& [name, text] : default_variables(launch)) names.push_back(name);
+  return names;
+}
+
+/// Before 4.0, enroot knows a registry only by the `#` after it, and a digest only in the place of a tag.
+std::string enroot_name(const std::string& uri) {
+  const auto reference = image::Reference::of(uri);
+  const bool is_dockers_form =
+      reference.is_valid() && (reference.digest.empty() || reference.digest.starts_with("sha256:"));
+  if (uri.starts_with('.') || uri.starts_with('/') || !is_dockers_form) return uri;
+  const bool is_hub = reference.registry.empty() || reference.registry == "docker.io";
+  const std::string& version = reference.digest.empty() ? reference.tag : reference.digest;
+  return (is_hub ? "" : reference.registry + "#") + reference.path + (version.empty() ? "" : ":" + version);
+}
+
 Lines pyxis_lines(const Launch& launch) {
   Strings mounts;
   for (const auto& mount : launch.mounts)
     mounts.push_back(fmt::format("{}:{}{}", mount.outside, mount.inside, mount.read_only ? ":ro" : ""));
-  return {{"--container-image=" + launch.job.image_uri.value_or(""), "--container-writable"},
-          {"--container-mounts=" + join(mounts, ",")}};
+  Lines lines{{"--container-image=" + enroot_name(launch.job.image_uri.value_or("")), "--container-writable"},
+              {"--container-mounts=" + join(mounts, ",")}};
+  if (const Strings names = passed_variables(launch); !names.empty())
+    lines.push_back({"--container-env=" + join(names, ",")});
+  return lines;
 }
 
 Lines docker_lines(const Launch& launch) {
-  Lines lines{{"bash", launch.site.launch() / "docker.sh", launch.job.image_uri.value_or(""), launch.site.folder,
-               launch.checkpoints},
-              {"--network", "host", "--ipc", "host", "--uts", "host", "--user", "0", "--ulimit", "stack=67108864"}};
-  for (const auto& [name, secret] : launch.job.secrets) lines.back().append_range(Strings{"--env", name});
-  for (const auto& [name, text] : default_variables(launch)) lines.push_back({"--env", name});
+  const std::string uri = launch.job.image_uri.value_or("");
+  const auto ecr = image::EcrRegistry::of(image::Reference::of(uri).registry);
+  Lines lines{
+      {"bash", launch.site.launch() / "docker.sh", uri, ecr ? ecr->region : "", launch.site.folder, launch.checkpoints},
+      {"--network", "host", "--ipc", "host", "--uts", "host", "--user", "0", "--ulimit", "stack=67108864"}};
+  for (const auto& name : passed_variables(launch)) lines.push_back({"--env", name});
   for (const auto& mount : launch.mounts) lines.push_back(backend::mount_options(mount));
   lines.push_back(launch.settings.docker_args);
   lines.back().emplace_back("--");

@@ -14,10 +14,23 @@
 namespace sortie::slurm {
 namespace {
 
-// After these the controller may have taken the job all the same. Source: slurm_errno.c.
-constexpr std::array lost_replies{"timed out",  "Zero Bytes",         "Unable to contact",       "Communication",
-                                  "Connection", "Unexpected message", "Message receive failure", "Message send failure",
-                                  "temporarily"};
+// These are no verdict on the job, and after most the controller may have taken it. Source: slurm_errno.c.
+constexpr std::array lost_replies{"timed out",
+                                  "Zero Bytes",
+                                  "Unable to contact",
+                                  "Communication",
+                                  "Connection",
+                                  "Unexpected message",
+                                  "Message receive failure",
+                                  "Message send failure",
+                                  "temporarily",
+                                  "socket error",
+                                  "Insane message",
+                                  "file descriptor",
+                                  "shutting down",
+                                  "Rate limit",
+                                  "standby mode",
+                                  "MaxJobCount"};
 
 /// What a refusal is about, by a word of it.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 10> refused_keys{{
@@ -121,7 +134,7 @@ class Slurm final : public Backend {
     const JobRow& row = rows.front();
     Handle handle = site.to_value();
     handle.set("id", row.id);
-    // Accounting does not keep the log's path, so that leaves sbatch's default.
+    // Before 24.05 accounting does not keep the log's path, so that leaves sbatch's default.
     const std::string log = answer.record("log");
     handle.set("log", (fs::path(row.folder) / (log.empty() ? fmt::format("slurm-{}.out", row.id) : log)).string());
     return ForeignJob{.handle = handle, .engine = site.to_value()};  // one log, however many nodes

@@ -20,6 +20,8 @@ struct Meaning {
 // Source: JOB STATE CODES in squeue(1).
 constexpr std::array job_states{
     Meaning{"PENDING", State::queued},
+    Meaning{"EXPEDITING", State::queued, "it was requeued, ahead of all others"},
+    Meaning{"REVOKED", State::queued, "another cluster of the federation has taken it"},
     Meaning{"REQUEUED", State::queued, "it is being requeued"},
     Meaning{"REQUEUE_FED", State::queued, "it is being requeued"},
     Meaning{"REQUEUE_HOLD", State::queued, "it was requeued and is held"},
@@ -198,6 +200,7 @@ void Traces::add(std::string_view name, const std::string& content) {
     stop_requested = true;
   } else if (name == "progress") {
     started = time_of(words[0]);
+    seconds_run = parse_integer(words[1]);
   } else if (name == "ending") {
     cause = words[0];
     exit_code = static_cast<int>(parse_integer(words[1]).value_or(1));
@@ -236,6 +239,7 @@ Status status_of(const std::optional<JobRow>& row, const Traces& traces, int nod
   if (lives && status.state == State::running && traces.claim.empty()) status.state = State::starting;
   if (lives && traces.stop_requested) status.reason = "stopping";
   status.details = of_slurm.details;
+  if (traces.seconds_run) status.details.set("training_seconds", *traces.seconds_run * node_count);
   status.started = traces.started;
   if (has_ended(status.state)) status.ended = traces.ended ? traces.ended : of_slurm.ended;
   return status;

@@ -33,7 +33,8 @@ struct Traces {
   std::string claim;  ///< the id of the job that owns the run
   bool stop_requested = false;
   std::optional<Time> started;
-  std::string cause;  ///< why the last attempt ended; empty when it has not said
+  std::optional<std::int64_t> seconds_run;  ///< by all attempts, up to a minute ago
+  std::string cause;                        ///< why the last attempt ended; empty when it has not said
   int exit_code = 0;
   std::optional<Time> ended;
   std::vector<Value> results;

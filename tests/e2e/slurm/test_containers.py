@@ -11,7 +11,7 @@ for word; do
   case $word in
     --container-image=*) export IMAGE=${word#*=} ;;
     --container-mounts=*) export MOUNTS=${word#*=} ;;
-    --container-writable) ;;
+    --container-writable | --container-env=TOKEN) ;;
     /bin/sh) words+=(unshare --mount enter-container "$word") ;;
     *) words+=("$word") ;;
   esac

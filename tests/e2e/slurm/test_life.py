@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from support.engines import environment
 
 COUNTS_ATTEMPTS = """
@@ -216,3 +217,22 @@ def test_a_cluster_without_pyxis_is_told_what_to_set(cluster, sortie):
     sortie("run", cluster.job("print('never')", image_uri="train:1"))
 
     assert "set slurm.container to docker or none" in cluster.status()["reason"]
+
+
+@pytest.mark.parametrize("words", ["Unexpected missing socket error", "Insane message length"])
+def test_a_broken_answer_of_the_controller_is_no_refusal(cluster, sortie, words):
+    broken = f'"$real" "$@" >/dev/null; echo "sbatch: error: Batch job submission failed: {words}" >&2; exit 1'
+    before = set(cluster.bed.jobs())
+
+    with cluster.bed.wrapping("sbatch", broken):
+        run = sortie.json("run", cluster.job("pass"))
+
+    assert (run["state"], len(set(cluster.bed.jobs()) - before)) == ("succeeded", 1)
+
+
+def test_the_log_of_a_job_that_the_controller_forgot_is_where_a_newer_accounting_says(cluster, sortie):
+    log = sortie.write("their log", "their words\n")
+    sacct = f'[[ $* == *StdOut* ]] && echo "{log}" || echo "888888|COMPLETED|0:0|100|200|1|n1|None|/gone"'
+
+    with cluster.bed.wrapping("sacct", sacct):
+        assert sortie("logs", "888888", "--on", "slurm").out == "their words\n"

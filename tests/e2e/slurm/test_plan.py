@@ -1,5 +1,6 @@
 """The batch script and the findings. No cluster is needed."""
 
+import shlex
 import subprocess
 
 import pytest
@@ -158,3 +159,39 @@ def test_a_machine_without_slurm_is_told_so_and_keeps_no_run(sortie, tmp_path):
     assert "sbatch: command not found" in reply.err
     assert "slurm.host" in reply.err
     assert sortie.json("list") == []
+
+
+@pytest.mark.parametrize(
+    ("image", "for_enroot"),
+    [
+        ("nvcr.io/nvidia/pytorch:24.01", "nvcr.io#nvidia/pytorch:24.01"),
+        ("host:5000/train:1@sha256:abc", "host:5000#train:sha256:abc"),
+        ("docker.io/pytorch/pytorch", "pytorch/pytorch"),
+        *[(same, same) for same in ("ubuntu:24.04", "./a.sqsh", "/fsx/a.sqsh", "dockerd://a", "me@nvcr.io#a/b:1")],
+    ],
+)
+def test_pyxis_gets_an_images_name_as_every_enroot_reads_it(plan, image, for_enroot):
+    assert f"--container-image={for_enroot}" in shlex.split(plan(image_uri=image)["script"])
+
+
+def test_secrets_and_fabric_settings_win_over_those_of_a_pyxis_image(plan):
+    script = plan(image_uri="a", secrets=["TOKEN"], instance_type="ml.p5.48xlarge", instance_count=2)["script"]
+
+    (option,) = [word for word in shlex.split(script) if word.startswith("--container-env=")]
+    assert {"TOKEN", "FI_PROVIDER"} <= set(option.partition("=")[2].split(","))
+
+
+@pytest.mark.parametrize(
+    ("host", "region"),
+    [
+        ("dkr.ecr.us-west-2.amazonaws.com", "us-west-2"),
+        ("dkr.ecr-fips.us-west-2.amazonaws.com", "us-west-2"),
+        ("dkr.ecr.us-west-2.example.com", ""),
+    ],
+)
+def test_a_docker_node_logs_in_to_ecr_and_to_no_look_alike(plan, host, region):
+    image = f"123456789012.{host}/train:1"
+
+    words = shlex.split(plan({"container": "docker"}, image_uri=image)["script"])
+
+    assert words[words.index(image) + 1] == region

@@ -1,9 +1,10 @@
 #!/bin/bash
 # One node as a Docker container that has the task's devices and variables, and cannot outlive the task.
 #
-# usage: docker.sh IMAGE RUN_FOLDER CHECKPOINTS OPTION... -- COMMAND...
-image=$1 run=$2 checkpoints=$3
-shift 3
+# usage: docker.sh IMAGE ECR_REGION RUN_FOLDER CHECKPOINTS OPTION... -- COMMAND...
+# ECR_REGION is empty for an image in any other registry.
+image=$1 ecr_region=$2 run=$3 checkpoints=$4
+shift 4
 options=()
 while [[ $1 != -- ]]; do
   options+=("$1")
@@ -11,9 +12,9 @@ while [[ $1 != -- ]]; do
 done
 shift
 
-if [[ $image =~ ^([0-9]+\.dkr\.ecr\.([a-z0-9-]+)\.[^/]+)/ ]] && command -v aws >/dev/null; then
-  aws ecr get-login-password --region "${BASH_REMATCH[2]}" |
-    docker login --username AWS --password-stdin "${BASH_REMATCH[1]}" >/dev/null 2>&1
+if [[ $ecr_region ]] && command -v aws >/dev/null; then
+  aws ecr get-login-password --region "$ecr_region" |
+    docker login --username AWS --password-stdin "${image%%/*}" >/dev/null 2>&1
 fi
 # So that a tag means the same on every node. If the image is not here either, `docker run` says why.
 docker pull --quiet -- "$image" >/dev/null 2>&1

@@ -156,14 +156,17 @@ call_recall() { say jobs "$(accounts --jobs="$1")"; }
 
 # adopt ID_OR_NAME
 call_adopt() {
-  local rows filter=(--name="$1" --user="$(id -u)") since=(--starttime=now-30days) id
+  local rows filter=(--name="$1" --user="$(id -u)") since=(--starttime=now-30days) id log
   [[ $1 =~ ^[0-9]+(_[0-9]+)?$ ]] && filter=(--jobs="$1") since=()
   rows=$(queue "${filter[@]}") || return
   [[ $rows ]] || rows=$(accounts "${filter[@]}" "${since[@]}")
   rows=$(sort -n <<<"$rows" | tail -n 1)
   id=${rows%%|*}
   say jobs "$rows"
-  [[ ! $id ]] || say log "$(scontrol show job "$id" 2>/dev/null | sed -n 's/^ *StdOut=//p' | head -n 1)"
+  [[ $id ]] || return 0
+  log=$(scontrol show job "$id" 2>/dev/null | sed -n 's/^ *StdOut=//p')
+  [[ $log ]] || log=$(sacct --noheader --allocations --parsable2 --expand-patterns --format=StdOut --jobs="$id" 2>/dev/null)
+  say log "${log%%$'\n'*}"
 }
 
 # read LIMIT (NAME FILE OFFSET)...

@@ -48,6 +48,25 @@ TEST(Run, HasNotEndedWhileSlurmMayStillRequeueIt) {
   EXPECT_EQ(status_of(std::nullopt, signalled, 1).state, State::stopped);
 }
 
+TEST(Run, CountsTheTimeOfItsAttemptsAndNotTheWaitsBetweenThem) {
+  const Status status = status_of(row("PENDING"), traces({{"claim", "7"}, {"progress", "100 30\n"}}), 2);
+
+  EXPECT_EQ(status.details["training_seconds"].integer(), 60);
+}
+
+TEST(JobRows, HaveAMeaningInEveryStateUpToSlurm26) {
+  // From job_state_string() in slurm_protocol_defs.c.
+  for (const auto& state :
+       split("COMPLETING STAGE_OUT CONFIGURING EXPEDITING RESIZING REQUEUED REQUEUE_FED REQUEUE_HOLD "
+             "SPECIAL_EXIT STOPPED REVOKED RESV_DEL_HOLD SIGNALING PENDING RUNNING SUSPENDED COMPLETED "
+             "CANCELLED FAILED TIMEOUT NODE_FAIL PREEMPTED BOOT_FAIL DEADLINE OUT_OF_MEMORY",
+             ' ')) {
+    EXPECT_NE(status_of(row(state)).state, State::unknown) << state;
+  }
+  EXPECT_FALSE(row("EXPEDITING")->has_ended());
+  EXPECT_FALSE(row("REVOKED")->has_ended());
+}
+
 TEST(Run, ThatHasFinishedDoesNotWaitForItsNodesToComplete) {
   const Traces done = traces({{"claim", "7"}, {"ending", "finished 0 200"}, {"result", result("succeeded", 0)}});
 
