@@ -45,6 +45,14 @@ RegistryAnswer answer_in(const ToolResult& failed) {
           .words = words};
 }
 
+/// A link, or the script of the package podman-docker. Podman's options and output are not all Docker's.
+bool only_starts_podman(const fs::path& program) {
+  constexpr std::uintmax_t longest_script = 4096;
+  std::error_code counts_as_docker;
+  if (fs::canonical(program, counts_as_docker).filename() == "podman") return true;
+  return fs::file_size(program, counts_as_docker) <= longest_script && read_file(program).contains("podman \"$@\"");
+}
+
 fs::path ignore_file_beside(const fs::path& dockerfile) { return dockerfile.string() + ".dockerignore"; }
 
 }  // namespace
@@ -52,7 +60,8 @@ fs::path ignore_file_beside(const fs::path& dockerfile) { return dockerfile.stri
 Engine Engine::find(const std::optional<std::string>& chosen) {
   if (chosen) return {*chosen};
   if (auto named = variable("SORTIE_CONTAINER_ENGINE")) return {std::move(*named)};
-  return {!find_program("docker") && find_program("podman") ? "podman" : "docker"};
+  const auto docker = find_program("docker");
+  return {(!docker || only_starts_podman(*docker)) && find_program("podman") ? "podman" : "docker"};
 }
 
 std::string Engine::require(Seconds timeout) const {

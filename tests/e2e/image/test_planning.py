@@ -86,3 +86,14 @@ def test_a_missing_engine_is_named_before_any_run_exists(sortie):
     assert reply.status == 3
     assert "install Docker or Podman" in reply.err
     assert sortie.json("list") == []
+
+
+@pytest.mark.parametrize(("line", "engine"), [('exec /usr/bin/podman "$@"', "podman"), ("exit 1", "docker")])
+def test_a_docker_that_only_starts_podman_counts_as_podman(sortie, line, engine):
+    for name in ("docker", "podman"):
+        sortie.write(f"bin/{name}", f"#!/bin/sh\n{line}\n").chmod(0o755)
+    job = sortie.job({"command": ["true"], "image_uri": "a", "local": {"container": True}})
+
+    plan = sortie.json("plan", job, env={"PATH": str(sortie.project / "bin")})
+
+    assert plan["processes"][0]["argv"][0] == engine
