@@ -47,8 +47,8 @@ Exit list(const Arguments& /*arguments*/, Console& console) {
 
 Exit diff(const Arguments& arguments, Console& console) {
   launch::Backends backends(console);
-  const Run first = runs::find(*arguments.one("FIRST"));
-  const Run second = runs::find(*arguments.one("SECOND"));
+  const Run first = launch::run_to_compare(runs::find(*arguments.one("FIRST")));
+  const Run second = launch::run_to_compare(runs::find(*arguments.one("SECOND")));
   const Value found = launch::difference(first, second, backends);
   if (console.json()) {
     console.print_json(found);
@@ -59,8 +59,11 @@ Exit diff(const Arguments& arguments, Console& console) {
   }
   const auto cell = [](const Value& value) { return value.is_null() ? "-" : config::to_json(value); };
   std::vector<Strings> rows{{"", first.id, second.id}};
-  for (const Value& key : found["keys"].items())
-    rows.push_back({key["key"].text(), cell(key["first"]), cell(key["second"])});
+  for (const Value& key : found["keys"].items()) {
+    const std::string& change = key["change"].text();
+    rows.push_back({key["key"].text(), change == "added" ? "-" : config::to_json(key["first"]),
+                    change == "removed" ? "-" : config::to_json(key["second"])});
+  }
   for (const std::string part : {"image", "commit"}) {
     if (found[part].is_map())
       rows.push_back({"(" + part + ")", cell(found[part]["first"]), cell(found[part]["second"])});

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "config/path.hpp"
+#include "launch/members.hpp"
 #include "launch/stored_job.hpp"
 
 namespace sortie::launch {
@@ -13,22 +14,27 @@ namespace {
 Value job_of(const Run& run) {
   Value stored = run.job();
   if (stored["job"].is_map()) return stored;
-  throw input_error("diff.no-job", fmt::format("the run {} has no one job of its own", run.id),
-                    run.is_campaign ? fmt::format("name one of the jobs that `sortie status {} --json` lists", run.id)
-                                    : "Sortie did not start it");
+  throw input_error("diff.no-job", fmt::format("Sortie did not start the run {}, so it has no stored job", run.id));
 }
 
-void compare_keys(const Value& first, const Value& second, const std::string& key, Value& found) {
-  if (first == second) return;
-  const auto has_keys = [](const Value& value) { return value.is_map() || value.is_null(); };
-  if (!has_keys(first) || !has_keys(second)) {
-    found.push(Value::map({{"key", key}, {"first", first}, {"second", second}}));
+/// A null pointer is an absent key, which differs from an empty one: `secrets: {HF_TOKEN: }` names a secret.
+void compare_keys(const Value* first, const Value* second, const std::string& key, Value& found) {
+  const Value absent;
+  const Value& one = first != nullptr ? *first : absent;
+  const Value& other = second != nullptr ? *second : absent;
+  if (first != nullptr && second != nullptr && one == other) return;
+  const auto is_leaf = [](const Value& value) { return !value.is_map() && !value.is_null(); };
+  if (is_leaf(one) || is_leaf(other) || one.size() + other.size() == 0) {
+    const char* change = first == nullptr ? "added" : second == nullptr ? "removed" : "changed";
+    found.push(Value::map({{"key", key}, {"first", one}, {"second", other}, {"change", change}}));
     return;
   }
-  for (const auto& entry : first.entries())
-    compare_keys(entry.value, second[entry.key], config::child_key(key, entry.key), found);
-  for (const auto& entry : second.entries()) {
-    if (!first.contains(entry.key)) compare_keys({}, entry.value, config::child_key(key, entry.key), found);
+  for (const auto& entry : one.entries()) {
+    compare_keys(&entry.value, other.contains(entry.key) ? &other[entry.key] : nullptr,
+                 config::child_key(key, entry.key), found);
+  }
+  for (const auto& entry : other.entries()) {
+    if (!one.contains(entry.key)) compare_keys(nullptr, &entry.value, config::child_key(key, entry.key), found);
   }
 }
 
@@ -60,11 +66,23 @@ Value pair_unless_same(const Value& first, const Value& second) {
 
 }  // namespace
 
+Run run_to_compare(const Run& run) {
+  if (!run.is_campaign) return run;
+  const Campaign campaign = Campaign::open(run);
+  if (campaign.is_sweep) {
+    throw input_error("diff.no-job", fmt::format("the run {} is a sweep", run.id),
+                      fmt::format("name one of the jobs that `sortie status {}` lists", run.id));
+  }
+  const auto tried = runs_of(campaign.members.front());
+  if (tried.empty()) throw input_error("diff.no-job", fmt::format("the run {} has not started its job", run.id));
+  return tried.back();
+}
+
 Value difference(const Run& first, const Run& second, Backends& backends) {
   const Value one = job_of(first);
   const Value other = job_of(second);
   Value keys = Value::list();
-  compare_keys(one["job"], other["job"], "", keys);
+  compare_keys(&one["job"], &other["job"], "", keys);
   return Value::map({{"schema", 1},
                      {"keys", keys},
                      {"files", compare_files(files_of(first, one, backends), files_of(second, other, backends))},
