@@ -6,8 +6,10 @@
 #include <cmath>
 
 #include "aws/settings.hpp"
+#include "backend/kubernetes/workload.hpp"
 #include "config/path.hpp"
 #include "job/types.hpp"
+#include "launch/members.hpp"
 
 namespace sortie::launch {
 namespace {
@@ -23,10 +25,8 @@ Named<std::int64_t> nodes_of(const Job& job) {
     for (const Value& group : job.document["instance_groups"].items())
       nodes.emplace_back(group["instance_type"].text(), std::max<std::int64_t>(1, group["instance_count"].integer()));
   }
-  const auto elastic =
-      job.backend == "kubernetes" ? config::lookup(job.document, "kubernetes.elastic.max_nodes").integer() : 0;
-  if (nodes.empty())
-    nodes.emplace_back(job.instance_type.value_or(""), std::max<std::int64_t>(job.instance_count, elastic));
+  const int count = job.backend == "kubernetes" ? kubernetes::extent_of(job).nodes : job.instance_count;
+  if (nodes.empty()) nodes.emplace_back(job.instance_type.value_or(""), count);
   return nodes;
 }
 
@@ -51,6 +51,7 @@ std::expected<double, std::string> hourly_cost(const Job& job, Prices& prices) {
 /// What one attempt may be billed for beyond `max_run`.
 Seconds overtime_of(const Job& job) {
   constexpr Seconds sagemaker_grace{120};
+  if (job.backend == "kubernetes") return kubernetes::extent_of(job).overtime;
   return is_billed_by_aws(job) ? sagemaker_grace + job::duration().read(job.document["keep_alive_period_in_seconds"])
                                : job.stop_grace;
 }
@@ -58,6 +59,24 @@ Seconds overtime_of(const Job& job) {
 // Each of Batch's attempts is a training job with a limit of its own. Elsewhere `max_run` covers all attempts.
 double attempts_of(const Job& job) {
   return job.backend == "batch" ? std::max(1.0, config::lookup(job.document, "queue.retry.attempts").number()) : 1;
+}
+
+/// How long each node has been held: by the engine's own count where it keeps one, which leaves out waits in between.
+double seconds_held(const Status& status, double nodes) {
+  const double earlier = status.details["earlier_attempts_seconds"].number();
+  for (const char* count : {"billable_seconds", "training_seconds"}) {
+    if (status.details[count].is_number()) return earlier + status.details[count].number() / nodes;
+  }
+  if (!status.started) return earlier;
+  return earlier +
+         std::max(0.0, seconds_since_1970(status.ended.value_or(now())) - seconds_since_1970(*status.started));
+}
+
+std::optional<double> cost_of_job(const Run& run, const Status& status) {
+  const Value plan = run.plan();
+  const Value& per_hour = plan["estimate"]["cost_per_hour"];
+  if (per_hour.is_null()) return std::nullopt;
+  return per_hour.number() * seconds_held(status, std::max(1.0, plan["node"]["count"].number())) / seconds_per_hour;
 }
 
 }  // namespace
@@ -71,6 +90,10 @@ job::KeyGroup cost_keys() {
 
 std::optional<Cost> cap_cost(Value& document, const Job& job, std::size_t sharers, Prices& prices, Findings& findings) {
   const Value& cap = job.document["max_cost"];
+  // The decoder has dropped such a value, and reports it. A limit from the cap would hide the mistake.
+  const auto is_mistaken = [&](const char* key) { return !document[key].is_null() && job.document[key].is_null(); };
+  const bool old_name_is_mistaken = is_mistaken("train_max_run") && !job.document.contains("max_run");
+  if (is_mistaken("price_per_hour") || is_mistaken("max_run") || old_name_is_mistaken) return std::nullopt;
   const auto per_hour = hourly_cost(job, prices);
   if (!per_hour) {
     if (!cap.is_null())
@@ -90,12 +113,13 @@ std::optional<Cost> cap_cost(Value& document, const Job& job, std::size_t sharer
   double seconds = std::floor((share / per_second) - overtime);
   if (worst_at(seconds) > share) --seconds;  // rounding
   if (seconds < 1) {
-    findings.push_back({.code = "cost.too-low",
-                        .key = "max_cost",
-                        .message = fmt::format("at {:.2f} USD an hour for {}, this leaves no time to run", *per_hour,
-                                               sharers == 1 ? "the job" : fmt::format("each of {} jobs", sharers)),
-                        .hint = fmt::format("an hour of running takes {:.2f}",
-                                            worst_at(seconds_per_hour) * static_cast<double>(sharers))});
+    findings.push_back(
+        {.code = "cost.too-low",
+         .key = "max_cost",
+         .message = fmt::format("at {:.2f} USD an hour for {}, this leaves no time to run", *per_hour,
+                                sharers == 1 ? "the job" : fmt::format("each of {} jobs", sharers)),
+         .hint = fmt::format("an hour of running, with the {} that a job may hold its nodes beyond that, takes {:.2f}",
+                             human(overtime_of(job)), worst_at(seconds_per_hour) * static_cast<double>(sharers))});
     return cost;
   }
   document.set("max_run", static_cast<std::int64_t>(seconds)).place(cap.position());
@@ -104,25 +128,24 @@ std::optional<Cost> cap_cost(Value& document, const Job& job, std::size_t sharer
 }
 
 std::optional<double> cost_so_far(const Run& run, const Status& status) {
-  if (run.is_campaign) {
-    std::optional<double> total;
-    for (const Value& member : status.members.items()) {
-      const fs::path folder = member["folder"].text();
-      if (const auto own = fs::exists(folder / "run.json") && !folder.empty()
-                               ? cost_so_far(Run::open(folder), status_from(member))
-                               : std::nullopt)
-        total = total.value_or(0) + *own;
+  if (!run.is_campaign) return cost_of_job(run, status);
+  const Campaign campaign = Campaign::open(run);
+  std::optional<double> total;
+  for (std::size_t index = 0; index < status.members.size(); ++index) {
+    const Value& newest = status.members.item(index);
+    try {
+      // A spot job may have run for hours before its fallback took over.
+      for (const Run& tried : runs_of(campaign.members.at(index))) {
+        const Status own =
+            tried.id == newest["id"].text() ? status_from(newest) : tried.history().end.value_or(Status{});
+        if (const auto cost = cost_of_job(tried, own)) total = total.value_or(0) + *cost;
+      }
+    } catch (const Error& error) {
+      // A damaged job, whose own status says so, must not hide the others'.
+      if (error.kind() == ErrorKind::interrupted) throw;
     }
-    return total;
   }
-  const Value plan = run.plan();
-  const Value& per_hour = plan["estimate"]["cost_per_hour"];
-  if (per_hour.is_null()) return std::nullopt;
-  double seconds =
-      status.started ? seconds_since_1970(status.ended.value_or(now())) - seconds_since_1970(*status.started) : 0;
-  if (const Value& billed = status.details["billable_seconds"]; billed.is_number())
-    seconds = billed.number() / std::max(1.0, plan["node"]["count"].number());
-  return per_hour.number() * seconds / seconds_per_hour;
+  return total;
 }
 
 }  // namespace sortie::launch

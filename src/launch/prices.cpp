@@ -57,6 +57,10 @@ double ask_aws(const Prices::Question& question, Progress& progress) {
 }  // namespace
 
 std::expected<double, std::string> Prices::look_up(const Question& question, bool may_ask) {
+  // GovCloud has no Price List endpoint, and China's prices are in yuan.
+  if (const auto partition = catalog::partition_of(question.region).name;
+      partition == "aws-us-gov" || partition == "aws-cn")
+    return std::unexpected("AWS has no price list in USD to ask in " + question.region);
   const fs::path file = cache_folder() / "prices" / digest_of(question.region + " " + question.instance_type);
   const Value cached = config::parse_json(read_file_if_present(file).value_or("")).value_or(Value());
   const bool is_fresh = now() - time_from_seconds(cached["time"].number()) < fresh_for;

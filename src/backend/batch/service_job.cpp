@@ -22,6 +22,23 @@ Status while_waiting(const Value& description) {
   return status;
 }
 
+std::string training_job_of(const Value& attempt) {
+  const std::string& arn = attempt["serviceResourceId"]["value"].text();
+  return arn.substr(arn.rfind('/') + 1);
+}
+
+/// How long the attempts that are over have run, but for the training job `counted`.
+std::int64_t seconds_of_attempts(const Value& description, const std::string& counted) {
+  Milliseconds total{};
+  for (const Value& attempt : description["attempts"].items()) {
+    const auto started = time_at(attempt["startedAt"]);
+    const auto stopped = time_at(attempt["stoppedAt"]);
+    const bool had_nodes = started && stopped && !attempt["statusReason"].text().contains("CapacityError");
+    if (had_nodes && training_job_of(attempt) != counted) total += std::chrono::ceil<Milliseconds>(*stopped - *started);
+  }
+  return std::chrono::ceil<Seconds>(total).count();
+}
+
 /// Batch has the last word on whether a job is over: an attempt that has ended may be followed by another.
 Status while_running(const std::string& word, const std::optional<Status>& training) {
   if (training && !has_ended(training->state) && training->state != State::unknown) return *training;
@@ -78,8 +95,7 @@ Strings attempts_of(const Value& description) {
   attempts.push_back(description["latestAttempt"]);
   Strings names;
   for (const Value& attempt : attempts) {
-    const std::string& arn = attempt["serviceResourceId"]["value"].text();
-    std::string name = arn.substr(arn.rfind('/') + 1);
+    std::string name = training_job_of(attempt);
     if (!name.empty() && !std::ranges::contains(names, name)) names.push_back(std::move(name));
   }
   return names;
@@ -101,7 +117,10 @@ Status status_of(const Value& description, const std::optional<Status>& training
   status.details.set("queue", queue_name(description));
   status.details.set("queue_status", word);
   status.details.set("attempts", attempts.size());
-  if (!attempts.empty()) status.details.set("training_job", attempts.back());
+  if (attempts.empty()) return status;
+  status.details.set("training_job", attempts.back());
+  if (const auto seconds = seconds_of_attempts(description, status.started ? attempts.back() : ""); seconds > 0)
+    status.details.set("earlier_attempts_seconds", seconds);
   return status;
 }
 

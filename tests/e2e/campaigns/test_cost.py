@@ -4,11 +4,17 @@ import json
 import random
 
 import pytest
+from beds.aws.training_job import Step
 from support.training_jobs import found, job_file, plan
 
 
 def limit_of(request):
     return request["StoppingCondition"]["MaxRuntimeInSeconds"]
+
+
+def bill(aws, seconds):
+    for job in aws.sagemaker.jobs.values():
+        job.extra["BillableTimeInSeconds"] = seconds
 
 
 def test_plan_shows_the_worst_case_and_a_cap_lowers_the_engines_own_limit(sortie):
@@ -82,3 +88,54 @@ def test_status_shows_the_cost_so_far(sortie):
     cost = sortie.json("status", "last")["details"]["cost_usd"]
 
     assert cost == pytest.approx(100 * (run["ended"] - run["started"]), abs=0.011)
+
+
+@pytest.mark.parametrize("key", ["max_run", "train_max_run", "price_per_hour"])
+def test_a_cap_neither_hides_a_mistaken_value_nor_adds_to_it(sortie, key):
+    planned = plan(sortie, **{"max_cost": 5, "price_per_hour": 2, key: "abc"}, status=2)
+
+    assert [code for code, _ in found(planned, "error")] == ["job.wrong-type"]
+
+
+@pytest.mark.parametrize("region", ["us-gov-west-1", "cn-north-1"])
+def test_no_price_is_asked_for_where_aws_has_none_in_dollars(sortie, aws, region):
+    sortie.enter(aws)
+
+    refusal = sortie.json("run", job_file(sortie, max_cost=5, region=region), status=2)
+
+    assert ("cost.no-price", "max_cost") in found(refusal, "error")
+    assert not aws.calls_to("GetProducts")
+
+
+@pytest.mark.parametrize(
+    ("settings", "nodes"), [({}, 2), ({"storage": "s3://kept/"}, 2), ({"kind": "RayJob", "ray": {"workers": 7}}, 8)]
+)
+def test_a_cap_on_kubernetes_covers_every_pod_until_the_clusters_own_deadline(sortie, settings, nodes):
+    keys = {"backend": "kubernetes", "image_uri": "x", "command": ["true"], "instance_count": 2, "kubernetes": settings}
+
+    spec = sortie.json("plan", sortie.job({**keys, "price_per_hour": 36, "max_cost": 400.001}))["objects"][-1]["spec"]
+
+    pod = spec.get("template") or spec["rayClusterSpec"]["headGroupSpec"]["template"]
+    assert nodes * (spec["activeDeadlineSeconds"] + pod["spec"]["terminationGracePeriodSeconds"]) == 40_000
+
+
+def test_the_cost_so_far_counts_a_choice_that_ran_before_its_fallback(sortie, aws):
+    sortie.enter(aws)
+    aws.sagemaker.next_scripts = [[Step("Failed", reason="CapacityError: none left")], ["Completed"]]
+    aws.before("DescribeTrainingJob", lambda *_: bill(aws, 1800), times=1000)
+    sortie("run", job_file(sortie, price_per_hour=2, fallback=[{"price_per_hour": 20}]), check=True)
+
+    assert sortie.json("status", "last")["details"]["cost_usd"] == 11
+
+
+def test_the_cost_so_far_counts_each_of_batchs_attempts(sortie, aws):
+    sortie.enter(aws)
+    aws.batch.add_queue("q")
+    aws.sagemaker.next_scripts = [["Training", Step("Failed", reason="InternalServerError")], ["Completed"]]
+    aws.before("DescribeTrainingJob", lambda *_: bill(aws, 1800), times=1000)
+    job = job_file(sortie, price_per_hour=2, instance_count=3, queue={"name": "q", "retry": {"attempts": 2}})
+    sortie("run", job, "--detach", check=True)
+    aws.batch.job.attempts[0].created -= 3600
+    sortie("wait", "last", check=True)
+
+    assert sortie.json("status", "last")["details"]["cost_usd"] == pytest.approx(6 + 3, abs=0.2)
