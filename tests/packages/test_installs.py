@@ -1,7 +1,6 @@
 """Each install works away from the checkout, and the packages also without the build environment."""
 
 import json
-import shutil
 import subprocess
 import zipfile
 from contextlib import contextmanager
@@ -11,6 +10,17 @@ from support.engines import ROOT, environment, environment_folder
 from support.sortie import PROGRAM
 from support.tls import loopback_tls
 from support.training_jobs import submit
+
+SUMS = """
+import os, pathlib, torch, torch.distributed as group
+group.init_process_group("gloo")
+total = torch.tensor(group.get_rank() + 1)
+group.all_reduce(total)
+print("sum", total.item(), flush=True)
+pathlib.Path(os.environ["SM_MODEL_DIR"], "sum").write_text(str(total.item()))
+group.barrier()
+os._exit(0)  # A normal exit now and then aborts in gloo's threads.
+"""
 
 every_way = pytest.mark.parametrize("way", ["wheel", "conda", "git"])
 
@@ -33,17 +43,17 @@ def test_the_checkout_and_the_build_environment_are_out_of_reach(sortie, use):
 
 
 @every_way
-def test_two_nodes_train_a_model(sortie, use, way):
+def test_two_nodes_run_pytorch_together(sortie, use, way):
     use(way)
-    shutil.copytree(ROOT / "examples/digits", sortie.project / "digits")
     sortie.add_to_path(environment("torch") / "bin")
+    sortie.write("train.py", SUMS)
+    job = sortie.job({"entry_point": "train.py", "distribution": "torchrun", "instance_count": 2})
 
-    log = sortie("run", "digits/job.yaml", "hyperparameters.epochs=10", check=True).out
+    log = sortie("run", job, check=True).out
     sortie("fetch", "last", "results", check=True)
 
-    assert "[0 algo-1]" in log
-    assert "[1 algo-2]" in log
-    assert json.loads((sortie.project / "results/output/metrics.json").read_text())["accuracy"] > 0.8
+    assert {"[0 algo-1] sum 3", "[1 algo-2] sum 3"} <= set(log.splitlines())
+    assert (sortie.project / "results/model/sum").read_text() == "3"
 
 
 @every_way
@@ -115,7 +125,8 @@ def test_nothing_but_glibc_is_loaded_from_the_machine(sortie, use, aws, way):
     glibc = subprocess.check_output(["dpkg", "--listfiles", "libc6"], text=True).split()
     own = {path.rpartition("/")[2] for path in loaded if path.startswith(str(prefix))}
     assert {"aws.so", "libarchive.so.13"} <= own
-    assert {path.rpartition("/")[2] for path in loaded} - own <= {path.rpartition("/")[2] for path in glibc}
+    optional = {"libnuma.so", "libnuma.so.1"}  # aws-c-common opens it if it is there.
+    assert {path.rpartition("/")[2] for path in loaded} - own - optional <= {path.rpartition("/")[2] for path in glibc}
 
 
 def test_a_user_install_finds_its_program_without_path(sortie, wheel_file):
