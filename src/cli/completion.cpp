@@ -23,7 +23,8 @@ Strings words_of_line(std::string_view line) {
     if (quote == 0 && (c == ' ' || c == '\t' || c == '\n')) {
       if (std::exchange(in_word, false)) words.emplace_back();
     } else if (c == '\\' && quote != '\'') {
-      if (++at == line.size() || line[at] == '\n') continue;
+      ++at;
+      if (at == line.size() || line[at] == '\n') continue;
       words.back() += line[at];
       in_word = true;
     } else if (c == quote || (quote == 0 && (c == '\'' || c == '"'))) {

@@ -125,7 +125,7 @@ def test_nothing_but_glibc_is_loaded_from_the_machine(sortie, use, aws, way):
     glibc = subprocess.check_output(["dpkg", "--listfiles", "libc6"], text=True).split()
     own = {path.rpartition("/")[2] for path in loaded if path.startswith(str(prefix))}
     assert {"aws.so", "libarchive.so.13"} <= own
-    optional = {"libnuma.so", "libnuma.so.1"}  # aws-c-common opens it if it is there.
+    optional = {"libnuma.so", "libnuma.so.1", "libnuma.so.2"}  # aws-c-common opens it if it is there.
     assert {path.rpartition("/")[2] for path in loaded} - own - optional <= {path.rpartition("/")[2] for path in glibc}
 
 
