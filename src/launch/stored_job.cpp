@@ -1,7 +1,9 @@
 #include "launch/stored_job.hpp"
 
 #include "bundle/pack.hpp"
+#include "config/json.hpp"
 #include "config/path.hpp"
+#include "config/scalar.hpp"
 
 namespace sortie::launch {
 namespace {
@@ -25,6 +27,35 @@ void restore_base_folders(Value& value, const std::string& key, Position positio
     restore_base_folders(value.mutable_items()[index], config::item_key(key, index), position, folders);
 }
 
+/// JSON has no way to write `1.10`, `017` or `no`, which keys that want text take as they were written.
+void collect_spellings(const Value& value, const std::string& key, Value& spellings) {
+  if (!value.spelling().empty() && value.spelling() != config::to_json(value))
+    spellings.slot("values").set(key, value.spelling());
+  for (const auto& entry : value.entries()) {
+    const std::string child = config::child_key(key, entry.key);
+    if (!entry.key_spelling.empty()) spellings.slot("keys").set(child, entry.key_spelling);
+    collect_spellings(entry.value, child, spellings);
+  }
+  for (std::size_t index = 0; index < value.items().size(); ++index)
+    collect_spellings(value.item(index), config::item_key(key, index), spellings);
+}
+
+void restore_spellings(Value& value, const std::string& key, const Value& spellings) {
+  if (const Value& spelling = spellings["values"][key]; spelling.is_text()) {
+    if (value.is_text()) value = config::yaml_scalar(value.text());  // .inf and .nan are stored as text
+    value.spell(spelling.text());
+  }
+  for (const auto& name : value.keys()) {
+    Value::Entry entry = *value.entry(name);
+    const std::string child = config::child_key(key, entry.key);
+    entry.key_spelling = spellings["keys"][child].text();
+    restore_spellings(entry.value, child, spellings);
+    value.set(std::move(entry));
+  }
+  for (std::size_t index = 0; index < value.items().size(); ++index)
+    restore_spellings(value.mutable_items()[index], config::item_key(key, index), spellings);
+}
+
 fs::path archive_in(const fs::path& folder, const std::string& digest) {
   return folder / "sources" / (digest + ".tar.gz");
 }
@@ -35,10 +66,13 @@ Value stored_job(const Draft& draft) {
   const Value job = draft.repeatable_job();
   Value folders = Value::map({{"", fs::current_path().string()}});
   collect_base_folders(job, "", fs::current_path(), folders);
+  Value spellings = Value::map();
+  collect_spellings(job, "", spellings);
   const contract::Code code = draft.expansion().own_code(draft.facts().code);
   const Value digest = code.manifest.files.empty() ? Value() : Value(code.manifest.digest);
   return Value::map({{"job", job},
                      {"base_folders", folders},
+                     {"spellings", spellings},
                      {"job_file", draft.job_file().string()},
                      {"allow", draft.allowed()},
                      {"sharers_of_cap", draft.sharers_of_cap()},
@@ -59,6 +93,7 @@ Request request_to_repeat(const Value& stored, const fs::path& folder) {
   if (!stored["job"].is_map())
     throw outside_error("run.damaged", "the job stored in " + folder.string() + " is damaged");
   Request request{.origin = {.file = stored["job"], .stands_alone = true}};
+  if (stored["spellings"].size() > 0) restore_spellings(request.origin.file, "", stored["spellings"]);
   restore_base_folders(request.origin.file, "", {}, stored["base_folders"]);
   const Value& digest = stored["code"]["digest"];
   request.code = StoredCode{digest.is_text() ? archive_in(folder, digest.text()) : fs::path(), stored["code"]};

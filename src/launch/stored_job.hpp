@@ -5,8 +5,8 @@
 /// What a run keeps so that it can be repeated: job.json, and the user's own code as `sources/DIGEST.tar.gz`.
 namespace sortie::launch {
 
-/// The content of job.json: the job before its late values were filled in, the
-/// folder that each part's paths start from, and which code it has.
+/// The content of job.json: the job before its late values were filled in, how its numbers and booleans were spelt,
+/// the folder that each part's paths start from, and which code it has.
 Value stored_job(const Draft& draft);
 
 /// Keeps the draft's code below a run's folder, unless it is there.
