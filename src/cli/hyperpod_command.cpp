@@ -3,8 +3,8 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
-#include "cli/finding_text.hpp"
 #include "cli/job_commands.hpp"
+#include "cli/verdict_text.hpp"
 #include "config/yaml_writer.hpp"
 #include "hyperpod/translation.hpp"
 
@@ -35,10 +35,12 @@ Exit launch_as_hyperpod(const Arguments& arguments, Console& console) {
   for (auto& token : hyperpod::tokens_in(composition)) console.hide(std::move(token));
   hyperpod::Translation translation = hyperpod::translate(composition, allow);
   for (const auto& [name, value] : translation.secrets) console.hide(value);
-  if (!translation.findings.empty()) console.print(findings_text(translation.findings) + "\n", Stream::err);
-  if (arguments.has("--export")) return print_job(hyperpod::exported(translation), console);
+  if (arguments.has("--export")) {
+    print_findings(translation.findings, console);
+    return print_job(hyperpod::exported(translation), console);
+  }
 
-  launch::Request request{.origin = {.file = std::move(translation.job)}};
+  launch::Request request{.origin = {.file = std::move(translation.job)}, .findings = translation.findings};
   if (arguments.has("--plan") || translation.is_dry_run) return plan_job(request, console);
   if (translation.needs_callers_role)
     request.origin.file.set("role", hyperpod::callers_role(request.origin.file, console));

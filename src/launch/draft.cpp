@@ -78,6 +78,7 @@ Draft::Draft(const Request& request, Backends& backends)
       campaign_(request.identity ? request.identity->campaign : ""),
       known_secrets_(request.known_secrets),
       sharers_of_cap_(request.sharers_of_cap) {
+  findings_of_loading_ = request.findings;
   document_ = load_document(request.origin, backends, findings_of_loading_);
   expansion_.load(document_, request.code, backends, findings_of_loading_);
   Job unnamed = first_look(expansion_.plain_document());

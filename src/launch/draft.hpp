@@ -26,6 +26,7 @@ struct Request {
   std::optional<StoredCode> code;    ///< in place of the files on this machine
   Named<std::string> known_secrets;  ///< read earlier, and so not read again
   std::size_t sharers_of_cap = 1;    ///< the jobs among which `max_cost` is divided
+  Findings findings;                 ///< of whatever made the job, to be told with its own
 };
 
 /// The resolved document, once its back end has adapted it. An input Error when it names no back end that exists.
