@@ -1,5 +1,7 @@
 #include "bundle/filter.hpp"
 
+#include "config/read.hpp"
+
 namespace sortie::bundle {
 
 namespace fs = std::filesystem;
@@ -42,7 +44,9 @@ void Filter::read(const fs::path& folder) {
     add(git_layers_, repository_->excludes());
   }
   add(git_layers_, read_if_possible(folder / ".gitignore"));
-  add(own_layers_, read_if_possible(folder / ".sortieignore"));
+  // Git takes its own files byte by byte, and so must we. Ours may be saved in any way.
+  const fs::path own = folder / ".sortieignore";
+  if (auto bytes = read_if_possible(own)) add(own_layers_, config::decoded_text({.name = own, .text = *bytes}));
 }
 
 bool Filter::packs(const fs::path& entry, bool is_folder) const {

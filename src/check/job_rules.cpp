@@ -9,6 +9,7 @@
 #include "check/rule.hpp"
 #include "config/path.hpp"
 #include "config/surprises.hpp"
+#include "config/unicode.hpp"
 #include "contract/arguments.hpp"
 #include "job/channel.hpp"
 #include "job/distribution.hpp"
@@ -147,6 +148,25 @@ void hyperparameters_reach_the_script(const Job& job, const Facts&, Report& repo
   }
 }
 
+// The node reads them from JSON.
+void folders_are_utf8(const Job&, const Facts& facts, Report& report) {
+  for (const auto& [name, path] : contract::path_values(facts.folders)) {
+    if (config::is_utf8(path)) continue;
+    return report.add(
+        {"", fmt::format("a name in the path {} is not UTF-8: it looks like Windows-1252", path), "rename the folder"});
+  }
+}
+
+// `{lr: 0,001}` and `{sizes: 1,2}` are valid YAML.
+void no_comma_made_a_name(const Job& job, const Facts&, Report& report) {
+  for (const auto& entry : job.hyperparameters.entries()) {
+    if (!entry.value.is_null() || !parse_integer(entry.key)) continue;
+    report.add({config::child_key("hyperparameters", entry.key),
+                "inside {...} a comma ends the value before it, so this number is a name of its own",
+                "write a decimal point as in 0.001, and a list as [1, 2]"});
+  }
+}
+
 void arguments_fit(const Job& job, const Facts&, Report& report) {
   constexpr std::size_t longest = 131071;  // Linux's MAX_ARG_STRLEN, less the NUL
   const auto check = [&](const std::string& key, const Strings& words) {
@@ -190,6 +210,8 @@ constexpr std::array rules{
     JobRule{"path.relative-checkpoints", Severity::error, checkpoint_path_is_absolute},
     JobRule{"path.no-container", Severity::warning, container_paths_have_a_container},
     JobRule{"argument.reserved", Severity::warning, hyperparameters_reach_the_script},
+    JobRule{"path.not-utf8", Severity::error, folders_are_utf8},
+    JobRule{"argument.stray-comma", Severity::warning, no_comma_made_a_name},
     JobRule{"argument.too-long", Severity::error, arguments_fit},
 };
 
@@ -198,6 +220,9 @@ constexpr std::array rules{
 void check_job(const Job& job, const Facts& facts, Findings& findings) {
   apply_rules(rules, findings, job, facts);
   config::warn_of_changed_scalars(job.hyperparameters, "hyperparameters", findings);
+  // These keep their source text, but not a backslash in double quotes.
+  for (const char* key : {"args", "command", "environment"})
+    config::warn_of_changed_scalars(job.document[key], key, findings);
 }
 
 }  // namespace sortie::check

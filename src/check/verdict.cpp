@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "config/path.hpp"
+#include "config/reference.hpp"
 
 namespace sortie::check {
 namespace {
@@ -18,6 +19,22 @@ constexpr std::array unreadable_value_codes{"config", "job.wrong-type", "job.unk
 bool left_value_unread(const Finding& finding) {
   return finding.severity == Severity::error && !finding.key.empty() &&
          std::ranges::any_of(unreadable_value_codes, [&](const char* code) { return is_within(finding.code, code); });
+}
+
+// Their messages end in a path that leads nowhere.
+constexpr std::array missing_path_codes{"code.missing",     "image.missing-file",  "input.missing",
+                                        "job.missing-file", "recipe.missing-file", "secret.missing"};
+
+/// Names the habit of a shell or of Windows that spoilt a path.
+void advise_on_path(Finding& finding) {
+  if (!std::ranges::contains(missing_path_codes, finding.code)) return;
+  const auto dollar = finding.message.find("/$");
+  const auto rest = dollar == std::string::npos ? "" : finding.message.substr(dollar + 2);
+  if (const auto name = rest.substr(0, rest.find('/')); config::is_variable_name(name)) {
+    finding.hint = "no shell reads this path: for $" + name + " write ${oc.env:" + name + "}";
+  } else if (finding.message.contains('\\')) {
+    finding.hint = "write the path with forward slashes";
+  }
 }
 
 auto place_of(const Finding& finding) {
@@ -36,6 +53,7 @@ Findings verdict(Findings findings, const Value& document, const Strings& allow)
       continue;
     if (left_value_unread(finding)) unread_keys.insert(finding.key);
     if (!finding.position.source && !finding.key.empty()) finding.position = config::position_of(document, finding.key);
+    advise_on_path(finding);
     const bool allowed = std::ranges::any_of(allow, [&](const auto& code) { return is_within(finding.code, code); });
     if (allowed && finding.severity == Severity::error) finding.severity = Severity::warning;
     kept.push_back(std::move(finding));

@@ -7,6 +7,7 @@
 #include "config/path.hpp"
 #include "config/reference.hpp"
 #include "config/scalar.hpp"
+#include "config/surprises.hpp"
 
 namespace sortie::config {
 namespace {
@@ -119,6 +120,11 @@ Value Evaluator::value_of(Outcome outcome) {
   // A text is counted where it is put to use.
   if (node.value->is_container()) spend(node.extent.values, node.extent.bytes);
   return build(node);
+}
+
+void Evaluator::warn_if_respelt(const Value& value, const Node& from) {
+  if (value.spelling().empty() || findings_.size() >= most_failures) return;
+  warn_of_changed_scalars(value, key_of(from), findings_);
 }
 
 void Evaluator::spend(std::size_t values, std::size_t bytes) {

@@ -50,6 +50,8 @@ class Evaluator {
   Node& adopt(Value value, const Node& from);
   /// A fully resolved copy.
   Value value_of(Outcome outcome);
+  /// Warns when a value that becomes part of a text is not spelt there as it was written.
+  void warn_if_respelt(const Value& value, const Node& from);
   /// Counts intermediate results against the limits.
   void spend(std::size_t values, std::size_t bytes);
   [[nodiscard]] const ResolveOptions& options() const { return options_; }

@@ -69,7 +69,9 @@ class Interpreter {
   }
 
   void append(std::string& text, Outcome outcome) {
-    const std::string piece = python_str(evaluator_.value_of(std::move(outcome)));
+    const Value value = evaluator_.value_of(std::move(outcome));
+    evaluator_.warn_if_respelt(value, from_);
+    const std::string piece = python_str(value);
     evaluator_.spend(0, piece.size());
     text += piece;
   }

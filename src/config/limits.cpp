@@ -49,4 +49,14 @@ void Extent::check(const Position& position) const {
   if (bytes > most_text_bytes) throw limit_error(Limit::text, position);
 }
 
+Extent extent_of(const Value& value) {
+  Extent extent{.bytes = value.text().size(), .depth = value.is_container() ? 1U : 0U};
+  for (const Value& item : value.items()) extent.include(extent_of(item));
+  for (const auto& entry : value.entries()) {
+    extent.bytes += entry.key.size();
+    extent.include(extent_of(entry.value));
+  }
+  return extent;
+}
+
 }  // namespace sortie::config

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/error.hpp"
+#include "config/value.hpp"
 
 namespace sortie::config {
 
@@ -29,5 +30,8 @@ struct Extent {
   /// Throws when a limit is passed.
   void check(const Position& position) const;
 };
+
+/// Of a value as it stands, with its references as text.
+Extent extent_of(const Value& value);
 
 }  // namespace sortie::config

@@ -112,6 +112,7 @@ void apply_override(Value& root, std::string_view argument, Findings& findings) 
       throw bad_override("an override needs a value",
                          "write key=value, with no spaces around the =", key.position(1, 1, width_of(text)));
     }
+    require_utf8(key);
     const auto steps = steps_of(root, key);
     const Passage written{.source = source, .text = text.substr(equals + 1), .indent = width_of(key.text) + 1};
     Value value = parse_passage(written);
@@ -123,6 +124,8 @@ void apply_override(Value& root, std::string_view argument, Findings& findings) 
       findings.push_back(std::move(finding));
     }
   }
+  // Through aliases each of many short arguments may stand for nearly all that the limits allow.
+  if (text.contains('*')) extent_of(root).check(key.position(1, 1, width_of(key.text)));
 }
 
 }  // namespace sortie::config

@@ -11,6 +11,7 @@ void merge(Value& base, const Value& over);
 
 /// Applies one `dotted.key=value` from the command line; the value is YAML, and an existing key with dots in its name
 /// matches first. New keys and values are positioned inside the argument. A bad one is a finding and changes nothing.
+/// Aliases that take the whole past a limit are an input Error.
 void apply_override(Value& root, std::string_view argument, Findings& findings);
 
 /// Sets one dotted key to a value, as an override would.

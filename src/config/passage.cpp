@@ -10,7 +10,6 @@
 #include "config/yaml_reader.hpp"
 
 namespace sortie::config {
-namespace {
 
 void require_utf8(const Passage& passage) {
   const std::string_view text = passage.text;
@@ -31,8 +30,6 @@ void require_utf8(const Passage& passage) {
     at = text.size() - rest.size();
   }
 }
-
-}  // namespace
 
 Position Passage::position(int line, int column, int width) const {
   if (!source) return {};

@@ -27,4 +27,7 @@ Value parse_passage(const Passage& passage);
 /// For a key that a map has twice. `key` is dotted.
 Error duplicate_key_error(std::string key, const Position& first, Position second);
 
+/// An input Error at the first byte that is NUL or not UTF-8.
+void require_utf8(const Passage& passage);
+
 }  // namespace sortie::config

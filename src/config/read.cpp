@@ -50,16 +50,26 @@ Source read_source(const fs::path& path) {
           .folder = has_folder ? fs::canonical(fs::absolute(path).parent_path()) : fs::current_path()};
 }
 
-}  // namespace
-
-Value parse(Source source) {
+std::shared_ptr<const Source> normalised_source(Source source) {
   if (source.text.size() > most_file_bytes) {
     source.text.clear();
     throw limit_error(Limit::file_size,
                       {.source = std::make_shared<const Source>(std::move(source)), .line = 1, .column = 1});
   }
   source.text = normalised_text(std::move(source.text));
-  const auto shared = std::make_shared<const Source>(std::move(source));
+  return std::make_shared<const Source>(std::move(source));
+}
+
+}  // namespace
+
+std::string decoded_text(Source source) {
+  const auto shared = normalised_source(std::move(source));
+  require_utf8({.source = shared, .text = shared->text});
+  return shared->text;
+}
+
+Value parse(Source source) {
+  const auto shared = normalised_source(std::move(source));
   Value root = parse_passage({.source = shared, .text = shared->text});
   if (root.is_null()) {
     root = Value::map();

@@ -8,6 +8,10 @@
 
 namespace sortie::config {
 
+/// The bytes of a file as people save it (BOM, CRLF, UTF-16), as UTF-8 with LF. Another encoding, or a size past the
+/// limit, is an input Error with its position.
+std::string decoded_text(Source source);
+
 /// Reads a text that the user wrote: JSON when it is valid JSON, else YAML. An empty one is an empty map. Text that
 /// cannot be parsed, or that is past a limit, is an input Error with its position.
 Value parse(Source source);

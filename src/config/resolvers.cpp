@@ -12,6 +12,7 @@
 #include "config/passage.hpp"
 #include "config/python_text.hpp"
 #include "config/reference.hpp"
+#include "config/unicode.hpp"
 
 namespace sortie::config {
 namespace {
@@ -35,7 +36,7 @@ bool check_operands(const Call& call) {
   for (const auto& operand : call.arguments) {
     if (operand.is_number()) continue;
     throw bad_argument(fmt::format("arithmetic needs numbers, and one operand is {}", describe(operand.kind())),
-                       "refer to a key as ${key}; turn text into a number with ${oc.decode:...}");
+                       "refer to a key as ${key}; take the quotes off a number, or read text with ${oc.decode:...}");
   }
   return std::ranges::all_of(call.arguments, &Value::is_integer);
 }
@@ -79,6 +80,10 @@ Outcome environment(const Call& call) {
   // Not `variable`: here an empty value counts as set.
   if (const char* value = name.contains('\0') ? nullptr : std::getenv(name.c_str())) {
     call.evaluator.spend(0, std::string_view(value).size());
+    if (!is_utf8(value)) {
+      throw input_error("config.encoding", fmt::format("the environment variable {} is not UTF-8 text", name),
+                        "set it in a terminal or a file that uses UTF-8");
+    }
     return {.value = value};
   }
   if (call.arguments.size() == 1) {

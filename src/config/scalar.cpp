@@ -164,6 +164,13 @@ Value argument_scalar(std::string_view text) {
   return spelled_or_text(argument_number(text), text);
 }
 
+Value unquoted(const Value& value) {
+  Value typed = value.is_text() ? argument_scalar(trim(value.text())) : Value();
+  if (!typed.is_integer() && !typed.is_boolean()) return value;
+  typed.place(value.position());
+  return typed;
+}
+
 bool is_missing(const Value& value) { return value.is_text() && value.text() == "???"; }
 
 }  // namespace sortie::config

@@ -17,6 +17,10 @@ Value argument_scalar(std::string_view text);
 /// A decimal number as Python's `float` reads it.
 std::optional<double> parse_real(std::string_view text);
 
+/// The whole number or the boolean that a text spells, as `"8"` and `"false"` do; any other value as it is. For the
+/// keys of files that have no shape to be checked against.
+Value unquoted(const Value& value);
+
 /// Whether the value is `???`, which stands for one that a later layer must give.
 bool is_missing(const Value& value);
 

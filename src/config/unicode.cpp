@@ -85,6 +85,13 @@ void append_character(std::string& text, char32_t character) {
   }
 }
 
+bool is_utf8(std::string_view text) {
+  while (!text.empty()) {
+    if (!take_character(text)) return false;
+  }
+  return true;
+}
+
 std::string normalised_text(std::string bytes) {
   if (const auto order = utf16_order(bytes)) bytes = from_utf16(bytes, *order);
   if (bytes.starts_with("\uFEFF")) bytes.erase(0, 3);

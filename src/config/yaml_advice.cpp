@@ -15,6 +15,8 @@ using namespace std::string_view_literals;
 
 constexpr auto hard_space = "\u00A0"sv;
 constexpr std::array curly_quotes{"“"sv, "”"sv, "‘"sv, "’"sv, "„"sv};
+constexpr std::array invisibles{"\u200B"sv, "\u2060"sv, "\uFEFF"sv};
+constexpr std::array dashes{"\u2013"sv, "\u2014"sv, "\u2212"sv};
 
 struct Advice {
   const char* code;
@@ -32,6 +34,13 @@ constexpr Advice curly_quote_advice{
 constexpr Advice hard_space_advice{"config.non-breaking-space",
                                    "this line has a non-breaking space (U+00A0) where YAML needs a plain one",
                                    "it often comes with text copied from a web page: type the spaces again"};
+constexpr Advice invisible_advice{
+    "config.invisible-character", "an invisible character (U+200B, U+2060 or U+FEFF) starts or ends this text",
+    "it comes with text copied from a web page, or with files joined together: type the line again"};
+constexpr Advice dash_advice{"config.smart-dash", "this starts with a typographic dash, not with a hyphen",
+                             "type - or -- in its place; to keep the dash, put the text in quotes"};
+constexpr Advice comment_advice{"config.syntax", "// does not start a comment in YAML or JSON",
+                                "start the comment with #, or put the text in quotes"};
 
 /// Where libyaml stopped.
 struct Scene {
@@ -47,6 +56,17 @@ struct Scene {
 
 bool has_hard_space_as_syntax(std::string_view text) {
   return trim(text).starts_with(hard_space) || text.contains(":\u00A0") || trim(text).starts_with("-\u00A0");
+}
+
+/// `key:` and a non-breaking space, which YAML reads on as text.
+bool starts_like_a_key(std::string_view text) {
+  const auto colon = text.find(":\u00A0");
+  return colon != std::string_view::npos && is_made_of_alnum(text.substr(0, colon), "_-./");
+}
+
+/// What a word processor makes of `--lr` or `-1`.
+bool is_spoilt_option(std::string_view text, std::string_view dash) {
+  return text.starts_with(dash) && text.size() > dash.size() && is_made_of_alnum(text.substr(dash.size()), "_-.=/");
 }
 
 bool has_drive_letter(std::string_view text) { return text.size() > 3 && text.substr(2).starts_with(":\\"); }
@@ -149,11 +169,16 @@ Error syntax_error(const Passage& passage, const YamlProblem& problem) {
 }
 
 void refuse_lookalikes(std::string_view plain, bool is_whole_document, const Position& position) {
+  if (plain.starts_with("// ")) throw comment_advice.at(position);
   if (std::ranges::all_of(plain, [](unsigned char byte) { return byte < 0x80; })) return;
-  if (plain.starts_with(hard_space) || plain.starts_with("-\u00A0") ||
+  if (plain.starts_with(hard_space) || plain.starts_with("-\u00A0") || starts_like_a_key(plain) ||
       (is_whole_document && has_hard_space_as_syntax(plain))) {
     throw hard_space_advice.at(position);
   }
+  if (std::ranges::any_of(invisibles, [&](auto mark) { return plain.starts_with(mark) || plain.ends_with(mark); }))
+    throw invisible_advice.at(position);
+  if (std::ranges::any_of(dashes, [&](auto dash) { return is_spoilt_option(plain, dash); }))
+    throw dash_advice.at(position);
   if (std::ranges::none_of(curly_quotes, [&](auto quote) { return plain.starts_with(quote); })) return;
   // A sentence may start with a quotation, which then closes before the end.
   const auto inside = plain.substr(curly_quotes.front().size());

@@ -20,7 +20,7 @@ struct YamlProblem {
 Error syntax_error(const Passage& passage, const YamlProblem& problem);
 
 /// Throws for an unquoted scalar that YAML accepts but that a word processor has spoilt: curly quotes used as quotes,
-/// and non-breaking spaces used as indentation.
+/// non-breaking spaces used as syntax, invisible characters, a dash for a hyphen. Also for a `//` comment.
 void refuse_lookalikes(std::string_view plain, bool is_whole_document, const Position& position);
 
 Error container_key_error(Position position);

@@ -11,6 +11,7 @@
 #include "config/merge.hpp"
 #include "config/passage.hpp"
 #include "config/path.hpp"
+#include "config/scalar.hpp"
 #include "job/name.hpp"
 
 namespace sortie::hyperpod {
@@ -152,7 +153,7 @@ void translate_slurm(Settings& settings, const Workload& workload) {
   settings.put("slurm.workdir", workload.results_folder);
   if (workload.family.empty()) settings.put("slurm.dependency", workload.run["dependency"]);
   settings.rename(at, slurm_keys);
-  const Value memory = settings.take(at + ".mem");
+  const Value memory = config::unquoted(settings.take(at + ".mem"));
   settings.put("slurm.mem", memory.integer() > 0 ? placed_at(memory, fmt::format("{}G", memory.integer())) : memory);
   if (settings.take(at + ".stderr_to_stdout", Kind::boolean) == Value(false)) settings.put("slurm.split_stderr", true);
   for (const Value given = settings.take(at + ".srun_args", Kind::list); const Value& option : given.items()) {

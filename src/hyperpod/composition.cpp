@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/spelling.hpp"
+#include "config/limits.hpp"
 #include "config/merge.hpp"
 #include "config/read.hpp"
 #include "hyperpod/overrides.hpp"
@@ -21,6 +22,7 @@ using Action = Override::Action;
 
 constexpr std::string_view collection_folder = "recipes_collection";
 constexpr std::string_view recipes = "recipes";
+constexpr int most_files_read = 1000;
 
 std::string without_suffix(std::string name) {
   if (name.ends_with(".yaml")) name.erase(name.rfind('.'));
@@ -89,10 +91,16 @@ class Composer {
   }
 
  private:
-  static Value read(const fs::path& folder, const Value& name, const std::string& key) {
+  Value read(const fs::path& folder, const Value& name, const std::string& key) {
     if (!fs::is_regular_file(file_of(folder, name))) throw no_such_file(folder, name, key);
     Value content = config::read_shared_document(file_of(folder, name));
     if (!content.is_map()) throw bad_defaults(content, "this file holds no keys");
+    // Files that each name the next several times multiply, as aliases do.
+    if (++files_read_ > most_files_read) throw bad_defaults(name, "the defaults lists name more than 1,000 files");
+    const config::Extent extent = config::extent_of(content);
+    extent_read_.values += extent.values;
+    extent_read_.bytes += extent.bytes;
+    extent_read_.check(name.position());
     return content;
   }
 
@@ -169,6 +177,8 @@ class Composer {
   fs::path folder_;
   std::vector<Override> changes_;
   Composition result_;
+  int files_read_ = 0;
+  config::Extent extent_read_{.values = 0};
 };
 
 }  // namespace

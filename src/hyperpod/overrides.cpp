@@ -207,6 +207,7 @@ Override parse_override(std::string_view word) {
   const auto source =
       std::make_shared<const Source>("<command line>", std::string(word), std::filesystem::current_path());
   const config::Passage passage{.source = source, .text = source->text};
+  config::require_utf8(passage);
   Override change;
   std::size_t start = 0;
   for (const auto& [prefix, action] : Named<Action>{{"+", Action::add}, {"++", Action::force}, {"~", Action::remove}}) {

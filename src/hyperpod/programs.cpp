@@ -7,6 +7,8 @@
 #include "config/merge.hpp"
 #include "config/path.hpp"
 #include "config/python_text.hpp"
+#include "config/scalar.hpp"
+#include "config/surprises.hpp"
 #include "job/late_values.hpp"
 #include "recipe/family.hpp"
 
@@ -91,6 +93,9 @@ void add_script_arguments(Settings& settings) {
   const Value given = settings.peek(key);  // with its nulls, which are switches
   settings.take(key, Kind::list);
   for (const Value& item : given.items()) {
+    Findings changed;
+    if (item.is_map()) config::warn_of_changed_scalars(item, key, changed);
+    for (Finding& finding : changed) settings.report(std::move(finding));
     if (!item.is_map() && !item.is_null()) settings.append("args", item);
     for (const auto& entry : item.entries()) {
       settings.append("args", entry.key);
@@ -160,7 +165,7 @@ void translate_custom_script(Settings& settings, bool is_on_slurm, Workload& wor
   // These only choose the code of a recipe, and the launcher's examples have them at their defaults.
   if (settings.peek("git.update_adapter") == Value(false)) settings.take("git.update_adapter");
   settings.take("git.use_default");
-  if (settings.job()["instance_count"].integer() < 2) return;
+  if (config::unquoted(settings.job()["instance_count"]).integer() < 2) return;
   settings.put("environment.TORCH_DIST_INIT_BARRIER", "1");
   settings.put("environment.CUDA_DEVICE_MAX_CONNECTIONS", "1");
 }

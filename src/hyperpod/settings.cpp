@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "config/path.hpp"
+#include "config/scalar.hpp"
 
 namespace sortie::hyperpod {
 namespace {
@@ -64,6 +65,7 @@ Value Settings::take(std::string_view key) {
 
 Value Settings::take(std::string_view key, Value::Kind kind) {
   Value value = take(key);
+  if (kind == Value::Kind::boolean) value = config::unquoted(value);
   if (value.is_null() || value.kind() == kind) return value;
   report({.code = "hyperpod.wrong-type",
           .key = std::string(key),

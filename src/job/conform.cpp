@@ -9,6 +9,7 @@
 #include "config/json.hpp"
 #include "config/path.hpp"
 #include "config/python_text.hpp"
+#include "config/surprises.hpp"
 #include "job/shape.hpp"
 
 namespace sortie::job {
@@ -120,7 +121,10 @@ class Conformer {
     if (whole && !value_.is_integer() && (std::trunc(*number) != *number || std::abs(*number) > exact_limit))
       return wrong_type();
     if (!in_range(*number, [](std::int64_t bound) { return std::to_string(bound); })) return false;
-    if (value_.is_integer()) return true;
+    if (value_.is_integer()) {
+      config::warn_of_changed_scalars(value_, key_, findings_);
+      return true;
+    }
     return become(whole ? Value(static_cast<std::int64_t>(*number)) : Value(*number));
   }
 

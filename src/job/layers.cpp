@@ -24,6 +24,8 @@ namespace fs = std::filesystem;
 constexpr std::string_view hyperparameters = "hyperparameters";
 // They say which jobs there are, and so belong to no one job.
 constexpr std::array keys_of_the_whole{"sweep", "fallback", "after"};
+// A recipe's references start at its own root, so these are resolved once they are merged with each other.
+constexpr std::array parts_of_a_recipe{"training_recipe", "recipe_overrides"};
 
 /// `recipe.` is short for `recipe_overrides.`. `change` sets `key` in the value that it is given.
 void change_job(Value& job, std::string_view key, const std::function<void(Value&)>& change) {
@@ -157,6 +159,35 @@ void read_model_parallel_file(Value& job, Findings& findings) {
   if (parameters.is_null()) findings.push_back(missing_file(key, name));
 }
 
+/// Writes a number in place of each `${NAME}` that is not escaped, and leaves all other references.
+void fill_number(Value& value, std::string_view name, const Value& number) {
+  for (const auto& key : value.keys()) fill_number(value.slot(key), name, number);
+  for (std::size_t at = 0; at < value.items().size(); ++at) fill_number(value.mutable_items()[at], name, number);
+  const std::string reference = fmt::format("${{{}}}", name);
+  if (!value.text().contains(reference)) return;
+  std::string text;
+  std::string_view rest = value.text();
+  for (auto at = rest.find(reference); at != std::string_view::npos; at = rest.find(reference)) {
+    text += rest.substr(0, at);
+    rest.remove_prefix(at + reference.size());
+    const std::size_t backslashes = text.size() - (text.find_last_not_of('\\') + 1);
+    if (backslashes % 2 == 0) text.resize(text.size() - (backslashes / 2));
+    text += backslashes % 2 == 0 ? std::to_string(number.integer()) : reference;
+  }
+  Value filled = value.text() == reference ? number : Value(text.append(rest));
+  filled.place(value.position());
+  value = std::move(filled);
+}
+
+/// A recipe's parts are resolved later, and stored unresolved, when the job's place in its sweep is no longer known.
+void fill_sweep_values(Value& job, const Value& sweep) {
+  for (const char* key : parts_of_a_recipe) {
+    for (const auto& entry : sweep.entries()) {
+      if (job[key].is_map() && entry.value.is_integer()) fill_number(job.slot(key), "sweep." + entry.key, entry.value);
+    }
+  }
+}
+
 }  // namespace
 
 Origin read_origin(const fs::path& path) {
@@ -169,8 +200,7 @@ config::ResolveOptions resolution_of(const Value& merged, const Value& sweep) {
     return late_marker(steps);
   };
   config::ResolveOptions options{.provide = provide, .deferred = {"targets"}};
-  // A recipe's references start at its own root, so its parts are resolved once they are merged with each other.
-  for (const char* key : {"training_recipe", "recipe_overrides"}) {
+  for (const char* key : parts_of_a_recipe) {
     if (merged[key].is_map()) options.deferred.emplace_back(key);
   }
   return options;
@@ -194,6 +224,7 @@ Value load_layers(const Origin& origin, const Strings& backend_names, Findings& 
   Value job = config::resolve(merged, findings, options);
   for (const char* key : keys_of_the_whole) job.erase(key);
   job.erase("targets");
+  fill_sweep_values(job, origin.sweep);
   if (const Value name = job["job_name"]; name.is_text())
     job.set("job_name", name.text() + origin.name_suffix).place(name.position());
   read_model_parallel_file(job, findings);

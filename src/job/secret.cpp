@@ -1,22 +1,38 @@
 #include "job/secret.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include "base/environment.hpp"
 #include "base/files.hpp"
+#include "config/limits.hpp"
 #include "config/path.hpp"
+#include "config/unicode.hpp"
 
 namespace sortie::job {
 namespace {
 
+/// No error here has a position, since its line would be shown.
+std::optional<std::string> secret_in_file(const fs::path& file, const std::string& key) {
+  if (std::error_code absent; !fs::exists(file, absent) || fs::is_directory(file)) return std::nullopt;
+  std::string text = Descriptor::open(file, O_RDONLY).read_all(config::most_file_bytes + 1);
+  if (text.size() > config::most_file_bytes) throw config::limit_error(config::Limit::file_size, {}, key);
+  text = config::normalised_text(std::move(text));
+  if (text.contains('\0') || !config::is_utf8(text)) {
+    throw input_error({.code = "secret.not-text",
+                       .key = key,
+                       .message = file.string() + " is not UTF-8 text: it looks like Windows-1252, or a binary file",
+                       .hint = "save it as UTF-8; a variable can hold other bytes only encoded, as in base64"});
+  }
+  // Editors and `echo` add these; they are never part of a token.
+  text.erase(text.find_last_not_of(" \t\n") + 1);
+  return text;
+}
+
 std::optional<std::string> value_of(const std::string& name, const Secret& secret) {
   if (secret.value) return secret.value;
   if (!secret.file) return variable(secret.env.value_or(name));
-  auto content = read_file_if_present(secret.file->resolved());
-  // Editors add these; they are never part of a token.
-  if (content && content->starts_with("\xEF\xBB\xBF")) content->erase(0, 3);
-  while (content && (content->ends_with('\n') || content->ends_with('\r'))) content->pop_back();
-  return content;
+  return secret_in_file(secret.file->resolved(), config::child_key("secrets", name));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "base/files.hpp"
 #include "catalog/instances.hpp"
+#include "config/scalar.hpp"
 
 namespace sortie::recipe {
 namespace {
@@ -21,7 +22,7 @@ fit::Trainer trainer_of(const Route& route) {
 /// Empty when they follow the recipe's own count, which a suggestion may then change.
 std::optional<std::int64_t> ranks_on_each_node(const Value& recipe, const Job& job, std::string_view instance_type) {
   if (job.processes_per_host) {
-    if (recipe["trainer"]["devices"].integer() == *job.processes_per_host) return std::nullopt;
+    if (config::unquoted(recipe["trainer"]["devices"]).integer() == *job.processes_per_host) return std::nullopt;
     return *job.processes_per_host;
   }
   const auto* instance = catalog::find_instance(instance_type);

@@ -103,9 +103,7 @@ Found downloaded(const Value& given, Progress& progress) {
   const std::string shown = remote::shown_url(given.text());
   try {
     const fs::path file = remote::download(given.text(), config::most_file_bytes, progress);
-    std::string text = read_file(file);
-    if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-    return {.content = config::parse({shown, std::move(text), fs::current_path()}),
+    return {.content = config::parse({shown, read_file(file), fs::current_path()}),
             .title = shown,
             .path = name_within(shown)};
   } catch (const Error& error) {

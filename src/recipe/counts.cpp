@@ -6,12 +6,15 @@
 
 #include "config/path.hpp"
 #include "config/python_text.hpp"
+#include "config/scalar.hpp"
 #include "recipe/subject.hpp"
 
 namespace sortie::recipe {
 namespace {
 
 constexpr std::string_view ray_workers = "ray_cluster.worker_nodes.replicas";
+
+Value count_at(const Recipe& recipe, std::string_view key) { return config::unquoted(recipe.at(key)); }
 
 Strings keys_in(const Recipe& recipe, Strings keys) {
   std::erase_if(keys, [&](const auto& key) { return recipe.at(key).is_null(); });
@@ -21,12 +24,12 @@ Strings keys_in(const Recipe& recipe, Strings keys) {
 /// Sets each of `keys` to the job's own count, if the first of them differs from it.
 bool follow_job(Recipe& recipe, const Strings& keys, const Job& job, const std::string& job_key, Findings& findings) {
   const Value& count = job.document[job_key];
-  if (keys.empty() || recipe.at(keys.front()) == count) return false;
+  if (keys.empty() || count_at(recipe, keys.front()) == count) return false;
   findings.push_back({.severity = Severity::warning,
                       .code = "recipe.count-changed",
                       .key = job_key,
                       .message = fmt::format("the recipe's {} is {}, and becomes {}", keys.front(),
-                                             config::python_str(recipe.at(keys.front())), count.integer()),
+                                             config::python_str(count_at(recipe, keys.front())), count.integer()),
                       .hint = fmt::format("leave {} out, or set recipe.{} too", job_key, keys.front())});
   for (const auto& key : keys) recipe.set(key, count);
   return true;
@@ -43,16 +46,16 @@ void agree_on_nodes(Recipe& recipe, const Route& route, Job& job, Value& supplie
                         .message = fmt::format("a recipe for {} needs this section", title_of(route.family)),
                         .hint = "add `trainer: {num_nodes: N, devices: N}`"});
   } else if (job.document.contains("instance_count")) {
-    const Value before = keys.empty() ? Value() : recipe.at(keys.front());
+    const Value before = keys.empty() ? Value() : count_at(recipe, keys.front());
     if (keys.empty() && has_trainer) recipe.set("trainer.num_nodes", job.document["instance_count"]);
-    if (follow_job(recipe, keys, job, "instance_count", findings) && recipe.at(ray_workers).is_integer()) {
+    if (follow_job(recipe, keys, job, "instance_count", findings) && count_at(recipe, ray_workers).is_integer()) {
       // A head that has GPUs is one of the nodes.
-      const bool head_counts = recipe.at(ray_workers).integer() < before.integer();
+      const bool head_counts = count_at(recipe, ray_workers).integer() < before.integer();
       recipe.set(ray_workers, job.instance_count - (head_counts ? 1 : 0));
     }
   } else if (!keys.empty()) {
-    supplied.set("instance_count", recipe.at(keys.front()));
-    job.instance_count = static_cast<int>(recipe.at(keys.front()).integer());
+    supplied.set("instance_count", count_at(recipe, keys.front()));
+    job.instance_count = static_cast<int>(count_at(recipe, keys.front()).integer());
   } else if (has_trainer || route.family == "nova-ppo") {
     findings.push_back({.code = "recipe.missing-key",
                         .key = "instance_count",
@@ -77,9 +80,9 @@ Value agree_on_counts(Recipe& recipe, const Route& route, Job& job, Findings& fi
   const Strings keys = keys_in(recipe, process_count_keys());
   if (job.processes_per_host) {
     follow_job(recipe, keys, job, "processes_per_host", findings);
-  } else if (!keys.empty() && recipe.at(keys.front()).integer() > 0 && !Subject::is_sagemaker(job.backend)) {
+  } else if (!keys.empty() && count_at(recipe, keys.front()).integer() > 0 && !Subject::is_sagemaker(job.backend)) {
     // SageMaker's toolkit always starts one for each device, as does Lightning's `devices: -1`.
-    supplied.set("processes_per_host", recipe.at(keys.front()));
+    supplied.set("processes_per_host", count_at(recipe, keys.front()));
   }
   return supplied;
 }

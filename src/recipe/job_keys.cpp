@@ -9,6 +9,7 @@
 #include "config/merge.hpp"
 #include "config/path.hpp"
 #include "config/resolve.hpp"
+#include "config/scalar.hpp"
 #include "job/late_values.hpp"
 #include "recipe/images.hpp"
 
@@ -193,7 +194,7 @@ class KeyWriter {
     for (const Value lines = texts_of(recipe_.at("pre_script")); const Value& line : lines.items())
       keys_.slot("setup").push(line);
     // As the HyperPod launcher sets them. Tensor parallelism overlaps its transfers only with one connection.
-    const bool is_tensor_parallel = recipe_.at("model.tensor_model_parallel_size").integer() > 1;
+    const bool is_tensor_parallel = config::unquoted(recipe_.at("model.tensor_model_parallel_size")).integer() > 1;
     if (subject_.route.family == "checkpointless") return;
     if (job_.instance_count > 1) keys_.slot("environment").set("TORCH_DIST_INIT_BARRIER", "1");
     if (job_.instance_count > 1 || is_tensor_parallel)
@@ -230,7 +231,7 @@ class KeyWriter {
     }
     keys_.slot("kubernetes").set("elastic", std::move(elastic));
     keys_.slot("kubernetes").set("kind", "HyperPodPyTorchJob");
-    if (policy["use_graceful_shutdown"] != Value(false))
+    if (config::unquoted(policy["use_graceful_shutdown"]) != Value(false))
       keys_.slot("environment").set("HYPERPOD_SIGNAL_COORDINATION", "distributed");
   }
 
@@ -257,6 +258,6 @@ std::string transformers_version(const Subject& subject) {
   return version;
 }
 
-bool is_elastic(const Recipe& recipe) { return recipe.at("elastic_policy.is_elastic").boolean(); }
+bool is_elastic(const Recipe& recipe) { return config::unquoted(recipe.at("elastic_policy.is_elastic")).boolean(); }
 
 }  // namespace sortie::recipe

@@ -8,6 +8,7 @@
 #include "config/merge.hpp"
 #include "config/path.hpp"
 #include "config/resolve.hpp"
+#include "config/surprises.hpp"
 #include "job/late_values.hpp"
 
 namespace sortie::recipe {
@@ -150,6 +151,7 @@ Recipe::Recipe(Found found, const Changes& changes, Findings& findings)
   if (changes.deletions.is_text()) remove_key(found_.content, changes.deletions, findings);
   for (const Value& key : changes.deletions.items()) remove_key(found_.content, key, findings);
   tokens_.take_from(found_.content, false);
+  config::warn_of_changed_scalars(found_.content, "recipe", findings);
   resolve(findings);
 }
 

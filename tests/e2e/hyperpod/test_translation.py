@@ -32,6 +32,27 @@ def test_values_are_read_by_hydras_grammar(launcher):
     assert json.dumps(list(recipe["v"].values())) == json.dumps(list(values.values()))
 
 
+def test_an_unused_setting_is_among_the_findings_and_is_told_once(launcher):
+    words = [*launcher.kubernetes, "+cluster.dnsPolicy=None"]
+
+    [finding] = [each for each in launcher.plan(*words)["findings"] if each["code"] == "hyperpod.unused-key"]
+
+    assert (finding["severity"], finding["key"], finding["file"]) == ("warning", "cluster.dnsPolicy", "<command line>")
+    for option in ("--plan", "--export"):
+        assert launcher(*words, option, check=True).err.count("[hyperpod.unused-key]") == 1
+
+
+def test_a_script_argument_that_hydra_changes_draws_a_warning(launcher):
+    plan = launcher.plan(*launcher.script, "training_cfg.script_args=[{--version:1.10}]")
+
+    assert plan["node"]["args"] == ["--version", "1.1"]
+    assert "config.changed-value" in [each["code"] for each in plan["findings"]]
+
+
+def test_an_override_that_is_not_utf8_is_refused(launcher):
+    assert launcher.errors("recipes.run.name=caf\udce9") == [("config.encoding", "")]
+
+
 def test_overrides_apply_from_left_to_right_after_the_groups(launcher):
     words = ["recipes.model.betas.1=0.99", "~recipes.model.betas.0=0.9", "++recipes.trainer.num_nodes=3"]
     words += ["~recipes.model.data", "+recipes.model.beta=1", "hydra.job.chdir=True", "cluster.namespace=ours"]

@@ -92,6 +92,41 @@ def test_a_url_is_downloaded_once(sortie, repository, web, errors):
     assert errors("recipes", "show", f"{web.url}/gone.yaml") == [("download.failed", "training_recipe")]
 
 
+def test_a_download_may_be_saved_in_any_way_but_not_be_past_the_limit(sortie, repository, web, errors):
+    (repository.folder / "windows.yaml").write_bytes(RECIPE.replace("\n", "\r\n").encode("utf-16"))
+    (repository.folder / "huge.yaml").write_text(RECIPE + "#" * (16 << 20))
+
+    assert sortie.json("recipes", "show", f"{web.url}/windows.yaml")["model"]["ranks"] == 1
+    assert errors("recipes", "show", f"{web.url}/huge.yaml") == [("download.too-large", "training_recipe")]
+
+
+def test_overrides_may_use_the_values_of_a_sweep(sortie, job):
+    for name in ("part-7", "part-9"):
+        sortie.write(f"data/{name}", "")
+    name = r"${sweep.number}-${trainer.devices} \${sweep.index} \\${sweep.index}"
+    overrides = {
+        "run": {"name": name},
+        "model": {"hidden_size": "${sweep.index}", "betas": ["${add:${sweep.index},5}"]},
+    }
+    file = job(recipe_overrides=overrides, sweep={"files": {"vars.part": "data/*"}})
+
+    recipes = [plan["recipe"] for plan in sortie.json("plan", file)["plans"]]
+
+    assert [(each["run"]["name"], each["model"]["hidden_size"], each["model"]["betas"]) for each in recipes] == [
+        (r"7-1 ${sweep.index} \0", 0, [5]),
+        (r"9-1 ${sweep.index} \1", 1, [6]),
+    ]
+
+
+def test_a_job_of_a_sweep_reads_its_own_index_in_the_recipe(sortie, job):
+    sortie.add_to_path(environment("torch") / "bin")
+    file = job(recipe_overrides={"model": {"hidden_size": "${sweep.index}"}}, sweep={"each": [{}, {}]})
+
+    last = sortie.json("run", file)["runs"][1]
+
+    assert json.loads(sortie("logs", last["id"], check=True).out)["recipe"]["model"]["hidden_size"] == 1
+
+
 def test_overrides_are_merged_before_anything_resolves(sortie, job):
     file = job(vars={"size": 8}, job_name="mine", recipe_overrides={"model": {"hidden_size": "${vars.size}"}})
     overrides = ["recipe.trainer.devices=4", "recipe.model.betas.1=0.99", "recipe.copy.extra=${job_name}"]

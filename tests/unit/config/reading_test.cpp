@@ -87,6 +87,11 @@ TEST(Document, WithAMistakeIsRefusedWithItsCauseAndPlace) {
       {"a: “two words”", "config.smart-quotes 1:4+11"},
       {"a: “x: y”", "config.smart-quotes 1:4+2"},
       {"a:\n\u00A0\u00A0b: 1", "config.non-breaking-space 2:1+3"},
+      {"a:\n  b:\u00A01\n  c: 2", "config.non-breaking-space 2:3+1"},
+      {"a: 1\n\uFEFFb: 2", "config.invisible-character 2:1+2"},
+      {"a: 1\u200B", "config.invisible-character 1:4+2"},
+      {"a: [\u2013lr, 1]", "config.smart-dash 1:5+3"},
+      {"[1, // one\n 2]", "config.syntax 1:5+1"},
       {"a: caf\xE9", "config.encoding 1:7+1"},
       {"a: \x1B", "config.encoding 1:4+1"},
       {R"(a: "C:\data")", "config.backslash 1:7+1"},
@@ -110,6 +115,7 @@ TEST(Document, WithAMistakeIsRefusedWithItsCauseAndPlace) {
     }
   }
   EXPECT_EQ(parsed("a: “Hi”, she said")["a"].text(), "“Hi”, she said");
+  EXPECT_EQ(parsed("a: — Il dit:\u00A0oui")["a"].text(), "— Il dit:\u00A0oui");
 }
 
 TEST(Document, PastALimitIsRefusedByName) {

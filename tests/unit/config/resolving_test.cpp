@@ -171,8 +171,8 @@ TEST(Override, MatchesAKeyWithDotsFirstAndIsPlacedInsideItsArgument) {
 }
 
 TEST(Override, ThatIsBadIsOneFindingAndChangesNothing) {
-  for (const auto& argument :
-       {"new"s, "=1"s, "new..a=1"s, "new.=1"s, "new[0=1"s, "l.1=2"s, "new.a=[1"s, repeated("a.", 300) + "a=1"}) {
+  for (const auto& argument : {"new"s, "=1"s, "new..a=1"s, "new.=1"s, "new[0=1"s, "l.1=2"s, "new.a=[1"s, "caf\xE9=1"s,
+                               repeated("a.", 300) + "a=1"}) {
     Value root = parsed("l: [1]");
     Findings findings;
     apply_override(root, argument, findings);
