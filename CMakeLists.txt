@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.30)
 project(sortie VERSION 0.1.0 LANGUAGES CXX)
 
 option(SORTIE_TESTS "Build the unit tests" ON)
+option(SORTIE_FUZZ "Link the fuzzer, which needs clang" OFF)
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -72,4 +73,5 @@ include(cmake/install.cmake)
 
 if(SORTIE_TESTS)
   add_subdirectory(tests/aws)
+  add_subdirectory(tests/fuzz)
 endif()

@@ -30,6 +30,16 @@ std::string quoted(const std::string& text) {
   return result.append(backslashes, '\\') + "'";
 }
 
+// Hydra takes escapes in a map's key, and no quotes. A key that it has no spelling for is quoted all the same, so that
+// it is refused and not misread.
+std::string written_key(const std::string& key) {
+  constexpr std::string_view escapable = "\\()[]{}:=, \t";
+  if (key.empty() || !is_made_of_alnum(key, std::string(escapable) + "_/-+.$%*@?|")) return quoted(key);
+  std::string result;
+  for (const char c : key) result += escapable.contains(c) ? std::string{'\\', c} : std::string{c};
+  return result;
+}
+
 std::string written(const Value& value) {
   if (value.is_text()) {
     const bool plain = is_made_of_alnum(value.text(), "_/-+.%*@:") && !reads_as_another_type(value.text());
@@ -38,7 +48,7 @@ std::string written(const Value& value) {
   if (!value.is_container()) return value.is_number() ? config::python_str(value) : config::to_json(value);
   Strings parts;
   for (const auto& item : value.items()) parts.push_back(written(item));
-  for (const auto& entry : value.entries()) parts.push_back(entry.key + ":" + written(entry.value));
+  for (const auto& entry : value.entries()) parts.push_back(written_key(entry.key) + ":" + written(entry.value));
   return value.is_list() ? "[" + join(parts, ",") + "]" : "{" + join(parts, ",") + "}";
 }
 

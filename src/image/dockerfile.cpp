@@ -52,12 +52,15 @@ class Expansion {
       } else if (!take("\"")) {
         text += take_first(1);
       }
+      if (text.size() > longest) text.resize(longest);
     }
     return text;
   }
 
  private:
   static constexpr int deepest = 32;
+  // Far more than any image's name. Each `ARG A=$A$A` would double the text.
+  static constexpr std::size_t longest = 4096;
 
   bool take(std::string_view start) { return rest_.starts_with(start) && !take_first(start.size()).empty(); }
 
@@ -92,7 +95,7 @@ class Instructions {
  public:
   explicit Instructions(std::string_view text) {
     if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-    lines_ = split(text, '\n');
+    lines_ = split(replace_all(text, "\r\n", "\n"), '\n');
     for (; next_ < lines_.size() && lines_[next_].starts_with('#') && lines_[next_].contains('='); ++next_) {
       const std::string_view line = lines_[next_];
       const auto name = lower(trim(line.substr(1, line.find('=') - 1)));

@@ -81,14 +81,16 @@ const Meaning* look_up(std::span<const Meaning> table, std::string_view word) {
 }
 
 std::optional<Time> time_of(std::string_view seconds) {
-  return parse_integer(seconds).transform([](std::int64_t count) { return Time(Seconds(count)); });
+  constexpr std::int64_t year_10000 = 253'402'300'800;
+  const auto count = parse_integer(seconds).value_or(-1);
+  return count >= 0 && count < year_10000 ? std::optional(Time(Seconds(count))) : std::nullopt;
 }
 
 /// `CODE:SIGNAL`, or from an older squeue the status as waitpid gives it.
 int shell_code(std::string_view text) {
   const Strings parts = split(text, ':');
   const auto first = parts.empty() ? 0 : parse_integer(parts[0]).value_or(0);
-  const auto signal = parts.size() > 1 ? parse_integer(parts[1]).value_or(0) : first & 0x7f;
+  const auto signal = (parts.size() > 1 ? parse_integer(parts[1]).value_or(0) : first) & 0x7f;
   return static_cast<int>(signal != 0 ? 128 + signal : parts.size() > 1 ? first : (first >> 8) & 0xff);
 }
 

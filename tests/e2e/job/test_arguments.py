@@ -73,7 +73,10 @@ def test_hydra_reads_the_hydra_style_back_to_the_same_values(sortie):
         "é",
         "s3://b/k",
     ]
-    values = {f"k{index}": value for index, value in enumerate([*texts, texts, 1e-7, -3, None, False, [{"a": 1}], {}])}
+    values = {
+        f"k{index}": value
+        for index, value in enumerate([*texts, texts, 1e-7, -3, None, False, [{"a": 1, "b c,d:[e]": 2}], {}])
+    }
     parse = (
         "import json, sys; from hydra.core.override_parser.overrides_parser import OverridesParser as P;"
         "print(json.dumps({o.key_or_group: o.value() for o in P.create().parse_overrides(sys.argv[1:])}))"

@@ -49,6 +49,17 @@ TEST(BaseImages, SurviveEveryTruncation) {
     EXPECT_LE(base_images(text.substr(0, length), {}).all.size(), 2);
 }
 
+TEST(BaseImages, HoldNoCarriageReturnEvenAfterAnOpenQuote) {
+  EXPECT_THAT(base_images("FROM \"base:1\r\n", {}).all, ElementsAre("base:1"));
+}
+
+TEST(BaseImages, AreFoundAmongArgumentsThatEachDoubleTheLast) {
+  std::string text = "ARG A=x\n";
+  for (int count = 0; count < 64; ++count) text += "ARG A=$A$A\n";
+
+  EXPECT_THAT(base_images(text + "FROM base:1\n", {}).all, ElementsAre("base:1"));
+}
+
 TEST(Dockerignore, HasDockersRulesAndNotGits) {
   struct Case {
     const char* rules;

@@ -33,6 +33,14 @@ TEST(JobRows, ComeFromEitherToolAmongWarnings) {
   EXPECT_EQ(rows[0].folder, "/a|b");
 }
 
+TEST(JobRows, TakeNumbersBeyondAnyClockOrSignalInTheirStride) {
+  const auto rows = parse_job_rows("8|FAILED|0:9223372036854775807|16232872023287207|-5|1|||/a");
+
+  EXPECT_EQ(rows.at(0).started, std::nullopt);
+  EXPECT_EQ(rows.at(0).ended, std::nullopt);
+  EXPECT_EQ(rows.at(0).exit_code, 255);
+}
+
 TEST(JobRows, GiveExitCodesAsAShellDoes) {
   for (const auto& [text, code] : Named<int>{{"7:0", 7}, {"0:9", 137}, {"1792", 7}, {"15", 143}, {"0", 0}}) {
     EXPECT_EQ(row("FAILED", text)->exit_code, code) << text;
