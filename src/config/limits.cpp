@@ -37,9 +37,13 @@ Error limit_error(Limit limit, Position position, std::string key) {
                       .position = std::move(position)});
 }
 
+void Extent::add(const Extent& other) {
+  values += other.values;
+  bytes += other.bytes;
+}
+
 void Extent::include(const Extent& child) {
-  values += child.values;
-  bytes += child.bytes;
+  add(child);
   depth = std::max(depth, child.depth + 1);
 }
 

@@ -27,6 +27,8 @@ struct Extent {
 
   /// Counts a child of this list or map.
   void include(const Extent& child);
+  /// Counts a document that is read along with this one.
+  void add(const Extent& other);
   /// Throws when a limit is passed.
   void check(const Position& position) const;
 };

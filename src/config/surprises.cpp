@@ -44,6 +44,8 @@ bool is_spoilt_windows_path(std::string_view text) {
          text[3] >= 'a' && text[3] <= 'z';
 }
 
+bool is_surprise(const Value& value) { return !reading_of(value).empty() || is_spoilt_windows_path(value.text()); }
+
 void warn_if_changed(const Value& value, std::string_view key, const Position& position, Findings& findings) {
   Finding finding{
       .severity = Severity::warning, .code = "config.changed-value", .key = std::string(key), .position = position};
@@ -68,6 +70,8 @@ void warn_of_changed_scalars(const Value& value, std::string_view key, Findings&
   for (std::size_t at = 0; at < value.items().size(); ++at)
     warn_of_changed_scalars(value.item(at), item_key(key, at), findings);
   for (const auto& entry : value.entries()) {
+    // Most values are plain, and building their keys would be most of the work.
+    if (entry.key_spelling.empty() && !entry.value.is_container() && !is_surprise(entry.value)) continue;
     const std::string child = child_key(key, entry.key);
     if (!entry.key_spelling.empty()) warn_if_changed(yaml_scalar(entry.key_spelling), child, entry.position, findings);
     warn_of_changed_scalars(entry.value, child, findings);

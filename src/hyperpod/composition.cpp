@@ -97,9 +97,7 @@ class Composer {
     if (!content.is_map()) throw bad_defaults(content, "this file holds no keys");
     // Files that each name the next several times multiply, as aliases do.
     if (++files_read_ > most_files_read) throw bad_defaults(name, "the defaults lists name more than 1,000 files");
-    const config::Extent extent = config::extent_of(content);
-    extent_read_.values += extent.values;
-    extent_read_.bytes += extent.bytes;
+    extent_read_.add(config::extent_of(content));
     extent_read_.check(name.position());
     return content;
   }

@@ -9,6 +9,7 @@
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/spelling.hpp"
+#include "config/limits.hpp"
 #include "config/merge.hpp"
 #include "config/path.hpp"
 #include "config/read.hpp"
@@ -69,6 +70,11 @@ std::vector<Value> read_files(const Origin& origin) {
   if (const auto user = user_config_folder() / "sortie/config.yaml"; is_file(user))
     files.push_back(config::read_shared_document(user));
   if (const auto project = nearest_project_file(origin.path)) files.push_back(config::read_shared_document(*project));
+  config::Extent together = config::extent_of(origin.file);
+  for (const Value& file : files) {
+    together.add(config::extent_of(file));
+    together.check(file.position());
+  }
   files.push_back(origin.file);
   for (auto& file : files) file = require_map(std::move(file), "", "a job");
   return files;
