@@ -41,6 +41,27 @@ def test_a_job_needs_only_an_image_and_is_warned_that_results_are_not_kept(sorti
         assert code.getnames() == ["train.py"]
 
 
+def pods_in(value):
+    if isinstance(value, dict) and "containers" in value:
+        yield value
+    elif isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from pods_in(child)
+
+
+@pytest.mark.parametrize("kind", ["Job", "PyTorchJob", "HyperPodPyTorchJob", "RayJob"])
+def test_every_training_container_has_shared_memory(sortie, job, kind):
+    distribution = None if kind == "RayJob" else "torchrun"
+    workload = sortie.json("plan", job(settings={"kind": kind}, instance_count=2, distribution=distribution))[
+        "objects"
+    ][-1]
+
+    pods = list(pods_in(workload["spec"]["rayClusterSpec"] if kind == "RayJob" else workload))
+    volumes = [mounted_at(pod, "/dev/shm", container)["emptyDir"] for pod in pods for container in pod["containers"]]
+    assert volumes
+    assert all(volume == {"medium": "Memory"} for volume in volumes)
+
+
 def test_the_plan_for_people_leaves_out_the_base64(sortie, job):
     text = sortie("plan", job(), check=True).out
 

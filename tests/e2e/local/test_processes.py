@@ -48,6 +48,16 @@ def test_a_local_run_makes_no_aws_call(sortie, aws):
     assert aws.calls == []
 
 
+def test_a_local_run_needs_no_keys_and_no_network(sortie, bed):
+    sortie.enter(bed)
+    sortie.write("data/a", "read")
+    job = sortie.job({"command": ["sh", "-c", 'cat "$SM_CHANNEL_TRAINING/a"'], "inputs": "file://data"})
+
+    reply = sortie("run", job, "--on", "local", env={"AWS_ACCESS_KEY_ID": None, "AWS_SECRET_ACCESS_KEY": None})
+
+    assert (reply.status, reply.out.strip()) == (0, "read")
+
+
 def test_a_command_gets_its_node_values_and_twelve_nodes_agree_on_their_ranks(sortie):
     script = 'echo "[\\"$SM_CURRENT_HOST\\", $1, $2, \\"$3\\"]"'
     command = ["sh", "-c", script, "sh", "${node.rank}", "${node.count}", "${node.master_addr}:${node.master_port}"]

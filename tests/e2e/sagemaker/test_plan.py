@@ -131,6 +131,21 @@ def test_a_doubtful_setting_is_one_warning_at_its_key(sortie, keys, code, key):
     assert found(plan(sortie, **keys), "warning") == [(code, key)]
 
 
+def test_a_misspelt_key_of_the_estimator_is_told_its_file_line_and_right_name(sortie):
+    (finding,) = plan(sortie, status=2, metric_defintions=[])["findings"]
+
+    assert finding["file"] == "job.yaml"
+    assert "metric_defintions" in (sortie.project / "job.yaml").read_text().splitlines()[finding["line"] - 1]
+    assert finding["hint"] == "did you mean metric_definitions?"
+
+
+def test_a_spot_job_without_checkpoints_is_told_that_it_may_lose_all(sortie):
+    said = sortie("plan", job_file(sortie, use_spot_instances=True, max_wait=90000), check=True).err
+
+    assert "warning: checkpoint_s3_uri: " in said
+    assert "an interruption of a spot job loses all its progress" in said
+
+
 def test_an_unknown_version_lists_the_newest_and_offers_an_image_of_ones_own(sortie):
     (finding,) = plan(sortie, status=2, framework_version="9.9")["findings"]
 

@@ -41,6 +41,7 @@ def test_the_toolkit_is_warned_of_exactly_where_it_was_recorded_to_change_argume
 
 def test_an_argument_that_a_shell_would_change_is_warned_of_or_picks_ours(sortie):
     values = {"note": "warm  start; it's $HOME", "splits": ["dev", "test"], "lr": 0.1}
+    values["opt"] = {"name": "adam", "fused": True}  # The toolkit makes one safe word of a flat map.
 
     under_toolkit = plan(sortie, runner="toolkit", hyperparameters=values)
     text = sortie("plan", job_file(sortie, hyperparameters=values), check=True).out

@@ -1,11 +1,15 @@
 """From a job file to exactly one training job, on the scripted AWS."""
 
+import contextlib
 import json
 import os
 import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 from beds.aws.server import Aws
+from support.engines import require
 from support.training_jobs import calls_made, channels, files_in, found, job_file, submit, uri_of
 from support.waiting import wait_until
 
@@ -57,6 +61,50 @@ def test_an_invalid_job_makes_no_call_at_all(sortie, aws):
 
     assert reply.status == 2
     assert aws.calls == []
+
+
+def test_a_hyperparameter_that_is_too_long_for_the_toolkit_is_refused_before_any_upload(sortie, aws):
+    answer = sortie.json("run", job_file(sortie, runner="toolkit", hyperparameters={"text": "x" * 2499}), status=2)
+
+    assert [each["key"] for each in answer["findings"]] == ["hyperparameters.text"]
+    assert aws.calls == []
+
+
+@contextlib.contextmanager
+def small_disk(folder):
+    require(os.geteuid() == 0, "root, to mount a small disk")
+    folder.mkdir(exist_ok=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "none", folder], check=True)
+    try:
+        yield
+    finally:
+        subprocess.run(["umount", folder], check=True)
+
+
+def test_an_archive_needs_no_room_in_tmpdir(sortie, aws):
+    sortie.write("src/train.py", "")
+    sortie.write("src/weights", os.urandom(2_000_000).hex())
+    temporary = Path(sortie.env["TMPDIR"])
+
+    with small_disk(temporary):
+        submit(sortie, source_dir="src")
+        assert list(temporary.iterdir()) == []
+
+    assert len(code_of(aws, aws.sagemaker.job.name)["weights"]) == 4_000_000
+
+
+def test_a_disk_that_is_too_small_for_the_archive_is_named_and_no_job_starts(sortie, aws):
+    sortie.write("src/train.py", "")
+    sortie.write("src/weights", os.urandom(2_000_000))
+
+    with small_disk(sortie.home):
+        reply = sortie("run", job_file(sortie, source_dir="src"), "--detach")
+        assert [path for path in sortie.home.rglob("*") if path.is_file()] == []
+
+    assert reply.status == 3
+    assert str(sortie.home) in reply.err
+    assert "free some space" in reply.err
+    assert aws.count("CreateTrainingJob") == 0
 
 
 def test_a_named_bucket_is_used_without_listing_or_creating_any(sortie, aws):

@@ -26,6 +26,18 @@ TEST_F(Call, ThatIsThrottledPausesLongerEachTime) {
   EXPECT_GE(pauses.back(), 15 * pauses.front());
 }
 
+TEST_F(Call, ThatIsThrottledDoesNotPauseInStepWithOthers) {
+  wire->replies.assign(6, json_error("ThrottlingException"));
+  create();
+  const auto first = std::exchange(pauses, {});
+
+  wire->replies.assign(6, json_error("ThrottlingException"));
+  create();
+
+  EXPECT_EQ(pauses.size(), first.size());
+  EXPECT_NE(pauses, first);
+}
+
 TEST_F(Call, AtMostOnceIsNotSentAgainAfterAnUnclearAnswer) {
   for (const auto& unclear : {lost_reply(), answer(500), answer(200, "<html>")}) {
     wire->sent.clear();
