@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import shutil
 import subprocess
@@ -35,6 +36,8 @@ def plan(job: Job, python: str, environment: dict[str, str]) -> Launch:
         f"--master_addr={'127.0.0.1' if len(cluster.team) == 1 else cluster.master_addr}",
         f"--master_port={cluster.master_port}",
     ]
+    if len(cluster.team) > 1 and "PET_RDZV_CONF" not in environment:  # By itself it waits for 15 minutes.
+        options.append(f"--rdzv_conf=timeout={math.ceil(job.spec.rendezvous_timeout)}")
     if job.spec.launcher:
         launcher = [*job.spec.launcher, RUNNER, "--stand-in"]
     elif _has_torch(python, environment):

@@ -84,6 +84,17 @@ def test_a_missing_launcher_makes_the_node_unready(job, kind, words):
     assert "Install" in node.stderr
 
 
+def test_torchrun_waits_for_the_other_nodes_as_long_as_the_job_says(distributed):
+    job = distributed("torchrun")
+    job.spec["rendezvous_timeout"] = 1
+    job.script("")
+
+    node = job.run(rank=0, of=2)
+
+    assert node.code != 0
+    assert "1/2 clients joined" in node.stderr
+
+
 def test_a_launchers_own_failure_is_reported_in_its_words(distributed):
     job = distributed("mpi", mpi_options="--no-such-option")
     job.script("")
