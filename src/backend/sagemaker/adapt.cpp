@@ -60,14 +60,6 @@ Value read_defaults_file(const std::string& override_variable, const fs::path& u
   return {};
 }
 
-// Instances with disks of their own encrypt them in hardware, and SageMaker refuses a key for them.
-bool takes_volume_key(const Value& instance_type) {
-  const auto family = catalog::family_of(instance_type.text());
-  constexpr std::array with_own_disks{"g5", "g6", "p5", "trn1"};
-  return !family.empty() && !family.contains('d') &&
-         std::ranges::none_of(with_own_disks, [&](const char* start) { return family.starts_with(start); });
-}
-
 bool any_takes_volume_key(const Value& document) {
   return takes_volume_key(under_either_name(document, "instance_type")) ||
          std::ranges::any_of(document["instance_groups"].items(),
@@ -87,6 +79,16 @@ void add_tags(Value& document, const Value& defaults) {
 }
 
 }  // namespace
+
+bool takes_volume_key(const Value& instance_type) {
+  const auto* known = catalog::find_instance(instance_type.text());
+  if (known != nullptr && known->nvme_gb > 0) return false;
+  // The SDK's rule, for the types that the catalog does not know well.
+  const auto family = catalog::family_of(instance_type.text());
+  constexpr std::array with_own_disks{"g5", "g6", "p5", "trn1"};
+  return !family.empty() && !family.contains('d') &&
+         std::ranges::none_of(with_own_disks, [&](const char* start) { return family.starts_with(start); });
+}
 
 Value read_defaults(Findings& findings) {
   const std::string site_folders = variable("XDG_CONFIG_DIRS").value_or("/etc/xdg");

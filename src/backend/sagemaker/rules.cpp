@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 
+#include "backend/sagemaker/adapt.hpp"
 #include "backend/sagemaker/channels.hpp"
 #include "backend/sagemaker/node.hpp"
 #include "config/path.hpp"
@@ -198,6 +199,13 @@ void settings_are_used(const Blueprint& blueprint, Report& report) {
          "there is no training_repository_access_mode");
 }
 
+void volume_can_have_a_key(const Blueprint& blueprint, Report& report) {
+  const auto& type = blueprint.job.instance_type;
+  if (!blueprint.estimator.volume_kms_key || !type || takes_volume_key(*type)) return;
+  report.add({"volume_kms_key", fmt::format("SageMaker refuses a key for {}, which has disks of its own", *type),
+              "leave it out: those disks are encrypted in hardware"});
+}
+
 void image_is_in_the_region(const Blueprint& blueprint, Report& report) {
   const auto registry = image::EcrRegistry::of(image::Reference::of(blueprint.image).registry);
   if (!registry || blueprint.region.empty() || registry->region == blueprint.region) return;
@@ -223,6 +231,7 @@ constexpr std::array estimator_rules{
     BlueprintRule{"runner.image-program", Severity::note, image_names_its_program},
     BlueprintRule{"sagemaker.stop-grace", Severity::warning, grace_is_sagemakers},
     BlueprintRule{"sagemaker.unused", Severity::warning, settings_are_used},
+    BlueprintRule{"sagemaker.own-disks", Severity::warning, volume_can_have_a_key},
     BlueprintRule{"image.python-2", Severity::warning, python_is_current},
     BlueprintRule{"image.other-region", Severity::warning, image_is_in_the_region},
 };
