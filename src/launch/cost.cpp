@@ -136,9 +136,9 @@ std::optional<double> cost_so_far(const Run& run, const Status& status) {
     try {
       // A spot job may have run for hours before its fallback took over.
       for (const Run& tried : runs_of(campaign.members.at(index))) {
-        const Status own =
-            tried.id == newest["id"].text() ? status_from(newest) : tried.history().end.value_or(Status{});
-        if (const auto cost = cost_of_job(tried, own)) total = total.value_or(0) + *cost;
+        std::optional<Status> own = status_from(newest);
+        if (tried.id != newest["id"].text()) own = tried.history().end;
+        if (const auto cost = cost_of_job(tried, own.value_or(Status{}))) total = total.value_or(0) + *cost;
       }
     } catch (const Error& error) {
       // A damaged job, whose own status says so, must not hide the others'.
