@@ -19,4 +19,15 @@ bool require_local_input(const Job& job, const std::string& name, const Channel&
   return require_local_path(job::key_of_channel(job, name), channel.location, findings);
 }
 
+Value links_to_single_files(const Job& job, const Named<std::string>& folders,
+                            const std::function<bool(const std::string& channel)>& is_single_file) {
+  Value links = Value::map();
+  for (std::size_t index = 0; index < job.inputs.size(); ++index) {
+    const auto& [name, channel] = job.inputs[index];
+    const auto file = channel.location.resolved();
+    if (is_single_file(name)) links.set((folders[index].second / file.filename()).string(), file.string());
+  }
+  return links;
+}
+
 }  // namespace sortie::backend

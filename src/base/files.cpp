@@ -76,10 +76,16 @@ void make_folders(const fs::path& path) {
 
 void remove_tree(const fs::path& path) {
   std::error_code error;
-  fs::remove_all(path, error);
+  const auto remove_all = [&] {
+    // Another Sortie may be removing the same files.
+    do fs::remove_all(path, error);
+    while (error == std::errc::no_such_file_or_directory && fs::exists(fs::symlink_status(path)));
+    if (error == std::errc::no_such_file_or_directory) error.clear();
+  };
+  remove_all();
   if (!error) return;
   make_folders_writable(path);
-  fs::remove_all(path, error);
+  remove_all();
   if (error) throw system_error("remove", path.native(), error.value());
 }
 

@@ -70,7 +70,11 @@ ToolResult run_tool(const Command& command, const ToolOptions& options) {
   const Descriptor input = input_of(options);
   Pipe out = make_pipe();
   Pipe err = make_pipe();
-  Child child(spawn(command, {.input = input.number(), .output = out.writer.number(), .errors = err.writer.number()}));
+  // It ends with us, or a killed launcher's kubectl could send a job that has since been reported as never sent.
+  Child child(spawn(command, {.input = input.number(),
+                              .output = out.writer.number(),
+                              .errors = err.writer.number(),
+                              .signal_when_orphaned = SIGTERM}));
   out.writer.close();
   err.writer.close();
 

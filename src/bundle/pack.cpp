@@ -8,6 +8,7 @@
 #include <array>
 
 #include "base/environment.hpp"
+#include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
@@ -40,6 +41,18 @@ void copy_over(const fs::path& from, const fs::path& to) {
   AtomicFile copy(to);
   pass_on(Descriptor::open(from, O_RDONLY), [&](std::string_view bytes) { copy.write(bytes); });
   copy.commit();
+}
+
+/// Returns whether it could. The cache may be cleaned at any moment, and one can always do without it.
+bool share(const fs::path& from, const fs::path& to) {
+  try {
+    make_folders(to.parent_path());
+    if (!link_over(from, to)) copy_over(from, to);
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::interrupted) throw;
+    return false;
+  }
 }
 
 fs::path cached_archive(const Manifest& manifest) { return cache_folder() / "bundles" / (manifest.digest + ".tar.gz"); }
@@ -91,14 +104,14 @@ void send(const Manifest& manifest, const std::function<void(std::string_view)>&
 
 void store(const Manifest& manifest, const fs::path& destination, Progress& progress) {
   const fs::path cached = cached_archive(manifest);
-  // Its time is that of its last use, so that cleaning by age spares it.
-  if (!open_cached(manifest) || ::utimensat(AT_FDCWD, cached.c_str(), nullptr, 0) != 0) {
-    AtomicFile file(cached);
-    pack(manifest, [&](std::string_view bytes) { file.write(bytes); }, progress);
-    file.commit();
-  }
   make_folders(fs::absolute(destination).parent_path());
-  if (!link_over(cached, destination)) copy_over(cached, destination);
+  // Its time is that of its last use, so that cleaning by age spares it.
+  if (open_cached(manifest) && ::utimensat(AT_FDCWD, cached.c_str(), nullptr, 0) == 0 && share(cached, destination))
+    return;
+  AtomicFile file(destination);
+  pack(manifest, [&](std::string_view bytes) { file.write(bytes); }, progress);
+  file.commit();
+  share(destination, cached);
 }
 
 }  // namespace sortie::bundle

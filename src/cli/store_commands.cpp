@@ -28,6 +28,7 @@ Exit list(const Arguments& /*arguments*/, Console& console) {
   std::vector<Strings> rows{{"ID", "STATE", "BACK END", "CREATED (UTC)", "TIME", "NAME"}};
   for (std::size_t index = 0; index < all.size(); ++index) {
     const Run& run = all[index];
+    if (statuses[index].state == State::unknown && !fs::exists(run.folder)) continue;  // cleaned meanwhile
     if (console.json()) {
       reports.push(launch::report(run, statuses[index]));
     } else {

@@ -39,6 +39,10 @@ Status sum_of(const std::vector<MemberState>& members) {
     if (count > 0) tally.push_back(fmt::format("{} {}", count, name_of(state)));
   }
   sum.reason = join(tally, ", ");
+  const auto unclear = std::ranges::find_if(
+      members, [](const MemberState& member) { return !member.unsent && member.status.state == State::unknown; });
+  if (unclear != members.end())
+    sum.reason += fmt::format("; job {}: {}", unclear - members.begin(), unclear->status.reason);
   for (const MemberState& member : members) {
     const Status& status = member.status;
     if (status.started) sum.started = std::min(*status.started, sum.started.value_or(Time::max()));
@@ -159,6 +163,7 @@ class CampaignTracker final : public Tracker {
         member.status = {.state = history.stop_requested ? State::stopped : State::unknown,
                          .reason = "it was never sent"};
       }
+      if (member.unsent) member.status.details.set("sent", false);
       const bool has_work = needs_launcher(campaign.members[index], member) && !has_ended(member.status.state);
       is_left_undone = is_left_undone || (has_work && !has_launcher && !history.stop_requested);
       reports.push(member_report(campaign.members[index], member, index));

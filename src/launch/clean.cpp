@@ -37,10 +37,13 @@ std::vector<fs::path> leftovers_before(Time limit, bool checkpoints_too) {
   std::vector<fs::path> found = entries_before(runs_folder(), draft_limit);
   std::erase_if(found, std::not_fn(is_draft));
   for (const auto& cache : entries_before(cache_folder(), Time::max())) {
-    for (const auto& entry : entries_before(cache, limit)) {
-      if (!is_draft(entry)) found.push_back(entry);
-    }
-    std::ranges::copy_if(entries_before(cache, draft_limit), std::back_inserter(found), is_draft);
+    // A launcher reads a checkout or unpacked code file by file, long after it has found the folder.
+    const auto may_be_in_use = [&](const fs::path& path) {
+      std::error_code gone;
+      return is_draft(path) || fs::is_directory(path, gone);
+    };
+    std::ranges::copy_if(entries_before(cache, limit), std::back_inserter(found), std::not_fn(may_be_in_use));
+    std::ranges::copy_if(entries_before(cache, draft_limit), std::back_inserter(found), may_be_in_use);
   }
   if (checkpoints_too) found.append_range(entries_before(runs::kept_folder(), limit));
   return found;
@@ -77,6 +80,7 @@ Cleaning plan_cleaning(const CleanRequest& request, Backends& backends, Findings
   for (std::size_t index = 0; index < candidates.size(); ++index) {
     const Run& run = candidates[index];
     const Status& status = statuses[index];
+    if (!fs::exists(run.folder)) continue;
     if (has_ended(status.state) && status.ended.value_or(run.created) <= limit) {
       cleaning.runs.push_back(run);
     } else if (named) {
@@ -98,11 +102,12 @@ std::vector<fs::path> clean(Cleaning& cleaning, Backends& backends, Findings& fi
       removed.push_back(run);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::interrupted) throw;
+      if (!fs::exists(run.folder)) continue;  // another Sortie has cleaned it
       findings.push_back({.code = error.code(), .message = fmt::format("the run {} stays: {}", run.id, error.what())});
     }
   }
   cleaning.runs = std::move(removed);
-  for (const auto& path : cleaning.leftovers) remove_tree(path);
+  for (const auto& path : cleaning.leftovers) runs::remove_at_once(path);
   return kept;
 }
 

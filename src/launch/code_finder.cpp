@@ -29,7 +29,12 @@ fs::path unpacked(const fs::path& archive, Findings& findings) {
   if (::utimes(folder.c_str(), nullptr) == 0) return folder;
   make_folders(folder.parent_path());
   const TemporaryFolder draft(folder.parent_path());
-  bundle::unpack(archive, draft.path(), findings);
+  try {
+    bundle::unpack(archive, draft.path(), findings);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::interrupted || error.code() == "system.disk-full") throw;
+    throw damage_to(archive.parent_path().parent_path() / "sources");
+  }
   if (::rename(draft.path().c_str(), folder.c_str()) != 0 && !fs::exists(folder))
     throw system_error("create the folder", folder.native());
   return folder;

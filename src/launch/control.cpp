@@ -49,12 +49,12 @@ void request_stop(const Run& run, StopMode mode, Backends& backends) {
   } catch (const Error& error) {
     if (error.code() != "system.disk-full") throw;
   }
-  if (const auto job = as_submitted(run)) backends.tracker_of(run).stop(*job, mode);
+  if (const auto job = find_submitted(run, backends)) backends.tracker_of(run).stop(*job, mode);
 }
 
 Status fetch(const Run& run, const fs::path& into, Backends& backends) {
   Status status = observe(run, backends);
-  const auto job = as_submitted(run);
+  const auto job = find_submitted(run, backends);
   if (!job || (!has_ended(status.state) && status.state != State::unknown)) {
     throw input_error(
         "run.no-results", fmt::format("the run {} has no results yet: its state is {}", run.id, name_of(status.state)),

@@ -127,7 +127,7 @@ std::optional<Cost> cap_cost(Value& document, const Job& job, std::size_t sharer
   return Cost{.per_hour = *per_hour, .worst = worst_at(seconds), .shortens_run = true};
 }
 
-std::optional<double> cost_so_far(const Run& run, const Status& status) {
+std::optional<double> cost_so_far(const Run& run, const Status& status) try {
   if (!run.is_campaign) return cost_of_job(run, status);
   const Campaign campaign = Campaign::open(run);
   std::optional<double> total;
@@ -146,6 +146,10 @@ std::optional<double> cost_so_far(const Run& run, const Status& status) {
     }
   }
   return total;
+} catch (const Error& error) {
+  // A damaged folder must not hide the state.
+  if (!is_within(error.code(), "run")) throw;
+  return std::nullopt;
 }
 
 }  // namespace sortie::launch

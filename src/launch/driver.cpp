@@ -52,9 +52,8 @@ bool Driver::may_start() {
 
 void Driver::give_up_if_overdue(const Campaign::Member& member, const MemberState& state) {
   const auto& limit = member.choices[state.choice].max_pending;
-  const bool waits = state.status.state == State::queued || state.status.state == State::starting;
-  // One that has started before waits again after a requeue or a spot interruption, and has checkpoints to lose.
-  if (state.unsent || !limit || !waits || state.status.started) return;
+  // One that has started before waits again after a requeue or an eviction, and has checkpoints to lose.
+  if (!limit || !state.is_waiting() || state.status.started) return;
   const History history = state.run->history();
   if (!history.submitted || now() - *history.submitted < *limit) return;
   if (!history.given_up) {
@@ -123,7 +122,8 @@ void Driver::start_all(const std::vector<std::size_t>& indexes) {
 
 bool Driver::advance() {
   for (bool again = true; again;) {
-    if (const History history = run_.history(); history.stop_requested || history.abandoned) return false;
+    if (const History history = run_.history(); history.stop_requested || history.abandoned || history.end)
+      return false;
     members_ = observe_members(campaign_, backends_, std::move(members_));
     const bool has_begun =
         std::ranges::any_of(members_, [](const MemberState& state) { return state.run || state.choice > 0; });

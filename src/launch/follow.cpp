@@ -31,7 +31,7 @@ Follower::Follower(Run run, Backends& backends, Watcher watcher)
     : run_(std::move(run)), backends_(backends), backend_(backends.tracker_of(run_)), watcher_(std::move(watcher)) {}
 
 void Follower::read_logs() {
-  if (!job_) job_ = as_submitted(run_);
+  if (!job_) job_ = find_submitted(run_, backends_);
   if (!job_ || !watcher_.on_log) return;
   for (bool more = true; more;) {
     throw_if_interrupted();

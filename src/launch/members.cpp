@@ -6,11 +6,25 @@
 namespace sortie::launch {
 namespace {
 
+bool may_move_on(const Campaign::Member& member, const MemberState& state) {
+  return state.choice + 1 < member.choices.size() || member.choices[state.choice].max_pending;
+}
+
+/// An engine forgets that a job has run once it has taken the job's machines away.
+void keep_start(MemberState& state) {
+  const auto started = state.run->history().started;
+  if (!started && state.status.state == State::running) note_start(*state.run, state.status.started.value_or(now()));
+  if (started && state.is_waiting()) state.status.started = started;
+}
+
 /// Reads what the status of a member's newest run means for the member.
 void settle(const Campaign::Member& member, MemberState& state) {
-  if (!has_ended(state.status.state)) return;
+  if (!has_ended(state.status.state)) {
+    if (may_move_on(member, state)) keep_start(state);
+    return;
+  }
   const History history = state.run->history();
-  if (!history.handle && !history.end) {
+  if (was_never_sent(state.status) && !history.end) {
     state.unsent = true;
     state.status = {.state = State::queued};
   } else if (state.status.state != State::succeeded && (history.given_up || state.status.details.contains("lacking"))) {
@@ -25,7 +39,11 @@ void settle(const Campaign::Member& member, MemberState& state) {
 std::vector<Run> runs_of(const Campaign::Member& member) {
   std::vector<Run> made;
   for (const auto& choice : member.choices) {
-    if (const auto folder = runs::folder_for(choice.id); fs::exists(folder)) made.push_back(Run::open(folder));
+    try {
+      if (const auto folder = runs::folder_for(choice.id); fs::exists(folder)) made.push_back(Run::open(folder));
+    } catch (const Error& error) {
+      if (!is_within(error.code(), "run")) throw;
+    }
   }
   return made;
 }
@@ -61,12 +79,13 @@ std::vector<MemberState> observe_members(const Campaign& campaign, Backends& bac
 bool needs_launcher(const Campaign::Member& member, const MemberState& state) {
   if (state.unsent) return true;
   if (has_ended(state.status.state)) return false;
+  if (!state.run) return false;  // its folder is damaged
+  const History history = state.run->history();
   // Without an answer it may never have reached its engine.
-  if (state.status.state == State::unknown && state.run && !state.run->history().handle) return true;
+  if (state.status.state == State::unknown && !history.handle) return !history.damaged;
   // While it is being stopped it counts as running, and the next choice is still to be sent.
-  if (state.run && state.choice + 1 < member.choices.size() && state.run->history().given_up) return true;
-  const bool may_move_on = state.choice + 1 < member.choices.size() || member.choices[state.choice].max_pending;
-  return may_move_on && state.status.state != State::running && !state.status.started;
+  if (state.choice + 1 < member.choices.size() && history.given_up) return true;
+  return may_move_on(member, state) && state.status.state != State::running && !state.status.started;
 }
 
 }  // namespace sortie::launch

@@ -18,6 +18,9 @@ struct MemberState {
   Status status{.state = State::queued};
 
   [[nodiscard]] bool is_active() const { return !unsent && !has_ended(status.state); }
+  [[nodiscard]] bool is_waiting() const {
+    return !unsent && (status.state == State::queued || status.state == State::starting);
+  }
 };
 
 /// From the members' own run folders, with one call to each engine. `known` is an earlier answer, whose ends still
@@ -28,7 +31,7 @@ std::vector<MemberState> observe_members(const Campaign& campaign, Backends& bac
 /// Whether a Sortie process must still do something for the member: send it, or watch whether it ever starts.
 bool needs_launcher(const Campaign::Member& member, const MemberState& state);
 
-/// The runs that a member has had so far, in order.
+/// The runs that a member has had so far, in order, but for any that cannot be read: `observe_members` reports those.
 std::vector<Run> runs_of(const Campaign::Member& member);
 
 }  // namespace sortie::launch

@@ -1,10 +1,37 @@
 #include "launch/observe.hpp"
 
+#include <fmt/format.h>
+
+#include <functional>
 #include <map>
 #include <variant>
 
 namespace sortie::launch {
 namespace {
+
+/// A full or read-only disk must not hide an answer; the engine is simply asked again next time.
+void record_if_possible(const std::function<void()>& record) {
+  try {
+    record();
+  } catch (const Error& error) {
+    if (!is_within(error.code(), "system")) throw;
+  }
+}
+
+/// For a run that has no launcher, and no record of having arrived.
+std::optional<SubmittedRun> look_for(const Run& run, const History& history, Backends& backends) {
+  Backend& backend = backends.get(run.backend);
+  auto handle = history.sending ? backend.find(run) : std::nullopt;
+  if (!handle && (history.damaged || !fs::exists(run.folder))) throw run.lost_history();
+  if (!handle) return std::nullopt;
+  if (history.damaged)
+    backends.progress().say(fmt::format("{}; found the job with its engine", run.lost_history().what()));
+  SubmittedRun job{run, std::move(*handle)};
+  // The launcher was to pass this on.
+  if (history.stop_requested) backend.stop(job, StopMode::graceful);
+  note_arrival(job);
+  return job;
+}
 
 /// The status, when the run's own folder tells it; else how to ask the engine.
 std::variant<Status, SubmittedRun> consult_record(const Run& run, Backends& backends) {
@@ -12,30 +39,34 @@ std::variant<Status, SubmittedRun> consult_record(const Run& run, Backends& back
   const bool has_launcher = run.has_launcher();
   History history = run.history();
   if (history.end) return std::move(*history.end);
-  if (!history.handle && has_launcher) return Status{.state = State::submitting};
-  if (!history.handle && history.sending) {
-    history.handle = backends.get(run.backend).find(run);
-    if (history.handle) run.record_submitted(*history.handle);
-  }
   if (history.handle) return SubmittedRun{run, std::move(*history.handle)};
+  if (has_launcher) return Status{.state = State::submitting};
+  if (auto job = look_for(run, history, backends)) return std::move(*job);
   // Not recorded as its end, in case a request is still on its way.
   return Status{.state = State::failed,
-                .reason = "its launcher died before the engine had the job, so it never started"};
+                .reason = "its launcher ended before the engine had the job, so it never started",
+                .details = Value::map({{"sent", false}})};
 }
 
 void remember(const Run& run, const Status& status) {
-  if (!has_ended(status.state)) return;
-  try {
-    run.record_end(status);
-  } catch (const Error& error) {
-    // A full or read-only disk must not hide the answer; the engine is simply asked again next time.
-    if (!is_within(error.code(), "system")) throw;
-  }
+  if (has_ended(status.state)) record_if_possible([&] { run.record_end(status); });
 }
 
 Status unknown_because(const Error& error) {
   if (error.kind() == ErrorKind::interrupted) throw Error(error);
   return {.reason = error.what()};
+}
+
+std::vector<Status> statuses_from(Tracker& tracker, std::span<const SubmittedRun> jobs) {
+  try {
+    return tracker.status(jobs);
+  } catch (const Error& error) {
+    // One run's folder must not hide the others, so the halves are asked apart. An engine's failure is that of all.
+    if (jobs.size() == 1 || !is_within(error.code(), "run")) return {jobs.size(), unknown_because(error)};
+    auto statuses = statuses_from(tracker, jobs.first(jobs.size() / 2));
+    statuses.append_range(statuses_from(tracker, jobs.subspan(jobs.size() / 2)));
+    return statuses;
+  }
 }
 
 }  // namespace
@@ -70,12 +101,7 @@ std::vector<Status> observe_all(std::span<const Run> runs, Backends& backends) {
     }
   }
   for (const auto& [tracker, question] : questions) {
-    std::vector<Status> answers;
-    try {
-      answers = tracker->status(question.jobs);
-    } catch (const Error& error) {
-      answers.assign(question.jobs.size(), unknown_because(error));
-    }
+    auto answers = statuses_from(*tracker, question.jobs);
     for (std::size_t index = 0; index < question.jobs.size(); ++index) {
       remember(question.jobs[index].run, answers.at(index));
       statuses[question.places[index]] = std::move(answers[index]);
@@ -88,7 +114,31 @@ std::optional<SubmittedRun> as_submitted(const Run& run) {
   return run.history().handle.transform([&](Handle handle) { return SubmittedRun{run, std::move(handle)}; });
 }
 
-bool is_sweep(const Run& run) { return run.is_campaign && run.plan()["sweep"].boolean(); }
+std::optional<SubmittedRun> find_submitted(const Run& run, Backends& backends) {
+  const bool has_launcher = run.has_launcher();
+  const History history = run.history();
+  if (history.handle) return SubmittedRun{run, *history.handle};
+  return has_launcher || was_never_sent(history.end.value_or(Status{})) ? std::nullopt
+                                                                        : look_for(run, history, backends);
+}
+
+void note_arrival(const SubmittedRun& job) {
+  record_if_possible([&] { job.run.record_submitted(job.handle); });
+}
+
+void note_start(const Run& run, Time time) {
+  record_if_possible([&] { run.record_started(time); });
+}
+
+bool was_never_sent(const Status& status) { return status.details["sent"] == Value(false); }
+
+bool is_sweep(const Run& run) {
+  try {
+    return run.is_campaign && run.plan()["sweep"].boolean();
+  } catch (const Error&) {
+    return true;  // A list of its jobs is true of any campaign.
+  }
+}
 
 Value report(const Run& run, const Status& status) {
   Value value = Value::map({{"schema", 1}, {"id", run.id}, {"backend", run.backend}, {"name", run.name}});

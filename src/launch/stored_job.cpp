@@ -90,8 +90,7 @@ void store_code(const Draft& draft, const fs::path& folder, Progress& progress) 
 }
 
 Request request_to_repeat(const Value& stored, const fs::path& folder) {
-  if (!stored["job"].is_map())
-    throw outside_error("run.damaged", "the job stored in " + folder.string() + " is damaged");
+  if (!stored["job"].is_map()) throw damage_to(folder / "job.json");
   Request request{.origin = {.file = stored["job"], .stands_alone = true}};
   if (stored["spellings"].size() > 0) restore_spellings(request.origin.file, "", stored["spellings"]);
   restore_base_folders(request.origin.file, "", {}, stored["base_folders"]);

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/interrupt.hpp"
+#include "launch/observe.hpp"
 #include "launch/stored_job.hpp"
 #include "runs/store.hpp"
 
@@ -23,14 +24,22 @@ Error unclear(const Error& cause, const Run& run) {
   return {cause.kind() == ErrorKind::interrupted ? ErrorKind::interrupted : ErrorKind::outside, std::move(findings)};
 }
 
+/// As against a refusal that any job would meet just now.
+bool is_about_the_job(const Error& refusal) {
+  return refusal.kind() != ErrorKind::interrupted && !is_passing(refusal) && !refusal.code().ends_with("-keys");
+}
+
 /// Returns a refusal; throws when it is unclear whether the engine has the job.
 std::expected<Handle, Error> send(const Run& run, Backend& backend, const Named<std::string>& secrets,
                                   int first_sending, Progress& progress) {
   for (int sending = first_sending;; ++sending) {
     try {
       auto answer = backend.submit(run, secrets);
+      if (answer || sending == 1) return answer;
+      // Such a refusal says nothing of the earlier sending, which the engine may not show yet.
+      if (!is_about_the_job(answer.error())) throw Error(answer.error());
       // A second sending may be refused just because the first arrived after all.
-      if (auto found = answer || sending == 1 ? std::nullopt : backend.find(run)) return std::move(*found);
+      if (auto found = backend.find(run)) return std::move(*found);
       return answer;
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::interrupted) throw;
@@ -42,52 +51,66 @@ std::expected<Handle, Error> send(const Run& run, Backend& backend, const Named<
   }
 }
 
-/// As against a refusal that any job would meet just now.
-bool is_about_the_job(const Error& refusal) { return !is_passing(refusal) && !refusal.code().ends_with("-keys"); }
+Status refused_with(const Error& refusal) {
+  Status refused{
+      .state = State::failed, .reason = refusal.what(), .ended = now(), .details = Value::map({{"sent", false}})};
+  if (refusal.code().ends_with(".quota")) refused.details.set("lacking", "quota");
+  return refused;
+}
+
+/// Returns why not, if it cannot.
+std::optional<Error> release_unsent(const Run& run, Backend& backend, Progress& progress) {
+  try {
+    backend.release(run, false);
+    return std::nullopt;
+  } catch (const Error& error) {
+    progress.say(fmt::format("could not remove what was staged: {}", error.what()));
+    return error;
+  }
+}
 
 void deliver(const Run& run, Backend& backend, const Named<std::string>& secrets, int first_sending,
              Progress& progress) {
   std::expected<Handle, Error> answer;
   try {
     answer = send(run, backend, secrets, first_sending, progress);
-    if (answer) run.record_submitted(*answer);
+    if (answer) note_arrival({run, *answer});
+    // `stop` came while there was nothing to stop.
+    if (answer && run.history().stop_requested) backend.stop({run, *answer}, StopMode::graceful);
   } catch (const Error& error) {
     throw unclear(error, run);
   }
-  if (!answer && !run.campaign.empty() && is_about_the_job(answer.error())) {
-    // The campaign goes on without it, or falls back.
-    Status refused{.state = State::failed, .reason = answer.error().what(), .ended = now()};
-    if (answer.error().code().ends_with(".quota")) refused.details.set("lacking", "quota");
-    return run.record_end(refused);
+  if (answer) return;
+  const Error& refusal = answer.error();
+  // The campaign goes on without it, or falls back.
+  if (!run.campaign.empty() && is_about_the_job(refusal)) return run.record_end(refused_with(refusal));
+  if (refusal.kind() == ErrorKind::interrupted) acknowledge_interrupt();
+  // Its secrets may be with the engine, and only the folder knows where.
+  if (const auto failure = release_unsent(run, backend, progress); failure && !is_about_the_job(*failure)) {
+    progress.say(fmt::format("`sortie clean {}` removes it later", run.campaign.empty() ? run.id : run.campaign));
+    if (run.campaign.empty()) run.record_end(refused_with(refusal));
+  } else {
+    runs::remove(run);
   }
-  if (!answer) {
-    discard(run, backend, progress);
-    throw Error(answer.error());
-  }
-  // `stop` came while there was nothing to stop.
-  if (run.history().stop_requested) backend.stop({run, *answer}, StopMode::graceful);
+  throw Error(refusal);
 }
 
 }  // namespace
 
 void discard(const Run& run, Backend& backend, Progress& progress) {
-  try {
-    backend.release(run, false);
-  } catch (const Error& error) {
-    progress.say(fmt::format("could not remove what was staged: {}", error.what()));
-  }
+  release_unsent(run, backend, progress);
   runs::remove(run);
 }
 
 bool is_passing(const Error& error) {
-  constexpr std::array passing{"aws.throttled", "aws.unavailable", "aws.no-answer", "system.timeout",
-                               "system.tool-failed"};
+  constexpr std::array passing{"aws.throttled", "aws.unavailable",   "aws.no-answer",  "slurm.failed",
+                               "slurm.garbled", "slurm.unreachable", "system.timeout", "system.tool-failed"};
   return error.kind() == ErrorKind::outside && std::ranges::contains(passing, error.code());
 }
 
 void send_again(const Run& run, Backend& backend, const Named<std::string>& secrets, Progress& progress) {
   const auto launcher = run.try_become_launcher();
-  if (const auto found = backend.find(run)) return run.record_submitted(*found);
+  if (const auto found = backend.find(run)) return note_arrival({run, *found});
   deliver(run, backend, secrets, 2, progress);
 }
 

@@ -1,6 +1,7 @@
 #include "remote/git.hpp"
 
 #include <fmt/format.h>
+#include <sys/time.h>
 
 #include "base/digest.hpp"
 #include "base/environment.hpp"
@@ -37,7 +38,9 @@ std::optional<std::string> known_commit(const Repository& repository) {
 
 std::optional<Checkout> cached_at(const Repository& repository, const std::string& commit) {
   const fs::path folder = folder_of(repository, commit);
-  return is_commit(commit) && fs::is_directory(folder) ? std::optional(Checkout{folder, commit}) : std::nullopt;
+  if (!is_commit(commit) || !fs::is_directory(folder)) return std::nullopt;
+  ::utimes(folder.c_str(), nullptr);  // so that cleaning spares what is in use
+  return Checkout{folder, commit};
 }
 
 // A bundle follows such links, so someone else's repository could send this machine's files along.

@@ -1,15 +1,11 @@
 #include "runs/campaign.hpp"
 
-#include <fmt/format.h>
-
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "config/json.hpp"
 
 namespace sortie {
 namespace {
-
-constexpr std::string_view file_name = "campaign.jsonl";
 
 /// Reads lines one at a time, and takes any that is missing or torn for damage.
 class Lines {
@@ -29,9 +25,7 @@ class Lines {
     return std::move(*value);
   }
 
-  [[nodiscard]] Error damaged() const {
-    return outside_error("run.damaged", fmt::format("{} is missing or damaged", file_.string()));
-  }
+  [[nodiscard]] Error damaged() const { return damage_to(file_); }
 
  private:
   fs::path file_;

@@ -26,6 +26,8 @@ struct Campaign {
     std::vector<Choice> choices;
   };
 
+  static constexpr std::string_view file_name = "campaign.jsonl";
+
   bool is_sweep = false;
   std::optional<int> max_parallel;
   Strings after;

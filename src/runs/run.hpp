@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/lock.hpp"
 #include "config/value.hpp"
@@ -16,11 +17,14 @@ struct History {
   /// What the back end needs to reach the job, such as Slurm's job id. Set once the engine is known to have it.
   std::optional<Value> handle;
   std::optional<Time> submitted;
+  /// When it was first seen to run. Only noted for a job that a campaign might otherwise give up.
+  std::optional<Time> started;
   bool stop_requested = false;
   bool given_up = false;  ///< it was stopped for waiting longer than `max_pending`
   /// For a campaign: why its unsent jobs will never be sent.
   std::optional<std::string> abandoned;
   std::optional<Status> end;
+  bool damaged = false;  ///< no event can be read, so only the engine can say whether it has the job
 };
 
 /// A run's folder. docs/runs.md describes its files.
@@ -45,16 +49,25 @@ struct Run {
 
   void record_sending() const;
   void record_submitted(const Value& handle) const;
+  void record_started(Time time) const;
   void record_stop_requested() const;
   void record_given_up() const;
   void record_abandoned(const std::string& reason) const;
   void record_end(const Status& status) const;
+
+  /// For a history that is `damaged`.
+  [[nodiscard]] Error lost_history() const;
+  /// When the folder was made, even if its records cannot be read. Empty for what is no run's folder.
+  static std::optional<Time> time_of_making(const fs::path& folder);
 
   /// Whether a live process is submitting it now.
   [[nodiscard]] bool has_launcher() const;
   /// Makes this process its launcher, unless it has one.
   [[nodiscard]] std::optional<FileLock> try_become_launcher() const;
 };
+
+/// The Error `run.damaged`, about a file in a run's folder.
+Error damage_to(const fs::path& file);
 
 /// A run, and the lock that shows others that its launcher lives.
 struct NewRun {

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 #include <tuple>
 
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/random.hpp"
+#include "runs/campaign.hpp"
 
 namespace sortie::runs {
 namespace {
@@ -33,6 +35,38 @@ std::optional<Run> newest(Predicate matches) {
     if (matches(run)) return run;
   }
   return std::nullopt;
+}
+
+std::set<std::string> ids_of_members(const Run& run) {
+  std::set<std::string> ids;
+  if (!run.is_campaign) return ids;
+  for (const auto& member : Campaign::open(run).members) {
+    for (const auto& choice : member.choices) ids.insert(choice.id);
+  }
+  return ids;
+}
+
+/// Never an earlier run in place of one that cannot be read: `stop last` would stop the wrong job.
+std::optional<Run> last_run() {
+  Findings damaged;
+  const auto readable = all(damaged);
+  const auto found = std::ranges::find_last_if(readable, stands_alone);
+  auto last = found.empty() ? std::nullopt : std::optional(found.front());
+  if (damaged.empty()) return last;
+  auto explained = last ? ids_of_members(*last) : std::set<std::string>();
+  for (const Run& run : readable) explained.insert(run.id);
+  for (const auto& id : all_ids()) {
+    if (!explained.contains(id) && Run::time_of_making(folder_for(id)) > (last ? last->created : Time()))
+      return Run::open(folder_for(id));
+  }
+  return last;
+}
+
+/// False when it has gone, as when another Sortie cleans too.
+bool move_if_there(const fs::path& from, const fs::path& to) {
+  if (::rename(from.c_str(), to.c_str()) == 0) return true;
+  if (errno != ENOENT) throw system_error("remove", from.native());
+  return false;
 }
 
 }  // namespace
@@ -64,8 +98,7 @@ Run find(std::string_view reference) {
   Strings ids = all_ids();
   std::erase_if(ids, [&](const std::string& id) { return reference.empty() || !id.starts_with(reference); });
   if (std::ranges::contains(ids, reference)) return Run::open(folder_for(reference));
-  if (auto run =
-          newest([&](const Run& each) { return reference == "last" ? stands_alone(each) : each.name == reference; }))
+  if (auto run = reference == "last" ? last_run() : newest([&](const Run& each) { return each.name == reference; }))
     return *run;
   if (ids.size() == 1) return Run::open(folder_for(ids.front()));
   if (!ids.empty()) {
@@ -87,19 +120,19 @@ std::optional<Run> find_by_name(std::string_view backend, std::string_view name)
 
 std::optional<fs::path> remove(const Run& run, const std::optional<std::string>& keep) {
   std::optional<fs::path> kept;
-  if (keep && fs::is_directory(run.folder / *keep) && !fs::is_empty(run.folder / *keep)) {
-    kept = kept_folder() / (run.id + "-" + *keep);
+  if (std::error_code absent; keep && fs::directory_iterator(run.folder / *keep, absent) != fs::directory_iterator()) {
     make_folders(kept_folder());
-    fs::rename(run.folder / *keep, *kept);
+    const fs::path place = kept_folder() / (run.id + "-" + *keep);
+    if (move_if_there(run.folder / *keep, place)) kept = place;
   }
-  // Hidden first, so that nobody reads a run that is half gone.
-  const fs::path hidden = runs_folder() / (".removing-" + run.id);
-  std::error_code error;
-  fs::rename(run.folder, hidden, error);
-  if (error && error != std::errc::no_such_file_or_directory)
-    throw system_error("remove", run.folder.native(), error.value());
-  if (!error) remove_tree(hidden);
+  remove_at_once(run.folder);
   return kept;
+}
+
+void remove_at_once(const fs::path& path) {
+  // With a dot first it counts as an abandoned draft, if we die before it is gone.
+  const fs::path hidden = path.parent_path() / (".removing-" + random_word(12));
+  if (move_if_there(path, hidden)) remove_tree(hidden);
 }
 
 }  // namespace sortie::runs

@@ -19,7 +19,7 @@ std::vector<Run> all(Findings& findings);
 bool stands_alone(const Run& run);
 
 /// The run with this id, unique prefix of an id, or name (the newest that has it), or the newest for `last`.
-/// An input Error when there is no such run.
+/// An input Error when there is no such run, and an outside one when it cannot be read.
 Run find(std::string_view reference);
 
 /// The newest run of a back end that has this name.
@@ -28,6 +28,9 @@ std::optional<Run> find_by_name(std::string_view backend, std::string_view name)
 /// Removes the run's folder. With `keep`, that one subfolder moves to `runs/.kept/ID-NAME` if it holds anything, and
 /// its new place is returned.
 std::optional<fs::path> remove(const Run& run, const std::optional<std::string>& keep = std::nullopt);
+
+/// Removes a file or a tree so that nobody finds half of it under its name.
+void remove_at_once(const fs::path& path);
 
 /// Where `remove` keeps things.
 fs::path kept_folder();

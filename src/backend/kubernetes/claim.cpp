@@ -32,6 +32,15 @@ chmod -R a+rX "$draft"
 mv -T "$draft" "./$1" || [ -d "./$1" ]
 )sh";
 
+constexpr const char* remove_script = R"sh(
+place="./$1"
+shift
+for part; do rm -rf "$place/$part"; done
+rmdir "$place/checkpoints" 2>/dev/null || true
+rmdir "$place" "${place%/*}" 2>/dev/null || true
+[ ! -d "$place" ] || echo there
+)sh";
+
 /// The first pod template of a node inside a job's object.
 const Value* node_pod_in(const Value& value) {
   if (value["template"]["spec"].contains("containers")) return &value["template"]["spec"];
@@ -151,6 +160,12 @@ void Claim::get_results(const std::string& place, const fs::path& into) const {
   Findings skipped;
   bundle::unpack(archive, into, skipped);
   for (const Finding& finding : skipped) progress_.say(finding.message);
+}
+
+bool Claim::remove(const std::string& place, const Strings& parts) const {
+  Strings arguments{place};
+  arguments.append_range(parts);
+  return !run(remove_script, arguments).empty();
 }
 
 }  // namespace sortie::kubernetes

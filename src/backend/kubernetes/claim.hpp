@@ -22,6 +22,8 @@ class Claim {
   void put(const bundle::Manifest& manifest, const std::string& place, const std::string& archive_name = {}) const;
   /// Copies `model` and `output` from below `place`. Nothing is written outside `into`.
   void get_results(const std::string& place, const fs::path& into) const;
+  /// Removes these folders from below `place`, and `place` if that empties it. Returns whether it is still there.
+  [[nodiscard]] bool remove(const std::string& place, const Strings& parts) const;
 
  private:
   void wait_until_running() const;

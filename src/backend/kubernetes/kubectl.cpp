@@ -38,6 +38,7 @@ ToolResult Kubectl::attempt(const Strings& arguments, const ToolOptions& options
 
 std::string Kubectl::call(const Strings& arguments, const ToolOptions& options) const {
   ToolResult result = attempt(arguments, options);
+  if (const auto error = refusal_of_keys(result)) throw Error(*error);
   if (result.exit_code != 0)
     throw tool_error(command(arguments), result, "check that `kubectl get pods` works in this context and namespace");
   return std::move(result.out);
@@ -89,6 +90,13 @@ bool is_refusal(const ToolResult& result) {
                                "denied the request",
                                "error validating data: ValidationError"};
   return says_any(result, phrases) || is_unknown_kind(result);
+}
+
+std::optional<Error> refusal_of_keys(const ToolResult& result) {
+  if (!says_any(result, std::array{"(Unauthorized)", "asked for the client to provide credentials"}))
+    return std::nullopt;
+  return outside_error("kubernetes.bad-keys", fmt::format("the cluster refused the login: {}", trim(result.err)),
+                       "renew your credentials, and check that `kubectl get pods` works");
 }
 
 bool is_unknown_kind(const ToolResult& result) {

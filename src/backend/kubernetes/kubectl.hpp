@@ -35,6 +35,8 @@ std::string as_list(const Value::List& objects);
 
 /// Whether the cluster has answered, and said no. After any other failure a request may have been carried out.
 bool is_refusal(const ToolResult& result);
+/// Set when the cluster would refuse any request of this user just now.
+std::optional<Error> refusal_of_keys(const ToolResult& result);
 /// Whether the cluster does not know that kind of object.
 bool is_unknown_kind(const ToolResult& result);
 

@@ -85,9 +85,13 @@ class Kubernetes final : public Backend {
 
   void fetch(const SubmittedRun& job, const fs::path& into) override { fetch_results(job, into, progress_); }
 
-  void release(const Run& run, bool /*checkpoints_too*/) override {
+  void release(const Run& run, bool checkpoints_too) override {
     const Value plan = run.plan();
-    if (run.history().sending && !plan["adopted"].boolean()) delete_objects(plan["engine"]);
+    if (plan["adopted"].boolean()) return;
+    const History history = run.history();
+    // A launcher that was killed may have left the pod through which it filled the claim.
+    if (history.sending || plan["engine"].contains("claim")) delete_objects(plan["engine"]);
+    if (history.handle) remover_.remove_results(plan, checkpoints_too);
   }
 
   [[nodiscard]] Value checkpoint_keys(const Run& run) const override {
@@ -105,6 +109,7 @@ class Kubernetes final : public Backend {
   }
 
   Progress& progress_;
+  Remover remover_{progress_};
   std::map<std::string, Sighting> just_seen_;
 };
 

@@ -1,7 +1,9 @@
 #include "backend/kubernetes/storage.hpp"
 
-#include "backend/kubernetes/claim.hpp"
+#include <algorithm>
+
 #include "backend/kubernetes/layout.hpp"
+#include "base/parallel.hpp"
 #include "staging/code.hpp"
 #include "staging/inputs.hpp"
 #include "staging/results.hpp"
@@ -45,6 +47,50 @@ void fetch_results(const SubmittedRun& job, const fs::path& into, Progress& prog
   aws::Session session(session_options(job.handle), progress);
   aws::S3 s3(session);
   for (const char* part : {"model", "output"}) staging::fetch_prefix(s3, aws::S3Uri::of(place) / part, into / part);
+}
+
+void Remover::remove_results(const Value& plan, bool checkpoints_too) {
+  const Value& engine = plan["engine"];
+  const std::string& place = engine["results"].text();
+  // Never a folder that is not this run's, whatever the record says.
+  if (!place.ends_with("/" + engine["run"].text())) return;
+  Strings parts{"model", "output"};
+  if (checkpoints_too) parts.emplace_back("checkpoints");
+  if (engine.contains("claim") ? remove_from_claim(plan, parts) : remove_from_s3(engine, parts))
+    progress_.say("kept the checkpoints in " + place +
+                  (engine.contains("claim") ? " on the claim " + engine["claim"].text() : ""));
+}
+
+bool Remover::remove_from_claim(const Value& plan, const Strings& parts) {
+  const Value& engine = plan["engine"];
+  const std::pair which(Kubectl::of(engine), engine["claim"].text());
+  // What lay on a claim has gone with it.
+  if (!claims_.contains(which) &&
+      which.first.attempt({"get", "persistentvolumeclaim", which.second}).err.contains("(NotFound)"))
+    return false;
+  const Claim& claim = claims_.try_emplace(which, engine, plan["objects"].items().back(), progress_).first->second;
+  return claim.remove(engine["results"].text(), parts);
+}
+
+bool Remover::remove_from_s3(const Value& engine, const Strings& parts) {
+  constexpr std::size_t at_once = 16;
+  aws::Session session(session_options(engine), progress_);
+  aws::S3 s3(session);
+  const auto folder = aws::S3Uri::of(engine["results"].text() + "/");
+  try {
+    auto objects = s3.list(folder);
+    const auto kept = std::erase_if(objects, [&](const aws::Object& object) {
+      return std::ranges::none_of(
+          parts, [&](const std::string& part) { return object.key.starts_with(folder.key + part + "/"); });
+    });
+    parallel_for(objects.size(), [&](std::size_t index) { s3.remove({folder.bucket, objects[index].key}); }, at_once);
+    return kept > 0;
+  } catch (const aws::CallError& error) {
+    // The pods may be the only ones with the right, and the run could then never be cleaned.
+    if (!error.denied() && !error.is("NoSuchBucket") && error.failure().kind != aws::Failure::Kind::no_keys) throw;
+    progress_.say("left what is in " + folder.text() + ": " + error.what());
+    return false;
+  }
 }
 
 }  // namespace sortie::kubernetes

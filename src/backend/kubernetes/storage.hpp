@@ -1,6 +1,9 @@
 #pragma once
 
+#include <map>
+
 #include "backend/backend.hpp"
+#include "backend/kubernetes/claim.hpp"
 
 namespace sortie::kubernetes {
 
@@ -8,5 +11,22 @@ namespace sortie::kubernetes {
 void upload(const Job& job, const Facts& facts, const Plan& plan, Progress& progress);
 
 void fetch_results(const SubmittedRun& job, const fs::path& into, Progress& progress);
+
+/// Removes what runs have put in `kubernetes.storage`. One pod serves all the runs on a claim.
+class Remover {
+ public:
+  explicit Remover(Progress& progress) : progress_(progress) {}
+
+  /// Only below the run's own folder: code, inputs and shared checkpoints may be other runs' too.
+  void remove_results(const Value& plan, bool checkpoints_too);
+
+ private:
+  /// Each returns whether anything is left.
+  bool remove_from_claim(const Value& plan, const Strings& parts);
+  bool remove_from_s3(const Value& engine, const Strings& parts);
+
+  Progress& progress_;
+  std::map<std::pair<Kubectl, std::string>, Claim> claims_;
+};
 
 }  // namespace sortie::kubernetes

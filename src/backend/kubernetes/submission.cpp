@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "backend/kubernetes/control.hpp"
 #include "backend/kubernetes/kinds.hpp"
 #include "backend/kubernetes/kubectl.hpp"
 #include "base/base64.hpp"
@@ -29,6 +30,7 @@ Error name_taken(const Value& object) {
 }
 
 Error refused(const ToolResult& result) {
+  if (auto error = refusal_of_keys(result)) return *error;
   return outside_error(
       result.err.contains("exceeded quota") ? "kubernetes.quota" : "kubernetes.refused",
       fmt::format("the cluster refused the job: {}", replace_all(trim(result.err), " when creating \"STDIN\"", "")),
@@ -144,7 +146,7 @@ void require_free_name(const Plan& plan) {
   const Kubectl kubectl = Kubectl::of(plan.engine);
   const Strings get{"get", plan.engine["resource"].text(), plan.name, "--ignore-not-found", "--output=json"};
   const ToolResult result = kubectl.attempt(get);
-  if (is_unknown_kind(result)) throw refused(result);
+  if (is_unknown_kind(result) || refusal_of_keys(result)) throw refused(result);
   if (result.exit_code != 0)
     throw tool_error(kubectl.command(get), result, "check KUBECONFIG, kubernetes.context and kubernetes.namespace");
   if (const auto job = config::parse_json(result.out)) throw name_taken(*job);
@@ -166,6 +168,7 @@ std::expected<Handle, Error> submit(const Run& run, const Named<std::string>& se
 
 std::optional<Handle> find(const Run& run) {
   const Value plan = run.plan();
+  if (kept_end(run)) return plan["engine"];  // Sortie itself has deleted it
   const Value job = job_named(plan["engine"]);
   if (!is_of_run(job, plan["engine"])) return std::nullopt;
   give_to(job, plan);

@@ -177,9 +177,10 @@ Status state_of(const Sighting& seen, const Value& handle, Time now) {
 
 Status verdict(const Sighting& seen, const Value& handle, Time now) {
   Status status = state_of(seen, handle, now);
-  // While some pods wait for the others the job has not started, and max_pending still holds.
-  if (status.state == State::queued || status.state == State::starting) return status;
+  const bool waits = status.state == State::queued || status.state == State::starting;
   for (const Value& pod : seen.pods) {
+    // While some pods wait for the others the job has not started, and max_pending still holds.
+    if (waits && !is_evicted(pod)) continue;
     const Value state = containers_of(pod).back()["state"];
     const auto started = time_of(state[state.contains("running") ? "running" : "terminated"]["startedAt"].text());
     if (started > Time() && (!status.started || *started < *status.started)) status.started = started;

@@ -17,6 +17,7 @@ struct Layout {
 
   /// Held by the supervisor for as long as it lives.
   [[nodiscard]] auto supervisor_lock() const { return root / "supervisor.lock"; }
+  [[nodiscard]] auto supervisor_log() const { return root / "supervisor.log"; }
   /// Held for as long as any node lives.
   [[nodiscard]] auto nodes_lock() const { return root / "nodes.lock"; }
   /// Written before the first node starts.

@@ -99,7 +99,7 @@ class Local final : public Backend {
     const auto lock = FileLock::try_acquire(Layout{run.folder}.supervisor_lock());
     if (!lock) return handle;
     const int descriptor = lock->descriptor().number();
-    const Descriptor log = Descriptor::open(run.folder / "supervisor.log", O_WRONLY | O_CREAT | O_APPEND);
+    const Descriptor log = Descriptor::open(Layout{run.folder}.supervisor_log(), O_WRONLY | O_CREAT | O_APPEND);
     spawn_in_background(
         {.argv = {this_program(), "supervise", run.folder, std::to_string(descriptor)}, .set = secrets, .folder = "/"},
         log, descriptor);

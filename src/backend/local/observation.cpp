@@ -23,16 +23,22 @@ Status without_supervisor(const Run& run, const Layout& layout) {
   const Strings hosts = contract::algo_hosts(static_cast<int>(run.plan()["node"]["count"].integer()));
   std::vector<Value> results;
   for (const auto& host : hosts) {
-    if (auto result = read_json(layout.result(host))) results.push_back(std::move(*result));
+    if (auto result = read_json(layout.result(host)); result && result->contains("outcome"))
+      results.push_back(std::move(*result));
   }
   Status status = backend::status_of_results(results);
   if (status.state == State::failed || (status.state == State::succeeded && results.size() == hosts.size()))
     return status;
-  if (fs::space(run.folder).available == 0) {
+  if (fs::exists(layout.outcome())) throw damage_to(layout.outcome());
+  if (std::error_code gone; fs::space(run.folder, gone).available == 0) {
     const Error full = system_error("write to", run.folder.native(), ENOSPC);
     return {
         .state = State::failed, .reason = full.what() + ("\n" + full.findings().front().hint), .outside_failure = true};
   }
+  // Where it says why it could not go on.
+  if (const std::string said = read_range(layout.supervisor_log(), 0, 2000); !trim(said).empty())
+    return {
+        .state = State::failed, .reason = "its supervisor failed: " + std::string(trim(said)), .outside_failure = true};
   return {.state = State::failed,
           .reason = "its supervisor was killed, or the machine restarted, before the job had finished"};
 }
@@ -43,7 +49,8 @@ Status status_of(const Run& run) {
   const Layout layout{run.folder};
   // In this order: the supervisor writes the outcome before it lets go of the lock.
   const bool supervised = FileLock::is_held(layout.supervisor_lock());
-  if (const auto outcome = read_json(layout.outcome())) return status_from(*outcome);
+  if (Status outcome = status_from(read_json(layout.outcome()).value_or(Value())); has_ended(outcome.state))
+    return outcome;
   const auto claim = read_json(layout.claim());
   Status status =
       supervised ? Status{.state = claim ? State::running : State::starting} : without_supervisor(run, layout);

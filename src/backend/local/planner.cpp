@@ -61,7 +61,7 @@ class Planner {
     plan.sent = Value::map({{"processes", nodes}});
     plan.engine = Value::map({{"containers", settings_.container ? containers_.to_value() : Value()},
                               {"folders", folders_to_make()},
-                              {"links", links_to_make()},
+                              {"links", links()},
                               {"checkpoints", outside_.checkpoints},
                               {"working_folder", facts_.engine["working_folder"]},
                               {"max_run", job_.max_run.count()},
@@ -128,15 +128,10 @@ class Planner {
   }
 
   /// A channel is a folder, so one that names a single file gets a folder with a link to it.
-  [[nodiscard]] Value links_to_make() const {
-    Value links = Value::map();
-    for (std::size_t index = 0; index < job_.inputs.size() && !settings_.container; ++index) {
-      const auto& [name, channel] = job_.inputs[index];
-      const fs::path file = channel.location.resolved();
-      if (is_single_file(facts_, name))
-        links.set((outside_.channels[index].second / file.filename()).string(), file.string());
-    }
-    return links;
+  [[nodiscard]] Value links() const {
+    return backend::links_to_single_files(job_, outside_.channels, [&](const std::string& name) {
+      return !settings_.container && is_single_file(facts_, name);
+    });
   }
 
   const Job& job_;

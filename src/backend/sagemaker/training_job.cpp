@@ -192,8 +192,9 @@ bool may_belong_to(const Run& run, const std::string& arn, Time created) {
   Findings unreadable_runs;
   return std::ranges::none_of(runs::all(unreadable_runs), [&](const Run& other) {
     if (other.id == run.id || other.name != run.name || other.backend != run.backend) return false;
-    const auto handle = other.history().handle;
-    return handle && (*handle)["arn"].text() == arn && !other.plan()["adopted"].boolean();
+    const History history = other.history();
+    // Only a job that was adopted was never being sent.
+    return history.sending && history.handle && (*history.handle)["arn"].text() == arn;
   });
 }
 

@@ -47,6 +47,12 @@ std::string Answer::record(std::string_view name) const {
   return found == records.end() ? "" : found->second;
 }
 
+// Source: slurm_errno.c.
+bool Answer::lacks_keys() const {
+  return exit_code != 0 &&
+         (errors.contains("authentication error") || errors.contains("Invalid authentication credential"));
+}
+
 Login::~Login() {
   if (!sockets_) return;
   Strings argv = ssh_;
@@ -89,7 +95,8 @@ Answer Login::run(ToolOptions options, const Sink& sink) {
   const Command command{.argv = host_ ? ssh_command() : Strings{"bash", "-s"}};
   const ToolResult result = run_tool(command, options);
   if (host_ && (!answering || result.exit_code == ssh_failed)) {
-    throw outside_error("slurm.unreachable",
+    // A login that was refused is not tried again and again, which could lock the account.
+    throw outside_error(result.err.contains("Permission denied (") ? "slurm.bad-keys" : "slurm.unreachable",
                         fmt::format("cannot reach {}: {}", *host_, trim(result.err + (answering ? "" : before))),
                         fmt::format("check that `ssh {} bash -lc true` works", shell_word(*host_)));
   }
@@ -117,9 +124,14 @@ Error Login::failure(const Answer& answer) const {
         host_ ? "slurm.host must name a login node, whose profile puts Slurm on PATH"
               : "run Sortie on a login node, or name one with slurm.host");
   }
-  return outside_error("slurm.failed", fmt::format("on {}: {}", place,
-                                                   answer.errors.empty() ? fmt::format("exit code {}", answer.exit_code)
-                                                                         : answer.errors));
+  auto message = fmt::format("on {}: {}", place,
+                             answer.errors.empty() ? fmt::format("exit code {}", answer.exit_code) : answer.errors);
+  if (answer.lacks_keys())
+    return outside_error("slurm.bad-keys", std::move(message), "check that munge runs, or renew SLURM_JWT");
+  if (answer.errors.contains("No space left") || answer.errors.contains("Disk quota exceeded"))
+    return outside_error("slurm.disk-full", std::move(message),
+                         "free some space there (`sortie clean` removes old runs), or set slurm.workdir");
+  return outside_error("slurm.failed", std::move(message));
 }
 
 Answer Login::attempt(const Call& call) { return run_for_records({.timeout = call_timeout, .input = text_of(call)}); }

@@ -25,6 +25,8 @@ struct Answer {
 
   /// The first record of that name; empty when there is none.
   [[nodiscard]] std::string record(std::string_view name) const;
+  /// Whether Slurm would not believe who we are, and so has done nothing.
+  [[nodiscard]] bool lacks_keys() const;
 };
 
 using Sink = std::function<void(std::string_view)>;

@@ -89,7 +89,7 @@ class Planner {
     plan.engine.set("folders", Strings{site_.folder / "logs", site_.folder / "results", outside_.model,
                                        outside_.output_data, outside_.checkpoints});
     plan.engine.set("checkpoints", outside_.checkpoints);
-    plan.engine.set("links", links_to_make());
+    plan.engine.set("links", links());
     plan.engine.set("stored",
                     Value::map({{"code", code ? Value(code->string()) : Value()}, {"inputs", stored_inputs()}}));
     plan.summary = {{"folder", (site_.host ? *site_.host + ":" : "") + site_.folder.string()}};
@@ -139,14 +139,9 @@ class Planner {
   }
 
   /// A channel is a folder, so one that names a single file gets a folder with a link to it.
-  [[nodiscard]] Value links_to_make() const {
-    Value links = Value::map();
-    for (const auto& [name, channel] : job_.inputs) {
-      const fs::path file = channel.location.resolved();
-      if (is_single_file(name) && !in_containers())
-        links.set((site_.folder / "inputs" / name / file.filename()).string(), file.string());
-    }
-    return links;
+  [[nodiscard]] Value links() const {
+    return backend::links_to_single_files(
+        job_, outside_.channels, [&](const std::string& name) { return !in_containers() && is_single_file(name); });
   }
 
   // Never /opt/ml itself, which would hide code that the image holds.

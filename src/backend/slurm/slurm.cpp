@@ -110,7 +110,7 @@ class Slurm final : public Backend {
     Call call{.words = {"submit", plan["engine"]["folder"].text()}, .exported = secrets};
     call.words.append_range(plan["engine"]["sbatch"].texts());
     const Answer answer = login.attempt(call);
-    if (answer.exit_code == no_such_program) return std::unexpected(login.failure(answer));
+    if (answer.exit_code == no_such_program || answer.lacks_keys()) return std::unexpected(login.failure(answer));
     if (answer.exit_code != 0 && is_refusal(answer))
       return std::unexpected(input_error(refusal(answer, plan["job"]["slurm"])));
     if (answer.exit_code != 0) throw login.failure(answer);

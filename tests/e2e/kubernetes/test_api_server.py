@@ -224,3 +224,52 @@ def test_the_pods_of_anothers_hyperpod_job_are_found_by_their_label(sortie, api,
 
     api("delete", "pod", name)
     assert status["reason"] == f"{name} (rank {rank}) exited with code 7"
+
+
+@pytest.mark.parametrize(("options", "kept"), [([], ["checkpoints/step"]), (["--checkpoints"], [])])
+def test_clean_removes_a_runs_own_results_from_s3_and_its_checkpoints_when_asked(sortie, job, api, aws, options, kept):
+    s3 = aws.client("s3")
+    s3.create_bucket(Bucket="team", CreateBucketConfiguration={"LocationConstraint": aws.region})
+    aws.serve_in(api)
+    sortie.enter(aws)
+    run = sortie.json("run", job(settings={"storage": "s3://team/runs"}), "--detach")
+    place = f"runs/{run['name']}/{run['id']}"
+    for key in ("/model/weights", "/output/a/b", "/checkpoints/step", "0/model/of-another"):
+        s3.put_object(Bucket="team", Key=place + key, Body=b"")
+    sortie("stop", "last", check=True)
+
+    reply = sortie("clean", "last", *options, check=True)
+
+    left = [each["Key"] for each in s3.list_objects_v2(Bucket="team")["Contents"]]
+    assert left == [*(f"{place}/{key}" for key in kept), f"{place}0/model/of-another"]
+    assert ("kept the checkpoints" in reply.err) == bool(kept)
+
+
+def add_running_pod(api, run):
+    pod = api.get("job", run["name"])["spec"]["template"]
+    pod["metadata"]["name"] = name = f"{run['name']}-0"
+    pod["spec"]["nodeName"] = "machine"
+    api.create({"apiVersion": "v1", "kind": "Pod", **pod})
+    running = {
+        "name": pod["spec"]["containers"][0]["name"],
+        "state": {"running": {"startedAt": "2025-01-01T00:00:00Z"}},
+    }
+    write_status(api, "pod", name, {"phase": "Running", "containerStatuses": [running]})
+    return name
+
+
+def test_an_evicted_job_counts_as_started_so_that_max_pending_spares_it(sortie, job, api):
+    [run] = sortie.json("run", job(max_pending="1h"), "--detach")["runs"]
+    pod = add_running_pod(api, run)
+    started = sortie.json("status", "last")["started"]
+
+    write_status(api, "pod", pod, {"conditions": [{"type": "DisruptionTarget", "status": "True"}]})
+    leaving = sortie.json("status", run["id"])
+    api("delete", "pod", pod, "--force", "--grace-period=0")
+    gone = sortie.json("status", "last")
+
+    assert started == 1735689600
+    assert [(each["state"], each["started"]) for each in (leaving, gone)] == [
+        ("starting", started),
+        ("queued", started),
+    ]

@@ -114,11 +114,11 @@ def test_status_tells_the_truth_when_the_supervisor_is_killed(sortie, patient_jo
     assert (ended["state"], "supervisor was killed" in ended["reason"]) == ("failed", True)
 
 
-@pytest.mark.parametrize(("events_kept", "state"), [(0, "failed"), (1, "succeeded")])
+@pytest.mark.parametrize(("events_kept", "state"), [(1, "failed"), (2, "succeeded")])
 def test_a_run_whose_launcher_died_is_looked_for_once_it_may_have_been_sent(sortie, events_kept, state):
     events = Path(run_command(sortie, "true")["folder"], "events.jsonl")
 
-    events.write_text("".join(events.read_text().splitlines(keepends=True)[:events_kept]) + '{"time": 17')
+    events.write_text("".join(events.read_text().splitlines(keepends=True)[:events_kept]))
 
     assert [sortie("status", "last", "--json").json["state"] for _ in range(2)] == [state] * 2
 

@@ -101,6 +101,9 @@ call_try() { sbatch --test-only "$@"; }
 call_submit() {
   local run=$1 id
   shift
+  # sbatch outlives a launcher that is killed or cut off, and holds this lock until it has its answer.
+  : >>"$run/sending.lock" && exec 9<"$run/sending.lock" || return
+  flock --shared --wait 3 9 2>/dev/null
   id=$(sbatch --parsable "$@" "$run/launch/job.sh") || return
   id=${id##*$'\n'}
   id=${id%%;*}
@@ -111,6 +114,12 @@ call_submit() {
 # find RUN. The queue first: a job that leaves it meanwhile has claimed the folder by then.
 call_find() {
   local jobs
+  # Any other failure is that of a file system without locks.
+  [[ ! -e $1/sending.lock ]] || flock --wait 3 --conflict-exit-code 75 9 2>/dev/null 9>>"$1/sending.lock"
+  if (($? == 75)); then
+    echo "sbatch is still sending the job" >&2
+    return 1
+  fi
   jobs=$(jobs_in "$1") || return
   say id "$(readlink "$1/job-id" || readlink "$1/sent-as" || echo "${jobs%% *}")"
 }
