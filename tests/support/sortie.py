@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from support.engines import ROOT
+from support.sanitizers import Sanitizers
 
 PROGRAM = Path(os.environ.get("SORTIE_PROGRAM", ROOT / "build/release/bin/sortie")).absolute()
 ENDED = ("succeeded", "failed", "stopped")
@@ -49,6 +50,7 @@ class Sortie:
         user, temporary = folder / "user", folder / "tmp"
         for path in (self.project, user, temporary):
             path.mkdir(parents=True)
+        self._sanitizers = Sanitizers(folder)
         self.env = {
             "PATH": PATH,
             "LANG": "C.UTF-8",
@@ -61,7 +63,7 @@ class Sortie:
             "XDG_DATA_HOME": str(user / ".local/share"),
             "XDG_STATE_HOME": str(user / ".local/state"),
             **MADE_UP_AWS,
-            **{name: os.environ[name] for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS") if name in os.environ},
+            **self._sanitizers.env,
         }
         self._prefix = []
         self._started = []
@@ -94,6 +96,7 @@ class Sortie:
         data = input if isinstance(input, bytes) else input.encode()
         done = subprocess.run(**self._command(args, env, cwd), input=data, capture_output=True, timeout=timeout)
         reply = Reply(done.returncode, *(text.decode(errors="surrogateescape") for text in (done.stdout, done.stderr)))
+        self._sanitizers.read(reply.err)
         if check:
             _expect(0, reply, args)
         return reply
@@ -113,7 +116,11 @@ class Sortie:
         return process
 
     def close(self):
-        """Ends every command and every run that the test left going."""
+        """Ends every command and every run that the test left going, and fails on a sanitizer's report."""
+        self._end_all()
+        self._sanitizers.check(self.home)
+
+    def _end_all(self):
         for process in self._started:
             with process:
                 if process.poll() is None:

@@ -1,0 +1,106 @@
+"""Many Sorties in one SORTIE_HOME at once."""
+
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from support.training_jobs import job_file
+
+from faults import DEPTH
+
+ROUNDS = 6 if DEPTH == "sample" else 40
+
+
+def beside(chores, launches):
+    """Repeats each chore for as long as the launches take, and returns what those return."""
+    done = threading.Event()
+
+    def repeat(chore):
+        while not done.is_set():
+            chore()
+
+    with ThreadPoolExecutor(len(chores) + 3) as pool:
+        repeating = [pool.submit(repeat, chore) for chore in chores]
+        try:
+            return [launch.result() for launch in [pool.submit(each) for each in launches]]
+        finally:
+            done.set()
+            for chore in repeating:
+                chore.result()
+
+
+def chores_of(sortie):
+    """In these tests every job succeeds, so any word of failure or damage is untrue."""
+
+    def list_runs():
+        reply = sortie("list", "--json", check=True)
+        assert reply.err == ""
+        assert [run for run in reply.json if run["state"] in ("failed", "stopped", "unknown")] == []
+
+    def ask_after_the_last():
+        reply = sortie("status", "last", "--json")
+        assert reply.status == 0 or "no runs yet" in reply.err or "removed" in reply.out, reply
+
+    def clean():
+        assert sortie.json("clean", "--all")["findings"] == []
+
+    return [list_runs, ask_after_the_last, clean, clean]
+
+
+def test_local_runs_start_once_while_others_list_and_clean(sortie):
+    sortie.write("src/note.sh", 'echo "$1" >>"$2"; echo 1 >"$SM_CHECKPOINT_DIR/step"')
+    keys = {"source_dir": "src", "command": ["sh", "note.sh", "${job_name}", sortie.project / "starts"]}
+    jobs = [sortie.job(keys), sortie.job(keys | {"sweep": {"grid": {"environment.SEED": ["1", "2"]}}}, "sweep.yaml")]
+    names = [f"job{index}" for index in range(ROUNDS)]
+    launches = [
+        lambda index=index: sortie("run", jobs[index % 2], f"job_name={names[index]}", "--detach", check=True)
+        for index in range(ROUNDS)
+    ]
+
+    beside(chores_of(sortie), launches)
+
+    for run in sortie.json("list"):
+        sortie("wait", run["id"], check=True)
+    sortie("clean", "--all", check=True)
+    expected = names[::2] + [f"{name}-{index}" for name in names[1::2] for index in (0, 1)]
+    assert sorted((sortie.project / "starts").read_text().split()) == sorted(expected)
+    assert [path.name for path in (sortie.home / "runs").iterdir()] == [".kept"]
+    assert [file.read_text() for file in sortie.home.glob("runs/.kept/*/step")] == ["1\n"] * len(expected)
+
+
+def test_sagemaker_jobs_are_sent_once_with_their_code_while_others_list_and_clean(sortie, aws):
+    sortie.enter(aws)
+    job = job_file(sortie)
+
+    beside(chores_of(sortie), [lambda: sortie("run", job, "--detach", check=True)] * ROUNDS)
+
+    assert len(aws.sagemaker.jobs) == aws.count("CreateTrainingJob") == ROUNDS
+    listed = aws.client("s3").list_objects_v2(Bucket=aws.default_bucket)["Contents"]
+    code = [each["ETag"] for each in listed if each["Key"].endswith("sourcedir.tar.gz")]
+    assert code == code[:1] * ROUNDS
+
+
+def test_many_resumes_at_once_send_each_job_once(sortie, aws):
+    sortie.enter(aws)
+    aws.before("CreateTrainingJob", lambda call: aws.expire_keys())
+    job = job_file(sortie, sweep={"grid": {"hyperparameters.seed": list(range(6))}})
+    sortie.json("run", job, "--detach", status=3)
+    aws.clear_faults()
+
+    beside([], [lambda: sortie("resume", "last", "--detach", check=True)] * 3)
+
+    assert len(aws.sagemaker.jobs) == aws.count("CreateTrainingJob") == 6
+
+
+def test_clean_spares_code_that_a_launcher_may_be_reading(sortie):
+    sortie.write("src/train.py", "")
+    sortie("run", sortie.job({"source_dir": "src", "command": ["true"]}), check=True)
+    sortie("rerun", "last", "--plan", check=True)
+    [unpacked] = sortie.home.glob("cache/sources/*")
+
+    sortie("clean", "--all", check=True)
+    assert (unpacked / "train.py").exists()
+
+    os.utime(unpacked, (0, 0))
+    sortie("clean", "--all", check=True)
+    assert list(sortie.home.glob("cache/sources/*")) == []
