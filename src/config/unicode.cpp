@@ -3,6 +3,8 @@
 #include <array>
 #include <bit>
 
+#include "base/text.hpp"
+
 namespace sortie::config {
 namespace {
 
@@ -96,6 +98,8 @@ std::string normalised_text(std::string bytes) {
   if (const auto order = utf16_order(bytes)) bytes = from_utf16(bytes, *order);
   if (bytes.starts_with("\uFEFF")) bytes.erase(0, 3);
   unify_line_ends(bytes);
+  // Files that were joined keep their marks, and libyaml would take one for an indent.
+  if (bytes.contains("\uFEFF")) bytes = replace_all(bytes, "\n\uFEFF", "\n");
   return bytes;
 }
 

@@ -34,9 +34,9 @@ constexpr Advice curly_quote_advice{
 constexpr Advice hard_space_advice{"config.non-breaking-space",
                                    "this line has a non-breaking space (U+00A0) where YAML needs a plain one",
                                    "it often comes with text copied from a web page: type the spaces again"};
-constexpr Advice invisible_advice{
-    "config.invisible-character", "an invisible character (U+200B, U+2060 or U+FEFF) starts or ends this text",
-    "it comes with text copied from a web page, or with files joined together: type the line again"};
+constexpr Advice invisible_advice{"config.invisible-character",
+                                  "an invisible character (U+200B, U+2060 or U+FEFF) starts or ends this text",
+                                  "it often comes with text copied from a web page: type the line again"};
 constexpr Advice dash_advice{"config.smart-dash", "this starts with a typographic dash, not with a hyphen",
                              "type - or -- in its place; to keep the dash, put the text in quotes"};
 constexpr Advice comment_advice{"config.syntax", "// does not start a comment in YAML or JSON",

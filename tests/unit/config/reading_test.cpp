@@ -81,6 +81,10 @@ TEST(Document, ReadsTheSameHoweverItWasSaved) {
   EXPECT_THAT([&] { read_document(folder.path()); }, FailsWith("config.unreadable-file"));
 }
 
+TEST(Document, MayBeJoinedFromFilesThatEachHaveAByteOrderMark) {
+  EXPECT_EQ(to_json(parsed("\uFEFFa:\r\n\uFEFFb: 2\r\n")), R"({"a":null,"b":2})");
+}
+
 TEST(Document, WithAMistakeIsRefusedWithItsCauseAndPlace) {
   const std::vector<std::pair<std::string, std::string>> mistakes{
       {"a:\n\tb: 1", "config.tab 2:1+1"},
@@ -88,7 +92,7 @@ TEST(Document, WithAMistakeIsRefusedWithItsCauseAndPlace) {
       {"a: “x: y”", "config.smart-quotes 1:4+2"},
       {"a:\n\u00A0\u00A0b: 1", "config.non-breaking-space 2:1+3"},
       {"a:\n  b:\u00A01\n  c: 2", "config.non-breaking-space 2:3+1"},
-      {"a: 1\n\uFEFFb: 2", "config.invisible-character 2:1+2"},
+      {"a: 1\n\u200Bb: 2", "config.invisible-character 2:1+2"},
       {"a: 1\u200B", "config.invisible-character 1:4+2"},
       {"a: [\u2013lr, 1]", "config.smart-dash 1:5+3"},
       {"[1, // one\n 2]", "config.syntax 1:5+1"},
