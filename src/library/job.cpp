@@ -79,8 +79,6 @@ Job load(const std::filesystem::path& file, const Options& options) {
 
 Job load_text(std::string text, const Options& options) {
   return perform(options, [&](launch::Backends&) {
-    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-    if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
     return job_from({.file = config::parse({"<text>", std::move(text), fs::current_path()})}, options);
   });
 }

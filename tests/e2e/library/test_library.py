@@ -88,7 +88,7 @@ def test_the_example_shows_a_mistake_with_its_place_and_a_fix(built, sortie):
 
 def test_check_returns_the_errors_that_plan_and_submit_throw(start_client, sortie):
     client = start_client()
-    client("load_text", "{command: [date], instance_cuont: 2}")
+    client("load_text", "\ufeff{command: [date], instance_cuont: 2}")
 
     assert client("check") == "job.unknown-key:1"
     assert client("plan") == client("submit") == "input job.unknown-key:1"
