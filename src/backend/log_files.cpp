@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backend/log_clock.hpp"
 #include "base/files.hpp"
 
 namespace sortie::backend {
@@ -14,11 +15,13 @@ LogPage read_log_files(const fs::path& folder, const Strings& hosts, const Value
   for (int node = 0; std::cmp_less(node, hosts.size()); ++node) {
     if (rank && node != *rank) continue;
     const std::string& host = hosts[static_cast<std::size_t>(node)];
-    const auto offset = static_cast<std::uint64_t>(cursor[host].integer());
-    std::string bytes = read_range(folder / (host + ".log"), offset, share);
-    page.cursor.set(host, offset + bytes.size());
-    page.more = page.more || bytes.size() == share;
-    if (!bytes.empty()) page.chunks.push_back({node, host, std::move(bytes)});
+    const auto read_on = [&](const std::string& name, std::size_t limit) {
+      return read_range(folder / name, static_cast<std::uint64_t>(cursor[name].integer()), limit);
+    };
+    const std::string name = host + ".log";
+    LogChunk chunk{node, host, read_on(name, share)};
+    if (chunk.bytes.empty()) continue;
+    add_to_page(page, name, std::move(chunk), read_on(name + std::string(clock_ending), clock_share(share)), share);
   }
   return page;
 }

@@ -7,6 +7,7 @@
 
 #include "backend/kubernetes/kubectl.hpp"
 #include "backend/kubernetes/stamped_lines.hpp"
+#include "backend/log_clock.hpp"
 #include "backend/log_files.hpp"
 #include "base/files.hpp"
 #include "base/parallel.hpp"
@@ -59,22 +60,31 @@ class Copy {
     if (result.exit_code != 0 && is_gone) return;
     if (result.exit_code != 0) throw tool_error(kubectl_.command(arguments), result);
 
-    const std::string lines = take_new_lines(result.out, bookmark, has_ended);
-    if (lines.empty() && !has_ended) return;
+    const LogChunk lines = take_new_lines(result.out, bookmark, has_ended);
+    if (lines.bytes.empty() && !has_ended) return;
     append(lines);
     read_.slot("containers")
         .set(id, Value::map({{"stamp", bookmark.stamp}, {"repeats", bookmark.repeats}, {"whole", has_ended}}));
     write_file(record_, config::to_json(read_));
   }
 
+  void append(const LogChunk& lines) {
+    const auto start = static_cast<std::size_t>(read_["bytes"].integer());
+    std::string clock;
+    for (const auto& [end, time] : lines.stamps) clock += backend::clock_line(start + end, time);
+    // First, so that no reader finds a line without its time.
+    append_to(log_.native() + std::string(backend::clock_ending), "clock_bytes", clock);
+    append_to(log_, "bytes", lines.bytes);
+  }
+
   /// At the recorded end: what lies past it is from a Sortie that died before it could record it, and is written again.
-  void append(const std::string& lines) {
-    Descriptor file = Descriptor::open(log_, O_WRONLY | O_CREAT);
-    const auto end = read_["bytes"].integer();
-    if (::lseek(file.number(), end, SEEK_SET) < 0) throw system_error("write", log_.native());
-    file.write(lines);
+  void append_to(const fs::path& path, std::string_view size_key, const std::string& bytes) {
+    Descriptor file = Descriptor::open(path, O_WRONLY | O_CREAT);
+    const auto end = read_[size_key].integer();
+    if (::lseek(file.number(), end, SEEK_SET) < 0) throw system_error("write", path.native());
+    file.write(bytes);
     file.close();
-    read_.set("bytes", end + static_cast<std::int64_t>(lines.size()));
+    read_.set(size_key, end + static_cast<std::int64_t>(bytes.size()));
   }
 
   Kubectl kubectl_;

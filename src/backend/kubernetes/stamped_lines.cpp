@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "backend/kubernetes/pods.hpp"
+
 namespace sortie::kubernetes {
 namespace {
 
@@ -26,23 +28,39 @@ std::vector<Line> lines_of(std::string_view stamped, bool whole) {
   return lines;
 }
 
+std::optional<Time> precise_time_of(std::string_view stamp) {
+  std::string thousandths = "000";
+  if (const auto point = stamp.find('.'); point != std::string_view::npos) {
+    const auto fraction = stamp.substr(point + 1);
+    thousandths.insert(0, fraction.substr(0, fraction.find_first_not_of("0123456789")));
+  }
+  const Milliseconds part(parse_integer(thousandths.substr(0, 3)).value_or(0));
+  return time_of(std::string(stamp)).transform([&](Time second) { return second + part; });
+}
+
 }  // namespace
 
-std::string take_new_lines(std::string_view stamped, Bookmark& bookmark, bool whole) {
+LogChunk take_new_lines(std::string_view stamped, Bookmark& bookmark, bool whole) {
   const std::vector<Line> lines = lines_of(stamped, whole);
   int seen = 0;
   auto next = std::ranges::find_if(
       lines, [&](const Line& line) { return line.stamp == bookmark.stamp && ++seen == bookmark.repeats; });
-  std::string taken;
+  LogChunk taken;
   if (next != lines.end()) {
     ++next;
   } else {
     next = std::ranges::find_if(lines, [&](const Line& line) { return line.stamp > bookmark.stamp; });
     if (next != lines.end() && !bookmark.stamp.empty())
-      taken = "sortie: the machine has rotated this log, so lines may be missing here\n";
+      taken.bytes = "sortie: the machine has rotated this log, so lines may be missing here\n";
   }
   if (next == lines.end()) return taken;
-  for (; next != lines.end(); ++next) taken.append(next->text).push_back('\n');
+  for (; next != lines.end(); ++next) {
+    taken.bytes.append(next->text).push_back('\n');
+    const auto time = precise_time_of(next->stamp);
+    if (!time) continue;
+    if (!taken.stamps.empty() && taken.stamps.back().time == *time) taken.stamps.pop_back();
+    taken.stamps.push_back({taken.bytes.size(), *time});
+  }
   bookmark = {std::string(lines.back().stamp),
               static_cast<int>(std::ranges::count(lines, lines.back().stamp, &Line::stamp))};
   return taken;

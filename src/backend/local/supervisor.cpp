@@ -12,6 +12,7 @@
 #include "backend/local/layout.hpp"
 #include "backend/local/orphans.hpp"
 #include "backend/local/port.hpp"
+#include "backend/log_clock.hpp"
 #include "backend/node_results.hpp"
 #include "base/environment.hpp"
 #include "base/error.hpp"
@@ -60,6 +61,7 @@ class Supervisor {
                 .reason = error.what() + ("\n" + error.findings().front().hint),
                 .outside_failure = true};
     }
+    tick_clocks();
     clean_up();
     return status;
   }
@@ -88,6 +90,7 @@ class Supervisor {
                           .signal_when_orphaned = SIGTERM,
                           .inherited = {nodes_lock.descriptor().number()}};
       nodes_.push_back({.host = host, .pid = spawn(command, wiring)});
+      clocks_.emplace_back(layout_.log(host));
     }
   }
 
@@ -98,6 +101,7 @@ class Supervisor {
       const timespec tick{.tv_nsec = 50'000'000};
       const int received = ::sigtimedwait(&signals_, nullptr, &tick);
       reap_nodes();
+      if (Clock::now() >= next_tick_) tick_clocks();
       if (received > 0 && received != SIGCHLD) stop("its supervisor was signalled");
       if (fs::exists(layout_.stop_request())) stop("stopped on request");
       if (Clock::now() >= time_limit) stop(fmt::format("it reached max_run ({})", human(max_run)));
@@ -107,6 +111,12 @@ class Supervisor {
       }
       if (kill_time_ && Clock::now() >= *kill_time_) kill_nodes();
     }
+  }
+
+  /// More slowly as the job grows old, which keeps the clocks of a long one small.
+  void tick_clocks() {
+    for (auto& clock : clocks_) clock.tick();
+    next_tick_ = Clock::now() + std::min<Clock::duration>((Clock::now() - began_) / 100, Seconds(2));
   }
 
   void reap_nodes() {
@@ -200,6 +210,9 @@ class Supervisor {
   sigset_t signals_{};
   ReservedPort port_;
   std::vector<Node> nodes_;
+  std::vector<backend::LogClock> clocks_;
+  Clock::time_point began_ = Clock::now();
+  Clock::time_point next_tick_;
   std::optional<std::string> stop_reason_;
   std::optional<Clock::time_point> kill_time_;
   bool killed_ = false;

@@ -58,6 +58,7 @@ std::vector<LogChunk> in_order_of_time(const Strings& streams, const std::vector
       chunks.push_back({rank_of(stream), host_of(stream), ""});
     const std::string& message = (*lines[index].event)["message"].text();
     chunks.back().bytes.append(message).append(message.ends_with('\n') ? "" : "\n");
+    chunks.back().stamps.push_back({chunks.back().bytes.size(), Time(Milliseconds(lines[index].time))});
   }
   return chunks;
 }

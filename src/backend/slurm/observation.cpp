@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backend/log_clock.hpp"
 #include "backend/slurm/site.hpp"
 #include "backend/slurm/state.hpp"
 
@@ -125,16 +126,25 @@ LogPage read_logs(const Handle& handle, const Value& cursor, std::optional<int> 
   constexpr std::size_t page_bytes = 4 << 20;
   const auto files = log_files(handle, rank);
   const std::size_t share = std::max<std::size_t>(4096, page_bytes / std::max<std::size_t>(1, files.size()));
-  Call call{{"read", std::to_string(share)}};
-  for (const auto& [name, file] : files)
-    call.words.append_range(Strings{name, file.path, std::to_string(cursor[name].integer())});
+  const std::string ending(backend::clock_ending);
+  Call call{{"read"}};
+  const auto ask_for = [&](const std::string& name, const std::string& path, std::size_t limit) {
+    call.words.append_range(Strings{name, path, std::to_string(cursor[name].integer()), std::to_string(limit)});
+  };
+  for (const auto& [name, file] : files) {
+    ask_for(name, file.path, share);
+    if (!handle.contains("log")) ask_for(name + ending, file.path + ending, backend::clock_share(share));
+  }
+  std::map<std::string, std::string> pieces;
+  for (auto& [name, bytes] : logins.at(Site::from(handle).host).ask(call).records) pieces[name] = std::move(bytes);
   LogPage page{.cursor = cursor};
-  for (auto& [name, bytes] : logins.at(Site::from(handle).host).ask(call).records) {
-    const int node = files.at(name).rank;
-    page.cursor.set(name, static_cast<std::size_t>(cursor[name].integer()) + bytes.size());
-    page.more = page.more || bytes.size() == share;
+  for (const auto& [name, file] : files) {
     // Not the machine's name, which changes from one attempt to the next.
-    page.chunks.push_back({node, fmt::format("node-{}", node), std::move(bytes)});
+    LogChunk chunk{.rank = file.rank,
+                   .host = fmt::format("node-{}", file.rank),
+                   .bytes = std::move(pieces[name]),
+                   .is_error_stream = name.ends_with(".err")};
+    backend::add_to_page(page, name, std::move(chunk), pieces[name + ending], share);
   }
   return page;
 }

@@ -41,6 +41,18 @@ free_port() {
   echo $port
 }
 
+# The clock of each node's log, as backend/log_clock.hpp describes it. It ticks more slowly as the job grows old.
+declare -A logged
+next_tick=0
+tick_clocks() {
+  local log size time
+  next_tick=$((SECONDS + (SECONDS < 500 ? SECONDS / 100 : 5)))
+  while read -r log size time; do
+    [[ ! $log || $size == "${logged[$log]:-0}" ]] || echo "$size $time" >>"$log.times"
+    logged[${log:-none}]=$size
+  done <<<"$(LC_ALL=C stat --format='%n %s %.3Y' logs/node-*.{log,err})"
+} 2>/dev/null
+
 step_lives() { kill -0 "$step" 2>/dev/null; }
 
 watch_step() {
@@ -51,6 +63,7 @@ watch_step() {
       record_progress
       next_record=$((SECONDS + 60))
     fi
+    ((SECONDS < next_tick)) || tick_clocks
     if [[ -e stop ]]; then
       cause=stop
     elif ((used_before + SECONDS >= max_run)); then
@@ -95,6 +108,7 @@ while step_lives; do sleep 0.1; done
 wait "$step"
 code=$?
 record_progress
+tick_clocks
 
 # srun gives the highest code of all, which may be that of a node that it ended itself.
 ((code != 0)) && [[ -L results/first-failure ]] && code=$(readlink results/first-failure)

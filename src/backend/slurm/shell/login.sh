@@ -178,13 +178,11 @@ call_adopt() {
   say log "${log%%$'\n'*}"
 }
 
-# read LIMIT (NAME FILE OFFSET)...
+# read (NAME FILE OFFSET LIMIT)...
 call_read() {
-  local limit=$1
-  shift
   while (($#)); do
-    send "$1" "$2" "$3" "$limit"
-    shift 3
+    send "$1" "$2" "$3" "$4"
+    shift 4
   done
   return 0
 }

@@ -26,7 +26,7 @@ TEST(StampedLines, ComeOnceEachHoweverTheLogIsCutAndStampsRepeatOrGoBack) {
       }
       std::string answer;
       for (const auto& [second, text] : log) answer += second >= since ? stamp(second) + " " + text : "";
-      taken += take_new_lines(answer + stamp(clock) + " unfinish", bookmark, false);
+      taken += take_new_lines(answer + stamp(clock) + " unfinish", bookmark, false).bytes;
       if (!log.empty()) since = log.back().first - 5;
     }
     ASSERT_EQ(taken, expected);
@@ -36,8 +36,21 @@ TEST(StampedLines, ComeOnceEachHoweverTheLogIsCutAndStampsRepeatOrGoBack) {
 TEST(StampedLines, SaySoWhenTheirPlaceWasRotatedAway) {
   Bookmark bookmark{stamp(1), 1};
 
-  EXPECT_EQ(take_new_lines(stamp(2) + " later", bookmark, true),
+  EXPECT_EQ(take_new_lines(stamp(2) + " later", bookmark, true).bytes,
             "sortie: the machine has rotated this log, so lines may be missing here\nlater\n");
+}
+
+TEST(StampedLines, KeepTheirTimesToTheMillisecond) {
+  Bookmark bookmark;
+
+  const LogChunk taken =
+      take_new_lines("1970-01-01T00:00:01.5Z a\n1970-01-01T01:00:02.012999+01:00 bc\n", bookmark, true);
+
+  ASSERT_EQ(taken.stamps.size(), 2);
+  EXPECT_EQ(taken.stamps[0].end, 2);
+  EXPECT_EQ(taken.stamps[0].time, Time(Milliseconds(1500)));
+  EXPECT_EQ(taken.stamps[1].end, 5);
+  EXPECT_EQ(taken.stamps[1].time, Time(Milliseconds(2012)));
 }
 
 }  // namespace
