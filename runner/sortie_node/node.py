@@ -14,6 +14,7 @@ from .devices import count_devices
 from .environment import for_script
 from .job import Job
 from .launch import Launch, runner_command
+from .masking import hide
 from .outcome import (
     STOPPED_CODE,
     CannotStart,
@@ -113,6 +114,7 @@ def _prepare(spec: Spec, cluster: Cluster) -> Job:
         from .aws_secrets import fetch_secrets
 
         os.environ.update(fetch_secrets(spec.aws_secrets, spec.region or ""))
+    hide([*spec.masked, *(os.environ.get(name, "") for name in spec.secrets)])
     variables = {**os.environ, **{name: cluster.fill(value) for name, value in spec.environment.items()}}
     job = Job(spec, cluster, folders, count_devices(cluster.instance_type, variables), choose_start(spec))
     if not os.path.isdir(job.working_folder):

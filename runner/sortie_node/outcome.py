@@ -11,8 +11,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from .files import write_text
+from .masking import masked
 
 FAILURE_LIMIT = 1024  # SageMaker returns this much of output/failure
+FAILURE_READ = 1 << 20
 UNREADY_CODE = 3
 STOPPED_CODE = 128 + signal.SIGTERM
 
@@ -71,7 +73,7 @@ def shell_code(code: int) -> int:
 def say(message: str) -> None:
     """One of the runner's own lines. Never pass the value of a variable or an argument."""
     with suppress(OSError):
-        os.write(2, f"sortie: {message}\n".encode(errors="replace"))
+        os.write(2, masked(f"sortie: {message}\n".encode(errors="replace")))
 
 
 def forget_last_attempt(output: str) -> None:
@@ -83,9 +85,9 @@ def forget_last_attempt(output: str) -> None:
 def record(ending: Ending, output: str, host: str, rank: int) -> None:
     failure = os.path.join(output, "failure")
     detail = ending.detail
+    scripts_own = _take_failure(failure)
     files = {}
     if ending.outcome in ("failed", "unready"):
-        scripts_own = _read_failure(failure)
         if scripts_own:
             detail = f"{scripts_own}\n{detail}"
         else:
@@ -110,7 +112,16 @@ def record(ending: Ending, output: str, host: str, rank: int) -> None:
             say(f"could not write {os.path.basename(path)}: {from_os_error(error)}")
 
 
-def _read_failure(path: str) -> str:
-    with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
-        return file.read(FAILURE_LIMIT).strip()
-    return ""
+def _take_failure(path: str) -> str:
+    """What the script wrote. Secrets are masked in the file too, since SageMaker shows it."""
+    try:
+        with open(path, "rb") as file:
+            written = file.read(FAILURE_READ)
+    except OSError:
+        return ""
+    shown = masked(written)
+    text = shown.decode(errors="replace")
+    if shown != written:
+        with suppress(OSError):
+            write_text(path, text)
+    return text[:FAILURE_LIMIT].strip()

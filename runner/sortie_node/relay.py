@@ -1,4 +1,4 @@
-"""Passing a process's output on to ours, byte for byte, while watching it for the cause of a failure."""
+"""Passing a process's output on to ours, byte for byte but for secrets, while watching it for the cause of a failure."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import subprocess
 import threading
 import time
 
+from .masking import Masker
 from .processes import die_with_parent
 from .tracebacks import Watcher
 
@@ -77,15 +78,17 @@ class Output:
     def _pump(self, source: int, destination: int, watcher: Watcher) -> None:
         readable = select.poll()
         readable.register(source, select.POLLIN)
+        masker = Masker()
         held, held_since = b"", 0.0
-        while True:
+        ended = False
+        while not ended:
             wait = LINE_WAIT_MS - (time.monotonic() - held_since) * 1000
             if held and (wait <= 0 or len(held) >= CHUNK or not readable.poll(wait)):
                 self._write(destination, held)
                 held = b""
             chunk = os.read(source, CHUNK)
-            if not chunk:
-                break
+            ended = not chunk
+            chunk = masker.feed(chunk, last=ended)
             watcher.feed(chunk)
             lines, newline, rest = (held + chunk).rpartition(b"\n")
             self._write(destination, lines + newline)

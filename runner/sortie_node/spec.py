@@ -54,6 +54,8 @@ class Spec:
         self.framework_parameters: dict[str, Any] = fields.get("framework_parameters") or {}
         self.environment: dict[str, Any] = fields.get("environment") or {}
         self.aws_secrets: dict[str, dict[str, Any]] = fields.get("aws_secrets") or {}
+        self.secrets: list[str] = fields.get("secrets") or []
+        self.masked: list[str] = fields.get("masked") or []
         distribution = fields.get("distribution") or {}
         # A command runs once on each node, and starts its own ranks.
         self.distribution: str = "none" if self.start["kind"] == "command" else distribution.get("kind", "none")

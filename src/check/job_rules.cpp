@@ -5,7 +5,6 @@
 #include <array>
 #include <cctype>
 
-#include "check/exposed_secrets.hpp"
 #include "check/rule.hpp"
 #include "config/path.hpp"
 #include "config/surprises.hpp"
@@ -13,6 +12,7 @@
 #include "contract/arguments.hpp"
 #include "job/channel.hpp"
 #include "job/distribution.hpp"
+#include "job/exposed_secrets.hpp"
 
 namespace sortie::check {
 namespace {
@@ -185,7 +185,7 @@ void arguments_fit(const Job& job, const Facts&, Report& report) {
 }
 
 void secrets_are_not_in_the_open(const Job& job, const Facts&, Report& report) {
-  for (const auto& [key, value] : exposed_secrets(job.document)) {
+  for (const auto& [key, value] : job::exposed_secrets(job.document)) {
     report.add(
         {key, "this looks like a secret, and here it is stored with the run and shown to whoever may describe the job",
          "name it under secrets instead"});

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "check/exposed_secrets.hpp"
+#include "job/exposed_secrets.hpp"
 
 namespace sortie::cli {
 namespace {
@@ -48,7 +48,7 @@ std::string without_secrets(std::string_view line) {
       const auto start = line.find_first_not_of("\"' ", sign + 1);
       if (start == std::string::npos || line.substr(start).starts_with("${")) continue;
       const auto length = std::min(line.find_first_of("\"' ,}", start), line.size()) - start;
-      if (check::looks_secret(name, std::string(line.substr(start, length)))) shown.replace(start, length, length, '*');
+      if (job::looks_secret(name, std::string(line.substr(start, length)))) shown.replace(start, length, length, '*');
     }
   }
   return shown;

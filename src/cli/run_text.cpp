@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "config/python_text.hpp"
+#include "job/exposed_secrets.hpp"
 #include "launch/observe.hpp"
 
 namespace sortie::cli {
@@ -33,7 +34,9 @@ void print_members(const Run& run, const Status& status, Console& console) {
 std::string varied_text(const Value& varied) {
   Strings pairs;
   for (const auto& entry : varied.entries()) pairs.push_back(entry.key + "=" + config::python_str(entry.value));
-  return join(pairs, " ");
+  std::string text = join(pairs, " ");
+  for (const auto& [key, secret] : job::secrets_among(varied)) text = replace_all(text, secret, "********");
+  return text;
 }
 
 Exit exit_for(const Status& status) {

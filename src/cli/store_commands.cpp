@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "check/exposed_secrets.hpp"
 #include "cli/finding_text.hpp"
 #include "cli/run_text.hpp"
 #include "config/json.hpp"
+#include "job/exposed_secrets.hpp"
 #include "launch/clean.hpp"
 #include "launch/difference.hpp"
 #include "launch/observe.hpp"
@@ -56,7 +56,7 @@ Exit diff(const Arguments& arguments, Console& console) {
     return Exit::fine;
   }
   for (const Run& run : {first, second}) {
-    for (auto& [key, secret] : check::exposed_secrets(run.job()["job"])) console.hide(std::move(secret));
+    for (auto& [key, secret] : job::exposed_secrets(run.job()["job"])) console.hide(std::move(secret));
   }
   const auto cell = [](const Value& value) { return value.is_null() ? "-" : config::to_json(value); };
   std::vector<Strings> rows{{"", first.id, second.id}};

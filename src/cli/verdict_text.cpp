@@ -1,7 +1,7 @@
 #include "cli/verdict_text.hpp"
 
-#include "check/exposed_secrets.hpp"
 #include "cli/finding_text.hpp"
+#include "job/exposed_secrets.hpp"
 
 namespace sortie::cli {
 namespace {
@@ -20,7 +20,7 @@ Exit print_all(Value plan, const Findings& findings, std::string_view after_erro
 }  // namespace
 
 void hide_secrets(const launch::Draft& draft, Console& console) {
-  for (auto& [key, secret] : check::exposed_secrets(draft.job().document)) console.hide(std::move(secret));
+  for (auto& [key, secret] : job::exposed_secrets(draft.job().document)) console.hide(std::move(secret));
 }
 
 void print_findings(const Findings& findings, Console& console) {

@@ -10,4 +10,5 @@ add_custom_command(
           ${CMAKE_COMMAND} -E tar cf ${CMAKE_CURRENT_BINARY_DIR}/runner.pyz --format=zip --mtime=2000-01-01 ${runner_files}
   WORKING_DIRECTORY ${runner_folder}
   DEPENDS ${runner_paths})
+sortie_embed(contract sortie::contract setup_masker mask_setup.sh)
 sortie_embed(contract sortie::contract runner_archive ${CMAKE_CURRENT_BINARY_DIR}/runner.pyz)

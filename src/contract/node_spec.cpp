@@ -3,9 +3,14 @@
 #include "config/json.hpp"
 #include "contract/arguments.hpp"
 #include "job/distribution.hpp"
+#include "job/exposed_secrets.hpp"
 #include "job/late_values.hpp"
 
 namespace sortie::contract {
+
+/// The bytes of mask_setup.sh.
+std::string_view setup_masker();
+
 namespace {
 
 // As long as SageMaker's toolkit waits for the other hosts' names.
@@ -67,6 +72,18 @@ Named<std::string> environment_of(const Job& job, const Placement& placement) {
   return environment;
 }
 
+Strings secret_names(const Job& job) {
+  Strings names;
+  for (const auto& [name, secret] : job.secrets) names.push_back(name);
+  return names;
+}
+
+Strings token_like_texts(const Job& job) {
+  Strings texts;
+  for (const auto& [key, text] : job::exposed_secrets(job.document)) texts.push_back(text);
+  return texts;
+}
+
 Value runner_config(const Job& job, const Code& code, const Placement& placement, const NodeSpec& node) {
   const Folders& folders = placement.folders;
   Value environment = Value::map();
@@ -82,6 +99,8 @@ Value runner_config(const Job& job, const Code& code, const Placement& placement
       {"hyperparameters", script_hyperparameters(job)},
       {"framework_parameters", framework_parameters(job)},
       {"environment", environment},
+      {"secrets", secret_names(job)},
+      {"masked", token_like_texts(job)},
       {"distribution", distribution_of(job)},
       {"requirements", code.requirements},
       {"bundle", code.travels() ? Value(placement.bundle) : Value()},
@@ -139,7 +158,14 @@ std::vector<bundle::GeneratedFile> runner_files(const NodeSpec& node) {
         R"sh([ -z "${BASH_VERSION-}" ] || trap 'echo "sortie: setup got code $? from: $BASH_COMMAND" >&2' ERR)sh";
     // A function keeps the runner's arguments from scripts that are sourced, such as conda's `activate`.
     const std::string function = "job_setup() {\n" + report + "\n" + join(node.setup, "\n") + "\n}\n";
-    files.push_back({"setup.sh", "set -e\n" + function + "job_setup\nexec \"$@\"\n"});
+    std::string call = "job_setup\n";
+    if (const Strings secrets = node.runner_config["secrets"].texts(); !secrets.empty()) {
+      files.push_back({"mask_setup.sh", std::string(setup_masker())});
+      const std::string under_bash = R"sh([ -z "${BASH_VERSION-}" ] || )sh";
+      call = under_bash + R"sh(. "${0%/*}/mask_setup.sh" )sh" + shell_words(secrets) + "\n" + call + under_bash +
+             "sortie_end_masking\n";
+    }
+    files.push_back({"setup.sh", "set -e\n" + function + call + "exec \"$@\"\n"});
   }
   return files;
 }

@@ -8,13 +8,13 @@
 
 #include "aws/session.hpp"
 #include "base/error.hpp"
-#include "check/exposed_secrets.hpp"
 #include "check/verdict.hpp"
 #include "config/merge.hpp"
 #include "config/path.hpp"
 #include "config/resolve.hpp"
 #include "contract/git_keys.hpp"
 #include "hyperpod/programs.hpp"
+#include "job/exposed_secrets.hpp"
 #include "job/late_values.hpp"
 #include "recipe/tokens.hpp"
 
@@ -96,7 +96,7 @@ Value resolve_settings(const Composition& composition, Findings& findings) {
 
 void add_environment(Settings& settings, Translation& translation) {
   for (const Value given = settings.take("env_vars", Kind::map); const auto& entry : given.entries()) {
-    if (entry.value.is_text() && check::looks_secret(entry.key, entry.value.text())) {
+    if (entry.value.is_text() && job::looks_secret(entry.key, entry.value.text())) {
       settings.job().slot("secrets").set(entry.key, Value::map());
       translation.secrets.emplace_back(entry.key, entry.value.text());
     } else {
@@ -195,7 +195,7 @@ Strings tokens_in(const Invocation& invocation) {
     const auto equals = word.find('=');
     if (equals == std::string::npos) continue;
     const std::string value = word.substr(equals + 1);
-    if (!value.contains("${") && check::looks_secret(word.substr(0, equals), value)) tokens.push_back(value);
+    if (!value.contains("${") && job::looks_secret(word.substr(0, equals), value)) tokens.push_back(value);
   }
   return tokens;
 }
@@ -206,7 +206,7 @@ Strings tokens_in(const Composition& composition) {
     if (section.key == "recipes") continue;
     Value settings = Value::map({{section.key, section.value}});
     job::rewrite_texts(settings, [&](const std::string& text, const std::string& key) {
-      if (!text.contains("${") && check::looks_secret(key, text)) tokens.push_back(text);
+      if (!text.contains("${") && job::looks_secret(key, text)) tokens.push_back(text);
       return text;
     });
   }

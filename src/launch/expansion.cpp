@@ -58,7 +58,7 @@ void Expansion::expand(Value& document, Findings& findings) {
   } else if (const Job job = first_look(document); job.document.contains("training_recipe")) {
     recipe_.emplace(document, job, *progress_, findings);
     secrets_ = recipe_->recipe().tokens().values();
-    recipe_->conceal_tokens(document);
+    recipe_->conceal_tokens(document, findings);
     plain_ = document;
     recipe_->make_plain(plain_, job, aws::find_region(job.region.value_or(""), job.document["profile"].text()),
                         findings);

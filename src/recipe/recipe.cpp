@@ -143,6 +143,22 @@ void remove_key(Value& recipe, const Value& written, Findings& findings) {
                       .position = written.position()});
 }
 
+bool holds_token(const Value& resolved) {
+  return Tokens::are_in(resolved.text()) || std::ranges::any_of(resolved.items(), holds_token) ||
+         std::ranges::any_of(resolved.entries(), holds_token, &Value::Entry::value);
+}
+
+/// A stored job's `vars` no longer hold the secrets, so what took one from there must name its variable.
+void pin_tokens_from_vars(Value& written, const Value& resolved, const Tokens& tokens) {
+  if (written.text().contains("${vars") && holds_token(resolved)) {
+    written = job::unresolved(tokens.reveal_references(resolved));
+    return;
+  }
+  for (const auto& key : written.keys()) pin_tokens_from_vars(written.slot(key), resolved[key], tokens);
+  for (std::size_t index = 0; index < written.items().size(); ++index)
+    pin_tokens_from_vars(written.mutable_items()[index], resolved.item(index), tokens);
+}
+
 }  // namespace
 
 Recipe::Recipe(Found found, const Changes& changes, Findings& findings)
@@ -180,13 +196,7 @@ Value Recipe::readable() const { return job::readable(tokens_.reveal_references(
 Value Recipe::merged() const {
   Value content = found_.content;
   tokens_.conceal(content);
-  // The stored job's `vars` no longer hold the value.
-  for (const Token& token : tokens_.all()) {
-    Value* written = find_slot(content, token.key);
-    const std::string reference = "${oc.env:" + token.variable + "}";
-    if (written != nullptr && written->text().contains("${vars.") && !written->text().contains(reference))
-      *written = reference;
-  }
+  pin_tokens_from_vars(content, resolved_, tokens_);
   return content;
 }
 

@@ -80,6 +80,15 @@ void check_hardware(const Subject& subject, Findings& findings) {
            needed == "gpu" ? "use a p or g type, such as ml.p5.48xlarge" : "use a trn type, such as ml.trn1.32xlarge"});
 }
 
+void declare_secret(Value& document, const std::string& variable) {
+  if (document["secrets"].is_list()) {
+    if (!std::ranges::contains(document["secrets"].texts(), variable)) document.slot("secrets").push(variable);
+  } else if (document["secrets"].is_null() ||
+             (document["secrets"].is_map() && !document["secrets"].contains(variable))) {
+    document.slot("secrets").set(variable, Value::map());
+  }
+}
+
 void declare_tokens(Value& document, const Subject& subject, const Program& program, Findings& findings) {
   for (const Token& token : subject.recipe.tokens().all()) {
     if (program.is_the_images_own()) {
@@ -92,12 +101,7 @@ void declare_tokens(Value& document, const Subject& subject, const Program& prog
     }
     const bool is_declared =
         std::ranges::any_of(subject.job.secrets, [&](const auto& secret) { return secret.first == token.variable; });
-    if (is_declared || document["environment"].contains(token.variable)) continue;
-    if (document["secrets"].is_list()) {
-      document.slot("secrets").push(token.variable);
-    } else if (document["secrets"].is_null() || document["secrets"].is_map()) {
-      document.slot("secrets").set(token.variable, Value::map());
-    }
+    if (!is_declared && !document["environment"].contains(token.variable)) declare_secret(document, token.variable);
   }
 }
 
@@ -135,18 +139,33 @@ RecipeJob::RecipeJob(const Value& document, const Job& job, Progress& progress, 
     : recipe_(find_named(document, job, progress),
               {document["recipe_overrides"], job.document["recipe_deletions"], document["vars"]}, findings) {}
 
-void RecipeJob::conceal_tokens(Value& document) const {
+void RecipeJob::conceal_tokens(Value& document, Findings& findings) {
   for (const char* key : {"training_recipe", "recipe_overrides"}) {
     if (document[key].is_map()) recipe_.tokens().conceal(document.slot(key));
   }
   if (const Value given = document["training_recipe"]; remote::is_web_address(given.text())) {
     document.set("training_recipe", remote::shown_url(given.text())).place(given.position());
   }
-  if (!document.contains("vars")) return;
-  for (const auto& secret : recipe_.tokens().values()) {
-    job::rewrite_texts(document.slot("vars"),
-                       [&](const std::string& text, const std::string&) { return text == secret ? "********" : text; });
+  const Tokens& tokens = recipe_.tokens();
+  for (const Value environment = document["environment"]; const auto& entry : environment.entries()) {
+    if (std::string text = entry.value.text(); tokens.mask_in(text) == nullptr) continue;
+    copies_.emplace_back(entry.key, entry.value.text());
+    document.slot("environment").erase(entry.key);
+    declare_secret(document, entry.key);
   }
+  job::rewrite_texts(document, [&](std::string text, const std::string& key) {
+    if (is_within(key, "vars") && tokens.has_part(text)) return std::string("********");
+    const Token* token = tokens.mask_in(text);
+    const auto is_in = [&](const char* part) { return is_within(key, part); };
+    if (token == nullptr || std::ranges::any_of(std::array{"vars", "targets", "sweep", "fallback"}, is_in)) return text;
+    findings.push_back({.code = "secret.copied",
+                        .key = key,
+                        .message = fmt::format("this holds the secret of recipe.{}, which would be stored and sent as "
+                                               "plain text",
+                                               token->key),
+                        .hint = fmt::format("read it from the variable {} on the node", token->variable)});
+    return text;
+  });
 }
 
 void RecipeJob::make_plain(Value& document, Job job, const std::optional<std::string>& region, Findings& findings) {
@@ -218,6 +237,9 @@ void RecipeJob::add_secrets(Job& job) const {
     const auto& tokens = recipe_.tokens().all();
     if (const auto token = std::ranges::find(tokens, name, &Token::variable); token != tokens.end())
       secret.value = token->value;
+    if (const auto copy = std::ranges::find(copies_, name, [](const auto& each) { return each.first; });
+        copy != copies_.end())
+      secret.value = copy->second;
   }
 }
 

@@ -24,8 +24,9 @@ class RecipeJob {
   /// there is no such recipe.
   RecipeJob(const Value& document, const Job& job, Progress& progress, Findings& findings);
 
-  /// Takes the recipe's secrets out of the user's own text.
-  void conceal_tokens(Value& document) const;
+  /// Takes the recipe's secrets out of the user's own text. A variable that holds one becomes a secret itself, and any
+  /// other key that would send one is an error.
+  void conceal_tokens(Value& document, Findings& findings);
   /// Rewrites the document as a plain job. An input Error when the recipe cannot start on the job's back end.
   void make_plain(Value& document, Job job, const std::optional<std::string>& region, Findings& findings);
   /// Saves the recipe, into the plain job's document or as files, with `late_values` filled in.
@@ -45,6 +46,7 @@ class RecipeJob {
 
  private:
   Recipe recipe_;
+  Named<std::string> copies_;  ///< variables of the job that held a token, and are now its secrets
   Route route_;
   Value row_;
   std::optional<contract::RepositoryCode> repository_;

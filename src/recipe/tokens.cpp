@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "check/exposed_secrets.hpp"
 #include "config/path.hpp"
+#include "job/exposed_secrets.hpp"
 #include "job/late_values.hpp"
 
 namespace sortie::recipe {
@@ -32,15 +32,15 @@ std::optional<std::string> variable_in(std::string_view text) {
 bool is_secret(const std::string& key, const std::string& text) {
   // Two public recipes write "no token" as the text None.
   if (text.empty() || text == "None" || text == "???" || text.contains('\x01') || text.contains('\0')) return false;
-  return key.ends_with("access_token") || check::looks_secret(key, text);
+  return key.ends_with("access_token") || job::looks_secret(key, text);
 }
 
 /// The words of a longer text, such as a shell line or a URL, that are tokens by their form.
 Strings tokens_within(std::string text) {
-  if (!check::may_hold_token(text)) return {};
+  if (!job::may_hold_token(text)) return {};
   std::ranges::replace_if(text, [](char c) { return !is_made_of_alnum({&c, 1}, "_-"); }, ' ');
   Strings words = split(text, ' ');
-  std::erase_if(words, [](const std::string& word) { return !check::looks_secret("", word); });
+  std::erase_if(words, [](const std::string& word) { return !job::looks_secret("", word); });
   return words;
 }
 
@@ -52,7 +52,7 @@ Strings secret_variables_within(std::string_view text) {
     const auto name = variable_in(text.substr(at, text.find('}', at) - at + 1));
     if (!name || before.ends_with('\\') || std::ranges::count(before, '{') != std::ranges::count(before, '}')) continue;
     // A stored job has RECIPE_TOKEN_2 and so on for what `tokens_within` found.
-    if (name->starts_with("RECIPE_TOKEN_") || check::looks_secret(*name, "any long value")) names.push_back(*name);
+    if (name->starts_with("RECIPE_TOKEN_") || job::looks_secret(*name, "any long value")) names.push_back(*name);
   }
   return names;
 }
@@ -81,8 +81,9 @@ void Tokens::take_from(Value& recipe, bool is_resolved) {
     return variable ? mark_for(*variable) : text;
   });
   job::rewrite_texts(recipe, [&](std::string text, const std::string& key) {
-    if (is_resolved || is_secret(key, text)) return text;
+    if (is_secret(key, text)) return text;
     for (const auto& word : tokens_within(text)) token_for(config::child_key(key, "token"), word);
+    if (is_resolved) return text;
     for (const auto& variable : secret_variables_within(text)) {
       if (!std::ranges::contains(tokens_, variable, &Token::variable)) tokens_.push_back({key, variable});
       text = replace_all(text, reference_to(variable), mark_for(variable));
@@ -117,6 +118,25 @@ void Tokens::conceal(Value& unresolved) const {
     return is_secret(key, text) && !text.contains("${") ? reference_to(variable_for(key)) : text;
   });
 }
+
+const Token* Tokens::mask_in(std::string& text) const {
+  const Token* found = nullptr;
+  for (const Token& token : tokens_) {
+    if (!token.value || !is_distinctive(token) || !text.contains(*token.value)) continue;
+    text = replace_all(text, *token.value, "********");
+    found = &token;
+  }
+  return found;
+}
+
+bool Tokens::has_part(const std::string& text) const {
+  return std::ranges::any_of(tokens_, [&](const Token& token) {
+    // Half, so that a plain word is not taken for a part.
+    return token.value && token.value->contains(text) && 2 * text.size() >= token.value->size();
+  });
+}
+
+bool Tokens::are_in(const std::string& resolved) { return resolved.contains('\x01'); }
 
 Strings Tokens::values() const {
   Strings found;

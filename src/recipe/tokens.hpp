@@ -26,6 +26,12 @@ class Tokens {
   [[nodiscard]] Value reveal_references(Value recipe) const;
   /// For unresolved text that is shown or stored: each secret becomes `${oc.env:NAME}`.
   void conceal(Value& unresolved) const;
+  /// For a text outside the recipe: each secret becomes asterisks. Returns one that it held, or null.
+  const Token* mask_in(std::string& text) const;
+  /// Whether the text is a secret, or enough of one to have been spliced into it.
+  [[nodiscard]] bool has_part(const std::string& text) const;
+  /// Whether a text of the resolved recipe holds a mark.
+  static bool are_in(const std::string& resolved);
 
   [[nodiscard]] const std::vector<Token>& all() const { return tokens_; }
   [[nodiscard]] Strings values() const;

@@ -104,6 +104,13 @@ Status tear_down(const SubmittedRun& job, const Sighting& seen, Status end) {
   return end;
 }
 
+/// The finished pods stay, but need their secrets no more. If this fails, `clean` removes them with the rest.
+void delete_secret(const Value& handle) {
+  if (!std::ranges::contains(handle["companions"].texts(), "secrets")) return;
+  std::ignore = Kubectl::of(handle).attempt(
+      {"delete", "secrets", selector_of({handle["run"].text()}), "--ignore-not-found", "--wait=false"});
+}
+
 Status as_stopped(Status status) {
   status.state = State::stopped;
   status.reason = "stopped on request";
@@ -184,6 +191,7 @@ Status settle(const SubmittedRun& job, const Sighting& seen, bool explain) {
   Status status = verdict(seen, job.handle, now());
   const bool went_wrong = status.state == State::failed || status.state == State::stopped;
   if (went_wrong && has_live_pods(seen) && !is_adopted(job.handle)) return tear_down(job, seen, std::move(status));
+  if (has_ended(status.state)) delete_secret(job.handle);
   const bool waits = status.state == State::queued || status.state == State::starting;
   if (explain && waits && status.reason.empty()) status.reason = latest_warning(job.handle, seen);
   return status;

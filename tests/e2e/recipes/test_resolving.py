@@ -29,6 +29,7 @@ token = recipe["model"].pop("hf_access_token")
 print(json.dumps({"recipe": recipe, "reversed_token": token and token[::-1]}))
 """
 TOKEN = "made-up-token-123"
+HUB_TOKEN = "hf_" + "madeUp" * 6
 
 
 @pytest.fixture
@@ -194,6 +195,49 @@ def test_a_token_reaches_the_script_and_nothing_else(sortie, job, stored_bytes, 
     assert seen_by_script(run)["reversed_token"] == TOKEN[::-1]
     assert not any(TOKEN in str(reply) for reply in (run, *others))
     assert TOKEN.encode() not in stored_bytes()
+
+
+@pytest.mark.parametrize(
+    ("model", "variables"),
+    [
+        ({"hf_access_token": "${vars.key}"}, {"key": HUB_TOKEN, "url": f"https://{HUB_TOKEN}@host"}),
+        ({"hf_access_token": HUB_TOKEN[:3] + "${vars.rest}"}, {"rest": HUB_TOKEN[3:]}),
+        ({"mirror": "https://${vars.key}@host"}, {"key": HUB_TOKEN}),
+        ({"mirror": "${vars.url}"}, {"url": f"https://{HUB_TOKEN}@host"}),
+    ],
+)
+def test_a_token_that_is_spliced_in_through_vars_is_not_shown_or_stored(sortie, job, stored_bytes, model, variables):
+    file = job(recipe_overrides={"model": model}, vars=variables)
+
+    said = [sortie(command, file, "--json", check=True) for command in ("plan", "run")]
+
+    [secret] = said[0].json["job"]["secrets"]
+    again = sortie.json("rerun", "last", "--plan", env={secret: HUB_TOKEN})
+    assert again["recipe"]["model"] == said[0].json["recipe"]["model"]
+    assert not any(HUB_TOKEN[3:] in str(reply) for reply in said)
+    assert HUB_TOKEN[3:].encode() not in stored_bytes()
+
+
+def test_a_token_that_is_copied_into_a_variable_becomes_a_secret(sortie, job, stored_bytes):
+    sortie.write("save.py", "import os; print(os.environ['HUB'][::-1])")
+    keys = {"recipe_overrides": {"model": {"hf_access_token": "${vars.key}"}}, "vars": {"key": TOKEN}}
+    file = job(**keys, environment={"HUB": "Bearer ${vars.key}"})
+
+    plan, run = sortie("plan", file, "--json", check=True), sortie("run", file, check=True)
+
+    assert f"Bearer {TOKEN}"[::-1] in run.out
+    assert TOKEN not in f"{plan}{run}"
+    assert TOKEN.encode() not in stored_bytes()
+
+
+def test_a_token_that_is_copied_into_any_other_key_is_refused(sortie, job):
+    file = job(recipe_overrides={"model": {"hf_access_token": TOKEN}}, args=[f"--login={TOKEN}"])
+
+    reply = sortie("plan", file, "--json")
+
+    errors = [(each["code"], each["key"]) for each in reply.json["findings"] if each["severity"] == "error"]
+    assert errors == [("secret.copied", "args[0]")]
+    assert TOKEN not in str(reply)
 
 
 def test_a_token_in_the_recipes_file_is_not_shown(sortie):

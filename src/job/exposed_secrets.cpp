@@ -1,11 +1,11 @@
-#include "check/exposed_secrets.hpp"
+#include "job/exposed_secrets.hpp"
 
 #include <algorithm>
 #include <array>
 
 #include "config/path.hpp"
 
-namespace sortie::check {
+namespace sortie::job {
 namespace {
 
 constexpr std::array secret_endings{"token",   "secret",     "password",   "passwd",     "apikey",
@@ -22,9 +22,9 @@ bool has_secret_name(std::string_view key) {
   });
 }
 
-void collect(const Value& value, const std::string& key, Named<std::string>& found) {
+void collect_secrets(const Value& value, const std::string& key, Named<std::string>& found) {
   if (looks_secret(key, value.text())) found.emplace_back(key, value.text());
-  for (const auto& entry : value.entries()) collect(entry.value, config::child_key(key, entry.key), found);
+  for (const auto& entry : value.entries()) collect_secrets(entry.value, config::child_key(key, entry.key), found);
 }
 
 }  // namespace
@@ -45,10 +45,16 @@ bool may_hold_token(std::string_view text) {
   return std::ranges::any_of(token_prefixes, [&](std::string_view prefix) { return text.contains(prefix); });
 }
 
-Named<std::string> exposed_secrets(const Value& document) {
+Named<std::string> secrets_among(const Value& map) {
   Named<std::string> found;
-  for (const char* key : {"environment", "hyperparameters"}) collect(document[key], key, found);
+  for (const auto& entry : map.entries()) collect_secrets(entry.value, entry.key, found);
   return found;
 }
 
-}  // namespace sortie::check
+Named<std::string> exposed_secrets(const Value& document) {
+  Named<std::string> found;
+  for (const char* key : {"environment", "hyperparameters"}) collect_secrets(document[key], key, found);
+  return found;
+}
+
+}  // namespace sortie::job
