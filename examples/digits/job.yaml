@@ -5,6 +5,9 @@ hyperparameters:
   lr: 0.01
 distribution: torchrun
 instance_count: 2
+metric_definitions:
+  - {Name: loss, Regex: 'loss=(\S+)'}
+  - {Name: accuracy, Regex: 'accuracy=(\S+)'}
 targets:
   cloud:
     backend: sagemaker

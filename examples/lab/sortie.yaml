@@ -27,6 +27,14 @@ environment:
   NCCL_DEBUG: WARN
   TORCH_NCCL_ASYNC_ERROR_HANDLING: 1
 
+# From your shell. They reach the script as variables, and are masked in its log.
+secrets:
+  HF_TOKEN: {optional: true}
+  WANDB_API_KEY: {optional: true}
+
+metric_definitions:
+  - {Name: loss, Regex: 'loss (\S+)'}
+
 targets:
   local:
     backend: local

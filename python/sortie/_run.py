@@ -2,22 +2,49 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from sortie import _program
 from sortie.exceptions import Finding, JobFailed, SortieError
+
+
+def _options_for(define: Mapping[str, str] | None, **single: object) -> list[str]:
+    words = [f"--define={name}={regex}" for name, regex in (define or {}).items()]
+    return words + [f"--{name}={value}" for name, value in single.items() if value is not None]
+
+
+class Report(dict[str, Any]):
+    """The fields of `sortie status --json`. Calling it writes the run's HTML report."""
+
+    def __init__(self, fields: Mapping[str, Any], boto_session: Any = None) -> None:
+        super().__init__(fields)
+        self._boto_session = boto_session
+
+    def __call__(
+        self,
+        file: str | os.PathLike[str] | None = None,
+        *,
+        define: Mapping[str, str] | None = None,
+        minimize: str | None = None,
+        maximize: str | None = None,
+    ) -> Path:
+        """Returns the page's path, which is by default report-ID.html in the working folder."""
+        output = None if file is None else Path(file).absolute()
+        words = ["report", self["id"], *_options_for(define, output=output, minimize=minimize, maximize=maximize)]
+        return Path(_program.ask(words, boto_session=self._boto_session)["report"])
 
 
 class Run:
     """The fields are those of `sortie status --json`, as of the last call that asked. `report` has them all."""
 
     def __init__(self, report: Mapping[str, Any], boto_session: Any = None) -> None:
-        self.report = dict(report)
+        self.report = Report(report, boto_session)
         self._boto_session = boto_session
 
     def __repr__(self) -> str:
@@ -64,7 +91,7 @@ class Run:
 
     def status(self) -> str:
         """Asks the engine, and returns the state."""
-        self.report = _program.ask(["status", self.id], boto_session=self._boto_session)
+        self._ask("status")
         return self.state
 
     def wait(self, *, logs: bool = False, check: bool = True) -> Run:
@@ -76,6 +103,17 @@ class Run:
         """The log so far, of all nodes or of one."""
         words = ["logs", self.id, *(() if node is None else ("--node", str(node)))]
         return _program.text(words, boto_session=self._boto_session)
+
+    def metrics(
+        self, *, define: Mapping[str, str] | None = None, node: int | None = None
+    ) -> dict[str, list[dict[str, Any]]]:
+        """The readings so far, as `{name: [{"time": ..., "value": ...}]}`. `define` adds patterns by name."""
+        words = ["metrics", self.id, *_options_for(define, node=node)]
+        found: dict[str, list[dict[str, Any]]] = _program.ask(words, boto_session=self._boto_session)
+        for reading in itertools.chain.from_iterable(found.values()):
+            value = reading["value"]  # JSON has no NaN or infinity, so those come as ".nan" and ".inf".
+            reading["value"] = float(value.replace(".", "") if isinstance(value, str) else value)
+        return found
 
     def stop(self, *, kill: bool = False, wait: bool = True) -> Run:
         """Stopping a run that has ended does nothing."""
@@ -97,4 +135,8 @@ class Run:
         return self
 
     def _follow(self, command: str, *options: str) -> None:
-        self.report = _program.ask([command, self.id, *options], boto_session=self._boto_session, progress=sys.stdout)
+        self._ask(command, *options, progress=sys.stdout)
+
+    def _ask(self, command: str, *options: str, progress: TextIO | None = None) -> None:
+        fields = _program.ask([command, self.id, *options], boto_session=self._boto_session, progress=progress)
+        self.report = Report(fields, self._boto_session)

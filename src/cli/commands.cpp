@@ -5,6 +5,7 @@
 #include "cli/file_commands.hpp"
 #include "cli/hyperpod_command.hpp"
 #include "cli/job_commands.hpp"
+#include "cli/metric_commands.hpp"
 #include "cli/recipe_commands.hpp"
 #include "cli/run_commands.hpp"
 #include "cli/sdk_commands.hpp"
@@ -17,6 +18,7 @@ std::vector<CommandSpec> all_commands() {
   std::vector<CommandSpec> commands;
   commands.append_range(job_commands());
   commands.append_range(run_commands());
+  commands.append_range(metric_commands());
   commands.append_range(campaign_commands());
   commands.append_range(store_commands());
   commands.append_range(recipe_commands());

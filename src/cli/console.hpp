@@ -25,6 +25,8 @@ class Console final : public Progress {
   /// Text of ours. Values that were hidden show as asterisks.
   void print(std::string_view text, Stream stream = Stream::out);
   void print_json(const Value& value);
+  /// A piece of a result that programs read, untouched.
+  void print_data(std::string_view bytes) { write(bytes, Stream::out); }
   /// A job's own bytes, untouched: to standard output, or to standard error under `--json`.
   void print_log(std::string_view bytes);
   /// Columns as wide as their cells; the first row is the heading.

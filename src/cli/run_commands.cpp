@@ -16,22 +16,6 @@ namespace {
 
 using enum Parameter::Takes;
 
-Run run_from(const Arguments& arguments, launch::Backends& backends) {
-  const job::Origin target{.file = Value::map(), .on = arguments.one("--on"), .overrides = arguments.all("OVERRIDE")};
-  return launch::locate(*arguments.one("RUN"), target, backends);
-}
-
-std::optional<int> rank_from(const Arguments& arguments, const Run& run) {
-  const auto given = arguments.one("--node");
-  if (!given) return std::nullopt;
-  const auto count = static_cast<int>(run.plan()["node"]["count"].integer());
-  const Strings hosts = contract::algo_hosts(count);
-  const auto rank = parse_integer(*given).value_or(std::ranges::find(hosts, *given) - hosts.begin());
-  if (rank >= 0 && rank < count) return static_cast<int>(rank);
-  throw input_error("cli.usage", fmt::format("--node {}: the run has {}", *given, counted(hosts.size(), "node")),
-                    fmt::format("give a rank from 0 to {}", count - 1));
-}
-
 Exit status(const Arguments& arguments, Console& console) {
   launch::Backends backends(console);
   const Run run = run_from(arguments, backends);
@@ -103,7 +87,25 @@ Exit supervise(const Arguments& arguments, Console& /*console*/) {
   return Exit::fine;
 }
 
-std::vector<Parameter> run_parameters(std::vector<Parameter> own = {}) {
+}  // namespace
+
+Run run_from(const Arguments& arguments, launch::Backends& backends) {
+  const job::Origin target{.file = Value::map(), .on = arguments.one("--on"), .overrides = arguments.all("OVERRIDE")};
+  return launch::locate(*arguments.one("RUN"), target, backends);
+}
+
+std::optional<int> rank_from(const Arguments& arguments, const Run& run) {
+  const auto given = arguments.one("--node");
+  if (!given) return std::nullopt;
+  const auto count = static_cast<int>(run.plan()["node"]["count"].integer());
+  const Strings hosts = contract::algo_hosts(count);
+  const auto rank = parse_integer(*given).value_or(std::ranges::find(hosts, *given) - hosts.begin());
+  if (rank >= 0 && rank < count) return static_cast<int>(rank);
+  throw input_error("cli.usage", fmt::format("--node {}: the run has {}", *given, counted(hosts.size(), "node")),
+                    fmt::format("give a rank from 0 to {}", count - 1));
+}
+
+std::vector<Parameter> run_parameters(std::vector<Parameter> own) {
   own.insert(own.begin(), {"RUN", one_required, "A run's id, the start of one, its name, or last"});
   own.push_back(
       {"OVERRIDE", many, "With --on: dotted.key=value that says where the engine is, such as region=eu-west-1"});
@@ -111,8 +113,6 @@ std::vector<Parameter> run_parameters(std::vector<Parameter> own = {}) {
       {"--on", one, "Look for RUN by name on this target or back end, even if Sortie did not start it", "NAME"});
   return own;
 }
-
-}  // namespace
 
 std::vector<CommandSpec> run_commands() {
   return {

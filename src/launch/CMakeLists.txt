@@ -1,6 +1,7 @@
 sortie_layer(launch USES
   aws
   recipe
+  report
   local
   sagemaker
   batch

@@ -13,6 +13,7 @@
 #include "job/sweep.hpp"
 #include "launch/campaign_tracker.hpp"
 #include "launch/cost.hpp"
+#include "metrics/definitions.hpp"
 #include "recipe/keys.hpp"
 
 namespace sortie::launch {
@@ -40,6 +41,7 @@ std::vector<job::KeyGroup> key_groups() {
   groups.front().fields.push_back(contract::git_config_key());
   groups.push_back(job::campaign_keys());
   groups.push_back(cost_keys());
+  groups.push_back(metrics::keys());
   groups.push_back(recipe::keys());
   for (const auto& kind : kinds()) groups.append_range(kind.keys());
   return groups;

@@ -13,6 +13,7 @@
 #include "job/keys.hpp"
 #include "job/late_values.hpp"
 #include "job/secret.hpp"
+#include "metrics/definitions.hpp"
 #include "runs/store.hpp"
 
 namespace sortie::launch {
@@ -131,6 +132,7 @@ void Draft::check_and_plan(Reach reach) {
   expansion_.complete(job_, facts_, findings);
   job::report_foreign_keys(job_, job_shape(), findings);
   check::check_job(job_, facts_, findings);
+  metrics::check_definitions(job_.document, findings);
   plan_ = backend_->plan(job_, facts_, findings);
   image_.check(job_, plan_, findings);
   if (cost_) {

@@ -35,6 +35,17 @@ def test_a_run_shows_its_log_and_gives_its_results(project, capsys):
     assert (run.fetch("results") / "model/w").exists()
 
 
+def test_a_run_gives_its_metrics_and_a_report(project):
+    project.write("train.py", "print('loss=2 step 7'); print('loss=-inf')")
+    run = package.run({"entry_point": "train.py", "metric_definitions": [{"Name": "loss", "Regex": r"loss=(\S+)"}]})
+
+    found = run.metrics(define={"step": r"step (\d+)"})
+
+    assert {name: [each["value"] for each in found[name]] for name in found} == {"loss": [2, -math.inf], "step": [7]}
+    assert run.name in run.report("pages/run.html").read_text(encoding="utf-8")
+    assert run.report["state"] == "succeeded"
+
+
 def test_a_job_that_fails_raises_with_its_run(project):
     project.write("train.py", "raise SystemExit(7)")
 

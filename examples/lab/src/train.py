@@ -22,7 +22,11 @@ def main() -> None:
     device = torch.device("cuda", int(os.environ["LOCAL_RANK"])) if on_gpu else torch.device("cpu")
     dist.init_process_group("nccl" if on_gpu else "gloo")
     is_first = dist.get_rank() == 0
-    lines = Path(os.environ["SM_CHANNEL_TRAIN"], "points.csv").read_text().split()
+    if is_first:
+        # huggingface_hub and wandb read these variables by themselves, so a real script needs no login call.
+        print("logins:", ", ".join(name for name in ("HF_TOKEN", "WANDB_API_KEY") if os.getenv(name)) or "none")
+    files = sorted(Path(os.environ["SM_CHANNEL_TRAIN"]).glob("*.csv"))
+    lines = [line for file in files for line in file.read_text().split()]
     points = torch.tensor([[float(cell) for cell in line.split(",")] for line in lines], device=device)
 
     # A spot job that was interrupted finds its checkpoint here again.

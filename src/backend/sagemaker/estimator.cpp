@@ -11,12 +11,6 @@ using namespace job;
 Strings on_aws() { return {"sagemaker", "batch"}; }
 
 Table<Estimator> job_keys() {
-  const auto metric =
-      fields({{.name = "Name", .shape = text().shape, .meaning = "The metric's name.", .required = true},
-              {.name = "Regex",
-               .shape = text().shape,
-               .meaning = "A pattern whose first group is its value in a log line.",
-               .required = true}});
   const auto experiment = fields({{"ExperimentName", text().shape, "An existing experiment."},
                                   {"TrialName", text().shape, "An existing trial."},
                                   {"TrialComponentDisplayName", text().shape, "The job's name there."},
@@ -30,8 +24,6 @@ Table<Estimator> job_keys() {
           "would change the job.")
           .by_default("auto"),
       key("tags", &Estimator::tags, tags_type(), "The job's AWS tags."),
-      key("metric_definitions", &Estimator::metric_definitions, unread(list_of(unread(metric)).shape),
-          "Metrics to read from the log."),
       key("enable_sagemaker_metrics", &Estimator::enable_sagemaker_metrics, boolean(),
           "Whether metrics are kept as time series; by default they are from PyTorch 1.3."),
       key("experiment_config", &Estimator::experiment_config, unread(experiment),

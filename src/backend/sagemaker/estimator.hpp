@@ -23,7 +23,6 @@ struct Estimator {
   std::optional<std::string> profile;
   RunnerKey runner = RunnerKey::automatic;
   Named<std::string> tags;
-  Value metric_definitions;
   std::optional<bool> enable_sagemaker_metrics;
   Value experiment_config;
   Strings container_entry_point;

@@ -32,7 +32,7 @@ Value algorithm_of(const Blueprint& blueprint, const contract::NodeSpec& node) {
     set_unless_empty(algorithm, "ContainerEntrypoint", estimator.container_entry_point);
     set_unless_empty(algorithm, "ContainerArguments", estimator.container_arguments);
   }
-  set_unless_empty(algorithm, "MetricDefinitions", estimator.metric_definitions);
+  set_unless_empty(algorithm, "MetricDefinitions", blueprint.job.document["metric_definitions"]);
   if (blueprint.framework.is_huggingface() ||
       backend::is_at_least(blueprint.framework.framework_version.value_or(""), "1.3")) {
     algorithm.set("EnableSageMakerMetricsTimeSeries", true);

@@ -1,11 +1,14 @@
 """The back ends that every test of this folder runs against. To add one, write a function and put it in PLACES."""
 
+import base64
+import json
 from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
+from support.archives import unpacked
 from support.engines import environment
 from support.waiting import wait_until
 
@@ -19,6 +22,8 @@ class Place:
     # A context in which the engine takes a job and its reply is lost. It yields a function that counts the new jobs.
     losing_reply: Callable | None = None
     folders: list[Path] = field(default_factory=list)  # where it keeps files, beside SORTIE_HOME
+    in_secret_store: Callable[[], str] | None = None  # all that the engine's secret store holds, where it has one
+    elsewhere: Callable[[], str] = str  # all else that the engine was sent or shows
 
 
 def torch_python():
@@ -50,7 +55,14 @@ def slurm(sortie, fixture, **settings):
         with cluster.wrapping("sbatch", f'"$real" "$@" >/dev/null; echo "{lost}" >&2; exit 1'):
             yield lambda: len(set(cluster.jobs()) - before)
 
-    return Place({"backend": "slurm", "slurm": settings}, torch_python, losing_reply, [cluster.remote_home])
+    keys = {"backend": "slurm", "slurm": settings}
+    return Place(
+        keys,
+        torch_python,
+        losing_reply,
+        [cluster.remote_home],
+        elsewhere=lambda: cluster.run("scontrol", "show", "job").stdout,
+    )
 
 
 def slurm_through_ssh(sortie, fixture):
@@ -80,8 +92,15 @@ def kubernetes(sortie, fixture):
         with cluster.wrapping("kubectl", script):
             yield lambda: len(jobs() - before)
 
+    def in_secret_store():
+        found = json.loads(cluster("get", "secrets", "--output=json"))["items"]
+        return str([base64.b64decode(value) for each in found for value in each.get("data", {}).values()])
+
+    def elsewhere():
+        return cluster("get", "jobs,pods,configmaps,services,events", "--output=json")
+
     keys = {"backend": "kubernetes", "image_uri": cluster.base_image, "kubernetes": settings}
-    return Place(keys, with_torch, losing_reply, [cluster.folder / "claim"])
+    return Place(keys, with_torch, losing_reply, [cluster.folder / "claim"], in_secret_store, elsewhere)
 
 
 def sagemaker(sortie, fixture):
@@ -95,7 +114,19 @@ def sagemaker(sortie, fixture):
         yield lambda: len(aws.sagemaker.jobs)
 
     keys = {"role": aws.role, "instance_type": "ml.m5.xlarge", "framework_version": "2.5.1", "runner": "sortie"}
-    return Place({"backend": "sagemaker", **keys}, dict, losing_reply)
+
+    def elsewhere():
+        requests = [(call.path, call.query, call.body) for call in aws.calls if call.operation != "PutParameter"]
+        return str([requests, [unpacked(body) for body in aws.s3.under().values()]])
+
+    return Place({"backend": "sagemaker", **keys}, dict, losing_reply, [], lambda: str(aws.ssm.parameters), elsewhere)
+
+
+def batch(sortie, fixture):
+    fixture("aws").batch.add_queue("training")
+    place = sagemaker(sortie, fixture)
+    place.keys |= {"backend": "batch", "queue": "training"}
+    return place
 
 
 # These start their nodes themselves, so they have no reply to lose.
@@ -103,10 +134,13 @@ WITHOUT_ENGINE = [local_processes, local_containers]
 PLACES = [*WITHOUT_ENGINE, slurm, slurm_through_ssh, kubernetes, sagemaker]
 
 
+# Batch's nodes are SageMaker's, so it takes only the tests that are marked `also_on_batch`.
 def pytest_generate_tests(metafunc):
     if "place" in metafunc.fixturenames:
         loses_reply = "losing_reply" in metafunc.fixturenames
         places = [each for each in PLACES if not (loses_reply and each in WITHOUT_ENGINE)]
+        if metafunc.definition.get_closest_marker("also_on_batch"):
+            places.append(batch)
         metafunc.parametrize("place", places, ids=lambda each: each.__name__, indirect=True)
 
 

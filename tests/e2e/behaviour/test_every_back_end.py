@@ -3,10 +3,12 @@
 import json
 import os
 import secrets
+import time
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from support.archives import unpacked
 from support.engines import ROOT, environment
 from support.sortie import Sortie
 
@@ -99,7 +101,7 @@ def contents_below(folder):
     for parent, _, names in os.walk(folder):
         for path in (Path(parent, name) for name in names):
             with suppress(OSError):
-                yield path, path.read_bytes() if path.is_file() else b""
+                yield path, unpacked(path.read_bytes()) if path.is_file() else b""
 
 
 def command_lines():
@@ -108,19 +110,70 @@ def command_lines():
             yield path, path.read_bytes()
 
 
+PRINTS_ITS_SECRET = """
+token = os.environ['TOKEN']
+def fail(*_):
+    raise ValueError('refused ' + token)
+signal.signal(signal.SIGTERM, fail)
+print('plain', token, dict(os.environ))
+print('backwards', token.encode()[::-1].hex())
+time.sleep(3600)
+"""
+
+
+@pytest.mark.also_on_batch
 def test_a_secret_reaches_the_script_and_nothing_else(sortie, job, place, wait_for_log, tmp_path):
     mark = secrets.token_hex(12)
     value = f'{mark} it\'s $HOME\n"x"'
-    script = "print('backwards', os.environ['TOKEN'].encode()[::-1].hex())\ntime.sleep(3600)"
-    name = job(script, secrets=["TOKEN"])
+    name = job(PRINTS_ITS_SECRET, secrets=["TOKEN"], setup='echo "in setup $TOKEN"')
 
-    said = [sortie(*words, name, env={"TOKEN": value}, check=True) for words in (["plan"], ["run", "--detach"])]
+    def holders():
+        files = (each for folder in [tmp_path, *place.folders] for each in contents_below(folder))
+        places = [*command_lines(), *files, ("the engine", place.elsewhere().encode())]
+        return [path for path, content in places if mark.encode() in content]
+
+    commands = (["plan"], ["plan", "--json"], ["run", "--detach"])
+    said = [sortie(*words, name, env={"TOKEN": value}, check=True) for words in commands]
 
     wait_for_log("backwards")
-    assert value.encode()[::-1].hex() in sortie("logs", "last").out
-    places = [*command_lines(), *(each for folder in [tmp_path, *place.folders] for each in contents_below(folder))]
-    assert [path for path, content in places if mark.encode() in content] == []
-    assert mark not in "".join(map(str, [*said, sortie("status", "last", "--json")]))
+    log = sortie("logs", "last").out
+    assert value.encode()[::-1].hex() in log
+    assert "in setup" in log and "plain ********" in log
+    assert holders() == []
+    assert not place.in_secret_store or mark in place.in_secret_store()
+
+    said += [sortie(command, "last", "--json") for command in ("status", "stop", "logs", "report")]
+
+    assert "ValueError: refused ********" in said[-2].err
+    assert holders() == []
+    assert mark not in "".join(map(str, said))
+    assert not place.in_secret_store or mark not in place.in_secret_store()
+
+
+@pytest.mark.also_on_batch
+def test_a_secret_is_in_no_failures_reason_and_leaves_the_store_at_the_end(sortie, job, place):
+    mark = secrets.token_hex(12)
+    name = job("raise ValueError('refused ' + os.environ['TOKEN'])", secrets=["TOKEN"], logs=False)
+
+    run = sortie.json("run", name, env={"TOKEN": mark}, status=1)
+
+    assert "ValueError: refused ********" in run["reason"]
+    assert mark not in place.elsewhere()
+    assert not place.in_secret_store or mark not in place.in_secret_store()
+
+
+def test_metrics_come_from_each_node_with_the_time_of_their_line(sortie, job):
+    script = "for pause in (2, 0):\n    print(f'clock={time.time()}')\n    time.sleep(pause)"
+    definitions = [{"Name": "clock", "Regex": r"clock=(\S+)"}]
+    run = sortie.json("run", job(script, instance_count=2, metric_definitions=definitions, logs=False))
+
+    readings = sortie.json("metrics", "last")["clock"]
+
+    times = [each["time"] for each in readings]
+    assert len(times) == 4 and times == sorted(times) and times[0] < times[-1]
+    # File times are coarser than the clock.
+    assert all(each["value"] - 0.05 <= each["time"] <= time.time() for each in readings)
+    assert len(sortie.json("metrics", run["id"], "--node", "1")["clock"]) == 2
 
 
 def digits_metrics(sortie, keys):

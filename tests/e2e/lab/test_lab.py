@@ -30,6 +30,27 @@ def test_it_trains_on_this_machine_without_aws(sortie, aws):
     assert aws.calls == []
 
 
+def test_it_fans_out_over_the_splits_with_its_secrets(sortie):
+    sortie.add_to_path(environment("torch") / "bin")
+    sortie.env |= {"HF_TOKEN": "made-up-token", "WANDB_API_KEY": "made-up-key"}
+
+    log = sortie("run", "fan-out.yaml", "--on", "local", check=True).out
+    sortie("fetch", "last", "results", check=True)
+
+    fitted = [json.loads((sortie.project / f"results/{job}/model/line.json").read_text()) for job in range(3)]
+    assert [line["slope"] for line in fitted] == pytest.approx([3, 2, -1], abs=0.01)
+    assert log.count("logins: HF_TOKEN, WANDB_API_KEY") == 3
+
+
+def test_each_splits_results_bear_its_number(sortie):
+    answer = sortie.json("plan", "fan-out.yaml")
+
+    assert problems(answer) == []
+    assert [plan["request"]["OutputDataConfig"]["S3OutputPath"] for plan in answer["plans"]] == [
+        f"s3://vision-lab/ada/output/part-{number}" for number in (1, 2, 10)
+    ]
+
+
 @pytest.mark.parametrize("target", ["sagemaker", "spot", "a100-queue", "h100-queue"])
 def test_each_target_plans_without_a_warning(sortie, target):
     plan = sortie.json("plan", "job.yaml", "--on", target)
