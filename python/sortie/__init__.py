@@ -7,9 +7,12 @@ TYPE_CHECKING = False  # Importing `typing` for it would take longer than all th
 if TYPE_CHECKING:
     from sortie._jobs import attach, check, load, plan, run
     from sortie._run import Run
+    from sortie.debugger import Profiler, ProfilerConfig
     from sortie.exceptions import Finding, InvalidJob, JobFailed, SortieError
     from sortie.inputs import TrainingInput
     from sortie.local import LocalSession
+    from sortie.model import Model
+    from sortie.predictor import Predictor
     from sortie.session import Session, get_execution_role
 
     __version__: str
@@ -19,6 +22,10 @@ __all__ = [
     "InvalidJob",
     "JobFailed",
     "LocalSession",
+    "Model",
+    "Predictor",
+    "Profiler",
+    "ProfilerConfig",
     "Run",
     "Session",
     "SortieError",
@@ -34,9 +41,12 @@ __all__ = [
 _HOMES = {
     "_jobs": ("attach", "check", "load", "plan", "run"),
     "_run": ("Run",),
+    "debugger": ("Profiler", "ProfilerConfig"),
     "exceptions": ("Finding", "InvalidJob", "JobFailed", "SortieError"),
     "inputs": ("TrainingInput",),
     "local": ("LocalSession",),
+    "model": ("Model",),
+    "predictor": ("Predictor",),
     "session": ("Session", "get_execution_role"),
 }
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from sortie import _jobs, _program
 from sortie._run import Run
 from sortie._values import as_job_text
+from sortie.exceptions import NotSupported
 
 if TYPE_CHECKING:
     from sortie.session import Session
@@ -38,6 +39,11 @@ class Redirection:
             return False
         answer = _program.call(["check", "-", *self.words(), "--json"], stdin='{"backend": "sagemaker"}').json()
         return answer.get("backend", "sagemaker") not in ON_AWS
+
+    def require_aws(self, what: str) -> None:
+        """A script that is only being tried here, or read, must not run up a bill."""
+        if self.export or self.leaves_aws():
+            raise NotSupported(f"{what} under " + ("--export" if self.export else f"--on {self.on}"))
 
 
 redirection = Redirection()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from sortie import _jobs, _launch
@@ -45,6 +46,15 @@ class TrainingJob:
     def stop(self) -> None:
         self.run.stop(wait=False)
 
+    @property
+    def training_job_status(self) -> str:
+        """This and the next are how a ModelTrainer's job shows its description."""
+        return _STATUSES.get(self.run.status(), "InProgress")
+
+    @property
+    def model_artifacts(self) -> SimpleNamespace:
+        return SimpleNamespace(s3_model_artifacts=self.describe()["ModelArtifacts"]["S3ModelArtifacts"])
+
     def name_on_sagemaker(self) -> str | None:
         """A queue gives each attempt a name of its own. None elsewhere, and before the first attempt."""
         if self._run is None and not _launch.redirection.on:
@@ -60,7 +70,7 @@ class TrainingJob:
             question = {"TrainingJobName": name}
             session = self.sagemaker_session
             return dict(session.ask("call", service="sagemaker", name="DescribeTrainingJob", input=question))
-        status = _STATUSES.get(self.run.status(), "InProgress")
+        status = self.training_job_status
         description: dict[str, Any] = {"TrainingJobName": self.name, "TrainingJobStatus": status}
         if status == "Failed":
             description["FailureReason"] = self.run.reason

@@ -16,6 +16,12 @@ def given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
+def arguments(of_constructor: Mapping[str, Any]) -> dict[str, Any]:
+    """A constructor's `locals()` as keywords for its base class, so that its signature alone lists them."""
+    named = {name: value for name, value in of_constructor.items() if name not in ("self", "__class__", "keywords")}
+    return named | dict(of_constructor["keywords"])
+
+
 def plain(value: Any, key: str = "") -> Any:
     """Nothing but maps, lists and scalars. One of the SDK's objects becomes the map of its arguments."""
     if isinstance(value, enum.Enum):

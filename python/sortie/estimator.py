@@ -11,13 +11,17 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from sortie import _keys, _launch
 from sortie._run import Run
 from sortie._training_job import TrainingJob
-from sortie._values import given, plain
+from sortie._values import arguments, given, plain
 from sortie.exceptions import NotSupported
+from sortie.model import Model
+from sortie.predictor import Predictor
 from sortie.session import Session
 
 if TYPE_CHECKING:
     from sortie.debugger import DebuggerHookConfig, ProfilerConfig, ProfilerRule, Rule, TensorBoardOutputConfig
+    from sortie.deserializers import BaseDeserializer
     from sortie.instance_group import InstanceGroup
+    from sortie.serializers import BaseSerializer
     from sortie.training_compiler import TrainingCompilerConfig
 
 _Self = TypeVar("_Self", bound="EstimatorBase")
@@ -30,6 +34,7 @@ class EstimatorBase:
     """Takes the SDK's keywords, which are typed below, and any other job key. The program checks them at `fit`."""
 
     _framework: ClassVar[str | None] = None
+    _model_class: ClassVar[type[Model]] = Model
 
     base_job_name: str | None
     checkpoint_local_path: str | None
@@ -199,11 +204,37 @@ class EstimatorBase:
     def _current_job_name(self) -> str | None:
         return self.latest_training_job.name if self.latest_training_job else None
 
-    def create_model(self, *_: Any, **__: Any) -> None:
-        raise NotSupported("hosting a model")
+    def create_model(self, **keywords: Any) -> Model:
+        """The model of the latest job. The keywords are `vpc_config_override` and those of the model's class."""
+        if "vpc_config_override" in keywords:
+            keywords["vpc_config"] = keywords.pop("vpc_config_override") or {}
+        run = self._latest().run
+        job = self.job_keys() | {"framework": self._model_class._framework}
+        handed_down = self.sagemaker_session.ask("model-keys", run=run.id, keys=job)
+        handed_down.pop("tags", None)  # As in the SDK, only `deploy` hands them on.
+        own: dict[str, Any] = {"model_data": handed_down.get("model_data") or self.model_data}
+        if self._framework and not self.git_config:
+            own["dependencies"] = self.dependencies
+        model = self._model_class(sagemaker_session=self.sagemaker_session, **own | given(**keywords))
+        model._inherit(run.id, handed_down)
+        return model
 
-    def deploy(self, *_: Any, **__: Any) -> None:
-        raise NotSupported("hosting a model")
+    def deploy(
+        self,
+        initial_instance_count: int | None = None,
+        instance_type: str | None = None,
+        serializer: BaseSerializer | None = None,
+        deserializer: BaseDeserializer | None = None,
+        *,
+        model_name: str | None = None,
+        **keywords: Any,
+    ) -> Any:
+        """`create_model` and `Model.deploy` in one, with the keywords of both. Returns the predictor."""
+        _launch.redirection.require_aws("deploy")
+        of_deploy = {name: keywords.pop(name) for name in Model._OF_DEPLOY if name in keywords}
+        of_deploy["tags"] = of_deploy.get("tags") or self.tags
+        model = self.create_model(**keywords | given(name=model_name))
+        return model.deploy(initial_instance_count, instance_type, serializer, deserializer, **of_deploy)
 
     def transformer(self, *_: Any, **__: Any) -> None:
         raise NotSupported("batch transform")
@@ -243,6 +274,7 @@ class Estimator(EstimatorBase):
         instance_type: str | None = None,
         **keywords: Any,
     ) -> None:
-        super().__init__(
-            image_uri=image_uri, role=role, instance_count=instance_count, instance_type=instance_type, **keywords
-        )
+        super().__init__(**arguments(locals()))
+
+    def create_model(self, **keywords: Any) -> Model:
+        return super().create_model(**{"predictor_cls": Predictor, **keywords})

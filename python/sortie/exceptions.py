@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 if TYPE_CHECKING:
     from sortie._run import Run
@@ -74,3 +74,20 @@ class NotSupported(NotImplementedError):
 
 class ModuleNotSupported(NotSupported, ImportError):
     """The same for a whole module, so that a script's `except ImportError` still works."""
+
+
+def refuse_names(module: dict[str, Any], *names: str) -> None:
+    """Makes a module say that these names of the SDK's are not supported, when they are imported from it."""
+
+    def missing(name: str) -> NoReturn:
+        if name in names:
+            raise ModuleNotSupported(name)
+        raise AttributeError(f"module {module['__name__']!r} has no attribute {name!r}")
+
+    module["__getattr__"] = missing
+
+
+def refuse_options(where: str, **options: object) -> None:
+    """For keywords of the SDK's whose silent loss would change what the script does."""
+    if named := [name for name, value in options.items() if value is not None and value is not False]:
+        raise NotSupported(f"{', '.join(named)} in {where}")

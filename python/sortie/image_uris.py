@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from sortie.exceptions import NotSupported
+from sortie.exceptions import refuse_options
 from sortie.session import Session
 
 
@@ -24,8 +24,7 @@ def retrieve(
     **others: Any,
 ) -> str:
     """It is offline."""
-    if named := [name for name, value in others.items() if value is not None]:
-        raise NotSupported(f"{', '.join(named)} in image_uris.retrieve")
+    refuse_options("image_uris.retrieve", **others)
     found = (sagemaker_session or Session()).ask(
         "image",
         framework=framework,

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from sortie import _credentials, _launch, _program
 from sortie._values import given, plain
 from sortie.exceptions import NotSupported, SortieError
+from sortie.inputs import TrainingInput as TrainingInput
 
 if TYPE_CHECKING:
     from sortie._training_job import TrainingJob
@@ -61,7 +62,7 @@ class Session:
     def ask(self, operation: str, **arguments: Any) -> Any:
         """One of the program's services to this package (src/sdk/operations.cpp)."""
         question = json.dumps(plain({"job": Session.job_keys(self), **given(**arguments)}))
-        progress = sys.stderr if operation in ("upload", "download") else None
+        progress = sys.stderr if operation in ("upload", "download", "deploy", "deploy-plan", "delete") else None
         return _program.ask(["sdk", operation], stdin=question, boto_session=self.given_boto_session, progress=progress)
 
     @functools.cached_property
@@ -82,6 +83,8 @@ class Session:
     @property
     def boto_region_name(self) -> str | None:
         return self._settings["region"]
+
+    _region_name = boto_region_name  # Private in the SDK, and read by many a notebook.
 
     @property
     def default_bucket_prefix(self) -> str | None:
@@ -155,6 +158,15 @@ class Session:
 
     def stop_training_job(self, job_name: str) -> None:
         self._job(job_name).stop()
+
+    def delete_endpoint(self, endpoint_name: str) -> None:
+        self.ask("delete", resource="Endpoint", name=endpoint_name)
+
+    def delete_endpoint_config(self, endpoint_config_name: str) -> None:
+        self.ask("delete", resource="EndpointConfig", name=endpoint_config_name)
+
+    def delete_model(self, model_name: str) -> None:
+        self.ask("delete", resource="Model", name=model_name)
 
     @functools.cached_property
     def _settings(self) -> dict[str, str | None]:

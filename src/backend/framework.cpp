@@ -126,7 +126,8 @@ Framework framework_of(const Value& document) {
 }
 
 std::optional<FrameworkImage> find_framework_image(const Value& document, const std::string& instance_type,
-                                                   const std::string& region, Findings& findings) {
+                                                   const std::string& region, Findings& findings,
+                                                   std::string_view scope) {
   const Framework framework = framework_of(document);
   if (auto fault = fault_of_versions(framework)) {
     findings.push_back(std::move(*fault));
@@ -135,6 +136,7 @@ std::optional<FrameworkImage> find_framework_image(const Value& document, const 
   auto query = query_for(framework, document);
   query.instance_type = instance_type;
   query.region = region;
+  query.scope = scope;
   const auto found = catalog::find_image(query);
   if (found) {
     constexpr std::string_view pytorch = "pytorch";

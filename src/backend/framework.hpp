@@ -33,9 +33,10 @@ std::vector<job::Field> framework_fields();
 // These two also take a document that is not yet decoded.
 
 Framework framework_of(const Value& document);
-/// The image that the job's versions name. Empty after a finding.
+/// The image that the job's versions name, for `training` or `inference`. Empty after a finding.
 std::optional<FrameworkImage> find_framework_image(const Value& document, const std::string& instance_type,
-                                                   const std::string& region, Findings& findings);
+                                                   const std::string& region, Findings& findings,
+                                                   std::string_view scope = "training");
 
 /// The job's region, else the AWS configuration's. Empty after a finding.
 std::string require_region(const Value& document, Findings& findings);

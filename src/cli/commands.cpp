@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "cli/doctor_command.hpp"
 #include "cli/file_commands.hpp"
+#include "cli/hosting_commands.hpp"
 #include "cli/hyperpod_command.hpp"
 #include "cli/job_commands.hpp"
 #include "cli/metric_commands.hpp"
@@ -21,6 +22,7 @@ std::vector<CommandSpec> all_commands() {
   commands.append_range(metric_commands());
   commands.append_range(campaign_commands());
   commands.append_range(store_commands());
+  commands.append_range(hosting_commands());
   commands.append_range(recipe_commands());
   commands.push_back(hyperpod_command());
   commands.append_range(catalog_commands());

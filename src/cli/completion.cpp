@@ -130,7 +130,7 @@ Completion value_choices(const CommandSpec& command, const Parameter& parameter,
   };
   if (is({"JOB", "FILE", "RECIPE"})) return {.paths = Completion::Paths::files};
   if (is({"DIR"})) return {.paths = Completion::Paths::folders};
-  if (is({"RUN", "FIRST", "SECOND"})) return run_choices(typed);
+  if (is({"RUN", "ENDPOINT", "FIRST", "SECOND"})) return run_choices(typed);
   if (is({"--on"})) return target_choices(typed);
   if (is({"SHELL"})) return {.words = {{"bash", ""}, {"zsh", ""}, {"fish", ""}}};
   const bool is_about_a_job = std::ranges::contains(command.parameters, "--on", &Parameter::name);

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "cli/console.hpp"
+#include "cli/hosting_commands.hpp"
 #include "config/json.hpp"
 #include "sdk/operations.hpp"
 
@@ -12,6 +13,7 @@ namespace {
 Exit perform(const Arguments& arguments, Console& console) {
   const auto question = config::parse_json(read_file("/dev/stdin"));
   if (!question) throw input_error("cli.usage", "standard input is not JSON");
+  if (arguments.one("OPERATION") == "deploy") take_any_end_as_ctrl_c();
   console.print_json(sdk::perform(*arguments.one("OPERATION"), *question, console));
   return Exit::fine;
 }

@@ -4,25 +4,9 @@
 
 #include <set>
 
+#include "base/base64.hpp"
+
 namespace sortie::image {
-namespace {
-
-std::string from_base64(std::string_view text) {
-  constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string bytes;
-  std::size_t bits = 0;
-  int count = 0;
-  for (const char letter : text.substr(0, text.find_first_not_of(alphabet))) {
-    bits = (bits << 6) | alphabet.find(letter);
-    count += 6;
-    if (count < 8) continue;
-    count -= 8;
-    bytes += static_cast<char>(bits >> count);
-  }
-  return bytes;
-}
-
-}  // namespace
 
 Ecr::Ecr(EcrRegistry registry, std::string profile, Progress& progress)
     : registry_(std::move(registry)), profile_(std::move(profile)), progress_(progress) {}

@@ -1,1 +1,1 @@
-sortie_layer(sdk USES launch sagemaker staging)
+sortie_layer(sdk USES hosting launch sagemaker staging)

@@ -13,6 +13,7 @@ class Context {
 
   const Value& operator[](std::string_view argument) const { return question_[argument]; }
   [[nodiscard]] const Value& job() const { return job_; }
+  [[nodiscard]] Progress& progress() const { return progress_; }
   aws::Session& session();
   aws::S3& s3();
 

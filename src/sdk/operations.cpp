@@ -1,16 +1,20 @@
 #include "sdk/operations.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
 #include "backend/framework.hpp"
 #include "backend/sagemaker/adapt.hpp"
+#include "backend/sagemaker/attach.hpp"
+#include "backend/sagemaker/training_job.hpp"
 #include "base/files.hpp"
 #include "catalog/images.hpp"
 #include "config/json.hpp"
 #include "launch/draft.hpp"
-#include "sdk/attach.hpp"
 #include "sdk/context.hpp"
+#include "sdk/endpoints.hpp"
 #include "staging/bucket.hpp"
 #include "staging/inputs.hpp"
 #include "staging/results.hpp"
@@ -76,6 +80,20 @@ Value call(Context& context) {
   }
   throw input_error("cli.usage", "there is no service " + context["service"].text());
 }
+
+Value described_job(Context& context) {
+  const std::string& name = context["name"].text();
+  if (auto description = sagemaker::describe_training_job(context.session(), name)) return std::move(*description);
+  throw input_error("run.unknown", fmt::format("SageMaker has no job named {} in {}", name, context.session().region()),
+                    "check the name and the session's region");
+}
+
+Value attach(Context& context) {
+  return sagemaker::keys_of_training_job(context.session(), described_job(context), context["framework"].text(),
+                                         context["model_channel_name"].text());
+}
+
+Value model(Context& context) { return Value::map({{"model_data", sagemaker::model_data_of(described_job(context))}}); }
 
 std::string region_for(const Context& context) {
   if (context["region"].is_text()) return context["region"].text();
@@ -175,11 +193,25 @@ struct Operation {
 };
 
 constexpr std::array operations{
-    Operation{"attach", attach}, Operation{"bucket", bucket},     Operation{"call", call},
-    Operation{"caller", caller}, Operation{"defaults", defaults}, Operation{"download", download},
-    Operation{"image", image},   Operation{"list", list},         Operation{"model", model},
-    Operation{"read", read},     Operation{"settings", settings}, Operation{"training-image", training_image},
-    Operation{"upload", upload}, Operation{"write", write},
+    Operation{"attach", attach},
+    Operation{"bucket", bucket},
+    Operation{"call", call},
+    Operation{"caller", caller},
+    Operation{"defaults", defaults},
+    Operation{"download", download},
+    Operation{"image", image},
+    Operation{"list", list},
+    Operation{"model", model},
+    Operation{"read", read},
+    Operation{"settings", settings},
+    Operation{"training-image", training_image},
+    Operation{"upload", upload},
+    Operation{"write", write},
+    Operation{"model-keys", model_keys},
+    Operation{"deploy", deploy},
+    Operation{"deploy-plan", deploy_plan},
+    Operation{"invoke", invoke},
+    Operation{"delete", delete_resource},
 };
 
 }  // namespace

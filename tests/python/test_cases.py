@@ -17,6 +17,7 @@ from sortie.inputs import FileSystemInput, ShuffleConfig, TrainingInput
 from sortie.instance_group import InstanceGroup
 from sortie.pytorch import PyTorch, TrainingCompilerConfig
 from support.engines import ROOT, shared
+from support.training_jobs import archive_of, files_in
 
 CLASSES = {"pytorch": PyTorch, "huggingface": HuggingFace}
 
@@ -193,3 +194,40 @@ def test_stop_sends_what_the_sdk_does(row, cloud):
     _TrainingJob(Session(), add_described_job(row, cloud)).stop()
 
     assert [call.params for call in cloud.calls_to("StopTrainingJob")] == [row["requests"]["StopTrainingJob"]]
+
+
+@pytest.mark.parametrize("row", rows("lifecycle.jsonl", lambda row: row["action"] == "deploy"))
+def test_deploy_sends_what_the_sdk_does(row, project, cloud):
+    estimator, of_fit = set_up(row, project, cloud)
+    estimator.fit(**of_fit)
+    for uri, files in row["objects"].items():
+        if uri.endswith("/sourcedir.tar.gz"):
+            assert sorted(files_in(cloud.s3.get(uri))) == files
+        else:
+            cloud.s3.put(uri, archive_of(dict.fromkeys(files, "trained")))
+    before = cloud.s3.under()
+    deployer = estimator.create_model(**row["create_model"]) if "create_model" in row else estimator
+
+    if "rejected" in row:
+        with pytest.raises(InvalidJob, match="(?i)" + row["rejected"].removesuffix(".")):
+            deployer.deploy(**row["deploy"])
+    else:
+        assert deployer.deploy(**row["deploy"]).endpoint_name == row["deploy"]["endpoint_name"]
+
+    sent = [(call.operation, call.params) for call in cloud.calls if re.match("Create(Model|Endpoint)", call.operation)]
+    assert sent == list(row.get("requests", {}).items())
+    uploads = {uri: sorted(files_in(body)) for uri, body in cloud.s3.under().items() if before.get(uri) != body}
+    assert uploads == row.get("uploads", {})
+
+
+@pytest.mark.parametrize("name", ["estimator.jsonl", "lifecycle.jsonl"])
+def test_no_row_is_left_out(name):
+    driven = [
+        case.values[0]
+        for test in globals().values()
+        for mark in getattr(test, "pytestmark", ())
+        if mark.args[0] == "row"
+        for case in mark.args[1]
+    ]
+    recorded = [json.loads(line) for line in shared(f"cases/{name}").read_text().splitlines()]
+    assert [row["name"] for row in recorded if row not in driven] == []

@@ -21,7 +21,7 @@ IMAGE = "123456789012.dkr.ecr.us-west-2.amazonaws.com/trainer:1"
 def test_every_typed_keyword_is_a_job_key_and_has_its_default(project):
     estimator = PyTorch()
 
-    assert EstimatorBase.__annotations__.keys() - _keys.table().keys() == {"_framework"}
+    assert EstimatorBase.__annotations__.keys() - _keys.table().keys() == {"_framework", "_model_class"}
     for name, annotation in EstimatorBase.__annotations__.items():
         if annotation in ("int", "bool", "str"):
             assert type(getattr(estimator, name)).__name__ == annotation, name
@@ -59,6 +59,21 @@ def test_a_keyword_of_fit_in_the_constructor_is_ignored_as_in_the_sdk(usual):
 
     assert caught[0].filename == __file__
     assert estimator.plan()["name"].startswith("pytorch-training-")
+
+
+@pytest.mark.filterwarnings("ignore:.* is not a keyword")
+def test_keywords_that_the_sdk_drops_and_public_scripts_pass_stop_no_job(usual):
+    dropped = {
+        "env": {"A": "b"},
+        "model_dir": "/opt/ml/model",
+        "wait": False,
+        "distributions": {},
+        "datasets_version": "1",
+    }
+
+    for distribution in (None, {"torch_distributed": {"enabled": True}}):
+        keywords = usual | dropped | {"instance_type": "ml.g5.12xlarge", "distribution": distribution}
+        assert "Environment" not in PyTorch(**keywords, processes_per_host=2).plan()["request"]
 
 
 def test_an_old_name_wins_over_the_current_one(usual):
@@ -146,6 +161,10 @@ def test_a_model_trainer_sends_its_settings(cloud):
     assert sources["train"]["S3DataDistributionType"] == "ShardedByS3Key"
     assert sources["test"]["S3Uri"] == "s3://data/test"
     assert "ContainerEntrypoint" in request["AlgorithmSpecification"]
+    job = trainer._latest_training_job
+    job.wait(logs=False)
+    assert job.training_job_status == "Completed"
+    assert job.model_artifacts.s3_model_artifacts == f"s3://{cloud.default_bucket}/{job.name}/output/model.tar.gz"
     with pytest.raises(TypeError, match="instance_typ"):
         configs.Compute(instance_typ="ml.g5.xlarge")
 

@@ -1,8 +1,11 @@
 """`python -m sortie` on scripts that were written for the SageMaker Python SDK."""
 
 import json
+import re
 
 import pytest
+from beds.aws.server import Aws
+from support.training_jobs import archive_of, files_in
 
 LAUNCH = """
 import sys
@@ -59,6 +62,54 @@ if torch.distributed.get_rank() == 0:
         print(round(model.module.weight.item(), 3), "on", torch.distributed.get_world_size(), file=file)
 torch.distributed.destroy_process_group()
 """
+SERVE = """
+import io, time
+import numpy as np
+import sagemaker
+from sagemaker import deserializers, serializers
+from sagemaker.huggingface import HuggingFace, HuggingFaceModel
+from sagemaker.pytorch import PyTorch, PyTorchModel
+from sagemaker.serverless import ServerlessInferenceConfig
+
+time.sleep = lambda seconds: None  # The SDK waits 30 s before its first look at an endpoint.
+session = sagemaker.Session(default_bucket="team")
+usual = {"role": "arn:aws:iam::123456789012:role/SageMakerRole", "sagemaker_session": session}
+torch = {"framework_version": "2.2.0", "py_version": "py310", **usual}
+hub = {"transformers_version": "4.28.1", "pytorch_version": "2.0.0", "py_version": "py310", **usual}
+job = {"entry_point": "train.py", "source_dir": "src", "instance_type": "ml.g5.xlarge", "instance_count": 1}
+
+estimator = PyTorch(**job, **torch, tags={"team": "vision"})
+estimator.fit(job_name="same", logs=False)
+predictor = estimator.deploy(2, "ml.g5.xlarge", model_name="trained", endpoint_name="trained", env={"A": "${b}"})
+print("RESULT", repr(predictor.predict(np.float32([[0.1, 2]]))), repr(predictor.predict([1, 2])), "END")
+for data, serializer, deserializer in [
+    ({"x": np.arange(2), "é": None}, serializers.JSONSerializer(), deserializers.JSONDeserializer()),
+    (np.eye(2), serializers.JSONSerializer(), deserializers.NumpyDeserializer("float32")),
+    (np.float32([[0.1, 2], [3, 4]]), serializers.CSVSerializer(), deserializers.NumpyDeserializer()),
+    (np.float32([0.1, 2]), serializers.CSVSerializer(), deserializers.CSVDeserializer()),
+    ([[1, "a,b"], [2, 'c"']], serializers.CSVSerializer(), deserializers.CSVDeserializer()),
+    (["1,2", "3,4"], serializers.CSVSerializer(), deserializers.StringDeserializer()),
+    ([{"a": 1}, [2]], serializers.JSONLinesSerializer(), deserializers.JSONLinesDeserializer()),
+    (io.BytesIO(bytes(range(256))), serializers.IdentitySerializer("image/png"), deserializers.BytesDeserializer()),
+]:
+    predictor.serializer, predictor.deserializer = serializer, deserializer
+    print("RESULT", ascii(predictor.predict(data, target_variant="AllTraffic", inference_id="7")), "END")
+predictor.delete_model()
+predictor.delete_endpoint()
+
+tuned = HuggingFace(**job, **hub)
+tuned.fit(job_name="tuned", logs=False)
+later = {"model_data": estimator.model_data, "code_location": "s3://team/code"}
+for model in [
+    PyTorchModel(entry_point="src/train.py", name="script", **later, **torch),
+    tuned.create_model(name="tuned"),
+    HuggingFaceModel(env={"HF_MODEL_ID": "gpt2"}, name="hub", **hub),
+    sagemaker.Model("own.test/server:1", name="own", enable_network_isolation=True, **later, **usual),
+]:
+    size = {"serverless_inference_config": ServerlessInferenceConfig(max_concurrency=2)}
+    size = size if model.name == "hub" else {"initial_instance_count": 1, "instance_type": "ml.m5.large"}
+    print("RESULT", type(model.deploy(endpoint_name=model.name, wait=False, **size)).__name__, "END")
+"""
 NO_TELEMETRY = "SchemaVersion: '1.0'\nSageMaker: {PythonSDK: {Modules: {TelemetryOptOut: true}}}\n"
 SMALL = """
 import sagemaker
@@ -99,6 +150,36 @@ def test_one_script_sends_the_same_request_under_the_real_sdk_and_under_sortie(p
     assert len(list((project.home / "runs").iterdir())) == 1
 
 
+def test_one_script_deploys_and_predicts_alike_under_the_real_sdk_and_under_sortie(project, python, with_the_sdk, bed):
+    project.write("serve.py", SERVE)
+    outcomes = []
+    for words in (["serve.py"], ["-m", "sortie", "serve.py"]):
+        with Aws() as aws:
+            aws.serve_in(bed)
+            for job in ("same", "tuned"):
+                aws.s3.put(f"s3://team/{job}/output/model.tar.gz", archive_of({"model.pth": "1", "code/old.py": ""}))
+            reply = python(*words, interpreter=with_the_sdk, bed=bed, env=aws.env)
+        assert not aws.invalid
+        acts = re.compile("(Create|Invoke)(Model|Endpoint)")
+        outcomes.append(
+            {
+                "requests": [(call.operation, call.params) for call in aws.calls if acts.match(call.operation)],
+                "models": {
+                    uri: {name.lstrip("/"): text for name, text in files_in(body).items()}
+                    for uri, body in aws.s3.under().items()
+                    if uri.endswith("/model.tar.gz")
+                },
+                "results": re.findall("RESULT (.*?) END", reply.out, re.DOTALL),
+                "left": aws.sagemaker.hosted(),
+            }
+        )
+
+    theirs, ours = outcomes
+    assert ours == theirs
+    assert [len(ours[part]) for part in ("requests", "models", "results")] == [25, 4, 13]
+    assert ours["left"]["Endpoint"] == ["script", "tuned", "hub", "own"]
+
+
 def test_the_same_script_trains_on_this_machine(project, python, with_the_sdk, torch_bin, bed):
     project.add_to_path(torch_bin)
 
@@ -131,7 +212,13 @@ for name in made:
 """
     reply = python("-c", script, interpreter=with_the_sdk, bed=bed)
 
-    assert json.loads(reply.out.splitlines()[-1]) == ["_framework", "hyperparameters", "kwargs", "sagemaker_session"]
+    assert json.loads(reply.out.splitlines()[-1]) == [
+        "_framework",
+        "_model_class",
+        "hyperparameters",
+        "kwargs",
+        "sagemaker_session",
+    ]
 
 
 def test_a_script_needs_neither_the_sdk_nor_aws_on_another_back_end(project, python):
@@ -186,6 +273,7 @@ for code in (SourceCode(".", entry_script="train.py"), SourceCode(".", command="
         ("from sagemaker.tuner import HyperparameterTuner", 1, "does not support hyperparameter tuning"),
         ("import sagemaker.processing", 1, "does not support sagemaker.processing"),
         ("from sagemaker.pytorch import PyTorch; PyTorch('absent.py').fit()", 2, "error: entry_point: "),
+        ("from sagemaker.huggingface import HuggingFaceProcessor", 1, "does not support HuggingFaceProcessor"),
         ("raise SystemExit(9)", 9, ""),
     ],
 )
@@ -193,3 +281,15 @@ def test_a_script_that_cannot_go_on_says_why(project, python, line, status, said
     project.write("launch.py", line)
 
     assert said in python("-m", "sortie", "launch.py", status=status).err
+
+
+@pytest.mark.parametrize("redirection", [["--on", "local"], ["--export"]])
+def test_a_script_that_is_kept_from_aws_creates_no_endpoint(project, python, cloud, redirection):
+    project.write(
+        "launch.py", f"import sagemaker; sagemaker.Model('own:1', role='{cloud.role}').deploy(1, 'ml.m5.large')"
+    )
+
+    reply = python("-m", "sortie", *redirection, "launch.py", status=1)
+
+    assert f"does not support deploy under {' '.join(redirection)}" in reply.err
+    assert not cloud.calls

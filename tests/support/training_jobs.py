@@ -44,6 +44,17 @@ def uri_of(channel):
     return channel["DataSource"]["S3DataSource"]["S3Uri"]
 
 
+def archive_of(files):
+    """A `.tar.gz` of texts by path."""
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as tar:
+        for name, text in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(text.encode())
+            tar.addfile(member, io.BytesIO(text.encode()))
+    return packed.getvalue()
+
+
 def files_in(archive):
     with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
         return {member.name: tar.extractfile(member).read().decode() for member in tar if member.isfile()}

@@ -1,6 +1,10 @@
 """The SDK's `sagemaker.huggingface`."""
 
+from sortie.exceptions import refuse_names
 from sortie.huggingface.estimator import HuggingFace
+from sortie.huggingface.model import HuggingFaceModel, HuggingFacePredictor
 from sortie.training_compiler import TrainingCompilerConfig
 
-__all__ = ["HuggingFace", "TrainingCompilerConfig"]
+__all__ = ["HuggingFace", "HuggingFaceModel", "HuggingFacePredictor", "TrainingCompilerConfig"]
+
+refuse_names(globals(), "HuggingFaceProcessor", "get_huggingface_llm_image_uri")

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from sortie._values import arguments
 from sortie.estimator import Framework
+from sortie.huggingface.model import HuggingFaceModel
 from sortie.training_compiler import TrainingCompilerConfig
 
 
@@ -13,6 +15,7 @@ class HuggingFace(Framework):
     """Runs a script in one of AWS's Hugging Face images, or in your own."""
 
     _framework = "huggingface"
+    _model_class = HuggingFaceModel
 
     def __init__(
         self,
@@ -28,16 +31,4 @@ class HuggingFace(Framework):
         compiler_config: TrainingCompilerConfig | None = None,
         **keywords: Any,
     ) -> None:
-        super().__init__(
-            py_version=py_version,
-            entry_point=entry_point,
-            transformers_version=transformers_version,
-            tensorflow_version=tensorflow_version,
-            pytorch_version=pytorch_version,
-            source_dir=source_dir,
-            hyperparameters=hyperparameters,
-            image_uri=image_uri,
-            distribution=distribution,
-            compiler_config=compiler_config,
-            **keywords,
-        )
+        super().__init__(**arguments(locals()))

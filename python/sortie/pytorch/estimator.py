@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from sortie._values import arguments
 from sortie.estimator import Framework
+from sortie.pytorch.model import PyTorchModel
 from sortie.training_compiler import TrainingCompilerConfig
 
 
@@ -13,6 +15,7 @@ class PyTorch(Framework):
     """Runs a script in one of AWS's PyTorch images, or in your own."""
 
     _framework = "pytorch"
+    _model_class = PyTorchModel
 
     def __init__(
         self,
@@ -26,14 +29,4 @@ class PyTorch(Framework):
         compiler_config: TrainingCompilerConfig | None = None,
         **keywords: Any,
     ) -> None:
-        super().__init__(
-            entry_point=entry_point,
-            framework_version=framework_version,
-            py_version=py_version,
-            source_dir=source_dir,
-            hyperparameters=hyperparameters,
-            image_uri=image_uri,
-            distribution=distribution,
-            compiler_config=compiler_config,
-            **keywords,
-        )
+        super().__init__(**arguments(locals()))

@@ -74,23 +74,6 @@ Named<std::string> texts_at(const Value& document, std::string_view pattern) {
 
 std::int64_t length_of(std::string_view text) { return static_cast<std::int64_t>(character_count(text)); }
 
-bool is_resource_name(std::string_view name) {
-  return is_made_of_alnum(name, "-") && !name.starts_with('-') && !name.ends_with('-');
-}
-
-bool is_role_arn(std::string_view arn) {
-  constexpr std::size_t parts_of_arn = 6;
-  constexpr std::size_t account_digits = 12;
-  const Strings parts = split(arn, ':');
-  if (parts.size() != parts_of_arn || !parts[1].starts_with("aws") || parts[2] != "iam" || !parts[3].empty())
-    return false;
-  const bool has_account =
-      parts[4] == unknown_account ||
-      (parts[4].size() == account_digits && parts[4].find_first_not_of("0123456789") == std::string::npos);
-  return has_account && parts[5].starts_with("role/") && !parts[5].ends_with('/') &&
-         is_made_of_alnum(parts[5], "_+=,.@-/");
-}
-
 // The API takes letters, digits and spaces of any script.
 bool is_tag_text(std::string_view text) {
   return std::ranges::all_of(
@@ -189,6 +172,23 @@ constexpr std::array limit_rules{
 };
 
 }  // namespace
+
+bool is_resource_name(std::string_view name) {
+  return is_made_of_alnum(name, "-") && !name.starts_with('-') && !name.ends_with('-');
+}
+
+bool is_role_arn(std::string_view arn) {
+  constexpr std::size_t parts_of_arn = 6;
+  constexpr std::size_t account_digits = 12;
+  const Strings parts = split(arn, ':');
+  if (parts.size() != parts_of_arn || !parts[1].starts_with("aws") || parts[2] != "iam" || !parts[3].empty())
+    return false;
+  const bool has_account =
+      parts[4] == unknown_account ||
+      (parts[4].size() == account_digits && parts[4].find_first_not_of("0123456789") == std::string::npos);
+  return has_account && parts[5].starts_with("role/") && !parts[5].ends_with('/') &&
+         is_made_of_alnum(parts[5], "_+=,.@-/");
+}
 
 void check_limit(const std::string& key, std::int64_t amount, std::string_view unit, std::string_view limit,
                  Report& report) {

@@ -16,6 +16,10 @@ void check_distribution(const Blueprint& blueprint, Findings& findings);
 /// The API's own limits and patterns.
 void check_limits(const Blueprint& blueprint, Findings& findings);
 
+/// Letters, digits and inner hyphens.
+bool is_resource_name(std::string_view name);
+bool is_role_arn(std::string_view arn);
+
 /// Reports an amount outside a row of the catalog's limits. `unit` is plural: "characters", "tags".
 void check_limit(const std::string& key, std::int64_t amount, std::string_view unit, std::string_view limit,
                  check::Report& report);

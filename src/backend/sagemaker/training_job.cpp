@@ -100,12 +100,12 @@ void read_stop(const Value& description, Status& status) {
   }
 }
 
+}  // namespace
+
 aws::S3Uri results_folder(const Value& description) {
   return aws::S3Uri::of(description["OutputDataConfig"]["S3OutputPath"].text()) /
          description["TrainingJobName"].text() / "output";
 }
-
-}  // namespace
 
 std::optional<Value> describe_training_job(aws::Session& session, const std::string& name) {
   try {

@@ -25,6 +25,9 @@ bool has_content_of(const Value& description, const Value& request);
 /// Whether a job with this ARN and time of creation is not older than the run, nor known to be another run's.
 bool may_belong_to(const Run& run, const std::string& arn, Time created);
 
+/// The prefix under which the job leaves its model and output.
+aws::S3Uri results_folder(const Value& description);
+
 /// Unpacks the job's results in `into`/model and `into`/output.
 void fetch_results(aws::S3& s3, const Value& description, const std::filesystem::path& into);
 

@@ -53,6 +53,17 @@ class Model:
             raise InvalidRequest(f"the body is not JSON: {error}", "SerializationException") from None
         return self._checked(params, self._input(operation), operation)
 
+    def decode_headers(self, operation, headers, **others):
+        """For a call whose body is the user's own. `others` are the members that its path and body hold."""
+        shape = self._input(operation)
+        members = self._shapes[shape]["members"]
+        names = {key: member["locationName"] for key, member in members.items() if member.get("location") == "header"}
+        params = {key: headers[name] for key, name in names.items() if name in headers}
+        return self._checked(params | others, shape, operation)
+
+    def choices(self, shape):
+        return self._shapes[shape]["enum"]
+
     def decode_form(self, operation, body):
         """Lists and maps, which the query protocol flattens, are refused."""
         shape = self._input(operation)
@@ -154,6 +165,7 @@ def _compile(pattern):
     def translate(found):
         return spell_out(found[0] if found[0].startswith("[") else f"[{found[0]}]")
 
+    pattern = pattern.replace(r"\z", r"\Z")
     return re.compile(re.sub(r"\[(?:\\.|[^\]\\])*\]|\\p\{\w+\}", translate, pattern), re.ASCII)
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from beds.aws.service import Service
+from beds.aws.hosting import Hosting
 from beds.aws.training_job import TrainingJob
 from beds.aws.wire import ACCOUNT, REGION, AwsError, page
 
@@ -17,14 +17,11 @@ _SUMMARY = (
 _SORT_KEYS = {"Name": "name", "CreationTime": "created", "Status": "status"}
 
 
-class SageMaker(Service):
+class SageMaker(Hosting):
     """`jobs` maps names to TrainingJobs. A new job follows the first of `next_scripts` if there is one, else `script`.
 
     After `aws.use_docker`, jobs really run instead, but for those that `next_scripts` covers.
     """
-
-    name = "sagemaker"
-    target = "SageMaker"
 
     def __init__(self, aws):
         super().__init__(aws)

@@ -14,6 +14,7 @@ from beds.aws.listener import Listener
 from beds.aws.model import InvalidRequest
 from beds.aws.pricing import Pricing
 from beds.aws.quotas import Quotas
+from beds.aws.runtime import Runtime
 from beds.aws.s3 import S3
 from beds.aws.sagemaker import SageMaker
 from beds.aws.secrets_manager import SecretsManager
@@ -46,6 +47,7 @@ class Aws(Faults):
         self.iam = Iam(self)
         self.pricing = Pricing(self)
         self.quotas = Quotas(self)
+        self.runtime = Runtime(self)
         self.s3 = S3(self)
         self.sagemaker = SageMaker(self)
         self.secrets_manager = SecretsManager(self)
@@ -115,7 +117,9 @@ class Aws(Faults):
         return self._listeners[-1].url
 
     def _answer(self, call):
-        service = self._services.get(call.service)
+        # The runtime signs with SageMaker's name, and has a host of its own.
+        is_runtime = call.service == "sagemaker" and call.path != "/"
+        service = self.runtime if is_runtime else self._services.get(call.service)
         protocol = service.protocol if service else "json"
         try:
             return encode_result(protocol, *self._perform(service, call))

@@ -6,7 +6,7 @@ import re
 import pytest
 from beds.aws.training_job import Step
 from support.engines import ROOT
-from support.training_jobs import IMAGE, job_file
+from support.training_jobs import IMAGE, archive_of, job_file
 
 # Where IAM's name is not the call's. Anyone may ask who they are.
 ACTIONS = {
@@ -48,6 +48,18 @@ def test_the_least_policy_allows_the_calls_of_a_runs_life_and_no_others(sortie, 
     if queue:
         allowed = allowed - {"sagemaker:CreateTrainingJob", "sagemaker:StopTrainingJob"} | allowed_by("batch.md")
     assert actions_used(aws) - {"s3:CreateBucket"} == allowed
+
+
+def test_the_least_policy_for_hosting_allows_the_calls_of_an_endpoints_life_and_no_others(sortie, aws):
+    sortie.enter(aws)
+    model = sortie.json("run", job_file(sortie, logs=False))["details"]["model_data"]
+    aws.s3.put(model, archive_of({"model.pth": "weights"}))
+    aws.calls.clear()
+
+    for command in (["deploy", "instance_type=ml.m5.large"], ["invoke", "--data", "1"], ["deploy", "--delete"]):
+        sortie(command[0], "last", *command[1:], check=True)
+
+    assert actions_used(aws) == allowed_by("deploy.md") - {"iam:PassRole"}
 
 
 def test_the_docs_name_each_further_call(sortie, aws):

@@ -1,4 +1,4 @@
-#include "sdk/attach.hpp"
+#include "backend/sagemaker/attach.hpp"
 
 #include <fmt/format.h>
 
@@ -9,43 +9,43 @@
 #include "config/json.hpp"
 #include "config/path.hpp"
 
-namespace sortie::sdk {
+namespace sortie::sagemaker {
 namespace {
 
-struct Source {
+struct KeySource {
   std::string_view key;
   std::string_view field;  ///< of DescribeTrainingJob's answer
 };
 
-constexpr std::array sources{
-    Source{"role", "RoleArn"},
-    Source{"image_uri", "AlgorithmSpecification.TrainingImage"},
-    Source{"input_mode", "AlgorithmSpecification.TrainingInputMode"},
-    Source{"metric_definitions", "AlgorithmSpecification.MetricDefinitions"},
-    Source{"container_entry_point", "AlgorithmSpecification.ContainerEntrypoint"},
-    Source{"container_arguments", "AlgorithmSpecification.ContainerArguments"},
-    Source{"instance_type", "ResourceConfig.InstanceType"},
-    Source{"instance_count", "ResourceConfig.InstanceCount"},
-    Source{"volume_size", "ResourceConfig.VolumeSizeInGB"},
-    Source{"volume_kms_key", "ResourceConfig.VolumeKmsKeyId"},
-    Source{"keep_alive_period_in_seconds", "ResourceConfig.KeepAlivePeriodInSeconds"},
-    Source{"training_plan", "ResourceConfig.TrainingPlanArn"},
-    Source{"max_run", "StoppingCondition.MaxRuntimeInSeconds"},
-    Source{"max_wait", "StoppingCondition.MaxWaitTimeInSeconds"},
-    Source{"output_path", "OutputDataConfig.S3OutputPath"},
-    Source{"output_kms_key", "OutputDataConfig.KmsKeyId"},
-    Source{"checkpoint_s3_uri", "CheckpointConfig.S3Uri"},
-    Source{"checkpoint_local_path", "CheckpointConfig.LocalPath"},
-    Source{"environment", "Environment"},
-    Source{"subnets", "VpcConfig.Subnets"},
-    Source{"security_group_ids", "VpcConfig.SecurityGroupIds"},
-    Source{"use_spot_instances", "EnableManagedSpotTraining"},
-    Source{"enable_network_isolation", "EnableNetworkIsolation"},
-    Source{"encrypt_inter_container_traffic", "EnableInterContainerTrafficEncryption"},
-    Source{"max_retry_attempts", "RetryStrategy.MaximumRetryAttempts"},
-    Source{"enable_infra_check", "InfraCheckConfig.EnableInfraCheck"},
-    Source{"enable_remote_debug", "RemoteDebugConfig.EnableRemoteDebug"},
-    Source{"disable_profiler", "ProfilerConfig.DisableProfiler"},
+constexpr std::array key_sources{
+    KeySource{"role", "RoleArn"},
+    KeySource{"image_uri", "AlgorithmSpecification.TrainingImage"},
+    KeySource{"input_mode", "AlgorithmSpecification.TrainingInputMode"},
+    KeySource{"metric_definitions", "AlgorithmSpecification.MetricDefinitions"},
+    KeySource{"container_entry_point", "AlgorithmSpecification.ContainerEntrypoint"},
+    KeySource{"container_arguments", "AlgorithmSpecification.ContainerArguments"},
+    KeySource{"instance_type", "ResourceConfig.InstanceType"},
+    KeySource{"instance_count", "ResourceConfig.InstanceCount"},
+    KeySource{"volume_size", "ResourceConfig.VolumeSizeInGB"},
+    KeySource{"volume_kms_key", "ResourceConfig.VolumeKmsKeyId"},
+    KeySource{"keep_alive_period_in_seconds", "ResourceConfig.KeepAlivePeriodInSeconds"},
+    KeySource{"training_plan", "ResourceConfig.TrainingPlanArn"},
+    KeySource{"max_run", "StoppingCondition.MaxRuntimeInSeconds"},
+    KeySource{"max_wait", "StoppingCondition.MaxWaitTimeInSeconds"},
+    KeySource{"output_path", "OutputDataConfig.S3OutputPath"},
+    KeySource{"output_kms_key", "OutputDataConfig.KmsKeyId"},
+    KeySource{"checkpoint_s3_uri", "CheckpointConfig.S3Uri"},
+    KeySource{"checkpoint_local_path", "CheckpointConfig.LocalPath"},
+    KeySource{"environment", "Environment"},
+    KeySource{"subnets", "VpcConfig.Subnets"},
+    KeySource{"security_group_ids", "VpcConfig.SecurityGroupIds"},
+    KeySource{"use_spot_instances", "EnableManagedSpotTraining"},
+    KeySource{"enable_network_isolation", "EnableNetworkIsolation"},
+    KeySource{"encrypt_inter_container_traffic", "EnableInterContainerTrafficEncryption"},
+    KeySource{"max_retry_attempts", "RetryStrategy.MaximumRetryAttempts"},
+    KeySource{"enable_infra_check", "InfraCheckConfig.EnableInfraCheck"},
+    KeySource{"enable_remote_debug", "RemoteDebugConfig.EnableRemoteDebug"},
+    KeySource{"disable_profiler", "ProfilerConfig.DisableProfiler"},
 };
 
 // The repositories of AWS's images start so.
@@ -54,13 +54,6 @@ constexpr std::array other_frameworks{"tensorflow-", "mxnet-", "sagemaker-", "py
 bool says_nothing(const Value& value) {
   return value.is_null() || value == Value(false) || value == Value(0) || value == Value("") ||
          (value.is_container() && value.size() == 0);
-}
-
-Value describe(Context& context) {
-  const std::string& name = context["name"].text();
-  if (auto description = sagemaker::describe_training_job(context.session(), name)) return std::move(*description);
-  throw input_error("run.unknown", fmt::format("SageMaker has no job named {} in {}", name, context.session().region()),
-                    "check the name and the session's region");
 }
 
 bool is_uncompressed(const Value& description) {
@@ -80,7 +73,7 @@ std::string base_of(const std::string& name) {
   return name;
 }
 
-void add_hyperparameters(const Value& sent, bool of_a_framework, Value& keys) {
+void add_sent_hyperparameters(const Value& sent, bool of_a_framework, Value& keys) {
   const bool encoded = of_a_framework || sent.contains("sagemaker_program");
   Value values = Value::map();
   for (const auto& entry : sent.entries()) {
@@ -121,10 +114,10 @@ void add_versions(const std::string& framework, const std::string& name, Value& 
   keys.erase("image_uri");
 }
 
-void add_tags(Context& context, const Value& description, Value& keys) {
+void add_listed_tags(aws::Session& session, const Value& description, Value& keys) {
   Value input = Value::map({{"ResourceArn", description["TrainingJobArn"]}});
   do {
-    const Value page = context.session().call(aws::Service::sagemaker, "ListTags", input);
+    const Value page = session.call(aws::Service::sagemaker, "ListTags", input);
     for (const Value& tag : page["Tags"].items()) {
       // AWS's own cannot be sent again.
       if (!tag["Key"].text().starts_with("aws:")) keys.slot("tags").push(tag);
@@ -135,12 +128,11 @@ void add_tags(Context& context, const Value& description, Value& keys) {
 
 }  // namespace
 
-Value attach(Context& context) {
-  const Value description = describe(context);
-  const std::string& name = context["name"].text();
-  const std::string& framework = context["framework"].text();
+Value keys_of_training_job(aws::Session& session, const Value& description, const std::string& framework,
+                           const std::string& model_channel_name) {
+  const std::string& name = description["TrainingJobName"].text();
   Value keys = Value::map({{"base_job_name", base_of(name)}});
-  for (const auto& [key, field] : sources) {
+  for (const auto& [key, field] : key_sources) {
     if (const Value& value = config::lookup(description, field); !says_nothing(value)) keys.set(key, value);
   }
   if (is_uncompressed(description)) keys.set("disable_output_compression", true);
@@ -151,28 +143,40 @@ Value attach(Context& context) {
                           {"instance_count", group["InstanceCount"]}}));
   }
   for (const Value& channel : description["InputDataConfig"].items()) {
-    if (channel["ChannelName"] != context["model_channel_name"]) continue;
+    if (channel["ChannelName"] != Value(model_channel_name)) continue;
     keys.set("model_channel_name", channel["ChannelName"]);
     keys.set_if_given("model_uri", channel["DataSource"]["S3DataSource"]["S3Uri"]);
   }
-  add_hyperparameters(description["HyperParameters"], !framework.empty(), keys);
+  add_sent_hyperparameters(description["HyperParameters"], !framework.empty(), keys);
   if (!framework.empty()) add_versions(framework, name, keys);
-  add_tags(context, description, keys);
+  add_listed_tags(session, description, keys);
   return keys;
 }
 
-Value model(Context& context) {
-  const Value description = describe(context);
+Value model_data_of(const Value& description) {
   std::string uri = description["ModelArtifacts"]["S3ModelArtifacts"].text();
-  if (uri.empty()) {
-    const auto folder =
-        aws::S3Uri::of(description["OutputDataConfig"]["S3OutputPath"].text()) / context["name"].text() / "output";
-    uri = (folder / (is_uncompressed(description) ? "model" : "model.tar.gz")).text();
-  }
-  if (!is_uncompressed(description)) return Value::map({{"model_data", uri}});
-  const Value source = Value::map(
-      {{"S3Uri", (aws::S3Uri::of(uri) / "").text()}, {"S3DataType", "S3Prefix"}, {"CompressionType", "None"}});
-  return Value::map({{"model_data", Value::map({{"S3DataSource", source}})}});
+  if (uri.empty())
+    uri = (results_folder(description) / (is_uncompressed(description) ? "model" : "model.tar.gz")).text();
+  return is_uncompressed(description) ? uncompressed_model(aws::S3Uri::of(uri)) : Value(uri);
 }
 
-}  // namespace sortie::sdk
+Value uncompressed_model(const aws::S3Uri& folder) {
+  const Value source =
+      Value::map({{"S3Uri", (folder / "").text()}, {"S3DataType", "S3Prefix"}, {"CompressionType", "None"}});
+  return Value::map({{"S3DataSource", source}});
+}
+
+std::string framework_of_training_image(const std::string& uri) {
+  const std::string repository = uri.substr(uri.find('/') + 1);
+  if (repository.starts_with("pytorch-training:")) return "pytorch";
+  return repository.starts_with("huggingface-") && repository.contains("-training:") ? "huggingface" : "";
+}
+
+void name_versions_of_image(Value& keys) {
+  const std::string framework = framework_of_training_image(keys["image_uri"].text());
+  if (framework.empty()) return;
+  keys.set("framework", framework);
+  add_versions(framework, "the job", keys);
+}
+
+}  // namespace sortie::sagemaker

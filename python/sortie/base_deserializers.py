@@ -1,0 +1,3 @@
+"""The SDK's other name for `deserializers`."""
+
+from sortie.deserializers import *  # noqa: F403

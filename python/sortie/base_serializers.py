@@ -1,0 +1,3 @@
+"""The SDK's other name for `serializers`."""
+
+from sortie.serializers import *  # noqa: F403

@@ -1,0 +1,1 @@
+sortie_layer(hosting USES launch sagemaker staging)
