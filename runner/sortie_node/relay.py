@@ -1,4 +1,4 @@
-"""Passing a process's output on to ours, byte for byte but for secrets, while watching it for the cause of a failure."""
+"""Passing a process's output on to ours, byte for byte but for secrets, while watching for the cause of a failure."""
 
 from __future__ import annotations
 

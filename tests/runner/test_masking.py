@@ -2,6 +2,7 @@
 
 import importlib
 import random
+from itertools import pairwise
 
 import pytest
 from support.engines import ROOT
@@ -24,7 +25,7 @@ def test_however_a_stream_is_cut_it_is_masked_alike(masking):
         cuts = [0, *sorted(chance.sample(range(40), 9)), 40]
         masker = masking.Masker()
 
-        shown = b"".join(masker.feed(data[start:end]) for start, end in zip(cuts, cuts[1:])) + masker.feed(b"", True)
+        shown = b"".join(masker.feed(data[start:end]) for start, end in pairwise(cuts)) + masker.feed(b"", True)
 
         spans = [
             range(at, at + len(text)) for text in secrets for at in range(40) if data.startswith(text.encode(), at)

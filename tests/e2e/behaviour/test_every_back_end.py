@@ -138,7 +138,8 @@ def test_a_secret_reaches_the_script_and_nothing_else(sortie, job, place, wait_f
     wait_for_log("backwards")
     log = sortie("logs", "last").out
     assert value.encode()[::-1].hex() in log
-    assert "in setup" in log and "plain ********" in log
+    assert "in setup" in log
+    assert "plain ********" in log
     assert holders() == []
     assert not place.in_secret_store or mark in place.in_secret_store()
 
@@ -170,7 +171,9 @@ def test_metrics_come_from_each_node_with_the_time_of_their_line(sortie, job):
     readings = sortie.json("metrics", "last")["clock"]
 
     times = [each["time"] for each in readings]
-    assert len(times) == 4 and times == sorted(times) and times[0] < times[-1]
+    assert len(times) == 4
+    assert times == sorted(times)
+    assert times[0] < times[-1]
     # File times are coarser than the clock.
     assert all(each["value"] - 0.05 <= each["time"] <= time.time() for each in readings)
     assert len(sortie.json("metrics", run["id"], "--node", "1")["clock"]) == 2

@@ -34,12 +34,12 @@ def test_it_fans_out_over_the_splits_with_its_secrets(sortie):
     sortie.add_to_path(environment("torch") / "bin")
     sortie.env |= {"HF_TOKEN": "made-up-token", "WANDB_API_KEY": "made-up-key"}
 
-    log = sortie("run", "fan-out.yaml", "--on", "local", check=True).out
+    sortie("run", "fan-out.yaml", "--on", "local", check=True)
     sortie("fetch", "last", "results", check=True)
 
     fitted = [json.loads((sortie.project / f"results/{job}/model/line.json").read_text()) for job in range(3)]
     assert [line["slope"] for line in fitted] == pytest.approx([3, 2, -1], abs=0.01)
-    assert log.count("logins: HF_TOKEN, WANDB_API_KEY") == 3
+    assert sortie("logs", "last").out.count("logins: HF_TOKEN, WANDB_API_KEY") == 3
 
 
 def test_each_splits_results_bear_its_number(sortie):

@@ -14,7 +14,8 @@ def values(readings):
 
 
 def test_a_log_is_read_as_a_terminal_would_show_it(sortie, job):
-    log = b"loss=1\r\n 10%|\xff| loss=2,\r 20%| loss=3]\n\x1b[1mloss\x1b[0m=\x1b[32m4e-2\x1b[0m\nloss=nan\nloss=-inf\nloss=+5"
+    log = b"loss=1\r\n 10%|\xff| loss=2,\r 20%| loss=3]\n"
+    log += b"\x1b[1mloss\x1b[0m=\x1b[32m4e-2\x1b[0m\nloss=nan\nloss=-inf\nloss=+5"
     sortie("run", job(f"os.write(1, {log})"), check=True)
 
     assert values(sortie.json("metrics", "last")["loss"]) == [1, 2, 3, 0.04, ".nan", "-.inf", 5]
@@ -56,8 +57,10 @@ def test_the_chart_shows_the_range_and_which_way_it_goes(sortie, job):
     heading, top, *_, bottom, _axis, labels = sortie("metrics", "last", check=True).out.splitlines()
 
     assert heading.startswith("loss  last 1, lowest 1, highest 5000; 5000 readings")
-    assert top.split()[0] == "5000" and len(top) < 25
-    assert bottom.split()[0] == "1" and len(bottom) == 79
+    assert top.split()[0] == "5000"
+    assert len(top) < 25
+    assert bottom.split()[0] == "1"
+    assert len(bottom) == 79
     assert labels.split() == ["1", "reading", "5000"]
 
 

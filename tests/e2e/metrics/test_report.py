@@ -90,7 +90,8 @@ def test_a_runs_report_suits_the_screen(sortie, job, browser, scheme, width):
 
 
 def test_the_log_that_is_shown_is_that_of_the_node_that_failed(sortie, job, browser):
-    script = "print('I am', os.environ['SM_CURRENT_HOST'])\nsys.exit(3) if os.environ['SM_CURRENT_HOST'] == 'algo-3' else time.sleep(3600)"
+    script = "host = os.environ['SM_CURRENT_HOST']; print('I am', host)\n"
+    script += "sys.exit(3) if host == 'algo-3' else time.sleep(3600)"
     sortie("run", job(script, instance_count=3))
 
     open_report(sortie, browser)

@@ -45,10 +45,10 @@ free_port() {
 declare -A logged
 next_tick=0
 tick_clocks() {
-  local log size time
+  local log size written
   next_tick=$((SECONDS + (SECONDS < 500 ? SECONDS / 100 : 5)))
-  while read -r log size time; do
-    [[ ! $log || $size == "${logged[$log]:-0}" ]] || echo "$size $time" >>"$log.times"
+  while read -r log size written; do
+    [[ ! $log || $size == "${logged[$log]:-0}" ]] || echo "$size $written" >>"$log.times"
     logged[${log:-none}]=$size
   done <<<"$(LC_ALL=C stat --format='%n %s %.3Y' logs/node-*.{log,err})"
 } 2>/dev/null
