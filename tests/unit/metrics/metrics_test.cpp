@@ -79,7 +79,7 @@ TEST(Curve, IsThinnedWithoutLosingASpikeOrANan) {
   Readings readings;
   const std::size_t series = readings.add_series();
   for (int place = 1; place <= 10'000; ++place)
-    readings.add(series, 0, {.value = place == 4321 ? 1e6 : place == 7000 ? NAN : place});
+    readings.add(series, 0, {.value = place == 4321 ? 1e6 : place == 7000 ? std::nan("") : place});
 
   const Curve curve = curve_of(readings, series, 100);
 
