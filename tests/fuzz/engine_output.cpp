@@ -61,15 +61,15 @@ void slurm_output(std::string_view input) {
 void stamped_lines(std::string_view input) {
   const std::size_t step = take_line(input).size() + 1;
   kubernetes::Bookmark at_once;
-  const std::string whole = kubernetes::take_new_lines(input, at_once, true);
-  require(kubernetes::take_new_lines(input, at_once, true).empty(), "no line comes twice");
+  const LogChunk whole = kubernetes::take_new_lines(input, at_once, true);
+  require(kubernetes::take_new_lines(input, at_once, true).bytes.empty(), "no line comes twice");
 
   kubernetes::Bookmark bookmark;
   std::string followed;
   for (auto size = step; size < input.size(); size += std::max(step, size / 8))
-    followed += kubernetes::take_new_lines(input.substr(0, size), bookmark, false);
-  followed += kubernetes::take_new_lines(input, bookmark, true);
-  require(followed == whole, "following a log gives the same as reading it at once");
+    followed += kubernetes::take_new_lines(input.substr(0, size), bookmark, false).bytes;
+  followed += kubernetes::take_new_lines(input, bookmark, true).bytes;
+  require(followed == whole.bytes, "following a log gives the same as reading it at once");
 }
 
 void xml(std::string_view input) {
