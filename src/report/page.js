@@ -4,6 +4,7 @@
 const PLACE = 0, SECONDS = 1, VALUE = 2; // the parts of a point
 const MARGIN = { left: 52, right: 10, top: 12, bottom: 24 };
 const MOST_TIP_ROWS = 8;
+const LARGEST = 1e300, SMALLEST = 1e-300; // Beyond these sizes, an axis's arithmetic overflows.
 const view = { across: PLACE, logarithmic: false };
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
@@ -44,7 +45,8 @@ function multiples(low, high, step) {
 
 function bounds(values) {
   const low = values.reduce((a, b) => Math.min(a, b)), high = values.reduce((a, b) => Math.max(a, b));
-  const pad = high - low > Math.abs(high) * 1e-9 ? 0 : Math.abs(high) * 0.1 || 1;
+  const size = Math.abs(high) < SMALLEST ? 10 : Math.abs(high);
+  const pad = high - low > Math.max(Math.abs(high) * 1e-9, SMALLEST) ? 0 : size / 10;
   return [low - pad, high + pad];
 }
 
@@ -70,7 +72,8 @@ function acrossAxis(values, width) {
 }
 
 const acrossText = (value) => (view.across === SECONDS ? durationText(value) : Math.round(value).toLocaleString("en"));
-const isDrawn = (point) => point[view.across] !== null && point[VALUE] !== null && (point[VALUE] > 0 || !view.logarithmic);
+const fitsAxis = (value) => value !== null && Math.abs(value) <= LARGEST && (value >= SMALLEST || !view.logarithmic);
+const isDrawn = (point) => point[view.across] !== null && fitsAxis(point[VALUE]);
 
 function drawCurve(svg, curve, x, y) {
   const dense = curve.points.length > 200 ? " dense" : "";

@@ -73,6 +73,20 @@ def test_hostile_text_stays_text_and_nothing_is_loaded(sortie, job, browser):
     assert browser.complaints == []
 
 
+def test_values_at_the_ends_of_the_range_break_no_chart(sortie, job, browser):
+    series = {"huge": "1 1.7e308 -1.7e308 2", "tiny": "1e-320 5e-324", "wide": "1e-300 1e300", "least": "1e-300"}
+    lines = [f"{name}={value}" for name, values in series.items() for value in values.split()]
+    definitions = [{"Name": name, "Regex": rf"{name}=(\S+)"} for name in series]
+    sortie("run", job(f"print(*{lines}, sep='\\n')", metric_definitions=definitions), check=True)
+
+    open_report(sortie, browser)
+
+    assert len(browser.texts(".chart path")) == 4
+    browser.click(".switches div:last-child button:last-child")
+    assert len(browser.texts(".chart path")) == 3
+    assert browser.complaints == []
+
+
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1200), ("dark", 400)])
 def test_a_runs_report_suits_the_screen(sortie, job, browser, scheme, width):
     sortie("run", job("print('loss=2'); print('loss=1.5')"), check=True)
