@@ -18,6 +18,8 @@ FAILURE_READ = 1 << 20
 UNREADY_CODE = 3
 STOPPED_CODE = 128 + signal.SIGTERM
 
+open_lines: set[int] = set()  # our descriptors on which a process has left a line without its end
+
 
 class Ending(NamedTuple):
     outcome: str
@@ -72,8 +74,11 @@ def shell_code(code: int) -> int:
 
 def say(message: str) -> None:
     """One of the runner's own lines. Never pass the value of a variable or an argument."""
+    # Joined to the last state of a progress bar, it would spoil the metric there.
+    start = "\n" if 2 in open_lines else ""
+    open_lines.discard(2)
     with suppress(OSError):
-        os.write(2, masked(f"sortie: {message}\n".encode(errors="replace")))
+        os.write(2, masked(f"{start}sortie: {message}\n".encode(errors="replace")))
 
 
 def forget_last_attempt(output: str) -> None:

@@ -9,6 +9,7 @@ import threading
 import time
 
 from .masking import Masker
+from .outcome import open_lines
 from .processes import die_with_parent
 from .tracebacks import Watcher
 
@@ -100,6 +101,8 @@ class Output:
 
     def _write(self, destination: int, data: bytes) -> None:
         with _locks[destination]:
+            if data and not self.muted:
+                (open_lines.discard if data.endswith(b"\n") else open_lines.add)(destination)
             while data and not self.muted:
                 try:
                     data = data[os.write(destination, data) :]

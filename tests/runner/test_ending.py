@@ -242,3 +242,10 @@ def test_it_works_as_process_1(job):
     let_go(job)
 
     assert (node.result["outcome"], node.code) == ("stopped", 0)
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_the_runners_last_words_have_a_line_of_their_own(job, end):
+    job.script(f"os.write(2, {('loss=0.1' + end).encode()}); os._exit(4)")
+
+    assert "loss=0.1\nsortie: algo-1: " in job.start().wait().stderr
