@@ -24,13 +24,15 @@ def hide(values: Iterable[str]) -> None:
 
 def _spellings(text: str) -> Iterator[bytes]:
     """As it is, and as it shows in a printed dict, in JSON and in a URL."""
-    from urllib.parse import quote
+    from urllib.parse import quote, quote_plus
 
     raw = os.fsencode(text)
     yield raw
     # Python escapes ' only in a text that also has ".
-    for quoted in (repr(text)[1:-1], repr(text + "'\"")[1:-4], json.dumps(text)[1:-1], quote(raw), quote(raw, safe="")):
-        yield quoted.encode()
+    in_python = (repr(text)[1:-1], repr(text + "'\"")[1:-4], repr(raw)[2:-1])
+    in_json = (json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1])
+    for quoted in (*in_python, *in_json, quote(raw), quote(raw, safe=""), quote_plus(raw)):
+        yield os.fsencode(quoted)
 
 
 def masked(data: bytes) -> bytes:

@@ -36,6 +36,26 @@ void write_all(std::string_view bytes, Stream stream) {
   }
 }
 
+/// As it is, line by line, and quoted for a shell, YAML and JSON, which a request may hold within one another.
+Strings spellings_of(std::string secret) {
+  constexpr int deepest_quoting = 3;
+  constexpr std::size_t shortest_line = 8;
+  Strings all = split(secret, '\n');
+  std::erase_if(all, [&](const std::string& line) { return line.size() < shortest_line || line == secret; });
+  all.push_back(std::move(secret));
+  for (int depth = 0; depth < deepest_quoting; ++depth) {
+    for (const std::string& text : Strings(all)) {
+      const std::string json = config::to_json(text);
+      const std::string ascii = config::to_json(text, config::JsonStyle::python);
+      for (const std::string& quoted : {replace_all(text, "'", R"('\'')"), replace_all(text, "'", "''"),
+                                        json.substr(1, json.size() - 2), ascii.substr(1, ascii.size() - 2)}) {
+        if (!std::ranges::contains(all, quoted)) all.push_back(quoted);
+      }
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 void Console::write(std::string_view bytes, Stream stream) {
@@ -78,7 +98,10 @@ void Console::print_table(const std::vector<Strings>& rows) {
 }
 
 void Console::hide(std::string secret) {
-  if (!std::ranges::contains(hidden_, secret)) hidden_.push_back(std::move(secret));
+  if (std::ranges::contains(hidden_, secret)) return;
+  hidden_.append_range(spellings_of(std::move(secret)));
+  // A secret within another must not leave the rest of that one to be seen.
+  std::ranges::stable_sort(hidden_, std::greater(), [](const std::string& text) { return text.size(); });
 }
 
 std::string Console::paint(std::string_view text, Colour colour, Stream stream) {

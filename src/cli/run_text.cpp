@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/error.hpp"
 #include "config/python_text.hpp"
 #include "job/exposed_secrets.hpp"
 #include "launch/observe.hpp"
@@ -14,6 +15,23 @@ std::string painted_state(State state, Stream stream) {
                         : state == State::failed  ? Colour::red
                                                   : Colour::yellow;
   return Console::paint(name_of(state), colour, stream);
+}
+
+/// An engine's reason may quote the script's arguments, as SageMaker's toolkit does.
+void hide_secrets_of_failures(const Run& run, const Status& status, Console& console) {
+  std::vector<fs::path> folders;
+  if (status.state == State::failed) folders.push_back(run.folder);
+  for (const Value& member : status.members.items()) {
+    if (member["folder"].is_text() && status_from(member).state == State::failed)
+      folders.emplace_back(member["folder"].text());
+  }
+  for (const fs::path& folder : folders) {
+    try {
+      for (auto& [key, secret] : job::exposed_secrets(Run::open(folder).plan()["job"])) console.hide(std::move(secret));
+    } catch (const Error&) {
+      continue;  // A damaged run still has a status.
+    }
+  }
 }
 
 void print_members(const Run& run, const Status& status, Console& console) {
@@ -51,6 +69,7 @@ std::string time_taken(const Status& status) {
 
 void print_status(const Run& run, const Status& status, Console& console) {
   if (console.json()) return console.print_json(launch::report(run, status));
+  hide_secrets_of_failures(run, status, console);
   const Value report = launch::report(run, status);
   Named<std::string> rows{{"run", run.id},
                           {"name", report["name"].text()},
@@ -73,6 +92,7 @@ void print_status(const Run& run, const Status& status, Console& console) {
 }
 
 void print_end(const Run& run, const Status& status, Console& console) {
+  hide_secrets_of_failures(run, status, console);
   if (!console.json()) print_members(run, status, console);
   const auto taken = time_taken(status);
   console.say(fmt::format("run {} {}{}{}{}", run.id, has_ended(status.state) ? "" : "is ",

@@ -8,8 +8,8 @@
 namespace sortie::job {
 namespace {
 
-constexpr std::array secret_endings{"token",   "secret",     "password",   "passwd",     "apikey",
-                                    "api_key", "access_key", "secret_key", "private_key"};
+constexpr std::array secret_endings{"token",   "secret",     "password",   "passwd",      "apikey",
+                                    "api_key", "access_key", "secret_key", "private_key", "wandb_key"};
 // Hugging Face, GitHub (two forms), GitLab and Slack.
 constexpr std::array token_prefixes{"hf_", "ghp_", "github_pat_", "glpat-", "xoxb-"};
 
@@ -25,6 +25,8 @@ bool has_secret_name(std::string_view key) {
 void collect_secrets(const Value& value, const std::string& key, Named<std::string>& found) {
   if (looks_secret(key, value.text())) found.emplace_back(key, value.text());
   for (const auto& entry : value.entries()) collect_secrets(entry.value, config::child_key(key, entry.key), found);
+  for (std::size_t index = 0; index < value.items().size(); ++index)
+    collect_secrets(value.item(index), config::item_key(key, index), found);
 }
 
 }  // namespace

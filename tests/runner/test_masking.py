@@ -1,8 +1,11 @@
 """Secrets stay out of the log and of the reason for a failure."""
 
 import importlib
+import json
 import random
+from functools import partial
 from itertools import pairwise
+from urllib.parse import quote_plus
 
 import pytest
 from support.engines import ROOT
@@ -39,6 +42,16 @@ def test_only_what_may_start_a_secret_is_held_back(masking):
     masker = masking.Masker()
 
     assert [masker.feed(piece) for piece in (b"\r 1%|", b" hf_", b"hub")] == [b"\r 1%|", b" ", b"hf_hub"]
+
+
+@pytest.mark.parametrize(
+    "spell", [quote_plus, partial(json.dumps, ensure_ascii=False), lambda text: str(text.encode())]
+)
+def test_a_secret_is_masked_in_a_query_in_json_and_in_printed_bytes(masking, spell):
+    secret = 'pass "wörd"/\x1b1'
+    masking.hide([secret])
+
+    assert masking.masked(spell(secret).encode()).strip(b"b'\"") == masking.MASK
 
 
 def test_a_secret_is_masked_however_the_script_prints_it(job):

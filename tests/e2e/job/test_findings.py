@@ -167,6 +167,30 @@ def test_values_that_look_like_secrets_draw_a_warning_and_are_masked_in_text(sor
         assert "made-up" not in reply.out + reply.err
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {},
+        {"backend": "slurm"},
+        {"backend": "kubernetes", "image_uri": "train:1"},
+        {"backend": "sagemaker", "role": "Role", "region": "us-west-2", "instance_type": "ml.m5.xlarge"}
+        | {"framework_version": "2.5.1"},
+    ],
+    ids=lambda keys: keys.get("backend", "local"),
+)
+def test_a_plan_masks_a_token_however_it_is_quoted_and_wherever_it_lies(sortie, keys):
+    quoted = 'it\'s "é" \\ made-up'
+    environment = {"A_TOKEN": "one-start", "B_TOKEN": "one-start-made-up", "DB_PASSWORD": quoted}
+    hyperparameters = {"password": quoted, "wandb_key": "made-up-1", "logins": ["hf_" + "madeUP" * 6]}
+    job = {"entry_point": "train.py", "environment": environment, "hyperparameters": hyperparameters, **keys}
+    sortie.write("train.py", "")
+
+    shown = sortie("plan", sortie.job(job), check=True).out
+
+    assert "DB_PASSWORD='********'" in shown
+    assert "made" not in shown
+
+
 def test_a_tokenizer_is_no_secret(sortie):
     text = "entry_point: train.py\nhyperparameters: {tokenizer: bert-base-cased, eos_token: <|endoftext|>}\n"
 

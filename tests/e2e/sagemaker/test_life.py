@@ -63,6 +63,17 @@ def test_a_failure_has_its_reason_and_the_scripts_code_where_that_is_known(sorti
     assert (status["state"], status["exit_code"], status["reason"]) == ("failed", code, reason[:1024])
 
 
+@pytest.mark.parametrize("keys", [{}, {"sweep": {"grid": {"hyperparameters.lr": [1]}}}], ids=["job", "sweep"])
+def test_a_token_in_the_command_that_the_toolkit_quotes_is_masked_in_text(sortie, aws, keys):
+    aws.sagemaker.script = [Step("Failed", reason='AlgorithmError: Command "train.py --hub_token made-up-123"')]
+    submit(sortie, hyperparameters={"hub_token": "made-up-123"}, **keys)
+
+    for words in (["wait"], ["status"], ["logs", "--follow"]):
+        reply = sortie(*words, "last")
+        assert "--hub_token ********" in reply.out + reply.err
+        assert "made-up" not in reply.out + reply.err
+
+
 def test_a_failure_for_lack_of_capacity_is_marked(sortie, aws):
     aws.sagemaker.script = [Step("Failed", reason="CapacityError: Unable to provision requested ML compute capacity.")]
     submit(sortie)
