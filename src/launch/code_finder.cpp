@@ -8,6 +8,7 @@
 #include "base/tool.hpp"
 #include "bundle/unpack.hpp"
 #include "config/json.hpp"
+#include "runs/run.hpp"
 
 namespace sortie::launch {
 namespace {

@@ -107,7 +107,11 @@ Value Run::plan() const {
   return plan;
 }
 
-Value Run::job() const { return read_record(folder / "job.json"); }
+Value Run::job() const {
+  Value stored = read_record(folder / "job.json");
+  if (!stored["job"].is_map() && !is_campaign && !plan()["adopted"].boolean()) throw damage_to(folder / "job.json");
+  return stored;
+}
 
 History Run::history() const {
   History history;

@@ -34,8 +34,9 @@ class Trial:
     def __init__(self, sortie, place, saboteur, size):
         self.sortie, self.place, self.saboteur, self.size = sortie, place, saboteur, size
         sortie.env["TOKEN"] = "made-up"
-        sortie.write("src/train.py", "print('training')\n")
-        sortie.write("data/rows.csv", "1,2\n")
+        # Content of its own, or a shared cluster would have it from an earlier trial, and the upload would be no step.
+        sortie.write("src/train.py", f"print('{place.prefix}')\n")
+        sortie.write("data/rows.csv", place.prefix)
         keys = {"entry_point": "train.py", "source_dir": "src", "inputs": {"train": "data"}, "secrets": ["TOKEN"]}
         if size == ALONE:
             keys["job_name"] = place.prefix
@@ -147,4 +148,4 @@ def test_whichever_step_fails_no_job_starts_twice_or_is_lost(request, tmp_path, 
     if failures:
         pytest.fail(f"{len(failures)} of {len(trials)} trials:\n" + "\n".join(failures), pytrace=False)
     # Jobs that are sent side by side may need a step or two less.
-    assert struck == len(trials) if size == ALONE else struck > len(trials) / 2
+    assert struck >= len(trials) * (1 if size == ALONE else 0.6)

@@ -4,15 +4,15 @@ import fcntl
 import os
 import re
 import struct
-from pathlib import Path
 
 from support.waiting import wait_until
 
+IN_USE = os.environ.get("SORTIE_PRESET") in ("sanitize", "threads")
 _OWN_OPTIONS = {
     # The tests of faults preload a library.
     "ASAN_OPTIONS": "verify_asan_link_order=0",
     "UBSAN_OPTIONS": "print_stacktrace=1",
-    "TSAN_OPTIONS": f"suppressions='{Path(__file__).with_name('threads.supp')}'",
+    "TSAN_OPTIONS": "second_deadlock_stack=1",
 }
 # Beside AddressSanitizer, GCC's UndefinedBehaviorSanitizer ignores log_path and writes to standard error.
 _REPORT = re.compile(r"pp:\d+:\d+: runtime error: ")
@@ -36,7 +36,7 @@ class Sanitizers:
     def check(self, home=None):
         """`home` is SORTIE_HOME, whose supervisors and launchers report leaks only as they exit."""
         __tracebackhide__ = True
-        if home and os.environ.get("SORTIE_PRESET") in ("sanitize", "threads"):
+        if home and IN_USE:
             for name in ("supervisor", "launcher"):
                 locks = list(home.glob(f"runs/*/{name}.lock"))
                 wait_until(lambda locks=locks: not any(map(is_held, locks)), f"each {name} to exit")
