@@ -157,7 +157,7 @@ class _Child:
                 while pipes.get_map() or process.returncode is None:
                     self._step(pipes)
             except BaseException:
-                process.kill()  # A job that was submitted goes on, and `sortie list` has it.
+                process.terminate()  # A submitted job goes on. A deployment is undone, which `with` waits for.
                 raise
         return Reply(process.returncode, bytes(out), bytes(err), self._interrupted)
 

@@ -1,5 +1,8 @@
 """Models and predictors. tests/e2e/hosting has the rules behind them, and test_scripts.py the SDK beside them."""
 
+import contextlib
+import io
+
 import pytest
 from sortie import InvalidJob, Model, Predictor, SortieError
 from sortie.deserializers import CSVDeserializer, JSONDeserializer
@@ -83,6 +86,24 @@ def test_an_endpoint_that_fails_raises_its_reason_and_is_gone(cloud):
     with pytest.raises(SortieError, match="ping health check"):
         Model(IMAGE, role=cloud.role).deploy(1, "ml.m5.large")
 
+    assert cloud.sagemaker.hosted() == {}
+
+
+def test_an_exception_in_the_script_while_it_deploys_leaves_nothing(cloud):
+    class Impatient(io.StringIO):
+        """Ends the script as its handler of SIGTERM, or a time limit, would."""
+
+        def write(self, text):
+            if "waiting for it to serve" in text:
+                raise SystemExit
+
+    cloud.sagemaker.endpoint_script = ["Creating"]
+    cloud.before("DeleteEndpoint", lambda call: cloud.sagemaker.scripts_of_endpoints.update(live=["InService"]))
+
+    with contextlib.redirect_stderr(Impatient()), pytest.raises(SystemExit):
+        Model(IMAGE, role=cloud.role).deploy(1, "ml.m5.large", endpoint_name="live")
+
+    assert cloud.count("CreateEndpoint") == 1
     assert cloud.sagemaker.hosted() == {}
 
 
