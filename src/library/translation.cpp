@@ -2,6 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "check/verdict.hpp"
+#include "job/exposed_secrets.hpp"
+
 namespace sortie::v1 {
 namespace {
 
@@ -49,6 +54,23 @@ std::vector<Finding> translate(const Findings& findings) {
 
 Error translate(const sortie::Error& error) {
   return {error.kind() == ErrorKind::input ? Error::Kind::input : Error::Kind::outside, translate(error.findings())};
+}
+
+void ProgressRelay::hide_secrets_of(const Value& document) {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [key, secret] : job::exposed_secrets(document)) {
+    if (!std::ranges::contains(hidden_, secret)) hidden_.push_back(std::move(secret));
+  }
+}
+
+Findings ProgressRelay::masked(Findings findings) {
+  const std::scoped_lock lock(mutex_);
+  check::mask_secrets(findings, hidden_);
+  return findings;
+}
+
+void ProgressRelay::say(std::string_view line) {
+  output(masked({{.message = std::string(line)}}).front().message + "\n");
 }
 
 void ProgressRelay::output(std::string_view bytes) {

@@ -86,6 +86,16 @@ def test_the_example_shows_a_mistake_with_its_place_and_a_fix(built, sortie):
     assert sortie.json("list") == []
 
 
+@pytest.mark.parametrize("keys", [{}, {"sweep": {"grid": {"hyperparameters.lr": [1, 2]}}}], ids=["job", "sweep"])
+def test_an_error_masks_a_token_as_the_command_line_does(built, sortie, keys):
+    quoted = {"hyperparameters": {"token": "made-up-word"}, "instance_count": "${hyperparameters.token}"}
+
+    done = example(built, sortie, sortie.job({"command": ["date"], **quoted, **keys}), "results")
+
+    assert "job.wrong-type" in done.stderr
+    assert "made-up-word" not in done.stderr
+
+
 def test_check_returns_the_errors_that_plan_and_submit_throw(start_client, sortie):
     client = start_client()
     client("load_text", "\ufeff{command: [date], instance_cuont: 2}")
