@@ -6,6 +6,7 @@
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "cli/about.hpp"
+#include "hosting/keys.hpp"
 #include "job/layers.hpp"
 #include "launch/backends.hpp"
 #include "runs/store.hpp"
@@ -84,10 +85,10 @@ std::vector<const job::Shape*> forms_of(const job::Shape& shape) {
 }
 
 /// The forms that the value of a dotted key may take.
-std::vector<const job::Shape*> forms_at(std::span<const std::string> steps) {
-  if (steps.empty()) return {&launch::job_shape()};
+std::vector<const job::Shape*> forms_at(const job::Shape& root, std::span<const std::string> steps) {
+  if (steps.empty()) return {&root};
   std::vector<const job::Shape*> forms;
-  for (const job::Shape* parent : forms_at(steps.first(steps.size() - 1))) {
+  for (const job::Shape* parent : forms_at(root, steps.first(steps.size() - 1))) {
     if (parent->kind == job::Shape::Kind::map) forms.append_range(forms_of(*parent->element));
     for (const auto& field : parent->fields) {
       if (field.name == steps.back()) forms.append_range(forms_of(*field.shape));
@@ -96,9 +97,9 @@ std::vector<const job::Shape*> forms_at(std::span<const std::string> steps) {
   return forms;
 }
 
-Completion override_value_choices(const std::string& key) {
+Completion override_value_choices(const job::Shape& root, const std::string& key) {
   Completion choices;
-  for (const job::Shape* form : forms_at(split(key, '.'))) {
+  for (const job::Shape* form : forms_at(root, split(key, '.'))) {
     if (form->kind == job::Shape::Kind::path) choices.paths = Completion::Paths::files;
     for (const auto& choice : form->kind == job::Shape::Kind::boolean ? Strings{"true", "false"} : form->choices)
       choices.words.emplace_back(choice, "");
@@ -106,12 +107,12 @@ Completion override_value_choices(const std::string& key) {
   return choices;
 }
 
-Completion override_choices(const Typed& typed) {
-  if (typed.word.contains('=')) return override_value_choices(typed.word.substr(0, typed.word.find('=')));
+Completion override_choices(const job::Shape& root, const Typed& typed) {
+  if (typed.word.contains('=')) return override_value_choices(root, typed.word.substr(0, typed.word.find('=')));
   const auto dot = typed.word.rfind('.');
   const std::string parent = dot == std::string::npos ? "" : typed.word.substr(0, dot + 1);
   Completion choices;
-  for (const job::Shape* form : forms_at(parent.empty() ? Strings{} : split(typed.word.substr(0, dot), '.'))) {
+  for (const job::Shape* form : forms_at(root, parent.empty() ? Strings{} : split(typed.word.substr(0, dot), '.'))) {
     for (const auto& field : form->fields) {
       for (const job::Shape* inner : forms_of(*field.shape)) {
         if (inner->kind == job::Shape::Kind::either) continue;
@@ -133,8 +134,9 @@ Completion value_choices(const CommandSpec& command, const Parameter& parameter,
   if (is({"RUN", "ENDPOINT", "FIRST", "SECOND"})) return run_choices(typed);
   if (is({"--on"})) return target_choices(typed);
   if (is({"SHELL"})) return {.words = {{"bash", ""}, {"zsh", ""}, {"fish", ""}}};
+  if (is({"KEY"})) return override_choices(hosting::deployment_shape(), typed);
   const bool is_about_a_job = std::ranges::contains(command.parameters, "--on", &Parameter::name);
-  return is({"OVERRIDE"}) && is_about_a_job ? override_choices(typed) : Completion{};
+  return is({"OVERRIDE"}) && is_about_a_job ? override_choices(launch::job_shape(), typed) : Completion{};
 }
 
 const Parameter* option_named(const CommandSpec& command, std::string_view name) {

@@ -110,6 +110,11 @@ bool Deployment::source_is_archive() const {
   return source_dir && (source_dir->is_s3() || source_dir->text.ends_with(".tar.gz"));
 }
 
+const job::Shape& deployment_shape() {
+  static const job::ShapePtr shape = shape_of_keys(make_key_table());
+  return *shape;
+}
+
 Deployment decode(Value keys, const Value& place, const Value& defaults, Findings& findings) {
   const auto fill = [&](std::string_view key, const Value& value) {
     if (keys[key].is_null()) keys.set_if_given(key, value);
@@ -120,7 +125,7 @@ Deployment decode(Value keys, const Value& place, const Value& defaults, Finding
   if (sagemaker::takes_volume_key(keys["instance_type"])) fill("kms_key", defaults["EndpointConfig"]["KmsKeyId"]);
 
   static const auto table = make_key_table();
-  job::conform(keys, *shape_of_keys(table), "", findings);
+  job::conform(keys, deployment_shape(), "", findings);
   Deployment deployment;
   job::read_into(deployment, table, keys);
   deployment.region = backend::require_region(keys, findings);

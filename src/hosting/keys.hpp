@@ -57,6 +57,8 @@ struct Deployment {
   [[nodiscard]] bool source_is_archive() const;
 };
 
+const job::Shape& deployment_shape();
+
 /// Reads `keys`, and fills their gaps from `place`, a loaded job that says where AWS is, and from `defaults`, the SDK's
 /// defaults files.
 Deployment decode(Value keys, const Value& place, const Value& defaults, Findings& findings);

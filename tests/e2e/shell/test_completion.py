@@ -34,6 +34,7 @@ LINES = [
     ("run job.yaml slurm.partit", ["run", "job.yaml", "slurm.partition=|"]),
     ("run job.yaml distribution=torchr", ["run", "job.yaml", "distribution=torchrun", "|"]),
     ("run job.yaml requirements=requ", ["run", "job.yaml", "requirements=requirements.txt", "|"]),
+    ("deploy last endpoint_n", ["deploy", "last", "endpoint_name=|"]),
     ("fetch la", ["fetch", "last", "|"]),
     ("fetch last re", ["fetch", "last", "results/|"]),
     ("status jo", ["status", "jo|"]),
