@@ -17,6 +17,7 @@
 #include "hosting/invoke.hpp"
 #include "hosting/removal.hpp"
 #include "hosting/trained.hpp"
+#include "job/exposed_secrets.hpp"
 #include "launch/control.hpp"
 #include "launch/draft.hpp"
 #include "launch/finding_value.hpp"
@@ -50,6 +51,10 @@ hosting::Order order_from(const Arguments& arguments, launch::Backends& backends
   return order;
 }
 
+void hide_variables(const Value& variables, Console& console) {
+  for (auto& [name, secret] : job::secrets_among(variables)) console.hide(std::move(secret));
+}
+
 void print_deployment_plan(const hosting::Plan& plan, Console& console) {
   if (console.json()) {
     Value answer = hosting::report(plan);
@@ -81,7 +86,10 @@ Exit deploy_run(const Arguments& arguments, Console& console) {
   if (arguments.has("--delete")) return delete_deployment(arguments, console);
   launch::Backends backends(console);
   sagemaker::Accesses accesses(console);
-  const hosting::Plan plan = hosting::make_plan(order_from(arguments, backends, accesses), accesses);
+  hosting::Order order = order_from(arguments, backends, accesses);
+  hide_variables(order.keys["env"], console);
+  const hosting::Plan plan = hosting::make_plan(std::move(order), accesses);
+  hide_variables(plan.deployment.document["env"], console);  // The SDK's defaults files may have given them.
   console.print(findings_text(plan.findings), Stream::err);
   if (arguments.has("--plan")) {
     print_deployment_plan(plan, console);

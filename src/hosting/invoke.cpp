@@ -10,6 +10,7 @@
 #include "catalog/limits.hpp"
 #include "config/json.hpp"
 #include "hosting/record.hpp"
+#include "runs/store.hpp"
 
 namespace sortie::hosting {
 namespace {
@@ -107,8 +108,15 @@ Payload invoke(aws::Session& session, const std::string& endpoint, const Payload
 }
 
 Target find_target(const std::string& reference, sagemaker::Accesses& accesses) {
-  auto records = records_of(reference);
+  std::vector<Record> records;
+  try {
+    records = records_of(reference);
+  } catch (const Error& error) {
+    // Other tools often name an endpoint after its training job.
+    if (error.code() != "deploy.unknown" || runs::find(reference).name != reference) throw;
+  }
   if (records.empty()) return {reference};
+  if (records.size() > 1) take_out_other_accounts(records, accesses);
   const Record record =
       records.size() == 1 ? records.front() : only_standing(records, reference, accesses).value_or(records.back());
   return {record.endpoint_name, record.place};

@@ -125,6 +125,16 @@ sagemaker::Access& access_for(const Record& record, sagemaker::Accesses& accesse
       "use the keys or the AWS_PROFILE that it was deployed with");
 }
 
+std::vector<Record> take_out_other_accounts(std::vector<Record>& records, sagemaker::Accesses& accesses) {
+  std::vector<Record> own;
+  std::vector<Record> others;
+  for (const Record& record : records)
+    (accesses.at(record.place).session.identity().account == record.account ? own : others).push_back(record);
+  if (own.empty()) return {};
+  records = std::move(own);
+  return others;
+}
+
 std::optional<Record> only_standing(std::vector<Record>& records, const std::string& reference,
                                     sagemaker::Accesses& accesses) {
   std::optional<Record> standing;

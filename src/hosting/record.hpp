@@ -40,6 +40,10 @@ std::vector<Record> records_of(const std::string& reference);
 /// AWS, as the account that the record was made in. In any other, all that it lists would seem to be gone.
 sagemaker::Access& access_for(const Record& record, sagemaker::Accesses& accesses);
 
+/// Takes out the records of accounts that the present keys are not of, and returns them. If that is all of them, none
+/// is taken, and `access_for` says so.
+std::vector<Record> take_out_other_accounts(std::vector<Record>& records, sagemaker::Accesses& accesses);
+
 /// Of several, the one whose endpoint stands. An input Error when more than one does.
 std::optional<Record> only_standing(std::vector<Record>& records, const std::string& reference,
                                     sagemaker::Accesses& accesses);

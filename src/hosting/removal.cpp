@@ -66,6 +66,12 @@ Value delete_deployment(const std::string& reference, sagemaker::Accesses& acces
   if (records.empty())
     throw input_error("deploy.unknown", reference + " is neither a run nor an endpoint that was deployed from here",
                       "Sortie deletes only what it has a record of: use `aws sagemaker delete-endpoint` for another");
+  for (const Record& other : take_out_other_accounts(records, accesses)) {
+    accesses.at(other.place)
+        .session.progress()
+        .say(fmt::format("{} in the account {} is left: delete it with that account's keys", other.endpoint_name,
+                         other.account));
+  }
   only_standing(records, reference, accesses);
   Value deleted = Value::list();
   for (Record& record : records)

@@ -226,3 +226,20 @@ def test_a_request_has_its_files_type_and_an_answer_keeps_its_bytes(sortie, aws)
     assert (reply.status, reply.out) == (3, "")
     assert "no model_fn" in reply.err
     assert "/aws/sagemaker/Endpoints/theirs" in reply.err
+
+
+def test_an_endpoint_that_another_named_after_a_run_is_called(sortie, aws, train):
+    train(job_name="digits")
+    aws.sagemaker.add_hosted("Endpoint", {"EndpointName": "digits", "EndpointConfigName": "theirs"})
+    aws.sagemaker.endpoints["digits"]["EndpointStatus"] = "InService"
+
+    assert sortie("invoke", "digits", "--data", "1", check=True).out == "1"
+    assert found(sortie.json("invoke", "last", "--data", "1", status=2), "error") == [("deploy.unknown", "")]
+
+
+def test_a_token_among_the_variables_is_masked_in_the_plans_text(sortie, train):
+    train()
+
+    text = sortie("deploy", "last", SMALL, "env.HF_TOKEN=made-up-word", "--plan", check=True).out
+
+    assert '"HF_TOKEN": "********"' in text

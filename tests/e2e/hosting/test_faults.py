@@ -147,6 +147,18 @@ def test_the_keys_of_another_account_do_not_make_a_deployment_seem_gone(sortie, 
     assert record.exists()
 
 
+def test_the_same_name_in_another_account_is_not_in_the_way(sortie, aws, left):
+    sortie(*DEPLOY, check=True)
+    (record,) = (sortie.home / "deployments").iterdir()
+    other = record.with_stem("zzzzzzzzzz")
+    other.write_text(json.dumps(json.loads(record.read_text()) | {"account": "999999999999"}))
+
+    assert sortie("invoke", "live", "--data", "1", check=True).out == "1"
+    assert "live in the account 999999999999 is left" in sortie("deploy", "live", "--delete", check=True).err
+    assert left() == {}
+    assert other.exists()
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_deployment_waits_until_it_may_delete_its_endpoint(sortie, aws, left, number):
     process = creating(sortie, aws)
