@@ -154,10 +154,4 @@ void S3::remove(const S3Uri& uri) {
   send(s3_request("DeleteObject", "DELETE", uri));
 }
 
-std::string S3::presign(std::string_view method, const S3Uri& uri, Seconds lifetime) {
-  constexpr Seconds longest = std::chrono::days(7);
-  return session_.presign(s3_request(method == "PUT" ? "PutObject" : "GetObject", std::string(method), uri),
-                          std::min(lifetime, longest), {.region = known(uri.bucket).region});
-}
-
 }  // namespace sortie::aws

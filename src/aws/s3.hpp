@@ -63,9 +63,6 @@ class S3 {
   std::vector<Object> list(const S3Uri& prefix, std::size_t most = SIZE_MAX);
   /// A missing object is fine.
   void remove(const S3Uri& uri);
-  /// `method` is GET or PUT. At most 7 days, and no longer than the session's keys last. For a bucket in another
-  /// region, make any other call on it first.
-  std::string presign(std::string_view method, const S3Uri& uri, Seconds lifetime);
 
   /// Any call on a bucket: it sets the owner and the region.
   HttpReply send(Request request, CallOptions options = {});

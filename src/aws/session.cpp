@@ -49,14 +49,6 @@ HttpReply Session::send(const Request& request, const CallOptions& options) {
   return state_->caller.send(request, options, state_->keys);
 }
 
-std::string Session::presign(const Request& request, Seconds lifetime, const CallOptions& options) {
-  auto outgoing = state_->caller.address(request, options);
-  outgoing.keys = keys();
-  auto url = state_->caller.transport().presign(outgoing, lifetime);
-  if (url.empty()) throw outside_error("aws.bad-keys", "cannot sign a URL for " + request.operation);
-  return url;
-}
-
 Identity Session::identity() {
   const std::scoped_lock lock(state_->identity_mutex);
   if (!state_->identity) {

@@ -74,8 +74,6 @@ class Session {
              const CallOptions& options = {});
   /// Signs, sends and retries. The reply is a 2xx.
   HttpReply send(const Request& request, const CallOptions& options = {});
-  /// A URL that needs no keys. It ends with `lifetime` or when temporary keys do, whichever is first.
-  std::string presign(const Request& request, Seconds lifetime, const CallOptions& options = {});
 
   /// GetCallerIdentity, asked once.
   Identity identity();

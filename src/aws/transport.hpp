@@ -75,8 +75,6 @@ class Transport {
 
   /// Signs and sends, once.
   virtual HttpReply send(const HttpRequest& request) = 0;
-  /// The request as a URL that needs no keys. Empty when it cannot be signed.
-  virtual std::string presign(const HttpRequest& request, Seconds lifetime) = 0;
   /// Asks the source anew. The id is empty when it has none.
   virtual Keys load_keys(const KeyRequest& request) = 0;
 };

@@ -70,7 +70,6 @@ Value ask(S3& s3, const std::string& verb, const Value& command) {
   if (verb == "key_id") return s3.session().keys().id;
   if (verb == "head_bucket") return s3.head_bucket(uri(command).bucket);
   if (verb == "read") return s3.read(uri(command));
-  if (verb == "presign") return s3.presign(command["method"].text(), uri(command), Seconds(600));
   if (verb == "metadata") return Value::map_of(s3.head(uri(command)).value().metadata);
   if (verb == "list") {
     auto keys = Value::list();

@@ -2,7 +2,6 @@
 
 import random
 import signal
-import urllib.request
 
 import pytest
 
@@ -48,15 +47,6 @@ def test_a_conditional_put_leaves_an_object_alone(probe, minio, bucket):
     s3("put", uri=f"{bucket}/k", text="first", only_if_absent=True)
 
     assert s3.fails("put", uri=f"{bucket}/k", text="second", only_if_absent=True)["status"] == 412
-
-
-def test_presigned_urls_work_without_keys(probe, minio, bucket):
-    s3, web = probe(minio), urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    put, get = (s3("presign", method=method, uri=f"{bucket}/a b+é") for method in ("PUT", "GET"))
-
-    web.open(urllib.request.Request(put, b"hello", method="PUT")).close()
-
-    assert web.open(get).read() == b"hello"
 
 
 def test_a_bucket_in_another_region_is_found(probe, minio, bucket):

@@ -13,17 +13,10 @@ class SdkTransport final : public Transport {
 
   HttpReply send(const HttpRequest& request) override try {
     if (request.keys.id.empty()) return http_.send(request, request.headers);
-    if (const auto signature = sign(request)) return http_.send(request, signature->headers);
+    if (const auto headers = sign(request)) return http_.send(request, *headers);
     return {.fault = HttpReply::Fault::network, .fault_text = "the request cannot be signed"};
   } catch (const std::exception& error) {
     return {.fault = HttpReply::Fault::network, .fault_text = error.what(), .sent = true};
-  }
-
-  std::string presign(const HttpRequest& request, Seconds lifetime) override try {
-    const auto signature = sign(request, lifetime);
-    return signature ? request.origin + signature->target : "";
-  } catch (const std::exception&) {
-    return "";
   }
 
   Keys load_keys(const KeyRequest& request) override try {

@@ -35,21 +35,19 @@ std::string sha256_hex(std::string_view bytes) {
   return hex;
 }
 
-Signed read_back(const aws_http_message* message) {
-  aws_byte_cursor target{};
-  aws_http_message_get_request_path(message, &target);
-  Signed result{.target = text_of(target)};
+Headers read_back(const aws_http_message* message) {
+  Headers headers;
   for (std::size_t i = 0; i < aws_http_message_get_header_count(message); ++i) {
     aws_http_header line{};
     aws_http_message_get_header(message, &line, i);
-    result.headers.emplace_back(text_of(line.name), text_of(line.value));
+    headers.emplace_back(text_of(line.name), text_of(line.value));
   }
-  return result;
+  return headers;
 }
 
 struct Outcome {
   aws_http_message* message;
-  std::optional<Signed> result;
+  std::optional<Headers> result;
 };
 
 void on_signed(aws_signing_result* signature, int error, void* context) {
@@ -62,7 +60,7 @@ void on_signed(aws_signing_result* signature, int error, void* context) {
 
 void start_signing() { aws_auth_library_init(aws_default_allocator()); }
 
-std::optional<Signed> sign(const HttpRequest& request, std::optional<Seconds> lifetime) {
+std::optional<Headers> sign(const HttpRequest& request) {
   auto* allocator = aws_default_allocator();
   const auto message = owned(aws_http_message_new_request(allocator), aws_http_message_release);
   aws_http_message_set_request_method(message.get(), cursor(request.method));
@@ -80,18 +78,17 @@ std::optional<Signed> sign(const HttpRequest& request, std::optional<Seconds> li
 
   // S3 alone signs its path as it stands, and wants the body's hash in a header.
   const bool is_s3 = request.signing_name == "s3";
-  const auto body_hash = lifetime ? "UNSIGNED-PAYLOAD" : sha256_hex(request.body);
+  const auto body_hash = sha256_hex(request.body);
   aws_signing_config_aws config{.config_type = AWS_SIGNING_CONFIG_AWS};
   config.algorithm = AWS_SIGNING_ALGORITHM_V4;
-  config.signature_type = lifetime ? AWS_ST_HTTP_REQUEST_QUERY_PARAMS : AWS_ST_HTTP_REQUEST_HEADERS;
+  config.signature_type = AWS_ST_HTTP_REQUEST_HEADERS;
   config.region = cursor(request.signing_region);
   config.service = cursor(request.signing_name);
   config.flags.use_double_uri_encode = !is_s3;
   config.flags.should_normalize_uri_path = !is_s3;
   config.signed_body_value = cursor(body_hash);
-  config.signed_body_header = is_s3 && !lifetime ? AWS_SBHT_X_AMZ_CONTENT_SHA256 : AWS_SBHT_NONE;
+  config.signed_body_header = is_s3 ? AWS_SBHT_X_AMZ_CONTENT_SHA256 : AWS_SBHT_NONE;
   config.credentials = credentials.get();
-  config.expiration_in_seconds = static_cast<std::uint64_t>(lifetime.value_or(Seconds(0)).count());
   aws_date_time_init_now(&config.date);
 
   // Given keys rather than a provider, it calls back before it returns.

@@ -39,7 +39,6 @@ struct FakeTransport : Transport {
       request.on_body(reply.headers, std::exchange(reply.body, ""));
     return reply;
   }
-  std::string presign(const HttpRequest& request, Seconds) override { return request.origin + request.target; }
   Keys load_keys(const KeyRequest& request) override {
     asked.push_back(request.source);
     return sdk_keys;
