@@ -50,6 +50,10 @@ class Cluster(NamedTuple):
         return "".join(piece if isinstance(piece, str) else str(facts[piece["node"]]) for piece in item)
 
 
+def job_variables(spec: Spec, cluster: Cluster) -> dict[str, str]:
+    return {name: cluster.fill(value) for name, value in spec.environment.items()}
+
+
 def locate(spec: Spec) -> Cluster:
     resources = _from_variables() if os.environ.get("SORTIE_HOSTS") else _from_service(spec)
     hosts = resources["hosts"]

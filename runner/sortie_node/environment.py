@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from . import fabric, sagemaker
+from .cluster import job_variables
 from .job import Job
 from .outcome import say
 
@@ -21,7 +22,7 @@ def for_script(job: Job, launcher_defaults: dict[str, str]) -> dict[str, str]:
         **sagemaker.variables(job),
         "MASTER_ADDR": cluster.master_addr,
         "MASTER_PORT": str(cluster.master_port),
-        **{name: cluster.fill(value) for name, value in job.spec.environment.items()},
+        **job_variables(job.spec, cluster),
     }
     values = {
         "PYTHONUNBUFFERED": "1",

@@ -9,7 +9,7 @@ import time
 from typing import Callable
 
 from . import processes
-from .cluster import Cluster, locate, wait_for_master
+from .cluster import Cluster, job_variables, locate, wait_for_master
 from .devices import count_devices
 from .environment import for_script
 from .job import Job
@@ -115,7 +115,7 @@ def _prepare(spec: Spec, cluster: Cluster) -> Job:
 
         os.environ.update(fetch_secrets(spec.aws_secrets, spec.region or ""))
     hide([*spec.masked, *(os.environ.get(name, "") for name in spec.secrets)])
-    variables = {**os.environ, **{name: cluster.fill(value) for name, value in spec.environment.items()}}
+    variables = {**os.environ, **job_variables(spec, cluster)}
     job = Job(spec, cluster, folders, count_devices(cluster.instance_type, variables), choose_start(spec))
     if not os.path.isdir(job.working_folder):
         raise CannotStart(f"there is no folder {job.working_folder}", "Check working_dir, and that the nodes see it.")

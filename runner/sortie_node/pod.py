@@ -15,7 +15,7 @@ from contextlib import suppress
 from typing import Any, Callable
 
 from . import processes
-from .cluster import locate
+from .cluster import job_variables, locate
 from .events import Events
 from .gang import Gang, Order
 from .gathering import Meeting
@@ -79,7 +79,7 @@ class Pod:
         _find_place(spec.pod)
         self._cluster = cluster = locate(spec)
         self._output = spec.folders(cluster.host).output
-        variables = {**os.environ, **{name: cluster.fill(value) for name, value in spec.environment.items()}}
+        variables = {**os.environ, **job_variables(spec, cluster)}
         self._transfers = Transfers(spec.pod["s3"], variables, spec.region)
         meeting = Meeting(cluster._replace(master_port=PORT), spec.pod["run"].encode(), spec.rendezvous_timeout, "job")
         self._meeting = meeting if spec.pod["gang"] and len(cluster.hosts) > 1 else None

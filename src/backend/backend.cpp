@@ -9,4 +9,8 @@ std::string Backend::generate_name(const Job& job, const Facts& facts) const {
                              job::longest_name);
 }
 
+Footprint Backend::footprint(const Job& job) const {
+  return {.nodes = {{job.instance_type.value_or(""), job.instance_count}}, .overtime = job.stop_grace};
+}
+
 }  // namespace sortie

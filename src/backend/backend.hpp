@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "backend/diagnosis.hpp"
 #include "base/error.hpp"
 #include "base/progress.hpp"
 #include "check/facts.hpp"
@@ -36,6 +37,21 @@ struct Plan {
   std::optional<std::int64_t> most_secret_bytes;
   /// All else that the back end needs later, from `submit` to `release`. It is stored as `Run::plan()["engine"]`.
   Value engine;
+};
+
+/// The most that the engine lets a job hold, from which its cost follows.
+struct Footprint {
+  Named<int> nodes;    ///< by instance type
+  Seconds overtime{};  ///< of one attempt, beyond `max_run`
+  int attempts = 1;    ///< that each have the whole of `max_run`
+  bool has_sagemaker_prices = false;
+};
+
+/// What becomes of an `image` that the job builds.
+struct ImageUse {
+  bool is_wanted = true;
+  bool stays_here = false;            ///< its containers run on this machine, so nothing is pushed
+  std::optional<std::string> engine;  ///< docker or podman, where the job chooses
 };
 
 /// What a back end needs to reach a job that the engine has. It is stored as JSON.
@@ -111,11 +127,17 @@ class Tracker {
 /// `adapt` to `plan` also see jobs that have mistakes, so that one pass finds them all: they report and go on.
 class Backend : public Tracker {
  public:
+  [[nodiscard]] virtual Abilities abilities() const { return {}; }
+  /// For `sortie doctor`: the state of the engine's tools on this machine, if it has any. It reaches no cluster.
+  [[nodiscard]] virtual std::optional<Diagnosis> diagnose() const { return std::nullopt; }
+
   /// Completes the resolved document before it is decoded, as from a defaults file. It may hand the job to another back
   /// end by setting `backend`.
   virtual void adapt(Value& /*document*/, Findings& /*findings*/) const {}
   /// The job's name when it has no `job_name`. `facts` has only the time and the run's id.
   [[nodiscard]] virtual std::string generate_name(const Job& job, const Facts& facts) const;
+  [[nodiscard]] virtual Footprint footprint(const Job& job) const;
+  [[nodiscard]] virtual ImageUse image_use(const Job& /*job*/) const { return {}; }
   /// Adds to `facts` all that planning needs, and changes nothing outside. For a run it is called again with
   /// `Reach::submit`, once the job is known to have no mistakes. `${paths.*}` are not yet filled in.
   virtual void discover(const Job& job, Reach reach, Facts& facts, Findings& findings) = 0;

@@ -18,7 +18,6 @@ class Repository {
 
   Repository(std::filesystem::path top, std::filesystem::path git_folder);
 
-  [[nodiscard]] const std::filesystem::path& top() const { return top_; }
   /// The patterns of the global excludes file, then those of `info/exclude`.
   [[nodiscard]] std::string excludes() const;
 

@@ -74,7 +74,6 @@ class Search {
         .uri = fmt::format("{}.dkr.ecr.{}.{}/{}:{}", account, query_.region, partition_of(query_.region).dns_suffix,
                            image.repository, tag_of(image)),
         .row = &image,
-        .py_version = query_.py_version,
     };
   }
 

@@ -57,7 +57,6 @@ struct NoImage {
 struct FoundImage {
   std::string uri;
   const Image* row = nullptr;  ///< has the full version for an alias
-  std::string py_version;
 };
 
 /// The SDK's look-up, with its two refusals: P2 from PyTorch 1.13, and a short version beside a full base.

@@ -10,8 +10,16 @@
 
 namespace sortie {
 
+/// What only some back ends can do. The common rules report a job that asks for more.
+struct Abilities {
+  bool kubernetes_secrets = false;
+  bool aws_secrets = false;
+  bool instance_groups = false;
+};
+
 /// All that was read from the world before a job is checked and planned, so that both can be pure.
 struct Facts {
+  Abilities abilities;
   Time now;
   std::string run_id;
   std::filesystem::path run_folder;  ///< not yet made

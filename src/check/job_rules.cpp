@@ -13,13 +13,14 @@
 #include "job/channel.hpp"
 #include "job/distribution.hpp"
 #include "job/exposed_secrets.hpp"
+#include "job/name.hpp"
 
 namespace sortie::check {
 namespace {
 
 void has_a_program(const Job& job, const Facts& facts, Report& report) {
   const bool image_may_have_one = facts.folders.container && job.image_uri;
-  if (job.entry_point || job.module || !job.command.empty() || image_may_have_one) return;
+  if (job::names_a_program(job) || image_may_have_one) return;
   report.add({"entry_point", "the job names nothing to run", "set entry_point to a script, or give module or command"});
 }
 
@@ -65,6 +66,13 @@ void processes_have_a_launcher(const Job& job, const Facts&, Report& report) {
               "add `distribution: torchrun`, or leave this key out"});
 }
 
+void distribution_has_its_groups(const Job& job, const Facts& facts, Report& report) {
+  if (facts.abilities.instance_groups || job.distribution.settings["instance_groups"].size() == 0) return;
+  report.add({"distribution.instance_groups",
+              fmt::format("not used: the back end {} has no instance groups, so all nodes take part", job.backend),
+              "move it into the target that has instance_groups"});
+}
+
 void variables_are_well_named(const Job& job, const Facts&, Report& report) {
   const auto check = [&](std::string_view section, const std::string& name) {
     if (!name.empty() && is_made_of_alnum(name, "_") && std::isdigit(name.front()) == 0) return;
@@ -86,17 +94,17 @@ void secrets_have_one_source(const Job& job, const Facts&, Report& report) {
   }
 }
 
-void cluster_secrets_have_a_cluster(const Job& job, const Facts&, Report& report) {
+void cluster_secrets_have_a_cluster(const Job& job, const Facts& facts, Report& report) {
   for (const auto& [name, secret] : job.secrets) {
-    if (!secret.kubernetes || secret.optional || job.backend == "kubernetes") continue;
+    if (!secret.kubernetes || secret.optional || facts.abilities.kubernetes_secrets) continue;
     report.add({config::child_key("secrets", name), "only a pod can read a Kubernetes Secret",
                 "move it into a target that runs on kubernetes"});
   }
 }
 
-void aws_secrets_have_a_role(const Job& job, const Facts&, Report& report) {
+void aws_secrets_have_a_role(const Job& job, const Facts& facts, Report& report) {
   for (const auto& [name, secret] : job.secrets) {
-    if (!secret.is_in_aws() || secret.optional || job.backend == "sagemaker" || job.backend == "batch") continue;
+    if (!secret.is_in_aws() || secret.optional || facts.abilities.aws_secrets) continue;
     report.add({config::child_key("secrets", name), "only a SageMaker job's role can read a secret in AWS",
                 "give {env} or {file} here, and move this into a target that runs on sagemaker or batch"});
   }
@@ -201,6 +209,7 @@ constexpr std::array rules{
     JobRule{"distribution.needs-python", Severity::error, launcher_gets_python},
     JobRule{"distribution.several", Severity::error, has_one_launcher},
     JobRule{"distribution.missing", Severity::warning, processes_have_a_launcher},
+    JobRule{"distribution.no-groups", Severity::warning, distribution_has_its_groups},
     JobRule{"environment.bad-name", Severity::error, variables_are_well_named},
     JobRule{"secret.two-sources", Severity::error, secrets_have_one_source},
     JobRule{"secret.not-honoured", Severity::error, cluster_secrets_have_a_cluster},

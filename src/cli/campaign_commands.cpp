@@ -146,7 +146,7 @@ std::vector<CommandSpec> campaign_commands() {
         {"--continue", nothing, "Go on from the run's checkpoints"},
         {"--failed", nothing, "Only the jobs that failed or were stopped"},
         {"--plan", nothing, "Only show what would be submitted"},
-        {"--allow", many, "Treat this error, or its whole group, as a warning", "CODE"},
+        allow_parameter(),
         detach},
        rerun},
       {"resume",

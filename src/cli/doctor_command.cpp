@@ -14,11 +14,9 @@
 namespace sortie::cli {
 namespace {
 
-using launch::Diagnosis;
-
 std::string text_of(const Diagnosis& diagnosis) {
   constexpr std::array colours{Colour::green, Colour::faint, Colour::cyan, Colour::yellow, Colour::red};
-  const auto state = Console::paint(fmt::format("{:<8}", name_of(diagnosis.state)),
+  const auto state = Console::paint(fmt::format("{:<8}", launch::name_of(diagnosis.state)),
                                     colours.at(std::to_underlying(diagnosis.state)), Stream::out);
   const std::string next_line = "\n" + std::string(22, ' ');
   return fmt::format("{} {:<12} {}{}\n", state, diagnosis.name, replace_all(diagnosis.detail, "\n", next_line),
@@ -27,7 +25,7 @@ std::string text_of(const Diagnosis& diagnosis) {
 
 Value value_of(const Diagnosis& diagnosis) {
   return Value::map({{"name", diagnosis.name},
-                     {"state", name_of(diagnosis.state)},
+                     {"state", launch::name_of(diagnosis.state)},
                      {"detail", diagnosis.detail},
                      {"hint", diagnosis.hint.empty() ? Value() : Value(diagnosis.hint)}});
 }
@@ -41,7 +39,7 @@ Exit doctor(const Arguments& arguments, Console& console) {
   launch::Backends backends(console);
   std::optional<launch::Draft> draft;
   if (arguments.has("JOB")) draft.emplace(make_draft(request_from(arguments), backends, console));
-  auto diagnoses = launch::examine_machine(draft ? draft->job() : Job{}, online, console);
+  auto diagnoses = launch::examine_machine(draft ? draft->job() : Job{}, online, backends);
   if (draft) diagnoses.push_back(launch::examine_job(*draft, online));
   const Findings findings = draft ? draft->findings() : Findings{};
 

@@ -28,12 +28,10 @@ Exit launch_as_hyperpod(const Arguments& arguments, Console& console) {
   const hyperpod::Invocation invocation{arguments.one("--config-path"), arguments.one("--config-name"),
                                         arguments.all("OVERRIDE")};
   for (auto& token : hyperpod::tokens_in(invocation)) console.hide(std::move(token));
-  Strings allow;
-  for (const auto& codes : arguments.all("--allow")) allow.append_range(split(codes, ','));
 
   const hyperpod::Composition composition = hyperpod::compose(invocation, console);
   for (auto& token : hyperpod::tokens_in(composition)) console.hide(std::move(token));
-  hyperpod::Translation translation = hyperpod::translate(composition, allow);
+  hyperpod::Translation translation = hyperpod::translate(composition, allowed_codes(arguments));
   for (const auto& [name, value] : translation.secrets) console.hide(value);
   if (arguments.has("--export")) {
     print_findings(translation.findings, console);
@@ -57,7 +55,7 @@ CommandSpec hyperpod_command() {
           .example = "sortie hyperpod recipes=training/custom_model/falcon base_results_dir=/fsx/results --plan",
           .parameters = {{"--plan", nothing, "Show what would be submitted; offline"},
                          {"--export", nothing, "Print the job file that means the same"},
-                         {"--allow", many, "Treat this error, or its whole group, as a warning", "CODE"},
+                         allow_parameter(),
                          {"--config-path", one, "The folder of the primary file; by default recipes_collection", "DIR"},
                          {"--config-name", one, "The primary file; by default config", "NAME"}},
           .run = launch_as_hyperpod,

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "catalog/accounts.hpp"
 #include "cli/campaign_commands.hpp"
 #include "cli/plan_text.hpp"
 #include "cli/run_text.hpp"
@@ -37,16 +38,17 @@ Exit run(const Arguments& arguments, Console& console) {
 }
 
 std::vector<Parameter> job_parameters(std::vector<Parameter> further) {
-  further.insert_range(
-      further.begin(),
-      std::vector<Parameter>{{"JOB", one_required, "A YAML or JSON job file, or - for standard input"},
-                             {"OVERRIDE", many, "dotted.key=value, merged over the job"},
-                             {"--on", one, "A target of the job, or a back end", "NAME"},
-                             {"--allow", many, "Treat this error, or its whole group, as a warning", "CODE"}});
+  further.insert_range(further.begin(),
+                       std::vector<Parameter>{{"JOB", one_required, "A YAML or JSON job file, or - for standard input"},
+                                              {"OVERRIDE", many, "dotted.key=value, merged over the job"},
+                                              {"--on", one, "A target of the job, or a back end", "NAME"},
+                                              allow_parameter()});
   return further;
 }
 
 }  // namespace
+
+Parameter allow_parameter() { return {"--allow", many, "Treat this error, or its whole group, as a warning", "CODE"}; }
 
 Strings allowed_codes(const Arguments& arguments) {
   Strings all;
@@ -59,9 +61,7 @@ launch::Request request_from(const Arguments& arguments) {
   request.origin.on = arguments.one("--on");
   request.origin.overrides = arguments.all("OVERRIDE");
   request.allow = allowed_codes(arguments);
-  constexpr std::size_t account_digits = 12;
-  if (request.account && (request.account->size() != account_digits ||
-                          request.account->find_first_not_of("0123456789") != std::string::npos)) {
+  if (request.account && !catalog::is_account(*request.account)) {
     throw input_error("cli.usage", "--account " + *request.account + " is not an AWS account", "give its 12 digits");
   }
   return request;

@@ -12,6 +12,9 @@ std::vector<CommandSpec> job_commands();
 
 /// From JOB, OVERRIDE and the flags that go with them.
 launch::Request request_from(const Arguments& arguments);
+
+/// `--allow`, and what was given for it.
+Parameter allow_parameter();
 Strings allowed_codes(const Arguments& arguments);
 /// The job, or the first of a sweep. What looks like a secret in it is kept out of all that the console prints.
 launch::Draft make_draft(const launch::Request& request, launch::Backends& backends, Console& console);

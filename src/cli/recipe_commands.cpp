@@ -4,6 +4,7 @@
 #include "check/verdict.hpp"
 #include "cli/console.hpp"
 #include "cli/finding_text.hpp"
+#include "cli/job_commands.hpp"
 #include "config/merge.hpp"
 #include "config/python_text.hpp"
 #include "config/yaml_writer.hpp"
@@ -48,9 +49,7 @@ Exit show(const Arguments& arguments, Console& console) {
   }
   const recipe::Recipe found(recipe::find_recipe(*arguments.one("RECIPE"), console), {.overrides = overrides},
                              findings);
-  Strings allow;
-  for (const auto& codes : arguments.all("--allow")) allow.append_range(split(codes, ','));
-  findings = check::verdict(std::move(findings), {}, allow);
+  findings = check::verdict(std::move(findings), {}, allowed_codes(arguments));
   check::mask_secrets(findings, found.tokens().values());
   if (has_errors(findings)) throw Error(ErrorKind::input, std::move(findings));
 
@@ -78,7 +77,7 @@ std::vector<CommandSpec> recipe_commands() {
        "sortie recipes show training/custom_model/falcon trainer.num_nodes=4",
        {{"RECIPE", one_required, "A name, a YAML file or a URL"},
         {"OVERRIDE", many, "dotted.key=value, merged over the recipe"},
-        {"--allow", many, "Treat this error, or its whole group, as a warning", "CODE"}},
+        allow_parameter()},
        show},
   };
 }

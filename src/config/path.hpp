@@ -24,8 +24,8 @@ std::optional<std::size_t> index_in(const Value& list, std::string_view step);
 
 /// `parent.key`, or `key` at the top.
 std::string child_key(std::string_view parent, std::string_view key);
-/// `parent[index]`.
 void extend_key(std::string& dotted, std::string_view key);
+/// `parent[index]`.
 std::string item_key(std::string_view parent, std::size_t index);
 
 }  // namespace sortie::config

@@ -32,6 +32,10 @@ Folders shared_folders(const Job& job, const fs::path& root) {
   return folders;
 }
 
+std::string setup_folder(const Job& job) {
+  return WrittenPath::of(job.document[job.setup.empty() ? "python" : "setup"]).base;
+}
+
 Named<std::string> path_values(const Folders& folders) {
   Named<std::string> values{{"paths.code", folders.code},
                             {"paths.model", folders.model},

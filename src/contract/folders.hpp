@@ -29,6 +29,9 @@ Folders container_folders(const Job& job);
 /// `nodes/HOST` for what is each node's own. A `checkpoint_local_path` outside /opt/ml is used as it is.
 Folders shared_folders(const Job& job, const std::filesystem::path& root);
 
+/// Where a node starts outside a container: `setup` and `python` may name paths relative to the file that holds them.
+std::string setup_folder(const Job& job);
+
 /// The values of `${paths.*}`.
 Named<std::string> path_values(const Folders& folders);
 

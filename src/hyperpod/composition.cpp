@@ -19,15 +19,11 @@ namespace {
 
 namespace fs = std::filesystem;
 using Action = Override::Action;
+using recipe::without_suffix;
 
 constexpr std::string_view collection_folder = "recipes_collection";
 constexpr std::string_view recipes = "recipes";
 constexpr int most_files_read = 1000;
-
-std::string without_suffix(std::string name) {
-  if (name.ends_with(".yaml")) name.erase(name.rfind('.'));
-  return name;
-}
 
 fs::path file_of(const fs::path& folder, const Value& name) {
   return folder / (without_suffix(name.is_text() ? name.text() : name.spelling()) + ".yaml");

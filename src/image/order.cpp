@@ -7,6 +7,7 @@
 #include "aws/settings.hpp"
 #include "base/digest.hpp"
 #include "base/files.hpp"
+#include "catalog/accounts.hpp"
 #include "catalog/regions.hpp"
 #include "image/dockerfile.hpp"
 #include "job/types.hpp"
@@ -162,7 +163,7 @@ std::string placeholder_for(const Order& order, const std::optional<std::string>
   Reference name = order.repository;
   if (name.registry.empty()) {
     const std::string region = order.region.value_or("<region>");
-    name.registry = fmt::format("{}.dkr.ecr.{}.{}", account.value_or("<account>"), region,
+    name.registry = fmt::format("{}.dkr.ecr.{}.{}", account.value_or(std::string(catalog::unknown_account)), region,
                                 catalog::partition_of(region).dns_suffix);
   }
   if (!order.repository.is_valid()) name.path = "image";

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "catalog/accounts.hpp"
 #include "catalog/regions.hpp"
 
 namespace sortie::image {
@@ -56,8 +57,8 @@ bool Reference::is_valid() const {
 // ACCOUNT.dkr.ecr[-fips].REGION.SUFFIX, or ACCOUNT.dkr-ecr[-fips].REGION.on.aws for IPv6. The suffix must be AWS's
 // own, since that host is given a password.
 std::optional<EcrRegistry> EcrRegistry::of(std::string_view host) {
-  constexpr std::size_t account_digits = 12;
-  if (host.find_first_not_of("0123456789") != account_digits) return std::nullopt;
+  using catalog::account_digits;
+  if (!catalog::is_account(host.substr(0, account_digits))) return std::nullopt;
   for (const std::string_view service : {".dkr.ecr.", ".dkr.ecr-fips.", ".dkr-ecr.", ".dkr-ecr-fips."}) {
     if (!host.substr(account_digits).starts_with(service)) continue;
     const auto rest = host.substr(account_digits + service.size());

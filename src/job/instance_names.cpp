@@ -13,8 +13,6 @@ namespace {
 /// A number that stands where text is wanted keeps its spelling. Empty for null, a list or a map.
 const std::string& written(const Value& value) { return value.is_text() ? value.text() : value.spelling(); }
 
-bool means_this_machine(std::string_view type) { return type == "local" || type == "local_gpu"; }
-
 /// `ml.FAMILY.SIZE` for a type in any case, with or without `ml.`, or for a family that has one size.
 std::string full_instance_type(std::string_view name) {
   const auto type = lower(name);
@@ -67,6 +65,8 @@ void settle(Value& owner, std::string_view member, const std::string& key, const
 }
 
 }  // namespace
+
+bool means_this_machine(std::string_view type) { return type == "local" || type == "local_gpu"; }
 
 void settle_instance_names(Value& document, Findings& findings) {
   const Value aliases = document["instance_aliases"];

@@ -5,6 +5,9 @@
 
 namespace sortie::job {
 
+/// Whether it is one of the SDK's instance types for local mode.
+bool means_this_machine(std::string_view type);
+
 /// Writes each instance type of the job in full, after looking it up in `instance_aliases`, and reports those that the
 /// catalog lacks. The document need not have been checked against its shape.
 void settle_instance_names(Value& document, Findings& findings);

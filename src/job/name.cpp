@@ -4,6 +4,8 @@
 
 namespace sortie::job {
 
+bool names_a_program(const Job& job) { return job.entry_point || job.module || !job.command.empty(); }
+
 std::string program_name(const Job& job) {
   if (job.entry_point) return std::filesystem::path(job.entry_point->text).stem();
   if (job.module) return *job.module;

@@ -10,6 +10,9 @@ namespace sortie::job {
 /// SageMaker's limit on names, and that of DNS.
 inline constexpr std::size_t longest_name = 63;
 
+/// Whether the job has an `entry_point`, a `module` or a `command`.
+bool names_a_program(const Job& job);
+
 /// What a generated name starts with when the job has no `base_job_name`: the program's own name.
 std::string program_name(const Job& job);
 

@@ -6,8 +6,6 @@
 #include <cmath>
 
 #include "aws/settings.hpp"
-#include "backend/kubernetes/workload.hpp"
-#include "config/path.hpp"
 #include "job/types.hpp"
 #include "launch/members.hpp"
 
@@ -16,28 +14,14 @@ namespace {
 
 constexpr double seconds_per_hour = 3600;
 
-bool is_billed_by_aws(const Job& job) { return job.backend == "sagemaker" || job.backend == "batch"; }
-
-/// Instance types, each with the most nodes that the job may have of it.
-Named<std::int64_t> nodes_of(const Job& job) {
-  Named<std::int64_t> nodes;
-  if (is_billed_by_aws(job)) {
-    for (const Value& group : job.document["instance_groups"].items())
-      nodes.emplace_back(group["instance_type"].text(), std::max<std::int64_t>(1, group["instance_count"].integer()));
-  }
-  const int count = job.backend == "kubernetes" ? kubernetes::extent_of(job).nodes : job.instance_count;
-  if (nodes.empty()) nodes.emplace_back(job.instance_type.value_or(""), count);
-  return nodes;
-}
-
-std::expected<double, std::string> hourly_cost(const Job& job, Prices& prices) {
+std::expected<double, std::string> hourly_cost(const Job& job, const Footprint& footprint, Prices& prices) {
   const Value& given = job.document["price_per_hour"];
   const std::string& profile = job.document["profile"].text();
-  if (given.is_null() && !is_billed_by_aws(job))
+  if (given.is_null() && !footprint.has_sagemaker_prices)
     return std::unexpected("there is no price for nodes on " + job.backend);
   const auto region = given.is_null() ? aws::find_region(job.region.value_or(""), profile) : std::nullopt;
   double total = 0;
-  for (const auto& [type, count] : nodes_of(job)) {
+  for (const auto& [type, count] : footprint.nodes) {
     if (given.is_null() && (!region || type.empty()))
       return std::unexpected("a price needs a region and an instance type");
     const auto each =
@@ -46,19 +30,6 @@ std::expected<double, std::string> hourly_cost(const Job& job, Prices& prices) {
     total += *each * static_cast<double>(count);
   }
   return total;
-}
-
-/// What one attempt may be billed for beyond `max_run`.
-Seconds overtime_of(const Job& job) {
-  constexpr Seconds sagemaker_grace{120};
-  if (job.backend == "kubernetes") return kubernetes::extent_of(job).overtime;
-  return is_billed_by_aws(job) ? sagemaker_grace + job::duration().read(job.document["keep_alive_period_in_seconds"])
-                               : job.stop_grace;
-}
-
-// Each of Batch's attempts is a training job with a limit of its own. Elsewhere `max_run` covers all attempts.
-double attempts_of(const Job& job) {
-  return job.backend == "batch" ? std::max(1.0, config::lookup(job.document, "queue.retry.attempts").number()) : 1;
 }
 
 /// How long each node has been held: by the engine's own count where it keeps one, which leaves out waits in between.
@@ -88,13 +59,14 @@ job::KeyGroup cost_keys() {
             "The price of one node in USD; by default AWS's, on SageMaker and Batch."}}};
 }
 
-std::optional<Cost> cap_cost(Value& document, const Job& job, std::size_t sharers, Prices& prices, Findings& findings) {
+std::optional<Cost> cap_cost(Value& document, const Job& job, const Footprint& footprint, std::size_t sharers,
+                             Prices& prices, Findings& findings) {
   const Value& cap = job.document["max_cost"];
   // The decoder has dropped such a value, and reports it. A limit from the cap would hide the mistake.
   const auto is_mistaken = [&](const char* key) { return !document[key].is_null() && job.document[key].is_null(); };
   const bool old_name_is_mistaken = is_mistaken("train_max_run") && !job.document.contains("max_run");
   if (is_mistaken("price_per_hour") || is_mistaken("max_run") || old_name_is_mistaken) return std::nullopt;
-  const auto per_hour = hourly_cost(job, prices);
+  const auto per_hour = hourly_cost(job, footprint, prices);
   if (!per_hour) {
     if (!cap.is_null())
       findings.push_back({.code = "cost.no-price",
@@ -103,8 +75,8 @@ std::optional<Cost> cap_cost(Value& document, const Job& job, std::size_t sharer
                           .hint = "set price_per_hour, which may be 0"});
     return std::nullopt;
   }
-  const double per_second = *per_hour / seconds_per_hour * attempts_of(job);
-  const auto overtime = static_cast<double>(overtime_of(job).count());
+  const double per_second = *per_hour / seconds_per_hour * footprint.attempts;
+  const auto overtime = static_cast<double>(footprint.overtime.count());
   const auto worst_at = [&](double seconds) { return per_second * (seconds + overtime); };
   Cost cost{.per_hour = *per_hour, .worst = worst_at(static_cast<double>(job.max_run.count()))};
   const double share = cap.number() / static_cast<double>(sharers);
@@ -119,7 +91,7 @@ std::optional<Cost> cap_cost(Value& document, const Job& job, std::size_t sharer
          .message = fmt::format("at {:.2f} USD an hour for {}, this leaves no time to run", *per_hour,
                                 sharers == 1 ? "the job" : fmt::format("each of {} jobs", sharers)),
          .hint = fmt::format("an hour of running, with the {} that a job may hold its nodes beyond that, takes {:.2f}",
-                             human(overtime_of(job)), worst_at(seconds_per_hour) * static_cast<double>(sharers))});
+                             human(footprint.overtime), worst_at(seconds_per_hour) * static_cast<double>(sharers))});
     return cost;
   }
   document.set("max_run", static_cast<std::int64_t>(seconds)).place(cap.position());

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "backend/backend.hpp"
 #include "job/job.hpp"
 #include "job/shape.hpp"
 #include "launch/prices.hpp"
@@ -21,7 +22,8 @@ struct Cost {
 
 /// What the job may cost; empty without a price. Under `max_cost` it lowers `max_run` in `document`, of which `job` is
 /// a look, so that the engine itself enforces the cap. `sharers` jobs each get an equal part of it.
-std::optional<Cost> cap_cost(Value& document, const Job& job, std::size_t sharers, Prices& prices, Findings& findings);
+std::optional<Cost> cap_cost(Value& document, const Job& job, const Footprint& footprint, std::size_t sharers,
+                             Prices& prices, Findings& findings);
 
 /// Empty for a run that was planned without a price.
 std::optional<double> cost_so_far(const Run& run, const Status& status);

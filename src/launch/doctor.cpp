@@ -20,8 +20,6 @@ namespace {
 
 using enum Diagnosis::State;
 
-constexpr Seconds patience{20};
-
 /// What a probe found. Its name is in the probe's row.
 Diagnosis found(Diagnosis::State state, std::string detail, std::string hint = {}) {
   return {.state = state, .detail = std::move(detail), .hint = std::move(hint)};
@@ -35,21 +33,24 @@ Diagnosis found(const Error& error) {
   return found(failed, cause.message, cause.hint);
 }
 
-Diagnosis diagnose(std::string name, const std::function<Diagnosis()>& probe) {
-  Diagnosis diagnosis;
+/// It gives nothing when there is nothing to examine.
+using Probe = std::function<std::optional<Diagnosis>()>;
+
+std::optional<Diagnosis> diagnose(std::string name, const Probe& probe) {
+  std::optional<Diagnosis> diagnosis;
   try {
     diagnosis = probe();
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::interrupted) throw;
     diagnosis = found(error);
   }
-  diagnosis.name = std::move(name);
+  if (diagnosis) diagnosis->name = std::move(name);
   return diagnosis;
 }
 
 std::string answer_of(Strings argv) {
   const Command command{.argv = std::move(argv)};
-  const auto result = run_tool(command, {.timeout = patience});
+  const auto result = run_tool(command, {.timeout = Diagnosis::patience});
   if (result.exit_code != 0) throw tool_error(command, result, "mend or reinstall " + command.argv.front());
   return std::string(trim(result.out));
 }
@@ -117,7 +118,7 @@ Diagnosis gpus() {
 
 Diagnosis containers() {
   const auto engine = image::Engine::find();
-  if (find_program(engine.program)) return found(ok, engine.program + " " + engine.require(patience));
+  if (find_program(engine.program)) return found(ok, engine.program + " " + engine.require(Diagnosis::patience));
   return found(absent, "there is no " + engine.program + " on PATH",
                "install Docker or Podman to build images, or to run local jobs in containers");
 }
@@ -125,29 +126,6 @@ Diagnosis containers() {
 Diagnosis git() {
   if (find_program("git")) return found(ok, answer_of({"git", "--version"}));
   return found(absent, "there is no git on PATH", "install it to use recipes or git_config");
-}
-
-Diagnosis slurm() {
-  const Strings tools{"sbatch", "squeue", "scancel", "scontrol", "sacct", "sinfo"};
-  Strings missing = tools;
-  std::erase_if(missing, [](const std::string& tool) { return find_program(tool).has_value(); });
-  if (missing == tools)
-    return found(absent, "there is no sbatch on PATH",
-                 "for Slurm, work on a login node of the cluster, or reach one by ssh");
-  if (!missing.empty())
-    return found(warning, "not on PATH: " + join(missing, ", "),
-                 "install all of Slurm's client tools, or load its module");
-  // Even `sbatch --version` looks for a cluster, through DNS if it has no slurm.conf.
-  return found(ok, "its tools are in " + find_program("sbatch")->parent_path().string());
-}
-
-Diagnosis kubernetes() {
-  if (!find_program("kubectl"))
-    return found(absent, "there is no kubectl on PATH", "install it to run jobs on Kubernetes");
-  const auto context = run_tool({.argv = {"kubectl", "config", "current-context"}}, {.timeout = patience});
-  if (context.exit_code == 0) return found(ok, fmt::format("kubectl, with the context {}", trim(context.out)));
-  return found(warning, fmt::format("kubectl has no context: {}", trim(context.err)),
-               "set KUBECONFIG, or run `kubectl config use-context NAME`");
 }
 
 Diagnosis aws_module() {
@@ -196,7 +174,7 @@ void examine_aws(const aws::SessionOptions& options, Progress& progress, std::ve
   const aws::CallOptions once{.attempts = 1};
   std::optional<aws::Session> session;
   std::string account;
-  diagnoses.push_back(diagnose("aws.identity", [&] {
+  diagnoses.push_back(*diagnose("aws.identity", [&] {
     if (!aws::find_region(options.region, options.profile))
       return found(unknown, "could not check: no region is set", "set AWS_REGION");
     try {
@@ -210,7 +188,7 @@ void examine_aws(const aws::SessionOptions& options, Progress& progress, std::ve
     }
   }));
   if (!account.empty())
-    diagnoses.push_back(diagnose("aws.bucket", [&] { return default_bucket(*session, account, once); }));
+    diagnoses.push_back(*diagnose("aws.bucket", [&] { return default_bucket(*session, account, once); }));
 }
 
 }  // namespace
@@ -220,10 +198,10 @@ std::string_view name_of(Diagnosis::State state) {
   return names.at(std::to_underlying(state));
 }
 
-std::vector<Diagnosis> examine_machine(const Job& job, bool online, Progress& progress) {
+std::vector<Diagnosis> examine_machine(const Job& job, bool online, Backends& backends) {
   const std::string interpreter = job.python.empty() ? "python3" : job.python;
   const aws::SessionOptions access{job.region.value_or(""), job.document["profile"].text()};
-  const Named<std::function<Diagnosis()>> probes{
+  Named<Probe> probes{
       {"runs", [] { return own_folder(runs_folder()); }},
       {"cache", [] { return own_folder(cache_folder()); }},
       {"python", [&] { return python(interpreter); }},
@@ -231,23 +209,28 @@ std::vector<Diagnosis> examine_machine(const Job& job, bool online, Progress& pr
       {"gpus", gpus},
       {"containers", containers},
       {"git", git},
-      {"slurm", slurm},
-      {"kubernetes", kubernetes},
-      {"aws.module", aws_module},
-      {"aws.region", [&] { return aws_region(access); }},
-      {"aws.keys", [&] { return aws_key_source(access); }},
   };
-  std::vector<Diagnosis> diagnoses(probes.size());
+  for (const auto& name : backend_names())
+    probes.emplace_back(name, [backend = &backends.get(name)] { return backend->diagnose(); });
+  probes.emplace_back("aws.module", aws_module);
+  probes.emplace_back("aws.region", [&] { return aws_region(access); });
+  probes.emplace_back("aws.keys", [&] { return aws_key_source(access); });
+
+  std::vector<std::optional<Diagnosis>> answers(probes.size());
   // All at once, so that tools which hang cost one deadline together.
   parallel_for(
-      probes.size(), [&](std::size_t index) { diagnoses[index] = diagnose(probes[index].first, probes[index].second); },
+      probes.size(), [&](std::size_t index) { answers[index] = diagnose(probes[index].first, probes[index].second); },
       probes.size());
-  if (online) examine_aws(access, progress, diagnoses);
+  std::vector<Diagnosis> diagnoses;
+  for (auto& answer : answers) {
+    if (answer) diagnoses.push_back(std::move(*answer));
+  }
+  if (online) examine_aws(access, backends.progress(), diagnoses);
   return diagnoses;
 }
 
 Diagnosis examine_job(Draft& draft, bool online) {
-  return diagnose("job", [&] {
+  return *diagnose("job", [&] {
     if (online) draft.check_online();
     const std::string& backend = draft.job().backend;
     if (has_errors(draft.findings())) return found(failed, "it has errors on " + backend, "mend the findings below");

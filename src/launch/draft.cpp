@@ -86,6 +86,8 @@ Draft::Draft(const Request& request, Backends& backends)
   backend_ = &backends.get(unnamed.backend);
   allow_.append_range(unnamed.allow);
 
+  image_ = ImageStep(backend_->image_use(unnamed));
+  facts_.abilities = backend_->abilities();
   facts_.now = now();
   facts_.run_id = request.identity ? request.identity->id : runs::new_id();
   facts_.run_folder = runs::folder_for(facts_.run_id);
@@ -126,7 +128,7 @@ void Draft::check_and_plan(Reach reach) {
   facts_.folders = backend_->folders(named, facts_);
   job::settle_late_values(document, late_values(facts_.job_name, facts_.folders), findings);
 
-  cost_ = cap_cost(document, named, sharers_of_cap_, backends_->prices(), findings);
+  cost_ = cap_cost(document, named, backend_->footprint(named), sharers_of_cap_, backends_->prices(), findings);
 
   job_ = job::decode(std::move(document), job_shape(), findings);
   expansion_.complete(job_, facts_, findings);

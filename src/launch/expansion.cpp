@@ -4,6 +4,7 @@
 
 #include "aws/session.hpp"
 #include "aws/settings.hpp"
+#include "catalog/accounts.hpp"
 #include "check/verdict.hpp"
 #include "contract/git_keys.hpp"
 #include "job/keys.hpp"
@@ -24,7 +25,7 @@ std::string account_of(const Value& document, Reach reach, Facts& facts, Progres
                         .identity()
                         .account;
   }
-  return facts.account.value_or("<account>");
+  return facts.account.value_or(std::string(catalog::unknown_account));
 }
 
 }  // namespace

@@ -1,18 +1,7 @@
 #include "launch/image_step.hpp"
 
-#include "backend/local/settings.hpp"
-
 namespace sortie::launch {
 namespace {
-
-/// Empty when the nodes would not run in it.
-std::optional<image::Order> order_in(const Job& job) {
-  if (!job.document.contains("image")) return std::nullopt;
-  if (job.backend != "local") return image::order_of(job, image::Engine::find(), false);
-  const auto settings = local::settings_of(job);
-  if (!settings.container) return std::nullopt;
-  return image::order_of(job, image::Engine::find(settings.engine), true);
-}
 
 /// In the place of `image`, so that findings about it point there.
 void set_uri(Value& document, const std::string& uri) {
@@ -22,6 +11,11 @@ void set_uri(Value& document, const std::string& uri) {
 }
 
 }  // namespace
+
+std::optional<image::Order> ImageStep::order_in(const Job& job) const {
+  if (!job.document.contains("image") || !use_.is_wanted) return std::nullopt;
+  return image::order_of(job, image::Engine::find(use_.engine), use_.stays_here);
+}
 
 bool ImageStep::name_image(Value& document, const Job& job, const Facts& facts) {
   clashes_ = job.image_uri && job.document.contains("image");
@@ -41,10 +35,6 @@ void ImageStep::check(const Job& job, Plan& plan, Findings& findings) {
                         .key = "image_uri",
                         .message = "image and image_uri each name the job's image",
                         .hint = "keep one, and set the other to null"});
-  } else if (job.document.contains("image") && !job.image_uri) {
-    findings.push_back({Severity::note, "image.unused", "image",
-                        "not built: the nodes are processes of this machine's Python",
-                        "set local.container=true to run them in the image"});
   }
 }
 

@@ -12,6 +12,8 @@ namespace sortie::launch {
 /// and once the image is there, one that names it by digest. It does nothing for a job without `image`.
 class ImageStep {
  public:
+  explicit ImageStep(ImageUse use = {}) : use_(std::move(use)) {}
+
   /// Sets `image_uri` in `document`, of which `job` is a look. Returns whether it did.
   bool name_image(Value& document, const Job& job, const Facts& facts);
   /// Adds the mistakes of the job's `image`, and its line of the summary.
@@ -24,6 +26,9 @@ class ImageStep {
   void pin(Value& document) const;
 
  private:
+  [[nodiscard]] std::optional<image::Order> order_in(const Job& job) const;
+
+  ImageUse use_;
   bool clashes_ = false;
   std::optional<image::Order> order_;
   std::optional<std::string> uri_;

@@ -9,6 +9,7 @@
 #include "base/files.hpp"
 #include "catalog/regions.hpp"
 #include "config/json.hpp"
+#include "config/json_file.hpp"
 
 namespace sortie::launch {
 namespace {
@@ -62,7 +63,7 @@ std::expected<double, std::string> Prices::look_up(const Question& question, boo
       partition == "aws-us-gov" || partition == "aws-cn")
     return std::unexpected("AWS has no price list in USD to ask in " + question.region);
   const fs::path file = cache_folder() / "prices" / digest_of(question.region + " " + question.instance_type);
-  const Value cached = config::parse_json(read_file_if_present(file).value_or("")).value_or(Value());
+  const Value cached = config::read_json_file(file).value_or(Value());
   const bool is_fresh = now() - time_from_seconds(cached["time"].number()) < fresh_for;
   if (cached["usd"].number() > 0 && (is_fresh || !may_ask)) return cached["usd"].number();
   if (!may_ask) return std::unexpected("it is not in the cache, which `sortie check --online` fills");

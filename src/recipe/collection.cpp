@@ -64,11 +64,6 @@ Error not_found(const Value& given, std::string code, std::string message, std::
                       .position = given.position()});
 }
 
-std::string without_suffix(std::string name) {
-  if (name.ends_with(".yaml")) name.erase(name.rfind('.'));
-  return name;
-}
-
 /// A file or URL inside some copy of the collection keeps its name there.
 std::string name_within(const std::string& place) {
   const auto start = place.rfind(recipes_folder);
@@ -148,6 +143,11 @@ Found look_up(const Value& given, Progress& progress) {
 }
 
 }  // namespace
+
+std::string without_suffix(std::string name) {
+  if (name.ends_with(".yaml")) name.erase(name.rfind('.'));
+  return name;
+}
 
 fs::path Collection::file_of(std::string_view name) const {
   return root / recipes_folder / fmt::format("{}.yaml", name);

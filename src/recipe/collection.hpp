@@ -31,6 +31,9 @@ std::vector<Collection> all_collections(Progress& progress);
 /// Those that need no network.
 std::vector<Collection> collections_at_hand();
 
+/// A name in a collection may be written with or without `.yaml`.
+std::string without_suffix(std::string name);
+
 /// A recipe as it is written.
 struct Found {
   Value content;

@@ -5,6 +5,7 @@
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "contract/git_keys.hpp"
+#include "job/name.hpp"
 
 namespace sortie::recipe {
 namespace {
@@ -94,12 +95,11 @@ void use_folder_on_nodes(const Subject& subject, Program& program, Findings& fin
 
 }  // namespace
 
-bool names_own_program(const Job& job) { return job.entry_point || job.module || !job.command.empty(); }
-
 Program choose_program(const Subject& subject, Findings& findings) {
   const Value& git = subject.job.document["git"];
   const Value& row = subject.row;
-  const bool is_jobs_own = names_own_program(subject.job) && (subject.route.family == "own" || !subject.on_sagemaker());
+  const bool is_jobs_own =
+      job::names_a_program(subject.job) && (subject.route.family == "own" || !subject.on_sagemaker());
   if (is_jobs_own || subject.is_channel_form()) {
     report_unused(git, {"repo", "branch", "commit", "folder", "entry_script", "entry_module", "update_adapter"},
                   is_jobs_own ? "the job names its own program" : "the image's own entry point runs", findings);

@@ -17,8 +17,6 @@ struct Program {
   [[nodiscard]] bool is_the_images_own() const { return !is_the_jobs_own && keys.size() == 0; }
 };
 
-bool names_own_program(const Job& job);
-
 /// From the job's own keys, else its `git` keys, else the family's row.
 Program choose_program(const Subject& subject, Findings& findings);
 

@@ -12,6 +12,7 @@
 #include "config/resolve.hpp"
 #include "config/yaml_writer.hpp"
 #include "job/late_values.hpp"
+#include "job/name.hpp"
 #include "recipe/counts.hpp"
 #include "recipe/job_keys.hpp"
 #include "recipe/rewrite.hpp"
@@ -27,8 +28,7 @@ constexpr std::string_view channel_name = "recipe";
 Found find_named(const Value& document, const Job& job, Progress& progress) {
   Found found = find_recipe(
       document["training_recipe"].is_map() ? document["training_recipe"] : job.document["training_recipe"], progress);
-  if (job.document.contains("recipe_path")) found.path = fs::path(job.document["recipe_path"].text());
-  if (found.path.ends_with(".yaml")) found.path.erase(found.path.rfind('.'));
+  if (job.document.contains("recipe_path")) found.path = without_suffix(job.document["recipe_path"].text());
   if (document["training_recipe"].is_map() && !found.path.empty()) found.title = found.path;
   return found;
 }
@@ -171,11 +171,11 @@ void RecipeJob::conceal_tokens(Value& document, Findings& findings) {
 void RecipeJob::make_plain(Value& document, Job job, const std::optional<std::string>& region, Findings& findings) {
   const bool chooses_script =
       job.document["git"].contains("entry_script") || job.document["git"].contains("entry_module");
-  const bool has_own_program = names_own_program(job) || (chooses_script && recipe_.source().path.empty());
+  const bool has_own_program = job::names_a_program(job) || (chooses_script && recipe_.source().path.empty());
   route_ = recipe::route(recipe_.resolved(), {recipe_.source().path, Subject::is_sagemaker(job.backend),
                                               processor_of(job) == "trn", has_own_program});
   // Any recipe can be read by a script of one's own.
-  if (row_for(route_.family, job.backend).is_null() && names_own_program(job) && route_.family != "mtrl")
+  if (row_for(route_.family, job.backend).is_null() && job::names_a_program(job) && route_.family != "mtrl")
     route_ = {"own"};
   row_ = row_for(route_.family, job.backend);
   if (row_.is_null()) throw runs_elsewhere(route_, job);

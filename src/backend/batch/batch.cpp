@@ -57,6 +57,13 @@ class Batch final : public sagemaker::TrainingBackend {
  public:
   using TrainingBackend::TrainingBackend;
 
+  // Each attempt is a training job with a limit of its own.
+  [[nodiscard]] Footprint footprint(const Job& job) const override {
+    Footprint footprint = TrainingBackend::footprint(job);
+    footprint.attempts = std::max(1, static_cast<int>(queue_of(job).retry["attempts"].integer()));
+    return footprint;
+  }
+
   void discover(const Job& job, Reach reach, Facts& facts, Findings& findings) override {
     TrainingBackend::discover(job, reach, facts, findings);
     if (reach == Reach::offline || !job.job_name) return;

@@ -11,6 +11,7 @@
 #include "backend/kubernetes/verdict.hpp"
 #include "base/files.hpp"
 #include "config/json.hpp"
+#include "config/json_file.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -23,9 +24,6 @@ constexpr Seconds usual_start{10};
 
 fs::path stop_file(const Run& run) { return run.folder / "kubernetes/stop.json"; }
 fs::path end_file(const Run& run) { return run.folder / "kubernetes/end.json"; }
-std::optional<Value> read_json(const fs::path& file) {
-  return config::parse_json(read_file_if_present(file).value_or(""));
-}
 
 bool is_adopted(const Value& handle) { return !handle.contains("run"); }
 
@@ -178,11 +176,11 @@ std::vector<Sighting> look_at(std::span<const SubmittedRun> runs) {
   return seen;
 }
 
-std::optional<Status> kept_end(const Run& run) { return read_json(end_file(run)).transform(status_from); }
+std::optional<Status> kept_end(const Run& run) { return config::read_json_file(end_file(run)).transform(status_from); }
 
 Status settle(const SubmittedRun& job, const Sighting& seen, bool explain) {
   if (auto end = kept_end(job.run)) return tear_down(job, seen, std::move(*end));
-  if (const auto request = read_json(stop_file(job.run))) return while_stopping(job, seen, *request);
+  if (const auto request = config::read_json_file(stop_file(job.run))) return while_stopping(job, seen, *request);
   if (seen.job.is_null()) {
     return {.reason = fmt::format(
                 "the cluster no longer has the job, and Sortie did not see it end\n`sortie stop {}` closes the run",

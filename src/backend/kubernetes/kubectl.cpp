@@ -60,15 +60,27 @@ ToolResult Kubectl::create(const Value::List& objects, const Strings& options) c
   return attempt(arguments, {.timeout = std::chrono::minutes(3), .input = as_list(objects)});
 }
 
-Kubectl Kubectl::pinned() const {
-  if (!context.empty() && !name_space.empty()) return *this;
+Kubectl Kubectl::pinned(const Settings& settings) {
+  Kubectl given{settings.context.value_or(""), settings.name_space.value_or("")};
+  if (!given.context.empty() && !given.name_space.empty()) return given;
   // Inside a pod there is no kubeconfig, and nothing to pin.
   const Value config =
-      config::parse_json(attempt({"config", "view", "--minify", "--output=json"}).out).value_or(Value());
+      config::parse_json(given.attempt({"config", "view", "--minify", "--output=json"}).out).value_or(Value());
   const Value& current = config["contexts"].item(0);
-  if (current.is_null()) return *this;
+  if (current.is_null()) return given;
   const Value& own = current["context"]["namespace"];
-  return {current["name"].text(), !name_space.empty() ? name_space : own.is_text() ? own.text() : "default"};
+  return {current["name"].text(), !given.name_space.empty() ? given.name_space
+                                  : own.is_text()           ? own.text()
+                                                            : "default"};
+}
+
+Diagnosis diagnose_kubectl() {
+  using enum Diagnosis::State;
+  if (!find_program("kubectl")) return {absent, "there is no kubectl on PATH", "install it to run jobs on Kubernetes"};
+  const auto context = run_tool({.argv = {"kubectl", "config", "current-context"}}, {.timeout = Diagnosis::patience});
+  if (context.exit_code == 0) return {ok, fmt::format("kubectl, with the context {}", trim(context.out))};
+  return {warning, fmt::format("kubectl has no context: {}", trim(context.err)),
+          "set KUBECONFIG, or run `kubectl config use-context NAME`"};
 }
 
 std::string as_list(const Value::List& objects) {

@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "backend/diagnosis.hpp"
+#include "backend/kubernetes/settings.hpp"
 #include "base/tool.hpp"
 #include "config/value.hpp"
 
@@ -15,7 +17,7 @@ struct Kubectl {
   /// From a handle, or a plan's `engine`.
   static Kubectl of(const Value& handle) { return {handle["context"].text(), handle["namespace"].text()}; }
   /// With the defaults named, so that a run is still found after the user has switched context. It reaches no cluster.
-  [[nodiscard]] Kubectl pinned() const;
+  static Kubectl pinned(const Settings& settings);
 
   [[nodiscard]] Command command(const Strings& arguments) const;
   /// Whatever its exit code.
@@ -29,6 +31,9 @@ struct Kubectl {
 
   auto operator<=>(const Kubectl&) const = default;
 };
+
+/// Whether kubectl is there, and has a context.
+Diagnosis diagnose_kubectl();
 
 /// Objects as one document for `--filename=-`.
 std::string as_list(const Value::List& objects);

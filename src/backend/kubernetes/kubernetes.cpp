@@ -10,6 +10,7 @@
 #include "backend/kubernetes/planner.hpp"
 #include "backend/kubernetes/storage.hpp"
 #include "backend/kubernetes/submission.hpp"
+#include "backend/kubernetes/workload.hpp"
 #include "job/name.hpp"
 
 namespace sortie::kubernetes {
@@ -18,6 +19,10 @@ namespace {
 class Kubernetes final : public Backend {
  public:
   explicit Kubernetes(Progress& progress) : progress_(progress) {}
+
+  [[nodiscard]] Abilities abilities() const override { return {.kubernetes_secrets = true}; }
+  [[nodiscard]] std::optional<Diagnosis> diagnose() const override { return diagnose_kubectl(); }
+  [[nodiscard]] Footprint footprint(const Job& job) const override { return footprint_of(job); }
 
   [[nodiscard]] std::string generate_name(const Job& job, const Facts& facts) const override {
     std::string base = lower(job.base_job_name.value_or(job::program_name(job)));
@@ -31,8 +36,7 @@ class Kubernetes final : public Backend {
   void discover(const Job& job, Reach reach, Facts& facts, Findings& findings) override {
     discover_files(job, facts, findings);
     if (reach == Reach::offline) return;
-    const Settings settings = settings_of(job);
-    const Kubectl kubectl = Kubectl{settings.context.value_or(""), settings.name_space.value_or("")}.pinned();
+    const Kubectl kubectl = Kubectl::pinned(settings_of(job));
     facts.engine.set("context", kubectl.context);
     facts.engine.set("namespace", kubectl.name_space);
   }

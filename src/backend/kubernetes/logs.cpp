@@ -12,6 +12,7 @@
 #include "base/files.hpp"
 #include "base/parallel.hpp"
 #include "config/json.hpp"
+#include "config/json_file.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -30,7 +31,7 @@ class Copy {
         log_(job.run.folder / "logs" / (host_of(rank) + ".log")),
         record_(job.run.folder / "kubernetes" / (host_of(rank) + ".json")),
         turn_(FileLock::acquire(record_.native() + ".lock")),
-        read_(config::parse_json(read_file_if_present(record_).value_or("")).value_or(Value())) {}
+        read_(config::read_json_file(record_).value_or(Value())) {}
 
   void add_pod(const Value& pod) {
     for (const Value& container : containers_of(pod)) {

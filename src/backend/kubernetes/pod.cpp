@@ -7,6 +7,7 @@
 #include "backend/kubernetes/patch.hpp"
 #include "backend/kubernetes/volumes.hpp"
 #include "catalog/instances.hpp"
+#include "job/instance_names.hpp"
 #include "job/late_values.hpp"
 
 namespace sortie::kubernetes {
@@ -100,7 +101,7 @@ Affinity affinity_of_nodes(const Layout& layout) {
   const auto& type = layout.job.instance_type;
   const bool is_chosen = given["affinity"]["required"].contains(instance_type_label) ||
                          given["node_selector"].contains(instance_type_label);
-  if (type && !type->starts_with("local") && !is_chosen)
+  if (type && !job::means_this_machine(*type) && !is_chosen)
     affinity.required.emplace_back(instance_type_label, both_spellings({*type}));
   return affinity;
 }

@@ -20,6 +20,7 @@ namespace {
 using check::Report;
 
 constexpr std::size_t longest_label = 63;
+constexpr std::array resource_sections{"resources", "limits", "ray.head_resources", "ray.submitter_resources"};
 constexpr const char* storage_hint = "set kubernetes.storage to an S3 prefix, or to {claim: NAME}";
 
 const Value& given(const Layout& layout) { return layout.job.document["kubernetes"]; }
@@ -116,14 +117,14 @@ void quantities_are_valid(const Layout& layout, const Value&, Report& report) {
       report.add({key, amount.text() + " is not a quantity", "write it as 8, 500m or 64Gi"});
   };
   check(own_key("shm_size"), given(layout)["shm_size"]);
-  for (const char* section : {"resources", "limits", "ray.head_resources", "ray.submitter_resources"}) {
+  for (const char* section : resource_sections) {
     for (const auto& entry : config::lookup(given(layout), section).entries())
       check(config::child_key(own_key(section), entry.key), entry.value);
   }
 }
 
 void resources_are_well_named(const Layout& layout, const Value&, Report& report) {
-  for (const char* section : {"resources", "limits", "ray.head_resources", "ray.submitter_resources"}) {
+  for (const char* section : resource_sections) {
     for (const auto& name : config::lookup(given(layout), section).keys()) {
       const bool is_built_in =
           name == "cpu" || name == "memory" || name == "ephemeral-storage" || name.starts_with("hugepages-");
@@ -227,8 +228,8 @@ void inputs_are_reachable(const Layout& layout, const Value&, Report& report) {
 void image_starts_alone(const Layout& layout, const Value&, Report& report) {
   if (layout.has_runner()) return;
   const char* hint = "leave it out, or set kubernetes.start to runner";
-  for (const char* key :
-       {"entry_point", "module", "source_dir", "dependencies", "requirements", "setup", "python", "distribution"}) {
+  for (const char* key : {"entry_point", "module", "source_dir", "dependencies", "git_config", "requirements",
+                          "working_dir", "setup", "python", "distribution"}) {
     const Value& value = layout.job.document[key];
     if (value.is_container() ? value.size() > 0 : !value.is_null())
       report.add({key, "this needs the runner, and the image starts by itself", hint});
@@ -236,6 +237,22 @@ void image_starts_alone(const Layout& layout, const Value&, Report& report) {
   if (layout.on_s3())
     report.add({own_key("storage"), "without the runner nothing uploads results to S3", "give a claim"});
   if (layout.settings.kind == Kind::ray_job) report.add({own_key("start"), "a RayJob's pods start Ray", hint});
+}
+
+void settings_are_used(const Layout& layout, const Value&, Report& report) {
+  const auto unused = [&](const std::string& key, bool when, std::string_view why) {
+    if (when && !config::lookup(layout.job.document, key).is_null())
+      report.add({key, fmt::format("not used: {}", why), "leave it out"});
+  };
+  Strings of_the_runner{"container_log_level", own_key("rendezvous_timeout")};
+  for (const auto& [name, channel] : layout.job.inputs)
+    of_the_runner.push_back(config::child_key(job::key_of_channel(layout.job, name), "content_type"));
+  for (const auto& key : of_the_runner) unused(key, !layout.has_runner(), "only the runner reads it");
+  unused(own_key("transfer_image"), !layout.on_claim(), "kubernetes.storage is not a claim");
+  unused(own_key("shm_size"), std::ranges::contains(layout.settings.volumes, "/dev/shm", &Volume::mount),
+         "one of kubernetes.volumes is mounted at /dev/shm");
+  unused(own_key("checkpoints"), layout.settings.storage && !layout.checkpoints_place(),
+         "the checkpoint folder lies on one of kubernetes.volumes");
 }
 
 void node_values_are_known(const Layout& layout, const Value&, Report& report) {
@@ -344,6 +361,7 @@ constexpr std::array kubernetes_rules{
     KubernetesRule{"kubernetes.unreachable-input", Severity::error, inputs_are_reachable},
     KubernetesRule{"kubernetes.needs-runner", Severity::error, image_starts_alone},
     KubernetesRule{"kubernetes.needs-runner", Severity::error, node_values_are_known},
+    KubernetesRule{"kubernetes.unused", Severity::warning, settings_are_used},
     KubernetesRule{"kubernetes.wrong-kind", Severity::error, keys_suit_the_kind},
     KubernetesRule{"kubernetes.wrong-kind", Severity::error, cleaning_suits_the_operator},
     KubernetesRule{"kubernetes.wrong-kind", Severity::error, distribution_suits_the_kind},

@@ -1,11 +1,18 @@
 #include "backend/kubernetes/settings.hpp"
 
+#include "backend/kubernetes/kinds.hpp"
 #include "job/types.hpp"
 
 namespace sortie::kubernetes {
 namespace {
 
 using namespace job;
+
+Type<Kind> kind() {
+  Strings names;
+  for (const KindFacts& each : kinds) names.emplace_back(each.name);
+  return enumeration<Kind>(names);
+}
 
 Type<std::vector<Volume>> volumes() {
   return list_of(record<Volume>({
@@ -82,9 +89,7 @@ Type<Ray> ray() {
 
 const Type<Settings>& settings_type() {
   static const auto type = record<Settings>({
-      key("kind", &Settings::kind, enumeration<Kind>({"Job", "PyTorchJob", "HyperPodPyTorchJob", "RayJob"}),
-          "The kind of object; all but `Job` need their operator.")
-          .by_default("Job"),
+      key("kind", &Settings::kind, kind(), "The kind of object; all but `Job` need their operator.").by_default("Job"),
       key("context", &Settings::context, text(), "The kubeconfig context; by default the current one."),
       key("namespace", &Settings::name_space, text(), "The namespace; by default the context's."),
       key("start", &Settings::start, enumeration<Start>({"runner", "image"}),

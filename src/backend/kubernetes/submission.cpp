@@ -177,8 +177,7 @@ std::optional<Handle> find(const Run& run) {
 
 std::optional<ForeignJob> adopt(const Job& job, const std::string& name) {
   if (name.starts_with('-') || !is_made_of_alnum(name, "-.")) return std::nullopt;
-  const Settings settings = settings_of(job);
-  const Kubectl kubectl = Kubectl{settings.context.value_or(""), settings.name_space.value_or("")}.pinned();
+  const Kubectl kubectl = Kubectl::pinned(settings_of(job));
   // A RayJob has a Job of its own name, so that kind comes last.
   for (const auto& kind : kinds | std::views::reverse) {
     const Strings get{"get", std::string(kind.resource), name, "--ignore-not-found", "--output=json"};

@@ -129,12 +129,12 @@ Value spec_of(const Layout& layout, const contract::NodeSpec& node) {
 
 }  // namespace
 
-Extent extent_of(const Job& job) {
+Footprint footprint_of(const Job& job) {
   const Facts not_needed;
   const Layout layout{job, not_needed};
   const auto& elastic = layout.settings.elastic;
   const int fixed = layout.settings.kind == Kind::ray_job ? 1 + ray_workers(layout) : job.instance_count;
-  return {.nodes = std::max(fixed, elastic ? elastic->max_nodes : 0),
+  return {.nodes = {{job.instance_type.value_or(""), std::max(fixed, elastic ? elastic->max_nodes : 0)}},
           .overtime = Seconds(deadline(layout)) - job.max_run + termination_grace(layout)};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backend/backend.hpp"
 #include "backend/kubernetes/layout.hpp"
 #include "contract/node_spec.hpp"
 
@@ -11,13 +12,7 @@ Value workload(const Layout& layout, const contract::NodeSpec& node);
 /// `apiVersion`, `kind` and `metadata` of one of the run's objects.
 Value new_object(const Layout& layout, std::string_view api_version, std::string_view kind, const std::string& name);
 
-/// The most that the cluster lets a job hold.
-struct Extent {
-  int nodes = 0;
-  Seconds overtime{};  ///< beyond `max_run`
-};
-
-Extent extent_of(const Job& job);
+Footprint footprint_of(const Job& job);
 
 /// Processes on each node, as far as the plan can tell.
 int processes_on_a_node(const Layout& layout);

@@ -50,6 +50,11 @@ class Local final : public Backend {
     backend::name_framework_image(document, has_gpus ? "local_gpu" : "local", findings);
   }
 
+  [[nodiscard]] ImageUse image_use(const Job& job) const override {
+    const Settings settings = settings_of(job);
+    return {.is_wanted = settings.container, .stays_here = true, .engine = settings.engine};
+  }
+
   void discover(const Job& job, Reach /*reach*/, Facts& facts, Findings& findings) override {
     local::discover(job, facts, findings);
   }

@@ -6,14 +6,10 @@
 #include "backend/log_files.hpp"
 #include "backend/node_results.hpp"
 #include "base/files.hpp"
-#include "config/json.hpp"
+#include "config/json_file.hpp"
 
 namespace sortie::local {
 namespace {
-
-std::optional<Value> read_json(const fs::path& file) {
-  return config::parse_json(read_file_if_present(file).value_or(""));
-}
 
 /// The nodes were told to stop when it died, but may have finished first.
 Status without_supervisor(const Run& run, const Layout& layout) {
@@ -23,7 +19,7 @@ Status without_supervisor(const Run& run, const Layout& layout) {
   const Strings hosts = contract::algo_hosts(static_cast<int>(run.plan()["node"]["count"].integer()));
   std::vector<Value> results;
   for (const auto& host : hosts) {
-    if (auto result = read_json(layout.result(host)); result && result->contains("outcome"))
+    if (auto result = config::read_json_file(layout.result(host)); result && result->contains("outcome"))
       results.push_back(std::move(*result));
   }
   Status status = backend::status_of_results(results);
@@ -49,9 +45,10 @@ Status status_of(const Run& run) {
   const Layout layout{run.folder};
   // In this order: the supervisor writes the outcome before it lets go of the lock.
   const bool supervised = FileLock::is_held(layout.supervisor_lock());
-  if (Status outcome = status_from(read_json(layout.outcome()).value_or(Value())); has_ended(outcome.state))
+  if (Status outcome = status_from(config::read_json_file(layout.outcome()).value_or(Value()));
+      has_ended(outcome.state))
     return outcome;
-  const auto claim = read_json(layout.claim());
+  const auto claim = config::read_json_file(layout.claim());
   Status status =
       supervised ? Status{.state = claim ? State::running : State::starting} : without_supervisor(run, layout);
   if (claim) status.started = time_from_seconds((*claim)["started"].number());

@@ -162,10 +162,8 @@ void check_checkpoint_folders(const Settings& settings, Findings& findings) {
 
 void discover(const Job& job, Facts& facts, Findings& findings) {
   const Settings settings = settings_of(job);
-  // `setup` and `python` may name paths relative to the file that holds them.
-  const Value& naming_paths = job.document[job.setup.empty() ? "python" : "setup"];
-  facts.engine = Value::map({{"gpus", settings.gpus ? *settings.gpus : visible_gpus()},
-                             {"working_folder", WrittenPath::of(naming_paths).base.string()}});
+  facts.engine = Value::map(
+      {{"gpus", settings.gpus ? *settings.gpus : visible_gpus()}, {"working_folder", contract::setup_folder(job)}});
   for (const auto& [name, channel] : job.inputs) {
     if (!channel.is_path() || !backend::require_local_input(job, name, channel, findings)) continue;
     if (!fs::is_directory(channel.location.resolved())) facts.engine.slot("single_files").set(name, true);

@@ -10,6 +10,7 @@
 #include "check/rule.hpp"
 #include "config/path.hpp"
 #include "job/channel.hpp"
+#include "job/instance_names.hpp"
 
 namespace sortie::local {
 namespace {
@@ -27,6 +28,12 @@ void image_has_containers(const Job& job, const Settings& settings, const Facts&
               "set local.container=true to run them in the image"});
 }
 
+void build_has_containers(const Job& job, const Settings& settings, const Facts&, Report& report) {
+  if (settings.container || job.image_uri || !job.document.contains("image")) return;
+  report.add({"image", "not built: the nodes are processes of this machine's Python",
+              "set local.container=true to run them in the image"});
+}
+
 void container_settings_have_containers(const Job& job, const Settings& settings, const Facts&, Report& report) {
   for (const char* key : {"engine", "mounts", "shm_size", "run_args"}) {
     if (settings.container || !job.document["local"].contains(key)) continue;
@@ -36,7 +43,7 @@ void container_settings_have_containers(const Job& job, const Settings& settings
 }
 
 void instance_type_is_this_machine(const Job& job, const Settings&, const Facts&, Report& report) {
-  if (job.instance_type && !job.instance_type->starts_with("local"))
+  if (job.instance_type && !job::means_this_machine(*job.instance_type))
     report.add({"instance_type", "not used: the nodes run on this machine"});
 }
 
@@ -79,6 +86,7 @@ using LocalRule = check::Rule<Job, Settings, Facts>;
 constexpr std::array rules{
     LocalRule{"local.no-image", Severity::error, containers_have_an_image},
     LocalRule{"local.image-unused", Severity::note, image_has_containers},
+    LocalRule{"image.unused", Severity::note, build_has_containers},
     LocalRule{"local.no-container", Severity::warning, container_settings_have_containers},
     LocalRule{"local.instance-type-unused", Severity::note, instance_type_is_this_machine},
     LocalRule{"local.bad-mount", Severity::error, mounts_are_usable},

@@ -20,6 +20,7 @@
 #include "base/process.hpp"
 #include "base/random.hpp"
 #include "config/json.hpp"
+#include "config/json_file.hpp"
 #include "runs/run.hpp"
 
 namespace sortie::local {
@@ -187,7 +188,7 @@ class Supervisor {
   [[nodiscard]] Status outcome() const {
     std::vector<Value> results;
     for (const Node& node : nodes_) {
-      const auto written = config::parse_json(read_file_if_present(layout_.result(node.host)).value_or(""));
+      const auto written = config::read_json_file(layout_.result(node.host));
       results.push_back(written ? *written : result_in_place_of_the_runner(node, results.size()));
     }
     Status status = backend::status_of_results(results);

@@ -10,6 +10,7 @@
 #include "config/merge.hpp"
 #include "config/path.hpp"
 #include "config/read.hpp"
+#include "job/instance_names.hpp"
 
 namespace sortie::sagemaker {
 namespace {
@@ -113,7 +114,7 @@ void apply_defaults_files(Value& document, Findings& findings) {
 
 bool hand_to_local_containers(Value& document) {
   const std::string type = under_either_name(document, "instance_type").text();
-  if (type != "local" && type != "local_gpu") return false;
+  if (!job::means_this_machine(type)) return false;
   document.set("backend", "local");
   if (!document["local"].is_null() && !document["local"].is_map()) return true;
   Value& local = document.slot("local");

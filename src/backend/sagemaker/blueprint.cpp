@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "backend/sagemaker/toolkit.hpp"
+#include "catalog/accounts.hpp"
 #include "catalog/instances.hpp"
 #include "catalog/regions.hpp"
 #include "contract/node_spec.hpp"
@@ -12,7 +13,7 @@
 namespace sortie::sagemaker {
 namespace {
 
-std::string account_of(const Facts& facts) { return facts.account.value_or(std::string(unknown_account)); }
+std::string account_of(const Facts& facts) { return facts.account.value_or(std::string(catalog::unknown_account)); }
 
 std::string role_arn_of(const Blueprint& blueprint) {
   std::string role = blueprint.estimator.role.value_or("");

@@ -11,8 +11,6 @@
 
 namespace sortie::sagemaker {
 
-inline constexpr std::string_view unknown_account = "<account>";
-
 /// A channel that the user asked for: one of `inputs`, or the model.
 struct Input {
   std::string name;

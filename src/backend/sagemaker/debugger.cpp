@@ -42,6 +42,15 @@ bool checkpoints_exclude_hook(const Blueprint& blueprint) {
          blueprint.job.checkpoint_local_path;
 }
 
+bool has_debugger_hook(const Blueprint& blueprint) {
+  const Estimator& estimator = blueprint.estimator;
+  if (estimator.debugger_hook_config == Value(false) || !catalog::has_debugger(blueprint.region) ||
+      checkpoints_exclude_hook(blueprint))
+    return false;
+  return estimator.runner == RunnerKey::toolkit || !estimator.debugger_hook_config.is_null() ||
+         has_debugger_rule(estimator);
+}
+
 /// Empty when nothing forbids the profiler.
 std::string why_no_profiler(const Blueprint& blueprint) {
   if (blueprint.estimator.disable_profiler == true) return "disable_profiler turns Profiler off";
@@ -220,6 +229,12 @@ void debugger_settings_are_used(const Blueprint& blueprint, Report& report) {
   }
   for (std::size_t index = 0; index < estimator.rules.size(); ++index) {
     const Value& rule = estimator.rules.item(index);
+    for (const Value& action : rule["actions"].items()) {
+      const char* foreign = action["name"].text() == "stoptraining" ? "endpoint" : "training_job_prefix";
+      if (!action.contains(foreign)) continue;
+      report.add({config::item_key("rules", index) + ".actions",
+                  fmt::format("the action {} takes no {}", action["name"].text(), foreign), "leave it out"});
+    }
     if (!has_default_image(rule) || rule["name"].text().starts_with(detailed_rule) ||
         (!rule.contains("instance_type") && !rule.contains("volume_size_in_gb")))
       continue;
@@ -251,15 +266,6 @@ constexpr std::array debugger_rules{
 };
 
 }  // namespace
-
-bool has_debugger_hook(const Blueprint& blueprint) {
-  const Estimator& estimator = blueprint.estimator;
-  if (estimator.debugger_hook_config == Value(false) || !catalog::has_debugger(blueprint.region) ||
-      checkpoints_exclude_hook(blueprint))
-    return false;
-  return estimator.runner == RunnerKey::toolkit || !estimator.debugger_hook_config.is_null() ||
-         has_debugger_rule(estimator);
-}
 
 bool has_profiler(const Blueprint& blueprint) {
   const Estimator& estimator = blueprint.estimator;

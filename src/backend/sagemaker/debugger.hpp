@@ -4,7 +4,6 @@
 
 namespace sortie::sagemaker {
 
-bool has_debugger_hook(const Blueprint& blueprint);
 bool has_profiler(const Blueprint& blueprint);
 
 /// Adds the fields for Debugger, Profiler, their rules and TensorBoard.

@@ -6,6 +6,7 @@
 
 #include "backend/sagemaker/channels.hpp"
 #include "backend/sagemaker/rules.hpp"
+#include "catalog/accounts.hpp"
 #include "catalog/limits.hpp"
 #include "config/path.hpp"
 #include "job/name.hpp"
@@ -179,13 +180,10 @@ bool is_resource_name(std::string_view name) {
 
 bool is_role_arn(std::string_view arn) {
   constexpr std::size_t parts_of_arn = 6;
-  constexpr std::size_t account_digits = 12;
   const Strings parts = split(arn, ':');
   if (parts.size() != parts_of_arn || !parts[1].starts_with("aws") || parts[2] != "iam" || !parts[3].empty())
     return false;
-  const bool has_account =
-      parts[4] == unknown_account ||
-      (parts[4].size() == account_digits && parts[4].find_first_not_of("0123456789") == std::string::npos);
+  const bool has_account = parts[4] == catalog::unknown_account || catalog::is_account(parts[4]);
   return has_account && parts[5].starts_with("role/") && !parts[5].ends_with('/') &&
          is_made_of_alnum(parts[5], "_+=,.@-/");
 }

@@ -11,6 +11,7 @@
 #include "backend/sagemaker/node.hpp"
 #include "config/path.hpp"
 #include "image/reference.hpp"
+#include "job/name.hpp"
 
 namespace sortie::sagemaker {
 namespace {
@@ -156,7 +157,7 @@ void our_runner_can_start(const Blueprint& blueprint, Report& report) {
 
 void image_names_its_program(const Blueprint& blueprint, Report& report) {
   const Job& job = blueprint.job;
-  if (!blueprint.runner.ours || !job.image_uri || job.entry_point || job.module || !job.command.empty() ||
+  if (!blueprint.runner.ours || !job.image_uri || job::names_a_program(job) ||
       job.document["environment"].contains("SAGEMAKER_PROGRAM"))
     return;
   report.add({"image_uri", "Sortie's runner will start the script that the image names in SAGEMAKER_PROGRAM",

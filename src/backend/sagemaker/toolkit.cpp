@@ -96,6 +96,17 @@ void maps_fit(const Blueprint& blueprint, Report& report) {
   map_fits("environment", environment, environment, report);
 }
 
+/// Whether the shell that the toolkit starts `entry_point` with may give it something other than this word.
+/// sagemaker-training-toolkit, process.py: words are joined unquoted, but for a shell script single-quoted inside one
+/// pair of double quotes.
+bool toolkit_changes(std::string_view word, std::string_view entry_point) {
+  if (!entry_point.ends_with(".py"))
+    return word.empty() || word.find_first_of("'\"$`") != std::string_view::npos || word.contains("\\\\") ||
+           word.contains("\\\n");
+  return word.starts_with('#') || word.starts_with('~') ||
+         word.find_first_of(" \t\n|&;<>()$`\\\"'*?") != std::string_view::npos;
+}
+
 void arguments_arrive(const Blueprint& blueprint, Report& report) {
   if (!blueprint.estimator.container_entry_point.empty() || blueprint.job.argument_style != ArgumentStyle::sagemaker)
     return;
@@ -138,16 +149,6 @@ constexpr std::array argument_changes{ToolkitRule{"toolkit.changes-argument", Se
 constexpr std::array variable_changes{ToolkitRule{"toolkit.changes-variable", Severity::warning, variables_arrive}};
 
 }  // namespace
-
-// sagemaker-training-toolkit, process.py: words are joined unquoted, but for a shell script single-quoted inside one
-// pair of double quotes.
-bool toolkit_changes(std::string_view word, std::string_view entry_point) {
-  if (!entry_point.ends_with(".py"))
-    return word.empty() || word.find_first_of("'\"$`") != std::string_view::npos || word.contains("\\\\") ||
-           word.contains("\\\n");
-  return word.starts_with('#') || word.starts_with('~') ||
-         word.find_first_of(" \t\n|&;<>()$`\\\"'*?") != std::string_view::npos;
-}
 
 bool fits_request(std::string_view map, const Value::Entry& entry) {
   return std::cmp_less_equal(character_count(entry.key), most(map, "key_length")) &&

@@ -74,6 +74,16 @@ std::string TrainingBackend::generate_name(const Job& job, const Facts& facts) c
   return Backend::generate_name(named, facts);
 }
 
+Footprint TrainingBackend::footprint(const Job& job) const {
+  const Estimator estimator = estimator_of(job);
+  Footprint footprint = Backend::footprint(job);
+  if (!estimator.instance_groups.empty()) footprint.nodes.clear();
+  for (const auto& group : estimator.instance_groups) footprint.nodes.emplace_back(group.type, group.count);
+  footprint.overtime = stop_grace + estimator.keep_alive_period.value_or(Seconds(0));
+  footprint.has_sagemaker_prices = true;
+  return footprint;
+}
+
 void TrainingBackend::discover(const Job& job, Reach reach, Facts& facts, Findings& findings) {
   const Estimator estimator = estimator_of(job);
   facts.engine =

@@ -14,8 +14,10 @@ class TrainingBackend : public Backend {
  public:
   explicit TrainingBackend(Progress& progress) : progress_(progress), accesses_(progress) {}
 
+  [[nodiscard]] Abilities abilities() const final { return {.aws_secrets = true, .instance_groups = true}; }
   void adapt(Value& document, Findings& findings) const override;
   [[nodiscard]] std::string generate_name(const Job& job, const Facts& facts) const override;
+  [[nodiscard]] Footprint footprint(const Job& job) const override;
   void discover(const Job& job, Reach reach, Facts& facts, Findings& findings) override;
   [[nodiscard]] contract::Folders folders(const Job& job, const Facts& facts) const override;
   /// `sent` has the CreateTrainingJob body as `request`.

@@ -73,7 +73,7 @@ class Planner {
                                      .folders = facts_.folders,
                                      .image = in_containers() ? job_.image_uri : std::nullopt,
                                      .region = job_.region,
-                                     .instance_type = instance_type(),
+                                     .instance_type = job_.instance_type.value_or("local"),
                                      .bundle = code.value_or("") / contract::bundle_name,
                                      .environment = backend::fabric_variables(job_)});
     // The batch script sets these, where the user's shell and `setup` can still win over them.
@@ -105,11 +105,6 @@ class Planner {
   }
   [[nodiscard]] fs::path home() const {
     return facts_.engine["home"].is_text() ? facts_.engine["home"].text() : std::string(unknown_home);
-  }
-
-  [[nodiscard]] std::string instance_type() const {
-    const std::string type = job_.instance_type.value_or("local");
-    return type.contains('.') && !type.starts_with("ml.") ? "ml." + type : type;
   }
 
   /// On another host, `~` and relative paths start at the home folder there.
@@ -181,8 +176,7 @@ class Planner {
 
 void discover(const Job& job, Reach reach, Logins& logins, Facts& facts, Findings& findings) {
   const auto host = settings_of(job).host;
-  facts.engine.set("working_folder",
-                   WrittenPath::of(job.document[job.setup.empty() ? "python" : "setup"]).base.string());
+  facts.engine.set("working_folder", contract::setup_folder(job));
   if (!host || reach == Reach::submit) survey(job, host, logins, facts.engine);
   for (const auto& [name, channel] : job.inputs) {
     if (!channel.is_path() || is_in_place(channel)) continue;

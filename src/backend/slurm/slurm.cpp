@@ -72,9 +72,25 @@ Handle handle_of(const Value& plan, const std::string& id) {
   return handle;
 }
 
+Diagnosis diagnose_tools() {
+  using enum Diagnosis::State;
+  const Strings tools{"sbatch", "squeue", "scancel", "scontrol", "sacct", "sinfo"};
+  Strings missing = tools;
+  std::erase_if(missing, [](const std::string& tool) { return find_program(tool).has_value(); });
+  if (missing == tools)
+    return {absent, "there is no sbatch on PATH",
+            "for Slurm, work on a login node of the cluster, or reach one by ssh"};
+  if (!missing.empty())
+    return {warning, "not on PATH: " + join(missing, ", "), "install all of Slurm's client tools, or load its module"};
+  // Even `sbatch --version` looks for a cluster, through DNS if it has no slurm.conf.
+  return {ok, "its tools are in " + find_program("sbatch")->parent_path().string()};
+}
+
 class Slurm final : public Backend {
  public:
   explicit Slurm(Progress& progress) : progress_(progress) {}
+
+  [[nodiscard]] std::optional<Diagnosis> diagnose() const override { return diagnose_tools(); }
 
   void adapt(Value& document, Findings& /*findings*/) const override { extend_default_max_run(document); }
 

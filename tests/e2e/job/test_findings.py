@@ -102,6 +102,7 @@ def test_a_mistake_is_one_error_on_its_key(sortie, line, code, key):
         ("hyperparameters: {out: /opt/ml/model}", "path.no-container", "hyperparameters.out"),
         ("hyperparameters: {sagemaker_x: 1}", "argument.reserved", "hyperparameters.sagemaker_x"),
         ("processes_per_host: 2", "distribution.missing", "processes_per_host"),
+        ("distribution: {instance_groups: [gpu]}", "distribution.no-groups", "distribution.instance_groups"),
         ("train_instance_count: 2", "job.old-name", "train_instance_count"),
         ("local: {shm_size: 1g}", "local.no-container", "local.shm_size"),
     ],

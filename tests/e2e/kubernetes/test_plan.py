@@ -193,6 +193,7 @@ def test_a_generated_name_suits_the_kind(sortie, job, base, start):
         ({"kind": "RayJob"}, {"inputs": {"train": "s3://b/k"}}, "unreachable-input", "inputs.train"),
         ({"start": "image"}, {"source_dir": None, "entry_point": "src/train.py"}, "needs-runner", "entry_point"),
         ({"start": "image"}, {**NO_CODE, "command": ["x", "${node.rank}"]}, "needs-runner", "command"),
+        ({"start": "image"}, {**NO_CODE, "working_dir": "/app"}, "needs-runner", "working_dir"),
         ({"master": True}, {}, "wrong-kind", "kubernetes.master"),
         ({"kind": "PyTorchJob", "clean_pod_policy": "OnlyComplete"}, {}, "wrong-kind", "kubernetes.clean_pod_policy"),
         (
@@ -209,6 +210,20 @@ def test_a_generated_name_suits_the_kind(sortie, job, base, start):
 )
 def test_a_mistake_is_found_at_its_key(sortie, job, settings, keys, code, key):
     assert errors(sortie.json("check", job(settings=settings, **keys), status=2)) == [(f"kubernetes.{code}", key)]
+
+
+@pytest.mark.parametrize(
+    ("settings", "key"),
+    [
+        ({"storage": "s3://b/k", "transfer_image": "busybox"}, "transfer_image"),
+        ({"volumes": [{"mount": "/dev/shm"}], "shm_size": "1Gi"}, "shm_size"),
+        ({"storage": "s3://b/k", "volumes": [{"mount": "/opt/ml/checkpoints"}], "checkpoints": "a"}, "checkpoints"),
+    ],
+)
+def test_a_setting_that_another_makes_idle_draws_a_warning(sortie, job, settings, key):
+    found = sortie.json("check", job(settings=settings))["findings"]
+
+    assert [each["key"] for each in found if each["code"] == "kubernetes.unused"] == [f"kubernetes.{key}"]
 
 
 def test_only_a_pod_can_read_a_secret_of_the_cluster(sortie, job):
