@@ -85,6 +85,7 @@ def test_damage_is_reported_or_made_up_for_and_harms_no_other_run(sortie, job, v
             assert reply.status == 0 or (reply.status > 1 and "damaged" in reply.out), f"{command} gave {reply}"
         assert job.starts() == starts
         assert {each["id"] for each in bystanders} <= set(sortie("clean", "--all", "--json").json["runs"])
+    shutil.rmtree(sortie.home)  # or the fixture would wait to stop a run that stays unknown
 
 
 def test_last_is_never_an_earlier_run_in_place_of_a_damaged_one(sortie):
