@@ -6,4 +6,5 @@ from omegaconf import OmegaConf
 
 OmegaConf.register_new_resolver("multiply", lambda left, right: left * right)
 recipe = OmegaConf.merge(OmegaConf.load(sys.argv[1]), {"run": {"results_dir": "/results"}})
-print(OmegaConf.to_yaml(recipe, resolve=True))
+# Its references start at the root of the launcher's config.
+print(OmegaConf.to_yaml(OmegaConf.create({"recipes": recipe}).recipes, resolve=True))
