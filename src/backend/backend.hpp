@@ -167,7 +167,7 @@ class Backend : public Tracker {
   [[nodiscard]] virtual Value checkpoint_keys(const Run& /*run*/) const { return {}; }
 };
 
-/// What each back end registers, in `launch/backends.cpp`.
+/// What `NAME::backend_kind()` gives, in each `backend/NAME/NAME.hpp`.
 struct BackendKind {
   std::string_view name;
   /// Its own keys, which join the job's. It reads them from `Job::document`.

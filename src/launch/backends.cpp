@@ -2,11 +2,6 @@
 
 #include <algorithm>
 
-#include "backend/batch/batch.hpp"
-#include "backend/kubernetes/kubernetes.hpp"
-#include "backend/local/local.hpp"
-#include "backend/sagemaker/sagemaker.hpp"
-#include "backend/slurm/slurm.hpp"
 #include "contract/git_keys.hpp"
 #include "image/order.hpp"
 #include "job/keys.hpp"
@@ -17,21 +12,10 @@
 #include "recipe/keys.hpp"
 
 namespace sortie::launch {
-namespace {
-
-const std::vector<BackendKind>& kinds() {
-  static const std::vector<BackendKind> registered{
-      local::backend_kind(),      sagemaker::backend_kind(), batch::backend_kind(),
-      kubernetes::backend_kind(), slurm::backend_kind(),
-  };
-  return registered;
-}
-
-}  // namespace
 
 Strings backend_names() {
   Strings names;
-  for (const auto& kind : kinds()) names.emplace_back(kind.name);
+  for (const auto& kind : backend_kinds()) names.emplace_back(kind.name);
   return names;
 }
 
@@ -43,7 +27,7 @@ std::vector<job::KeyGroup> key_groups() {
   groups.push_back(cost_keys());
   groups.push_back(metrics::keys());
   groups.push_back(recipe::keys());
-  for (const auto& kind : kinds()) groups.append_range(kind.keys());
+  for (const auto& kind : backend_kinds()) groups.append_range(kind.keys());
   return groups;
 }
 
@@ -65,8 +49,8 @@ Tracker& Backends::tracker_of(const Run& run) {
 
 Backend& Backends::get(const std::string& name) {
   if (const auto found = made_.find(name); found != made_.end()) return *found->second;
-  const auto kind = std::ranges::find(kinds(), name, &BackendKind::name);
-  if (kind == kinds().end()) {
+  const auto kind = std::ranges::find(backend_kinds(), name, &BackendKind::name);
+  if (kind == backend_kinds().end()) {
     throw outside_error("run.unknown-backend", "this Sortie has no back end named " + name,
                         "use the Sortie that started the run");
   }

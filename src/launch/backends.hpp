@@ -12,6 +12,9 @@
 namespace sortie::launch {
 
 /// The default first.
+const std::vector<BackendKind>& backend_kinds();
+
+/// The default first.
 Strings backend_names();
 
 /// Every key of a job: the common ones, then each back end's own.
