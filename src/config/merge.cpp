@@ -73,18 +73,20 @@ void assign(Value& parent, std::span<const Step> steps, Value value) {
 
 }  // namespace
 
-void merge(Value& base, const Value& over) {
+void merge(Value& base, Value over) {
   if (!base.is_map() || !over.is_map()) {
-    if (!is_missing(over)) base = over;
+    if (!is_missing(over)) base = std::move(over);
     return;
   }
   if (!base.position().source) base.place(over.position());
-  for (const auto& entry : over.entries()) {
+  for (std::size_t index = 0; index < over.size(); ++index) {
+    Value& value = over.value_at(index);
+    const auto& entry = over.entries()[index];
     const auto* old = base.entry(entry.key);
-    if (old != nullptr && old->value.is_map() && entry.value.is_map()) {
-      merge(base.slot(entry.key), entry.value);
-    } else if (old == nullptr || !is_missing(entry.value)) {
-      base.set(entry);
+    if (old != nullptr && old->value.is_map() && value.is_map()) {
+      merge(base.slot(entry.key), std::move(value));
+    } else if (old == nullptr || !is_missing(value)) {
+      base.set({entry.key, std::move(value), entry.position, entry.key_spelling});
     }
   }
 }

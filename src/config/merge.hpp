@@ -7,7 +7,7 @@
 namespace sortie::config {
 
 /// Merges `over` into `base`: maps key by key, all else is replaced (a list by a map too). `???` keeps the old value.
-void merge(Value& base, const Value& over);
+void merge(Value& base, Value over);
 
 /// Applies one `dotted.key=value` from the command line; the value is YAML, and an existing key with dots in its name
 /// matches first. New keys and values are positioned inside the argument. A bad one is a finding and changes nothing.

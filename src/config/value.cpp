@@ -97,10 +97,12 @@ Value::Value(const std::vector<std::string>& texts) : data_(List(texts.begin(), 
 
 Value Value::list(std::initializer_list<Value> items) { return List(items); }
 
-Value Value::map(std::initializer_list<std::pair<std::string_view, Value>> entries) {
+Value Value::map() { return map({}); }
+
+Value Value::map(std::initializer_list<Pair> entries) {
   Value made;
   made.reserve_entries(entries.size());
-  for (const auto& [key, value] : entries) made.set(key, value);
+  for (const Pair& pair : entries) made.slot(pair.key) = std::move(pair.value);
   return made;
 }
 

@@ -23,6 +23,7 @@ class Value {
  public:
   enum class Kind { null, boolean, integer, real, text, list, map };
   struct Entry;
+  struct Pair;
   using List = std::vector<Value>;
   using Entries = std::vector<Entry>;
 
@@ -47,7 +48,8 @@ class Value {
   Value(const std::optional<T>& maybe) : Value(maybe ? Value(*maybe) : Value()) {}
 
   static Value list(std::initializer_list<Value> items = {});
-  static Value map(std::initializer_list<std::pair<std::string_view, Value>> entries = {});
+  static Value map(std::initializer_list<Pair> entries);
+  static Value map();
   static Value map_of(const std::vector<std::pair<std::string, std::string>>& texts);
 
   [[nodiscard]] Kind kind() const { return static_cast<Kind>(data_.index()); }
@@ -132,6 +134,14 @@ struct Value::Entry {
   Value value;
   Position position;         ///< of the key
   std::string key_spelling;  ///< how a key that is not text was written; else empty
+};
+
+/// An argument of `Value::map`, which moves the value out: nested maps would otherwise be copied once for each level.
+struct Value::Pair {
+  Pair(std::string_view name, Value content) : key(name), value(std::move(content)) {}
+
+  std::string_view key;
+  mutable Value value;
 };
 
 /// "text", "a list": for messages.

@@ -115,7 +115,7 @@ class Composer {
         config::merge(tree, default_of_group(item, group, depth));
       }
     }
-    config::merge(tree, own);
+    config::merge(tree, std::move(own));
     return tree;
   }
 

@@ -9,6 +9,7 @@
 #include <ranges>
 
 #include "base/error.hpp"
+#include "config/json.hpp"
 #include "config/path.hpp"
 #include "config/resolve.hpp"
 #include "config/yaml_writer.hpp"
@@ -201,6 +202,17 @@ std::vector<Origin> Sweep::choices(const Origin& origin, std::size_t index) cons
     if (fallback.is_map()) each.changes.push_back(fallback);
   }
   return all;
+}
+
+Origin without_axes(Origin origin) {
+  Strings texts = origin.overrides;
+  texts.push_back(config::to_json(origin.file));
+  for (const std::string axis : {"grid", "each"}) {
+    const auto names_it = [&](const std::string& text) { return text.contains("sweep." + axis); };
+    if (origin.file["sweep"].contains(axis) && std::ranges::none_of(texts, names_it))
+      origin.file.slot("sweep").erase(axis);
+  }
+  return origin;
 }
 
 std::optional<std::int64_t> number_in_name(std::string_view name) {

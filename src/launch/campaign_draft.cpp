@@ -59,10 +59,12 @@ Outline outline_of(const Request& request) {
   outline.max_parallel = sweep->max_parallel();
   outline.after = ids_of(sweep->after(), outline.findings);
   outline.has_max_pending = !merged["max_pending"].is_null();
-  outline.member = [sweep, request](std::size_t index) {
+  Request shared = request;
+  if (outline.is_sweep) shared.origin = job::without_axes(std::move(shared.origin));
+  outline.member = [sweep, shared](std::size_t index) {
     Outline::Member member{.varied = sweep->varied(index)};
-    for (auto& origin : sweep->choices(request.origin, index)) {
-      member.choices.push_back(request);
+    for (auto& origin : sweep->choices(shared.origin, index)) {
+      member.choices.push_back(shared);
       member.choices.back().origin = std::move(origin);
     }
     return member;

@@ -57,6 +57,13 @@ class LastPlace {
     if_possible([&] { write_file(path_, uri.text()); });
   }
 
+  /// Lifecycle rules count in days, so the jobs of a sweep need not each write it.
+  [[nodiscard]] bool is_recent() const {
+    std::error_code absent;
+    const auto written = fs::last_write_time(path_, absent);
+    return !absent && fs::file_time_type::clock::now() - written < std::chrono::minutes(1);
+  }
+
   /// Until this object goes.
   void lock() {
     if_possible([&] {
@@ -90,7 +97,7 @@ Placed put_bundle(aws::S3& s3, const bundle::Manifest& manifest, const aws::S3Ur
   const auto copied_from = [&](const std::optional<aws::S3Uri>& source) {
     if (!source || *source == destination || !copied(s3, *source, destination, manifest.digest, labelled)) return false;
     // The newest copy is the last that a lifecycle rule removes.
-    last.write(destination);
+    if (!last.is_recent()) last.write(destination);
     return true;
   };
   const auto before_waiting = last.read();

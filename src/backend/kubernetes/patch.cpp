@@ -36,12 +36,11 @@ void apply_patch(Value& target, const Value& patch) {
   }
 }
 
-Value without_blanks(const Value& map) {
-  Value kept = Value::map();
-  for (const auto& entry : map.entries()) {
-    if (entry.value.is_container() ? entry.value.size() > 0 : !entry.value.is_null()) kept.set(entry);
+Value without_blanks(Value map) {
+  for (const auto& key : map.keys()) {
+    if (const Value& value = map[key]; value.is_container() ? value.size() == 0 : value.is_null()) map.erase(key);
   }
-  return kept;
+  return map.is_map() ? std::move(map) : Value::map();
 }
 
 }  // namespace sortie::kubernetes

@@ -9,6 +9,6 @@ namespace sortie::kubernetes {
 void apply_patch(Value& target, const Value& patch);
 
 /// The map without its entries that are null, or an empty list or map.
-Value without_blanks(const Value& map);
+Value without_blanks(Value map);
 
 }  // namespace sortie::kubernetes

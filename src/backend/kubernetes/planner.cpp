@@ -107,12 +107,12 @@ contract::NodeSpec node_of(const Layout& layout) {
   return node;
 }
 
-Value config_map(const Layout& layout, const std::string& suffix, const Value& texts, const Value& binaries) {
+Value config_map(const Layout& layout, const std::string& suffix, Value texts, Value binaries) {
   Value object = new_object(layout, "v1", "ConfigMap", layout.name() + suffix);
   object.set("immutable", true);
-  object.set("data", texts);
-  object.set("binaryData", binaries);
-  return without_blanks(object);
+  object.set("data", std::move(texts));
+  object.set("binaryData", std::move(binaries));
+  return without_blanks(std::move(object));
 }
 
 Value launch_files(const Layout& layout, const contract::NodeSpec& node) {
@@ -126,7 +126,7 @@ Value launch_files(const Layout& layout, const contract::NodeSpec& node) {
     }
   }
   if (layout.settings.kind == Kind::ray_job) texts.set("start.sh", "exec " + shell_words(runner_command(node)) + "\n");
-  return config_map(layout, "-launch", texts, binaries);
+  return config_map(layout, "-launch", std::move(texts), std::move(binaries));
 }
 
 /// Gives the pods their names in DNS, also before they are ready.
@@ -147,7 +147,7 @@ Value objects_of(const Layout& layout, const contract::NodeSpec& node) {
   }
   Value files;
   for (const auto& [path, text] : layout.settings.files) files.set(key_of_file(files.size()), text);
-  if (files.is_map()) objects.push(config_map(layout, "-files", files, {}));
+  if (files.is_map()) objects.push(config_map(layout, "-files", std::move(files), {}));
   // Its values are added as it is sent.
   if (!layout.own_secrets().empty()) objects.push(new_object(layout, "v1", "Secret", layout.name() + "-secrets"));
   if (layout.settings.kind == Kind::job && layout.job.instance_count > 1) objects.push(headless_service(layout));
@@ -201,13 +201,14 @@ Value engine_of(const Layout& layout, const Value& objects) {
 Plan plan(const Job& job, const Facts& facts, Findings& findings) {
   const Layout layout{job, facts};
   contract::NodeSpec node = node_of(layout);
-  const Value objects = objects_of(layout, node);
+  Value objects = objects_of(layout, node);
   check_rules(layout, objects, findings);
+  Value engine = engine_of(layout, objects);
   return {.name = layout.name(),
           .node = std::move(node),
-          .sent = Value::map({{"objects", objects}}),
+          .sent = Value::map({{"objects", std::move(objects)}}),
           .summary = summary_of(layout),
-          .engine = engine_of(layout, objects)};
+          .engine = std::move(engine)};
 }
 
 }  // namespace sortie::kubernetes
