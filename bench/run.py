@@ -4,12 +4,20 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import limits
 from offline import measure_offline
 from peers import measure_peers
 from scale import measure_scale
 from workshop import ROOT, Workshop
 
-TABLES = {"peers": measure_peers, "offline": measure_offline, "scale": measure_scale}
+
+def measure_limits(shop: Workshop, _turns: int) -> None:
+    print()
+    if not limits.print_table(shop.program):
+        raise SystemExit("an input past a limit was not refused")
+
+
+TABLES = {"peers": measure_peers, "offline": measure_offline, "scale": measure_scale, "limits": measure_limits}
 
 
 def main() -> None:
