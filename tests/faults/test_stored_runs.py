@@ -53,6 +53,9 @@ def test_every_command_works_on_them(sortie, runs, name):
     assert sortie.json("wait", run, status=int(is_live))["id"] == run
     sortie("fetch", run, "results", check=True)
     assert [(results / path).read_text() for path in ("model/weights", "output/scores")] == ["weights", "scores"]
+    assert ",0.5" in sortie("metrics", run, "--csv", "--define", r"loss=loss=(\S+)", check=True).out
+    sortie("report", run, check=True)
+    assert [run in page.read_text() for page in sortie.project.glob("*.html")] == [True]
     plan = sortie.json("rerun", run, "--continue", "--plan")
     assert plan.get("plans", [plan])[-1]["bundle"]["files"] == ["train.py"]
     assert sortie.json("clean", run, "--checkpoints")["runs"] == [run]
@@ -80,6 +83,7 @@ def test_one_from_a_newer_format_is_refused_and_left_as_it_is(sortie, runs, name
     record.write_text('{"format": 1000, "all else": "differs"}')
     files = {file: file.read_bytes() for file in runs[name].rglob("*") if file.is_file()}
     commands = [["status"], ["logs"], ["wait"], ["stop"], ["fetch", "out"], ["rerun"], ["resume"], ["clean"]]
+    commands += [["metrics"], ["report"], ["deploy"]]
 
     for command, *rest in [*commands, ["diff", "slurm"]]:
         [finding] = sortie.json(command, runs[name].name, *rest, status=3)["findings"]
