@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
+#include "base/percent.hpp"
 
 namespace sortie::aws {
 
@@ -18,21 +18,7 @@ std::string url_escape(std::string_view text, std::string_view keep) {
   return escaped;
 }
 
-std::string url_unescape(std::string_view text) {
-  std::string plain;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto digits = text.substr(i + 1, 2);
-    unsigned char byte = 0;
-    if (text[i] == '%' && digits.size() == 2 &&
-        std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end()) {
-      plain += static_cast<char>(byte);
-      i += 2;
-    } else {
-      plain += text[i] == '+' ? ' ' : text[i];
-    }
-  }
-  return plain;
-}
+std::string url_unescape(std::string_view text) { return percent_decoded(replace_all(text, "+", " ")); }
 
 std::string query_string(const Named<std::string>& parameters) {
   Strings pairs;

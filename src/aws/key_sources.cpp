@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ctime>
 
 #include "base/environment.hpp"
 #include "base/files.hpp"
+#include "base/timestamp.hpp"
 #include "base/tool.hpp"
 #include "config/json.hpp"
 
@@ -19,21 +19,11 @@ CallError key_error(std::string message, std::string hint = {}, Failure::Kind ki
   return CallError({.kind = kind, .operation = "Loading keys", .message = std::move(message)}, std::move(hint));
 }
 
-/// ISO 8601, such as 2026-01-02T03:04:05.678Z or with an offset.
-std::optional<Time> parse_time(const std::string& text) {
-  std::tm parts{};
-  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
-  if (rest == nullptr) return std::nullopt;
-  while (*rest == '.' || (*rest >= '0' && *rest <= '9')) ++rest;
-  const long offset = strptime(rest, "%z", &parts) != nullptr ? parts.tm_gmtoff : 0;
-  return Time(Seconds(timegm(&parts) - offset));
-}
-
 Keys keys_in(const Value& answer) {
   return {.id = answer["AccessKeyId"].text(),
           .secret = answer["SecretAccessKey"].text(),
           .token = answer["SessionToken"].text(),
-          .expires = parse_time(answer["Expiration"].text())};
+          .expires = parse_timestamp(answer["Expiration"].text())};
 }
 
 Keys complete(Keys keys, const std::string& source) {

@@ -1,22 +1,9 @@
 #include "remote/address.hpp"
 
-#include <charconv>
+#include "base/percent.hpp"
 
 namespace sortie::remote {
 namespace {
-
-std::string percent_decoded(std::string_view text) {
-  constexpr int hexadecimal = 16;
-  std::string plain;
-  while (!text.empty()) {
-    unsigned char byte = 0;
-    const bool escaped = text.size() >= 3 && text.front() == '%' &&
-                         std::from_chars(text.data() + 1, text.data() + 3, byte, hexadecimal).ptr == text.data() + 3;
-    plain += escaped ? static_cast<char>(byte) : text.front();
-    text.remove_prefix(escaped ? 3 : 1);
-  }
-  return plain;
-}
 
 std::size_t start_of_host(std::string_view url) { return url.find("://") + 3; }
 

@@ -7,7 +7,6 @@ if(SORTIE_FUZZ)
   # The parsers alone: their whole layers would take ten times as long to compile.
   set(parsers
     aws/xml.cpp
-    backend/kubernetes/pods.cpp
     backend/kubernetes/stamped_lines.cpp
     backend/node_results.cpp
     backend/slurm/state.cpp

@@ -10,6 +10,7 @@
 #include "backend/kubernetes/logs.hpp"
 #include "backend/kubernetes/verdict.hpp"
 #include "base/files.hpp"
+#include "base/timestamp.hpp"
 #include "config/json.hpp"
 #include "config/json_file.hpp"
 
@@ -79,7 +80,7 @@ std::string latest_warning(const Value& handle, const Sighting& seen) {
   const auto waiting =
       std::ranges::find(seen.pods, "Pending", [](const Value& pod) { return pod["status"]["phase"].text(); });
   const Value& metadata = (waiting == seen.pods.end() ? seen.job : *waiting)["metadata"];
-  if (now() < time_of(metadata["creationTimestamp"].text()).value_or(Time()) + usual_start) return "";
+  if (now() < parse_timestamp(metadata["creationTimestamp"].text()).value_or(Time()) + usual_start) return "";
   const ToolResult result = Kubectl::of(handle).attempt(
       {"get", "events", "--field-selector=type=Warning,involvedObject.uid=" + metadata["uid"].text(), "--output=json"});
   const Value events = config::parse_json(result.out).value_or(Value())["items"];

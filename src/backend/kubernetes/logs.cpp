@@ -11,6 +11,7 @@
 #include "backend/log_files.hpp"
 #include "base/files.hpp"
 #include "base/parallel.hpp"
+#include "base/timestamp.hpp"
 #include "config/json.hpp"
 #include "config/json_file.hpp"
 
@@ -54,7 +55,8 @@ class Copy {
     Bookmark bookmark{known["stamp"].text(), static_cast<int>(known["repeats"].integer())};
     Strings arguments{"logs", "--timestamps"};
     arguments.append_range(which);
-    if (const auto time = time_of(bookmark.stamp)) arguments.push_back("--since-time=" + format_utc(*time - overlap));
+    if (const auto time = parse_timestamp(bookmark.stamp))
+      arguments.push_back("--since-time=" + format_utc(*time - overlap));
     const ToolResult result = kubectl_.attempt(arguments, {.timeout = std::chrono::minutes(5)});
     // The pod or its machine may have gone since it was seen. That must not hide the other logs, or the job's end.
     const bool is_gone = result.err.starts_with("Error from server") && !result.err.contains("(Forbidden)");

@@ -1,7 +1,6 @@
 #include "backend/kubernetes/pods.hpp"
 
 #include <algorithm>
-#include <ctime>
 
 #include "backend/kubernetes/kinds.hpp"
 #include "base/text.hpp"
@@ -19,17 +18,6 @@ const Value& named(const Value& list, std::string_view field, std::string_view n
 int number_in(const Value& text) { return static_cast<int>(parse_integer(text.text()).value_or(0)); }
 
 }  // namespace
-
-std::optional<Time> time_of(const std::string& stamp) {
-  std::tm parts{};
-  const char* rest = ::strptime(stamp.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
-  if (rest == nullptr) return std::nullopt;
-  const std::string_view tail = rest;
-  const auto zone = tail.find_first_of("+-");
-  std::tm offset{};
-  if (zone != std::string_view::npos && ::strptime(rest + zone, "%z", &offset) == nullptr) return std::nullopt;
-  return Time(Seconds(::timegm(&parts) - offset.tm_gmtoff));
-}
 
 const Value& condition(const Value& object, std::string_view type) {
   static const Value none;

@@ -15,9 +15,6 @@ struct Sighting {
   std::vector<Value> pods;  ///< the oldest first
 };
 
-/// One of Kubernetes' timestamps (RFC 3339), to the second.
-std::optional<Time> time_of(const std::string& stamp);
-
 /// The condition of that type, if it is true. Else null.
 const Value& condition(const Value& object, std::string_view type);
 

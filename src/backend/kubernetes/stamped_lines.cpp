@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "backend/kubernetes/pods.hpp"
+#include "base/timestamp.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -28,16 +28,6 @@ std::vector<Line> lines_of(std::string_view stamped, bool whole) {
   return lines;
 }
 
-std::optional<Time> precise_time_of(std::string_view stamp) {
-  std::string thousandths = "000";
-  if (const auto point = stamp.find('.'); point != std::string_view::npos) {
-    const auto fraction = stamp.substr(point + 1);
-    thousandths.insert(0, fraction.substr(0, fraction.find_first_not_of("0123456789")));
-  }
-  const Milliseconds part(parse_integer(thousandths.substr(0, 3)).value_or(0));
-  return time_of(std::string(stamp)).transform([&](Time second) { return second + part; });
-}
-
 }  // namespace
 
 LogChunk take_new_lines(std::string_view stamped, Bookmark& bookmark, bool whole) {
@@ -56,7 +46,7 @@ LogChunk take_new_lines(std::string_view stamped, Bookmark& bookmark, bool whole
   if (next == lines.end()) return taken;
   for (; next != lines.end(); ++next) {
     taken.bytes.append(next->text).push_back('\n');
-    const auto time = precise_time_of(next->stamp);
+    const auto time = parse_timestamp(std::string(next->stamp));
     if (!time) continue;
     if (!taken.stamps.empty() && taken.stamps.back().time == *time) taken.stamps.pop_back();
     taken.stamps.push_back({taken.bytes.size(), *time});

@@ -7,6 +7,7 @@
 
 #include "backend/node_results.hpp"
 #include "base/text.hpp"
+#include "base/timestamp.hpp"
 #include "config/json.hpp"
 
 namespace sortie::kubernetes {
@@ -34,7 +35,7 @@ std::map<int, const Value*> current_pods(const Sighting& seen) {
 
 Ending ending_of_container(const Value& container, const std::string& who) {
   const Value& end = container["state"]["terminated"];
-  const Time time = time_of(end["finishedAt"].text()).value_or(Time());
+  const Time time = parse_timestamp(end["finishedAt"].text()).value_or(Time());
   if (auto result = config::parse_json(end["message"].text()); result && (*result)["outcome"].is_text())
     return {std::move(*result), true, time};
   const auto code = end["exitCode"].integer();
@@ -92,14 +93,14 @@ std::optional<Status> declared_end(const Value& job) {
     const std::string& outcome = status["jobStatus"].text();
     Status end = outcome == "SUCCEEDED" ? Status{.state = State::succeeded, .exit_code = 0} : failure_because(status);
     if (outcome == "STOPPED" && stage == "Complete") end.state = State::stopped;
-    end.ended = time_of(status["endTime"].text());
+    end.ended = parse_timestamp(status["endTime"].text());
     return end;
   }
   for (const std::string_view type : {"Failed", "Complete", "Completed", "Succeeded"}) {
     const Value& found = condition(job, type);
     if (found.is_null()) continue;
     Status end = type == "Failed" ? failure_because(found) : Status{.state = State::succeeded, .exit_code = 0};
-    end.ended = time_of(found["lastTransitionTime"].text());
+    end.ended = parse_timestamp(found["lastTransitionTime"].text());
     return end;
   }
   return std::nullopt;
@@ -182,7 +183,8 @@ Status verdict(const Sighting& seen, const Value& handle, Time now) {
     // While some pods wait for the others the job has not started, and max_pending still holds.
     if (waits && !is_evicted(pod)) continue;
     const Value state = containers_of(pod).back()["state"];
-    const auto started = time_of(state[state.contains("running") ? "running" : "terminated"]["startedAt"].text());
+    const auto started =
+        parse_timestamp(state[state.contains("running") ? "running" : "terminated"]["startedAt"].text());
     if (started > Time() && (!status.started || *started < *status.started)) status.started = started;
   }
   return status;

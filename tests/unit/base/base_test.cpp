@@ -4,11 +4,21 @@
 #include "base/lock.hpp"
 #include "base/parallel.hpp"
 #include "base/spelling.hpp"
+#include "base/timestamp.hpp"
 #include "base/tool.hpp"
 #include "support/findings.hpp"
 
 namespace sortie {
 namespace {
+
+TEST(Timestamp, KeepsThousandthsAndHonoursItsZone) {
+  const Time noon = time_from_seconds(43'200);
+  EXPECT_EQ(parse_timestamp("1970-01-01T12:00:00Z"), noon);
+  EXPECT_EQ(parse_timestamp("1970-01-01T14:30:00.5+02:30"), noon + Milliseconds(500));
+  EXPECT_EQ(parse_timestamp("1970-01-01T07:00:00.012999999-0500"), noon + Milliseconds(12));
+  EXPECT_EQ(parse_timestamp("1970-01-01T12:00:00+x"), std::nullopt);
+  EXPECT_EQ(parse_timestamp("noon"), std::nullopt);
+}
 
 TEST(Duration, IsSecondsOrNumbersWithUnits) {
   EXPECT_EQ(parse_duration("90"), Seconds(90));
