@@ -104,9 +104,9 @@ TEST_F(Archive, IsRefusedWithNoFileLeftWhenTheCodeChangedSinceTheScan) {
   const Manifest manifest = scan_of("src");
   write("src/a.py", "new");
 
-  EXPECT_THAT([&] { store(manifest, root / "code.tar.gz", progress); }, FailsWith("bundle.changed"));
-  EXPECT_TRUE(fs::is_empty(cache_folder() / "bundles"));
-  EXPECT_FALSE(fs::exists(root / "code.tar.gz"));
+  EXPECT_THAT([&] { store(manifest, root / "run/code.tar.gz", progress); }, FailsWith("bundle.changed"));
+  EXPECT_FALSE(fs::exists(cache_folder() / "bundles"));
+  EXPECT_TRUE(fs::is_empty(root / "run"));
 }
 
 TEST_F(Archive, WritesNothingOutsideItsFolder) {

@@ -189,7 +189,7 @@ class EveryKey : public testing::TestWithParam<Engine> {
   void try_key(const job::Field& field, const std::string& key, const Placing& place) {
     if (std::ranges::contains(outside_the_plan, key)) return;
     const Outcome without = outcome_of(key, place({}));
-    ASSERT_TRUE(outcome_of(key, place({})).text == without.text) << "two plans differ by themselves, for " << key;
+    ASSERT_EQ(outcome_of(key, place({})).text, without.text) << "two plans differ by themselves, for " << key;
     const auto refuses = [&](const Finding& finding) {
       return is_within(key, finding.key) && std::ranges::contains(refusals, finding.code);
     };
