@@ -24,6 +24,8 @@ constexpr std::array refusals{
             "look for lists or maps that repeat one another, and keep data in files of its own"},
     Refusal{"limit.text", "with aliases and references expanded, there is more text than the limit of 64 MiB",
             "look for texts that repeat one another"},
+    Refusal{"limit.brackets", "inside more than 16 brackets there are more keys and values than the limit of 50,000",
+            "look for brackets that never close, or nest by indenting"},
 };
 
 }  // namespace

@@ -12,8 +12,11 @@ inline constexpr std::size_t most_file_bytes = std::size_t{16} << 20;
 inline constexpr std::size_t most_depth = 256;
 inline constexpr std::size_t most_values = 1'000'000;
 inline constexpr std::size_t most_text_bytes = std::size_t{64} << 20;
+// libyaml goes over every open bracket for each token, so many values in many brackets would take seconds to refuse.
+inline constexpr std::size_t shallow_brackets = 16;
+inline constexpr std::size_t most_deep_nodes = 50'000;
 
-enum class Limit { file_size, nesting, reference_chain, values, text };
+enum class Limit { file_size, nesting, reference_chain, values, text, brackets };
 
 /// The input Error that names a limit. Its code is in the group `limit`.
 Error limit_error(Limit limit, Position position = {}, std::string key = {});

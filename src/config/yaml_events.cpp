@@ -91,11 +91,11 @@ class Scanner {
       if (event.type == YAML_ALIAS_EVENT) add_alias(event);
       if (event.type == YAML_SEQUENCE_START_EVENT) {
         const auto& start = event.data.sequence_start;
-        open(event, Kind::list, view(start.anchor), view(start.tag));
+        open(event, Kind::list, view(start.anchor), view(start.tag), start.style == YAML_FLOW_SEQUENCE_STYLE);
       }
       if (event.type == YAML_MAPPING_START_EVENT) {
         const auto& start = event.data.mapping_start;
-        open(event, Kind::map, view(start.anchor), view(start.tag));
+        open(event, Kind::map, view(start.anchor), view(start.tag), start.style == YAML_FLOW_MAPPING_STYLE);
       }
       if (event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT) close();
     }
@@ -111,7 +111,10 @@ class Scanner {
     std::string anchor;
     Extent extent{.depth = 1};
     bool at_key = false;
+    std::size_t brackets = 0;  ///< that are open here
   };
+
+  [[nodiscard]] std::size_t open_brackets() const { return levels_.empty() ? 0 : levels_.back().brackets; }
 
   [[nodiscard]] Position position() const {
     const YamlNode& node = nodes_.back();
@@ -136,6 +139,8 @@ class Scanner {
       fail("config.several-documents", "a second YAML document starts here",
            "remove the `---` above, or split the file");
     }
+    if (open_brackets() > shallow_brackets && ++deep_nodes_ > most_deep_nodes)
+      throw limit_error(Limit::brackets, position());
     return index;
   }
 
@@ -199,7 +204,7 @@ class Scanner {
     count(found->second.extent);
   }
 
-  void open(const yaml_event_t& event, Kind kind, std::string_view anchor, std::string_view tag) {
+  void open(const yaml_event_t& event, Kind kind, std::string_view anchor, std::string_view tag, bool in_brackets) {
     const yaml_mark_t& start = anchor.empty() && tag.empty() ? event.start_mark : event.end_mark;
     const auto index = add(kind, start, start);
     nodes_.back().end = 0;
@@ -207,7 +212,10 @@ class Scanner {
     if (!levels_.empty() && levels_.back().at_key) throw container_key_error(position());
     if (!anchor.empty()) anchors_[std::string(anchor)] = {.node = index};
     grow({.depth = 1});
-    levels_.push_back({.node = index, .anchor = std::string(anchor), .at_key = kind == Kind::map});
+    levels_.push_back({.node = index,
+                       .anchor = std::string(anchor),
+                       .at_key = kind == Kind::map,
+                       .brackets = open_brackets() + (in_brackets ? 1 : 0)});
   }
 
   void close() {
@@ -225,6 +233,7 @@ class Scanner {
   std::vector<Level> levels_;
   std::unordered_map<std::string, Anchor> anchors_;
   Extent total_{.values = 0};
+  std::size_t deep_nodes_ = 0;
 };
 
 }  // namespace

@@ -12,6 +12,7 @@ NAMES = {
     "limit.reference-chain": "256",
     "limit.values": "1,000,000",
     "limit.text": "64 MiB",
+    "limit.brackets": "50,000",
     "limit.sweep": "100000",
 }
 

@@ -136,6 +136,9 @@ TEST(Document, PastALimitIsRefusedByName) {
   }
   EXPECT_THAT([&] { parsed("a: " + repeated("[", 1'000'000)); }, FailsWith("limit.nesting"));
   EXPECT_THAT([&] { parsed("a: &a " + nested(200, "") + "\nb: " + nested(200, "*a")); }, FailsWith("limit.nesting"));
+  EXPECT_NO_THROW(parsed("- - " + nested(16, repeated("x,", 50'001))));
+  EXPECT_NO_THROW(parsed(nested(17, repeated("x,", 50'000))));
+  EXPECT_THAT([&] { parsed(nested(17, repeated("x,", 50'001))); }, FailsWith("limit.brackets"));
   EXPECT_THAT([&] { parsed(doubled("k0: &k0 x", 80)); }, FailsWith("limit.values"));
   EXPECT_THAT([&] { parsed(doubled("k0: &k0 " + std::string(70'000, 'x'), 10)); }, FailsWith("limit.text"));
   EXPECT_THAT([&] { parsed(std::string((16 << 20) + 1, '#')); }, FailsWith("limit.file-size"));
