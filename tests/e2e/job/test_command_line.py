@@ -1,20 +1,20 @@
 """Help, usage errors, the starter job and the schema."""
 
 import json
-import re
 
 import jsonschema
 import pytest
 import yaml
+from support.command_line import commands_of, help_of
 from support.engines import ROOT
 
 
 def test_every_command_has_help_with_an_example(sortie):
-    commands = re.findall(r"^  ([a-z]+(?: [a-z]+)?)  +[A-Z]", sortie("--help", check=True).out, re.MULTILINE)
+    commands = commands_of(sortie)
 
     assert {"run", "plan", "check", "status", "logs", "wait", "stop", "fetch", "list", "clean"} <= set(commands)
     for command in commands:
-        assert f"sortie {command}" in sortie(*command.split(), "--help", check=True).out.split("example:")[1]
+        assert f"sortie {command}" in help_of(sortie, command).example
 
 
 @pytest.mark.parametrize(

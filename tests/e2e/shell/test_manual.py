@@ -3,6 +3,7 @@
 import re
 import subprocess
 
+from support.command_line import commands_of, help_of
 from support.engines import program
 
 
@@ -14,10 +15,9 @@ def test_it_has_every_command_flag_and_example_of_the_help(sortie):
 
     assert shown.stderr == ""
     sections = dict(re.findall(r"^   ([a-z][a-z ]*)\n((?: {7}.*\n|\n)+)", shown.stdout, re.MULTILINE))
-    assert list(sections) == re.findall(r"^  ([a-z]+(?: [a-z]+)?)  +[A-Z]", sortie("--help").out, re.MULTILINE)
+    assert list(sections) == commands_of(sortie)
     for command, section in sections.items():
-        usage, example = sortie(*command.split(), "--help").out.split("example:")
-        flags = set(re.findall(r"^ +(?:-\w, +)?(--[a-z-]+)", usage, re.MULTILINE)) - {"--help", "--json"}
-        assert flags <= set(re.findall(r"--[a-z-]+", section))
-        assert " ".join(example.split()) in " ".join(section.split())
+        told = help_of(sortie, command)
+        assert told.flags - {"--help", "--json"} <= set(re.findall(r"--[a-z-]+", section))
+        assert " ".join(told.example.split()) in " ".join(section.split())
     assert f"Sortie {sortie.json('--version')['version']}" in shown.stdout
