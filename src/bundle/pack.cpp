@@ -44,10 +44,14 @@ void copy_over(const fs::path& from, const fs::path& to) {
 }
 
 /// Returns whether it could. The cache may be cleaned at any moment, and one can always do without it.
-bool share(const fs::path& from, const fs::path& to) {
+bool share(const fs::path& from, const fs::path& to, Purpose purpose) {
+  // A copy of a larger one for every run would fill a home folder.
+  constexpr std::uintmax_t most_copied_bytes = 32'000'000;
   try {
     make_folders(to.parent_path());
-    if (!link_over(from, to)) copy_over(from, to);
+    std::error_code unknown_size;
+    const bool needs_own_copy = purpose == Purpose::keep && fs::file_size(from, unknown_size) <= most_copied_bytes;
+    if (needs_own_copy || !link_over(from, to)) copy_over(from, to);
     return true;
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::interrupted) throw;
@@ -102,16 +106,17 @@ void send(const Manifest& manifest, const std::function<void(std::string_view)>&
   pack(manifest, sink, progress);
 }
 
-void store(const Manifest& manifest, const fs::path& destination, Progress& progress) {
+void store(const Manifest& manifest, const fs::path& destination, Progress& progress, Purpose purpose) {
   const fs::path cached = cached_archive(manifest);
   make_folders(fs::absolute(destination).parent_path());
   // Its time is that of its last use, so that cleaning by age spares it.
-  if (open_cached(manifest) && ::utimensat(AT_FDCWD, cached.c_str(), nullptr, 0) == 0 && share(cached, destination))
+  if (open_cached(manifest) && ::utimensat(AT_FDCWD, cached.c_str(), nullptr, 0) == 0 &&
+      share(cached, destination, purpose))
     return;
   AtomicFile file(destination);
   pack(manifest, [&](std::string_view bytes) { file.write(bytes); }, progress);
   file.commit();
-  share(destination, cached);
+  share(destination, cached, purpose);
 }
 
 }  // namespace sortie::bundle

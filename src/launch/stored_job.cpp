@@ -86,7 +86,8 @@ Value stored_job(const Draft& draft) {
 void store_code(const Draft& draft, const fs::path& folder, Progress& progress) {
   const bundle::Manifest manifest = draft.expansion().own_code(draft.facts().code).manifest;
   const fs::path archive = archive_in(folder, manifest.digest);
-  if (!manifest.files.empty() && !fs::exists(archive)) bundle::store(manifest, archive, progress);
+  if (!manifest.files.empty() && !fs::exists(archive))
+    bundle::store(manifest, archive, progress, bundle::Purpose::keep);
 }
 
 Request request_to_repeat(const Value& stored, const fs::path& folder) {

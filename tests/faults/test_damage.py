@@ -21,10 +21,11 @@ RECORDS = ("*.json", "*.jsonl", "*.lock", "sources/*", "nodes/*/output/result.js
 
 
 def harm(file, how):
-    data = file.read_bytes()
-    file.unlink()
+    """In place, so that it reaches any hard link to the file."""
     if HARMS[how]:
-        file.write_bytes(HARMS[how](data))
+        file.write_bytes(HARMS[how](file.read_bytes()))
+    else:
+        file.unlink()
 
 
 def states(run):
@@ -119,4 +120,18 @@ def test_damaged_code_in_the_cache_reaches_no_new_run(sortie, how):
 
     harm(cached, how)
 
+    assert sortie("run", job, check=True).out == "sound\n"
+
+
+def test_damaged_code_of_one_run_spoils_no_other_run_of_the_same_code(sortie):
+    sortie.write("train.py", "print('sound')")
+    job = sortie.job({"entry_point": "train.py"})
+    first, bystander, last = (sortie.json("run", job)["id"] for _ in range(3))
+    archives = [file for run in (first, last) for file in (sortie.home / "runs" / run).rglob("*.tar.gz")]
+    assert archives
+
+    for archive in archives:
+        harm(archive, "garbage")
+
+    assert sortie("rerun", bystander, check=True).out == "sound\n"
     assert sortie("run", job, check=True).out == "sound\n"
