@@ -100,6 +100,8 @@ Value merge_files(const std::vector<Value>& files, const Origin& origin, const S
   Value job = Value::map();
   for (const auto& file : files) {
     config::merge(job, file);
+    // A key that is missing belongs in the nearest file, not in the user's defaults.
+    if (file.position().source) job.place(file.position());
     after_layer(job);
   }
   const auto apply_overrides = [&](bool those_of_targets) {

@@ -37,6 +37,15 @@ def test_a_finding_names_the_layer_that_holds_the_value(sortie):
     }
 
 
+def test_a_missing_key_is_asked_of_the_job_file(sortie):
+    sortie.write("sortie.yaml", "{instance_type: ml.m5.xlarge, framework_version: 2.5.1, region: us-west-2}")
+    sortie.write("jobs/job.yaml", "entry_point: ../train.py\n")
+
+    [finding] = sortie.json("check", "jobs/job.yaml", "--on", "sagemaker", status=2)["findings"]
+
+    assert (finding["key"], finding["file"]) == ("role", "jobs/job.yaml")
+
+
 def test_paths_are_relative_to_the_file_that_holds_them(sortie):
     sortie.write("sortie.yaml", "dependencies: [lib]\n")
     sortie.write("lib/a.py", "")
