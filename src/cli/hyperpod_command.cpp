@@ -52,7 +52,9 @@ Exit launch_as_hyperpod(const Arguments& arguments, Console& console) {
 CommandSpec hyperpod_command() {
   return {.name = "hyperpod",
           .summary = "Launch with the arguments of the HyperPod recipes' main.py",
-          .example = "sortie hyperpod recipes=training/custom_model/falcon base_results_dir=/fsx/results --plan",
+          .example =
+              "sortie hyperpod recipes=training/custom_model/falcon base_results_dir=/fsx/results "
+              "recipes.exp_manager.exp_dir=/fsx/experiments recipes.model.data.train_dir=/fsx/data --plan",
           .parameters = {{"--plan", nothing, "Show what would be submitted; offline"},
                          {"--export", nothing, "Print the job file that means the same"},
                          allow_parameter(),

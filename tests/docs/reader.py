@@ -38,7 +38,7 @@ class Reader:
             sortie.env[f"TRAINING_{name}_GIT"] = sortie.project / "no such repository"
         for name in ("train.py", "src/train.py"):
             sortie.write(name, _SCRIPT)
-        self.defaults(entry_point="train.py")
+        self.defaults(entry_point=sortie.project / "train.py")
         self._write_job()
 
     def defaults(self, **keys):

@@ -183,6 +183,7 @@ def slurm(reader):
     reader.replace("me@login.example.edu", cluster.ssh_host)
     reader.replace("/scratch/me", cluster.remote_home)
     reader.replace("partition=gpu slurm.gpus_per_node=8", "partition=main slurm.gpus_per_node=2")
+    shutil.copy(reader.sortie.project / "job.yaml", reader.sortie.project / "sortie.yaml")
 
 
 @scene("examples/digits/README.md")
