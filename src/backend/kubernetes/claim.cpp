@@ -102,7 +102,7 @@ Claim::~Claim() { remove_pod(); }
 
 void Claim::remove_pod() const noexcept {
   try {
-    kubectl_.call({"delete", "pod", pod_, "--ignore-not-found", "--wait=false"});
+    kubectl_.call({"delete", "pod", pod_, "--ignore-not-found", "--timeout=30s"});
   } catch (...) {
     progress_.say("could not delete the pod that reached the claim: it has the label sortie/transfer");
   }

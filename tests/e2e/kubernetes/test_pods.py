@@ -74,11 +74,11 @@ def test_stop_leaves_no_object_and_the_log_stays(sortie, job, cluster, wait_for_
     secrets = {"TOKEN": {"kubernetes": "hub/token"}, "ABSENT": {"kubernetes": "none", "optional": True}}
     script = """
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(print('last words')))
-        print(os.environ['TOKEN'])
+        print(os.environ['TOKEN'].upper())
         time.sleep(3600)
     """
     run = sortie.json("run", job(script, secrets=secrets), "--detach")
-    wait_for_log("from-the-cluster")
+    wait_for_log("FROM-THE-CLUSTER")  # As it is, the value would be masked.
 
     assert sortie.json("stop", "last")["state"] == "stopped"
 
