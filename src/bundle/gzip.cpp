@@ -14,6 +14,7 @@ namespace sortie::bundle {
 namespace {
 
 constexpr std::size_t piece_bytes = std::size_t{1} << 20;
+constexpr std::size_t history_bytes = 1024;
 // Each holds about 2.5 MiB, and more than these outrun the one thread that reads.
 constexpr std::size_t most_threads = 16;
 
@@ -22,14 +23,15 @@ constexpr std::string_view header{"\x1F\x8B\x08\0\0\0\0\0\0\x03", 10};
 
 std::uint8_t* bytes_of(std::string& text) { return reinterpret_cast<std::uint8_t*>(text.data()); }
 
-// A full flush ends a piece on a byte boundary, so that pieces can be joined.
-std::string deflate(std::string piece, bool is_last) {
+// A full flush ends a piece on a byte boundary, so that pieces can be joined. `history` is what comes just before it.
+std::string deflate(std::string history, std::string piece, bool is_last) {
   constexpr std::size_t room_for_block_headers = 1024;
-  std::string out(piece.size() + room_for_block_headers, '\0');
-  std::vector<std::uint8_t> workspace(ISAL_DEF_LVL2_DEFAULT);
+  std::string out(piece.size() + piece.size() / 8 + room_for_block_headers, '\0');
+  std::vector<std::uint8_t> workspace(ISAL_DEF_LVL3_DEFAULT);
   const auto stream = std::make_unique<isal_zstream>();
-  isal_deflate_stateless_init(stream.get());
-  stream->level = 2;
+  isal_deflate_init(stream.get());
+  // Level 2 is twice as fast, but without a history its output varies with the stream's address (ISA-L 2.32).
+  stream->level = history.empty() ? 3 : 2;
   stream->level_buf = workspace.data();
   stream->level_buf_size = workspace.size();
   stream->flush = is_last ? NO_FLUSH : FULL_FLUSH;
@@ -38,7 +40,9 @@ std::string deflate(std::string piece, bool is_last) {
   stream->avail_in = piece.size();
   stream->next_out = bytes_of(out);
   stream->avail_out = out.size();
-  if (const int status = isal_deflate_stateless(stream.get()); status != COMP_OK) {
+  int status = history.empty() ? COMP_OK : isal_deflate_set_dict(stream.get(), bytes_of(history), history.size());
+  if (status == COMP_OK) status = isal_deflate(stream.get());
+  if (status != COMP_OK || stream->avail_in > 0 || stream->avail_out == 0) {
     throw outside_error("system.failed", "ISA-L could not compress: error " + std::to_string(status));
   }
   out.resize(stream->total_out);
@@ -75,8 +79,9 @@ void GzipWriter::finish() {
 void GzipWriter::submit(bool is_last) {
   checksum_ = crc32_gzip_refl(checksum_, bytes_of(piece_), piece_.size());
   size_ += piece_.size();
-  pending_.push_back(
-      std::async(is_last ? std::launch::deferred : std::launch::async, deflate, std::exchange(piece_, {}), is_last));
+  auto history = std::exchange(history_, piece_.substr(piece_.size() - std::min(piece_.size(), history_bytes)));
+  pending_.push_back(std::async(is_last ? std::launch::deferred : std::launch::async, deflate, std::move(history),
+                                std::exchange(piece_, {}), is_last));
   deliver_until(threads_);
 }
 

@@ -25,6 +25,7 @@ class GzipWriter {
   std::function<void(std::string_view)> sink_;
   std::size_t threads_;
   std::string piece_;
+  std::string history_;  ///< the end of the piece before
   std::deque<std::future<std::string>> pending_;
   std::uint32_t checksum_ = 0;
   std::uint32_t size_ = 0;  ///< the trailer holds it modulo 2^32

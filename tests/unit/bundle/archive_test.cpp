@@ -1,4 +1,5 @@
 #include <random>
+#include <set>
 
 #include "bundle/gzip.hpp"
 #include "bundle/pack.hpp"
@@ -62,6 +63,22 @@ TEST_F(Archive, HasTheSameBytesOnAnyNumberOfThreads) {
     EXPECT_TRUE(compressed(1) == compressed(7));
     EXPECT_TRUE(tool_output({.argv = {"gzip", "-d"}}, {.input = compressed(3)}) == content);
   }
+}
+
+TEST(Gzip, GivesTheSameBytesWhereverInMemoryItWorks) {
+  const std::string tar = tar_header({.path = "train.py", .bytes = 12}) + "train.py: 1\n" + tar_padding(12) + tar_end();
+  std::set<std::string> archives;
+  std::vector<std::string> obstacles(3000);
+  for (auto& obstacle : obstacles) {
+    obstacle.reserve(65536);
+    std::string out;
+    GzipWriter gzip([&](std::string_view bytes) { out += bytes; }, 1);
+    gzip.write(tar);
+    gzip.finish();
+    archives.insert(out);
+  }
+
+  EXPECT_THAT(archives, SizeIs(1));
 }
 
 TEST(TarHeader, PutsASizePastEightGibibytesInAPaxRecord) {
