@@ -12,6 +12,7 @@
 #include "config/passage.hpp"
 #include "config/python_text.hpp"
 #include "config/reference.hpp"
+#include "config/scalar.hpp"
 #include "config/unicode.hpp"
 
 namespace sortie::config {
@@ -31,29 +32,34 @@ const std::string& text_argument(const Call& call, std::string_view what) {
   return first.text();
 }
 
-/// Whether all are whole numbers. Anything that is not a number is a mistake.
-bool check_operands(const Call& call) {
-  for (const auto& operand : call.arguments) {
+/// A number in quotes counts as that number. Anything else that is not one is a mistake.
+Value::List operands_of(const Call& call) {
+  Value::List operands;
+  for (const auto& argument : call.arguments) {
+    const Value& operand = operands.emplace_back(argument.is_text() ? argument_scalar(argument.text()) : argument);
     if (operand.is_number()) continue;
-    throw bad_argument(fmt::format("arithmetic needs numbers, and one operand is {}", describe(operand.kind())),
-                       "refer to a key as ${key}; take the quotes off a number, or read text with ${oc.decode:...}");
+    throw bad_argument(fmt::format("arithmetic needs numbers, and one operand is {}", describe(argument.kind())),
+                       "give a number, or refer to a key as ${key}");
   }
-  return std::ranges::all_of(call.arguments, &Value::is_integer);
+  return operands;
 }
 
+bool are_whole(const Value::List& operands) { return std::ranges::all_of(operands, &Value::is_integer); }
+
 Outcome multiply(const Call& call) {
-  const auto& operands = call.arguments;
-  if (!check_operands(call)) return {.value = operands[0].number() * operands[1].number()};
+  const auto operands = operands_of(call);
+  if (!are_whole(operands)) return {.value = operands[0].number() * operands[1].number()};
   std::int64_t product = 0;
   if (__builtin_mul_overflow(operands[0].integer(), operands[1].integer(), &product)) throw overflow();
   return {.value = product};
 }
 
 Outcome add(const Call& call) {
-  const bool whole = check_operands(call);
+  const auto operands = operands_of(call);
+  const bool whole = are_whole(operands);
   std::int64_t whole_sum = 0;
   double sum = 0;
-  for (const auto& operand : call.arguments) {
+  for (const auto& operand : operands) {
     sum += operand.number();
     if (whole && __builtin_add_overflow(whole_sum, operand.integer(), &whole_sum)) throw overflow();
   }
@@ -62,9 +68,9 @@ Outcome add(const Call& call) {
 
 // The SageMaker SDK divides in floating point and then rounds, so 1 / 0.1 is 10.
 double quotient(const Call& call) {
-  check_operands(call);
-  if (call.arguments[1].number() == 0) throw bad_argument("division by zero", "check the second operand");
-  return call.arguments[0].number() / call.arguments[1].number();
+  const auto operands = operands_of(call);
+  if (operands[1].number() == 0) throw bad_argument("division by zero", "check the second operand");
+  return operands[0].number() / operands[1].number();
 }
 
 Outcome whole_number(double rounded) {

@@ -54,12 +54,20 @@ TEST_F(Resolving, ReportsEachCauseOnceAndNothingForWhatDependsOnIt) {
             R"({"a":null,"l":[null],"epochs":null,"b":null,"c":null,"d":null,"e":null,"f":null,"fine":1})");
 }
 
+TEST_F(Resolving, DoesArithmeticOnQuotedNumbers) {
+  const Value root =
+      resolved("n: '3'\nr: '0.5'\nv:\n- ${multiply:${n},8}\n- ${add:${n},${r}}\n- ${divide_ceil:${n},2}");
+
+  EXPECT_EQ(to_json(root["v"]), "[24,3.5,2]");
+}
+
 TEST_F(Resolving, GivesEachKindOfMistakeItsCode) {
   const Named<std::string> mistakes{{"${multiply:4294967296,4294967296}", "config.overflow"},
                                     {"${add:9223372036854775807,1}", "config.overflow"},
                                     {"${divide_ceil:1e300,1}", "config.overflow"},
                                     {"${divide_floor:1,0}", "config.bad-argument"},
                                     {"${add:true,1}", "config.bad-argument"},
+                                    {"${add:'8 nodes',1}", "config.bad-argument"},
                                     {"${oc.evn:X}", "config.unknown-resolver"},
                                     {"${oc.env:SORTIE_NEVER_SET}", "config.unset-variable"},
                                     {"${a b}", "config.bad-interpolation"},
