@@ -15,7 +15,7 @@ std::pair<std::string, std::string> definition_from(const std::string& word) {
   const auto equals = word.find('=');
   if (equals == 0 || equals >= word.size() - 1) {
     throw input_error("cli.usage", fmt::format("--define {}: this is not NAME=REGEX", word),
-                      R"(for example: --define 'loss=loss: (\S+)')");
+                      R"(for example: --define 'loss=loss[=: ]+(\S+)')");
   }
   std::string regex = word.substr(equals + 1);
   if (const auto pattern = metrics::Pattern::compile(regex); !pattern) {
@@ -104,7 +104,7 @@ std::vector<CommandSpec> metric_commands() {
   const Parameter define{"--define", many, "A further metric, or another pattern for one of the job's", "NAME=REGEX"};
   const Parameter node{"--node", one, "Read only this node's log: its rank, from 0, or algo-N", "N"};
   return {
-      {"metrics", "Chart the metrics in a run's log", R"(sortie metrics last --define 'loss=loss: (\S+)')",
+      {"metrics", "Chart the metrics in a run's log", R"(sortie metrics last --define 'loss=loss[=: ]+(\S+)')",
        run_parameters({{"--csv", nothing, "Print every reading as CSV"}, define, node}), show_metrics},
       {"report", "Write one HTML page about a run or a sweep", "sortie report last --output report.html",
        run_parameters({{"--output", one, "The file or its folder, or - for standard output; by default report-ID.html",

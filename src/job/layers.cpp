@@ -38,10 +38,11 @@ void change_job(Value& job, std::string_view key, const std::function<void(Value
 
 Value require_map(Value value, std::string key, std::string_view what) {
   if (value.is_map()) return value;
+  const std::string_view starter = key.empty() ? "; `sortie init` makes a starter job" : "";
   throw input_error({.code = "job.not-a-map",
                      .key = std::move(key),
                      .message = fmt::format("{} must be a map of keys, but is {}", what, describe(value.kind())),
-                     .hint = "write one `key: value` to a line; `sortie init` makes a starter job",
+                     .hint = fmt::format("write one `key: value` to a line{}", starter),
                      .position = value.position()});
 }
 

@@ -193,7 +193,7 @@ MeasuredRun measure(const Run& run, const MetricRequest& request, Backends& back
   }
   if (measured.names.empty() && has_begun) {
     throw input_error("metric.none", "the run " + run.id + " has no metric_definitions",
-                      R"(add some to the job file, or name one here: --define 'loss=loss: (\S+)')");
+                      R"(add some to the job file, or name one here: --define 'loss=loss[=: ]+(\S+)')");
   }
   return measured;
 }
