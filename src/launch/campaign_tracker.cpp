@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <map>
 
 #include "base/files.hpp"
@@ -52,6 +53,21 @@ Status sum_of(const std::vector<MemberState>& members) {
   return sum;
 }
 
+/// One job's failure is thrown only once the others have had their turn.
+void try_each(const std::vector<MemberState>& members,
+              const std::function<void(const MemberState&, std::size_t)>& act) {
+  std::optional<Error> failure;
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    try {
+      act(members[index], index);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::interrupted) throw;
+      failure = error;
+    }
+  }
+  if (failure) throw Error(*failure);
+}
+
 class CampaignTracker final : public Tracker {
  public:
   explicit CampaignTracker(Backends& backends) : backends_(backends) {}
@@ -78,25 +94,17 @@ class CampaignTracker final : public Tracker {
   }
 
   void stop(const SubmittedRun& job, StopMode mode) override {
-    std::optional<Error> failure;
-    for (const MemberState& member : look(job.run)) {
-      try {
-        if (member.is_active() && member.run) request_stop(*member.run, mode, backends_);
-      } catch (const Error& error) {
-        if (error.kind() == ErrorKind::interrupted) throw;
-        failure = error;
-      }
-    }
-    if (failure) throw Error(*failure);
+    try_each(look(job.run), [&](const MemberState& member, std::size_t /*index*/) {
+      if (member.is_active() && member.run) request_stop(*member.run, mode, backends_);
+    });
   }
 
   void fetch(const SubmittedRun& job, const fs::path& into) override {
-    const auto& members = look(job.run);
     const bool is_sweep = known(job.run).campaign.is_sweep;
-    for (std::size_t index = 0; index < members.size(); ++index) {
-      const auto& run = members[index].run;
+    try_each(look(job.run), [&](const MemberState& member, std::size_t index) {
+      const auto& run = member.run;
       if (run && as_submitted(*run)) launch::fetch(*run, is_sweep ? into / std::to_string(index) : into, backends_);
-    }
+    });
   }
 
   [[nodiscard]] Milliseconds poll_interval() const override { return poll_interval_; }
@@ -126,7 +134,7 @@ class CampaignTracker final : public Tracker {
 
   const std::vector<MemberState>& look(const Run& run) {
     Known& about = known(run);
-    about.members = observe_members(about.campaign, backends_, std::move(about.members));
+    about.members = observe_members(run, about.campaign, backends_, std::move(about.members));
     return about.members;
   }
 

@@ -124,7 +124,7 @@ bool Driver::advance() {
   for (bool again = true; again;) {
     if (const History history = run_.history(); history.stop_requested || history.abandoned || history.end)
       return false;
-    members_ = observe_members(campaign_, backends_, std::move(members_));
+    members_ = observe_members(run_, campaign_, backends_, std::move(members_));
     const bool has_begun =
         std::ranges::any_of(members_, [](const MemberState& state) { return state.run || state.choice > 0; });
     if (!has_begun && !may_start()) return !run_.history().abandoned;

@@ -48,7 +48,8 @@ std::vector<Run> runs_of(const Campaign::Member& member) {
   return made;
 }
 
-std::vector<MemberState> observe_members(const Campaign& campaign, Backends& backends, std::vector<MemberState> known) {
+std::vector<MemberState> observe_members(const Run& run, const Campaign& campaign, Backends& backends,
+                                         std::vector<MemberState> known) {
   known.resize(campaign.members.size());
   std::vector<Run> asked;
   std::vector<std::size_t> places;
@@ -57,10 +58,17 @@ std::vector<MemberState> observe_members(const Campaign& campaign, Backends& bac
     if (!state.unsent && has_ended(state.status.state)) continue;
     const auto& choices = campaign.members[index].choices;
     const auto exists = [&](std::size_t choice) { return fs::exists(runs::folder_for(choices[choice].id)); };
+    const auto was_begun = [&](std::size_t choice) {
+      return exists(choice) || run.has_seen_arrive(choices[choice].id);
+    };
     state = {.choice = state.choice};
-    while (state.choice + 1 < choices.size() && exists(state.choice + 1)) ++state.choice;
-    if (!exists(state.choice)) continue;
+    while (state.choice + 1 < choices.size() && was_begun(state.choice + 1)) ++state.choice;
+    if (!was_begun(state.choice)) continue;
     state.unsent = false;
+    if (!exists(state.choice) && run.has_seen_arrive(choices[state.choice].id)) {
+      state.status = {.state = State::failed, .reason = "it was sent, and its folder has been removed since"};
+      continue;
+    }
     try {
       state.run = asked.emplace_back(Run::open(runs::folder_for(choices[state.choice].id)));
       places.push_back(index);

@@ -25,7 +25,7 @@ struct MemberState {
 
 /// From the members' own run folders, with one call to each engine. `known` is an earlier answer, whose ends still
 /// hold.
-std::vector<MemberState> observe_members(const Campaign& campaign, Backends& backends,
+std::vector<MemberState> observe_members(const Run& run, const Campaign& campaign, Backends& backends,
                                          std::vector<MemberState> known = {});
 
 /// Whether a Sortie process must still do something for the member: send it, or watch whether it ever starts.

@@ -94,7 +94,7 @@ void refuse_other_jobs(const Strings& overrides) {
 Outline outline_of_campaign(const Run& run, const RerunOptions& options, Backends& backends) {
   refuse_other_jobs(options.overrides);
   const auto campaign = std::make_shared<const Campaign>(Campaign::open(run));
-  const auto states = observe_members(*campaign, backends);
+  const auto states = observe_members(run, *campaign, backends);
   const bool has_ended_unsent = has_ended(observe(run, backends).state);
   std::vector<std::pair<std::size_t, std::optional<Run>>> chosen;
   for (std::size_t index = 0; index < states.size(); ++index) {

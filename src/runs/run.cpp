@@ -17,6 +17,11 @@ namespace {
 constexpr std::string_view events_file = "events.jsonl";
 constexpr std::string_view events_lock = "events.lock";
 constexpr std::string_view launcher_lock = "launcher.lock";
+// Empty files that outlive a log which is cut short, and a folder which is removed from its campaign.
+constexpr std::string_view arrival_mark = "arrived";
+constexpr std::string_view marks_of_members = "jobs-arrived";
+
+void create_empty(const fs::path& file) { Descriptor::open(file, O_WRONLY | O_CREAT).close(); }
 
 Value read_record(const fs::path& file) {
   auto value = read_file_if_present(file).and_then([](const std::string& text) { return config::parse_json(text); });
@@ -56,7 +61,7 @@ void begin_events(const fs::path& folder) {
   Descriptor file = Descriptor::open(folder / events_file, O_WRONLY | O_CREAT);
   file.write(event_line("created"));
   file.close();
-  Descriptor::open(folder / events_lock, O_WRONLY | O_CREAT).close();
+  create_empty(folder / events_lock);
 }
 
 }  // namespace
@@ -116,6 +121,8 @@ Value Run::job() const {
 History Run::history() const {
   History history;
   bool has_events = false;
+  // Before the log is read, since the mark is made after the event.
+  const bool has_arrived = fs::exists(folder / arrival_mark);
   for (const auto& line : split(read_file_if_present(folder / events_file).value_or(""), '\n')) {
     const Value event = config::parse_json(line).value_or(Value());
     const std::string& kind = event["event"].text();
@@ -130,7 +137,7 @@ History Run::history() const {
     if (kind == "stop-requested") history.stop_requested = true;
     if (kind == "ended" && !history.end) history.end = status_from(event["data"]);
   }
-  history.damaged = !has_events && (history.sending || fs::exists(folder / events_lock));
+  history.damaged = has_events ? has_arrived && !history.handle : history.sending || fs::exists(folder / events_lock);
   history.sending = history.sending || history.damaged;
   if (is_campaign) history.handle = Value::map();  // no engine ever has it
   return history;
@@ -138,8 +145,20 @@ History Run::history() const {
 
 Error Run::lost_history() const { return damage_to(folder / events_file); }
 
+bool Run::has_seen_arrive(std::string_view member_id) const {
+  return fs::exists(folder / marks_of_members / member_id);
+}
+
+void Run::record_submitted(const Value& handle) const {
+  append_event(*this, "submitted", handle);
+  create_empty(folder / arrival_mark);
+  if (campaign.empty()) return;
+  const fs::path marks = folder.parent_path() / campaign / marks_of_members;
+  // Not its parents: a campaign that was removed stays removed.
+  if (::mkdir(marks.c_str(), S_IRWXU) == 0 || errno == EEXIST) create_empty(marks / id);
+}
+
 void Run::record_sending() const { append_event(*this, "sending"); }
-void Run::record_submitted(const Value& handle) const { append_event(*this, "submitted", handle); }
 void Run::record_started(Time time) const { append_event(*this, "started", seconds_since_1970(time)); }
 void Run::record_stop_requested() const { append_event(*this, "stop-requested"); }
 void Run::record_given_up() const { append_event(*this, "given-up"); }

@@ -24,7 +24,7 @@ struct History {
   /// For a campaign: why its unsent jobs will never be sent.
   std::optional<std::string> abandoned;
   std::optional<Status> end;
-  bool damaged = false;  ///< no event can be read, so only the engine can say whether it has the job
+  bool damaged = false;  ///< events have been lost, so only the engine can say whether it has the job
 };
 
 /// A run's folder. docs/runs.md describes its files.
@@ -46,6 +46,8 @@ struct Run {
   [[nodiscard]] Value plan() const;
   [[nodiscard]] Value job() const;
   [[nodiscard]] History history() const;
+  /// For a campaign: whether one of its jobs reached its engine, even if that job's folder has gone since.
+  [[nodiscard]] bool has_seen_arrive(std::string_view member_id) const;
 
   void record_sending() const;
   void record_submitted(const Value& handle) const;

@@ -2,6 +2,7 @@
 
 import random
 import shutil
+from pathlib import Path
 
 import pytest
 from support.training_jobs import job_file
@@ -13,6 +14,7 @@ HARMS = {
     "missing": None,
     "emptied": lambda data: b"",
     "truncated": lambda data: data[: len(data) // 2],
+    "cut to its first line": lambda data: b"".join(data.splitlines(True)[:1]),
     "garbage": lambda data: random.Random(0).randbytes(200),
     "other JSON": lambda data: b"{}\n",
 }
@@ -87,6 +89,48 @@ def test_damage_is_reported_or_made_up_for_and_harms_no_other_run(sortie, job, v
         assert job.starts() == starts
         assert {each["id"] for each in bystanders} <= set(sortie("clean", "--all", "--json").json["runs"])
     shutil.rmtree(sortie.home)  # or the fixture would wait to stop a run that stays unknown
+
+
+@pytest.mark.parametrize("lines", [1, 2])
+def test_a_run_whose_events_are_cut_between_lines_is_found_again(sortie, job, lines):
+    run = sortie.json("run", job())
+    events = Path(run["folder"]) / "events.jsonl"
+    events.write_text("".join(events.read_text().splitlines(True)[:lines]))
+
+    status = sortie("status", run["id"], "--json", check=True)
+
+    assert status.json["state"] == "succeeded"
+    assert "events.jsonl is missing or damaged" in status.err
+
+
+def test_a_job_whose_folder_is_removed_from_its_sweep_is_not_sent_again(sortie, job):
+    sweep = sortie.json("run", job(sweep={"grid": {"hyperparameters.seed": [1, 2]}}))
+    forget_the_end(Path(sweep["folder"]))
+    shutil.rmtree(sweep["runs"][0]["folder"])
+
+    sortie("resume", sweep["id"])
+
+    removed, other = sortie.json("status", sweep["id"], status=1)["runs"]
+    assert (removed["state"], other["state"]) == ("failed", "succeeded")
+    assert "has been removed" in removed["reason"]
+    assert job.starts() == 2
+    assert sortie.json("clean", sweep["id"])["runs"] == [sweep["id"]]
+
+
+def test_lost_logs_and_results_are_named_and_the_rest_is_still_given(sortie):
+    script = 'echo "job $0"; touch "$SM_MODEL_DIR/weights" "$SM_OUTPUT_DATA_DIR/scores"'
+    job = sortie.job({"command": ["sh", "-c", script, "${sweep.index}"], "sweep": {"grid": {"vars.seed": [1, 2]}}})
+    sweep = sortie.json("run", job)
+    for name in ("logs", "model"):
+        shutil.rmtree(Path(sweep["runs"][0]["folder"]) / name)
+
+    logs, fetched = sortie("logs", "last", check=True), sortie("fetch", "last", "out")
+
+    assert "job 1" in logs.out
+    assert logs.err.count("logs is missing or damaged") == 1
+    assert (fetched.status, "model is missing or damaged" in fetched.err) == (3, True)
+    assert (sortie.project / "out/0/output/scores").exists()
+    assert (sortie.project / "out/1/model/weights").exists()
 
 
 def test_last_is_never_an_earlier_run_in_place_of_a_damaged_one(sortie):

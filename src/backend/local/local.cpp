@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <set>
+
 #include "backend/framework.hpp"
 #include "backend/local/containers.hpp"
 #include "backend/local/gpus.hpp"
@@ -124,6 +126,9 @@ class Local final : public Backend {
   }
 
   LogPage logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) override {
+    // No error: a sweep's other logs are still worth reading.
+    const fs::path folder = Layout{job.run.folder}.log("").parent_path();
+    if (!fs::exists(folder) && lost_logs_.insert(job.run.id).second) progress_.say(damage_to(folder).what());
     return read_logs(job.run, static_cast<int>(job.handle["nodes"].integer()), cursor, rank);
   }
 
@@ -135,7 +140,15 @@ class Local final : public Backend {
   }
 
   void fetch(const SubmittedRun& job, const fs::path& into) override {
-    for (const char* folder : {"model", "output"}) copy_tree(job.run.folder / folder, into / folder);
+    std::optional<fs::path> missing;
+    for (const char* name : {"model", "output"}) {
+      if (const fs::path folder = job.run.folder / name; fs::exists(folder)) {
+        copy_tree(folder, into / name);
+      } else {
+        missing = folder;
+      }
+    }
+    if (missing) throw damage_to(*missing);
   }
 
   // Only a supervisor that was killed leaves these behind.
@@ -163,6 +176,7 @@ class Local final : public Backend {
 
  private:
   Progress& progress_;
+  std::set<std::string> lost_logs_;  ///< the runs for which that has been said
 };
 
 }  // namespace
