@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <utility>
 
 #include "base/interrupt.hpp"
 #include "check/verdict.hpp"
@@ -60,10 +61,12 @@ Outline outline_of(const Request& request) {
   outline.after = ids_of(sweep->after(), outline.findings);
   outline.has_max_pending = !merged["max_pending"].is_null();
   Request shared = request;
-  if (outline.is_sweep) shared.origin = job::without_axes(std::move(shared.origin));
-  outline.member = [sweep, shared](std::size_t index) {
+  // Held apart, so that a large job file is not copied with each request only to be replaced.
+  job::Origin base = std::exchange(shared.origin, {});
+  if (outline.is_sweep) base = job::without_axes(std::move(base));
+  outline.member = [sweep, shared, base = std::move(base)](std::size_t index) {
     Outline::Member member{.varied = sweep->varied(index)};
-    for (auto& origin : sweep->choices(shared.origin, index)) {
+    for (auto& origin : sweep->choices(base, index)) {
       member.choices.push_back(shared);
       member.choices.back().origin = std::move(origin);
     }
