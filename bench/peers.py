@@ -1,14 +1,27 @@
 """Sortie beside the tools that it replaces."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
-from measure import Figures, Work, human_time, print_heading, print_row
+from measure import Figures, Meter, Work, human_time, print_heading, print_row
 from offline import RECIPES, SMALL_RECIPE
 from workshop import ROOT, Workshop
 
 SWEEP_JOBS = 1000
 JOBS_THROUGH_THE_SDK = 50
+INSTANT_TORCHRUN = """
+import os, sys
+
+def main():
+    words = sys.argv
+    rank = next(word[-1] for word in words if word.startswith(("--node_rank=", "--node-rank=")))
+    worker = words[words.index("--no_python") + 1 :] if "--no_python" in words else [sys.executable, words[-1]]
+    return os.spawnve(os.P_WAIT, worker[0], worker, os.environ | {"RANK": rank})
+
+if __name__ == "__main__":
+    sys.exit(main())
+"""
 
 
 def show(work: str, ours: Figures, peer: str, theirs: Figures, remark: str = "") -> None:
@@ -78,9 +91,18 @@ def two_nodes(shop: Workshop, turns: int) -> None:
     job = shop.write("local.yaml", "{entry_point: nothing.py, distribution: torchrun, instance_count: 2}")
     torchrun = ["torchrun", "--nnodes=2", "--master-addr=127.0.0.1", "--master-port=29511"]
     nodes = Work([[*torchrun, f"--node-rank={rank}", script] for rank in (0, 1)])
-    ours, theirs = shop.meter.in_turn(Work([shop.sortie("run", job)]), nodes, turns * 3)
-    added = f"{ours.seconds - theirs.seconds:.2f} s added"
-    print_row("a local two-node run", human_time(ours.seconds), "bare torchrun", human_time(theirs.seconds), added)
+
+    def compare(work: str, meter: Meter, peer: str, turns: int) -> None:
+        ours, theirs = meter.in_turn(Work([shop.sortie("run", job)]), nodes, turns)
+        added = f"{ours.seconds - theirs.seconds:.2f} s added"
+        print_row(work, human_time(ours.seconds), peer, human_time(theirs.seconds), added)
+
+    compare("a local two-node run", shop.meter, "bare torchrun", turns * 3)
+    # Loading PyTorch varies by more than all that Sortie adds.
+    for name, text in (("__init__", ""), ("distributed/__init__", ""), ("distributed/run", INSTANT_TORCHRUN)):
+        shop.write(f"instant/torch/{name}.py", text)
+    instant = replace(shop.meter, environment=shop.meter.environment | {"PYTHONPATH": str(shop.folder / "instant")})
+    compare("the same, with a torchrun that starts at once", instant, "that torchrun", turns * 20)
 
 
 def imports(shop: Workshop, turns: int) -> None:
