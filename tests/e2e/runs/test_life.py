@@ -119,6 +119,7 @@ def test_a_run_whose_launcher_died_is_looked_for_once_it_may_have_been_sent(sort
     events = Path(run_command(sortie, "true")["folder"], "events.jsonl")
 
     events.write_text("".join(events.read_text().splitlines(keepends=True)[:events_kept]))
+    events.with_name("arrived").unlink()  # A launcher that died there has not made it.
 
     assert [sortie("status", "last", "--json").json["state"] for _ in range(2)] == [state] * 2
 
