@@ -83,6 +83,15 @@ void refuse_campaign_keys(const Value& changes, const std::string& place, Findin
   }
 }
 
+void refuse_too_many(std::size_t jobs, std::size_t times, const std::string& key, const Position& position) {
+  if (times <= most_jobs / jobs) return;
+  throw input_error({.code = "limit.sweep",
+                     .key = key,
+                     .message = fmt::format("this makes {} jobs or more, and the limit is {}", jobs * times, most_jobs),
+                     .hint = "split the sweep",
+                     .position = position});
+}
+
 }  // namespace
 
 KeyGroup campaign_keys() {
@@ -111,6 +120,9 @@ std::optional<Seconds> max_pending(const Job& job) {
 Sweep::Sweep(const Value& merged, Findings& findings)
     : is_given_(!merged["sweep"].is_null()), job_name_(merged["job_name"]) {
   if (!is_given_ && merged["fallback"].is_null() && merged["after"].is_null()) return;
+  // Resolving a list that is too long would take longer than reading it did.
+  const Value& each = merged["sweep"]["each"];
+  refuse_too_many(1, each.items().size(), "sweep.each", each.position());
   const Value keys = read_keys(merged, findings);
   const Value& sweep = keys["sweep"];
   fallback_ = keys["fallback"];
@@ -158,14 +170,7 @@ void Sweep::add_axis(Axis axis, const std::string& key, const Position& position
          .position = position});
     return;
   }
-  if (axis.size() > most_jobs / size_) {
-    throw input_error(
-        {.code = "limit.sweep",
-         .key = key,
-         .message = fmt::format("this makes {} jobs or more, and the limit is {}", size_ * axis.size(), most_jobs),
-         .hint = "split the sweep",
-         .position = position});
-  }
+  refuse_too_many(size_, axis.size(), key, position);
   size_ *= axis.size();
   axes_.push_back(std::move(axis));
 }
