@@ -96,13 +96,14 @@ Value target_layer(const Value& targets, const std::string& name, const Strings&
 }
 
 /// `after_layer` sees the job each time that it has grown.
-Value merge_files(const std::vector<Value>& files, const Origin& origin, const Strings& backend_names,
-                  Findings& findings, const std::function<void(Value&)>& after_layer) {
+Value merge_files(const Origin& origin, const Strings& backend_names, Findings& findings,
+                  const std::function<void(Value&)>& after_layer) {
   Value job = Value::map();
-  for (const auto& file : files) {
-    config::merge(job, file);
+  for (Value& file : read_files(origin)) {
+    const Position place = file.position();
+    config::merge(job, std::move(file));
     // A key that is missing belongs in the nearest file, not in the user's defaults.
-    if (file.position().source) job.place(file.position());
+    if (place.source) job.place(place);
     after_layer(job);
   }
   const auto apply_overrides = [&](bool those_of_targets) {
@@ -217,16 +218,12 @@ config::ResolveOptions resolution_of(const Value& merged, const Value& sweep) {
 
 Value merge_layers(const Origin& origin, const Strings& backend_names) {
   Findings reported_on_loading;
-  return merge_files(read_files(origin), origin, backend_names, reported_on_loading, [](Value&) {});
+  return merge_files(origin, backend_names, reported_on_loading, [](Value&) {});
 }
 
 Value load_layers(const Origin& origin, const Strings& backend_names, Findings& findings) {
-  const auto files = read_files(origin);
-  const auto whole_job = [&] {
-    Findings reported_below;
-    return merge_files(files, origin, backend_names, reported_below, [](Value&) {});
-  };
-  const Value merged = merge_files(files, origin, backend_names, findings,
+  const auto whole_job = [&] { return merge_layers(origin, backend_names); };
+  const Value merged = merge_files(origin, backend_names, findings,
                                    [&](Value& job) { read_hyperparameters_file(job, origin, whole_job, findings); });
   auto options = resolution_of(merged, origin.sweep);
   options.deferred.append_range(keys_of_the_whole);
