@@ -50,7 +50,8 @@ std::string real_scalar(double number) {
 /// A scalar, or an empty list or map.
 std::string one_line(const Value& value, Interpolations interpolations) {
   if (value.is_text()) {
-    return text_scalar(interpolations == Interpolations::escape ? escape_interpolations(value.text()) : value.text());
+    return interpolations == Interpolations::escape ? text_scalar(escape_interpolations(value.text()))
+                                                    : text_scalar(value.text());
   }
   if (value.is_null()) return "null";
   if (value.is_boolean()) return value.boolean() ? "true" : "false";
@@ -61,7 +62,7 @@ std::string one_line(const Value& value, Interpolations interpolations) {
 void write(std::string& out, const Value& value, std::size_t indent, Interpolations interpolations) {
   // YAML lets a key without a `?` before it have 1,024 characters.
   constexpr std::size_t longest_simple_key = 1000;
-  if (value.size() == 0) out += one_line(value, interpolations) + '\n';
+  if (value.size() == 0) out.append(one_line(value, interpolations)).push_back('\n');
   for (std::size_t at = 0; at < value.size(); ++at) {
     if (at > 0) out.append(indent, ' ');
     if (value.is_list()) {
@@ -71,8 +72,16 @@ void write(std::string& out, const Value& value, std::size_t indent, Interpolati
     }
     const auto& entry = value.entries()[at];
     const std::string key = one_line(typed_key(entry), Interpolations::keep);
-    out += key.size() <= longest_simple_key ? key : "? " + key + '\n' + std::string(indent, ' ');
-    out += entry.value.size() == 0 ? ": " : ":\n" + std::string(indent + 2, ' ');
+    if (key.size() <= longest_simple_key) {
+      out += key;
+    } else {
+      out.append("? ").append(key).append("\n").append(indent, ' ');
+    }
+    if (entry.value.size() == 0) {
+      out += ": ";
+    } else {
+      out.append(":\n").append(indent + 2, ' ');
+    }
     write(out, entry.value, indent + 2, interpolations);
   }
 }

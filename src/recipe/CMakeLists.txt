@@ -1,2 +1,4 @@
 sortie_layer(recipe USES check catalog fit)
-sortie_embed(recipe sortie::recipe families_yaml families.yaml)
+foreach(file common own adapter nemo neuron llmft verl checkpointless nova evaluation)
+  sortie_embed(recipe sortie::recipe ${file}_yaml families/${file}.yaml)
+endforeach()

@@ -5,12 +5,8 @@
 
 #include "base/text.hpp"
 #include "config/path.hpp"
-#include "config/read.hpp"
 
 namespace sortie::recipe {
-
-std::string_view families_yaml();
-
 namespace {
 
 using Pair = std::pair<std::string_view, std::string_view>;
@@ -96,8 +92,6 @@ Route route_untyped(const Value& recipe, const Circumstances& where) {
   return where.on_trainium ? Route{"neuron"} : Route{"adapter", variant};
 }
 
-std::string_view table_name(std::string_view backend) { return backend == "batch" ? "sagemaker" : backend; }
-
 }  // namespace
 
 Route route(const Value& recipe, const Circumstances& circumstances) {
@@ -128,28 +122,6 @@ Strings node_count_keys(std::string_view family) {
 
 Strings process_count_keys() {
   return {"run.ntasks_per_node", "trainer.devices", "training_config.trainer.n_gpus_per_node"};
-}
-
-const Value& family_table() {
-  static const Value table = config::parse({.name = "families.yaml", .text = std::string(families_yaml())});
-  return table;
-}
-
-const Value& row_for(std::string_view family, std::string_view backend) {
-  static const Value none;
-  for (const Value& row : family_table()["rows"].items()) {
-    if (row["family"].text() == family && std::ranges::contains(row["backends"].texts(), table_name(backend)))
-      return row;
-  }
-  return none;
-}
-
-Strings backends_of(std::string_view family) {
-  Strings backends;
-  for (const Value& row : family_table()["rows"].items()) {
-    if (row["family"].text() == family) backends.append_range(row["backends"].texts());
-  }
-  return backends;
 }
 
 }  // namespace sortie::recipe

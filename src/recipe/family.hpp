@@ -9,7 +9,7 @@ namespace sortie::recipe {
 
 /// Which training code a recipe is written for.
 struct Route {
-  std::string family;   ///< as in families.yaml, or `mtrl`
+  std::string family;   ///< as in families/, or `mtrl`
   std::string variant;  ///< chooses among the family's scripts; empty when nothing tells
 };
 
@@ -29,11 +29,5 @@ std::string_view title_of(std::string_view family);
 /// The recipe's keys that count its nodes, and its processes on each: the one that decides comes first.
 std::vector<std::string> node_count_keys(std::string_view family);
 std::vector<std::string> process_count_keys();
-
-/// families.yaml, not resolved.
-const Value& family_table();
-/// Null when the family does not run on that back end.
-const Value& row_for(std::string_view family, std::string_view backend);
-std::vector<std::string> backends_of(std::string_view family);
 
 }  // namespace sortie::recipe

@@ -7,7 +7,7 @@
 
 namespace sortie::recipe {
 
-/// The image of a row of families.yaml in a region; empty when none is known there.
+/// The image of a row of families/ in a region; empty when none is known there.
 std::optional<std::string> default_image(const Value& image, const Recipe& recipe, bool on_sagemaker,
                                          const std::string& region);
 

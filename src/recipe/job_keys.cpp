@@ -11,6 +11,7 @@
 #include "config/resolve.hpp"
 #include "config/scalar.hpp"
 #include "job/late_values.hpp"
+#include "recipe/family_table.hpp"
 #include "recipe/images.hpp"
 
 namespace sortie::recipe {
@@ -251,7 +252,7 @@ Value job_keys(const Subject& subject, const Program& program, Findings& finding
 
 std::string transformers_version(const Subject& subject) {
   std::string version;
-  for (const Value& pin : family_table()["transformers"].items()) {
+  for (const Value& pin : family_table(subject.route.family)["transformers"].items()) {
     if (subject.route.family != "own" && subject.recipe.at(pin["key"].text()) == pin["value"])
       version = pin["version"].text();
   }

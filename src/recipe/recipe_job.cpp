@@ -14,6 +14,7 @@
 #include "job/late_values.hpp"
 #include "job/name.hpp"
 #include "recipe/counts.hpp"
+#include "recipe/family_table.hpp"
 #include "recipe/job_keys.hpp"
 #include "recipe/rewrite.hpp"
 #include "remote/download.hpp"

@@ -9,7 +9,7 @@
 namespace sortie::recipe {
 namespace {
 
-/// Findings about what the recipe brought in point at the recipe's name, not into families.yaml.
+/// Findings about what the recipe brought in point at the recipe's name, not into families/.
 void place_all(Value& value, const Position& position) {
   if (!value.position().source || value.position().source->folder.empty()) value.place(position);
   if (value.is_list()) {

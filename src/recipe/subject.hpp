@@ -14,7 +14,7 @@ struct Subject {
   const Job& job;  ///< as the user wrote it
   const Recipe& recipe;
   const Route& route;
-  const Value& row;  ///< of families.yaml
+  const Value& row;  ///< of the table in families/
   std::optional<std::string> region;
 
   [[nodiscard]] bool on_sagemaker() const { return is_sagemaker(job.backend); }
