@@ -21,4 +21,7 @@ enum class JsonStyle {
 /// and ".nan". Bytes that are not UTF-8 become U+FFFD.
 std::string to_json(const Value& value, JsonStyle style = JsonStyle::compact);
 
+/// A size that the compact JSON cannot pass, found without writing it.
+std::size_t json_size_bound(const Value& value);
+
 }  // namespace sortie::config

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "config/json.hpp"
+#include "config/limits.hpp"
 #include "config/python_text.hpp"
 #include "config/unicode.hpp"
 
@@ -97,6 +98,13 @@ std::string to_json(const Value& value, JsonStyle style) {
   JsonWriter writer(style);
   writer.write(value, 0);
   return writer.take();
+}
+
+std::size_t json_size_bound(const Value& value) {
+  constexpr std::size_t longest_escape = 6;  // \u001f
+  constexpr std::size_t longest_value = 32;  // a number's digits, with the punctuation of its entry
+  const Extent extent = extent_of(value);
+  return (longest_escape * extent.bytes) + (longest_value * extent.values);
 }
 
 }  // namespace sortie::config

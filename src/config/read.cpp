@@ -84,16 +84,21 @@ Value read_shared_document(const fs::path& path) {
   constexpr std::size_t most_kept = 8;
   struct Parsed {
     Source source;
-    Value root;
+    std::optional<Value> root;
   };
   thread_local std::deque<Parsed> kept;
   const Source source = read_source(path);
   const auto found = std::ranges::find_if(kept, [&](const Parsed& each) {
     return each.source.name == source.name && each.source.folder == source.folder && each.source.text == source.text;
   });
-  if (found != kept.end()) return found->root;
+  if (found != kept.end()) {
+    if (!found->root) found->root = parse(source);
+    return *found->root;
+  }
+  // Most commands read a file once, and a kept tree would cost them a copy.
   if (kept.size() == most_kept) kept.pop_front();
-  return kept.emplace_back(source, parse(source)).root;
+  kept.push_back({.source = source});
+  return parse(source);
 }
 
 }  // namespace sortie::config

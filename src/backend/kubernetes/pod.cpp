@@ -133,12 +133,12 @@ Value training_container(const Layout& layout, const contract::NodeSpec& node, c
   Value env = variables(layout, reads_variables ? Named<std::string>() : node.env);
   if (reads_variables)
     env.push(variable_from("SORTIE_POD_NAME", "fieldRef", Value::map({{"fieldPath", "metadata.name"}})));
-  container.set("env", env);
+  container.set("env", std::move(env));
   container.set("resources", resources(requests, settings.limits));
   container.set("securityContext", security_context(settings));
   container.set("volumeMounts", volumes.mounts_of_node());
   container.set("terminationMessagePolicy", "FallbackToLogsOnError");
-  return without_blanks(container);
+  return without_blanks(std::move(container));
 }
 
 Value init_containers(const Layout& layout, const contract::NodeSpec& node, Volumes& volumes) {
@@ -167,7 +167,8 @@ Value pod_template(const Layout& layout, const Value& own) {
                            {"priorityClassName", settings.priority_class},
                            {"tolerations", settings.tolerations}});
   for (const auto& entry : own.entries()) spec.set(entry);
-  return Value::map({{"metadata", Value::map({{"labels", labels_of(layout)}})}, {"spec", without_blanks(spec)}});
+  return Value::map(
+      {{"metadata", Value::map({{"labels", labels_of(layout)}})}, {"spec", without_blanks(std::move(spec))}});
 }
 
 }  // namespace
@@ -224,7 +225,7 @@ Value node_pod(const Layout& layout, const contract::NodeSpec& node, const Value
   spec.set("nodeSelector", Value::map_of(settings.node_selector));
   spec.set("affinity", node_affinity(affinity_of_nodes(layout)));
   spec.set("initContainers", init_containers(layout, node, volumes));
-  spec.set("containers", Value::list({training_container(layout, node, requests, volumes)}));
+  spec.slot("containers").push(training_container(layout, node, requests, volumes));
   spec.set("volumes", volumes.declared());
   Value pod = pod_template(layout, spec);
   apply_patch(pod, settings.pod_patch);

@@ -85,42 +85,41 @@ Value hyperpod_pytorch_job(const Layout& layout, const Value& pod) {
 
 int ray_workers(const Layout& layout) { return layout.settings.ray.workers.value_or(layout.job.instance_count - 1); }
 
-Value ray_job(const Layout& layout, const contract::NodeSpec& node, const Value& pod) {
+Value ray_job(const Layout& layout, const contract::NodeSpec& node, Value pod) {
   const Ray& ray = layout.settings.ray;
   Value of_head = Value::map();
   for (const auto& [name, amount] : ray.head_resources) {
     if (amount != "0") of_head.set(name, amount);
   }
-  const Value head = Value::map({{"rayStartParams", Value::map({{"dashboard-host", "0.0.0.0"}})},
-                                 {"template", ray.head_resources.empty() ? pod : node_pod(layout, node, of_head)}});
+  Value head = Value::map({{"rayStartParams", Value::map({{"dashboard-host", "0.0.0.0"}})},
+                           {"template", ray.head_resources.empty() ? pod : node_pod(layout, node, of_head)}});
   const int workers = ray_workers(layout);
-  const Value group = Value::map({{"groupName", "workers"},
-                                  {"replicas", workers},
-                                  {"minReplicas", workers},
-                                  {"maxReplicas", workers},
-                                  {"rayStartParams", Value::map()},
-                                  {"template", pod}});
-  const Value cluster = Value::map({{"rayVersion", ray.version},
-                                    {"headGroupSpec", head},
-                                    {"workerGroupSpecs", workers > 0 ? Value::list({group}) : Value()}});
+  Value group = Value::map({{"groupName", "workers"},
+                            {"replicas", workers},
+                            {"minReplicas", workers},
+                            {"maxReplicas", workers},
+                            {"rayStartParams", Value::map()},
+                            {"template", std::move(pod)}});
+  Value cluster = Value::map({{"rayVersion", ray.version}, {"headGroupSpec", std::move(head)}});
+  if (workers > 0) cluster.slot("workerGroupSpecs").push(std::move(group));
   // The entry point passes through two shells, so it holds nothing of the user's.
   return Value::map({{"entrypoint", "sh " + std::string(launch_folder) + "/start.sh"},
                      {"submissionMode", "K8sJobMode"},
                      {"shutdownAfterJobFinishes", true},
                      {"activeDeadlineSeconds", deadline(layout)},
                      {"submitterPodTemplate", submitter_pod(layout)},
-                     {"rayClusterSpec", without_blanks(cluster)}});
+                     {"rayClusterSpec", without_blanks(std::move(cluster))}});
 }
 
 Value spec_of(const Layout& layout, const contract::NodeSpec& node) {
-  const Value pod = node_pod(layout, node, requests_of(layout));
+  Value pod = node_pod(layout, node, requests_of(layout));
   switch (layout.settings.kind) {
     case Kind::pytorch_job:
       return pytorch_job(layout, pod);
     case Kind::hyperpod_pytorch_job:
       return hyperpod_pytorch_job(layout, pod);
     case Kind::ray_job:
-      return ray_job(layout, node, pod);
+      return ray_job(layout, node, std::move(pod));
     case Kind::job:
       break;
   }

@@ -230,3 +230,10 @@ def test_only_a_pod_can_read_a_secret_of_the_cluster(sortie, job):
     name = job(secrets={"TOKEN": {"kubernetes": "hub/token"}})
 
     assert errors(sortie.json("check", name, "backend=local", status=2)) == [("secret.not-honoured", "secrets.TOKEN")]
+
+
+@pytest.mark.parametrize(("size", "fits"), [(1_000_000, True), (1 << 20, False)])
+def test_files_fit_in_one_object_up_to_a_mebibyte(sortie, job, size, fits):
+    plan = sortie.json("plan", job(settings={"files": {"/etc/words": "a" * size}}), status=0 if fits else 2)
+
+    assert [code for code, _ in errors(plan)] == ([] if fits else ["kubernetes.too-large"])

@@ -193,6 +193,15 @@ TEST(WrittenYaml, ReadsBackEqual) {
   }
 }
 
+TEST(WrittenJson, StaysWithinItsBound) {
+  const Value longest_real = -2.2250738585072014e-308;
+  Value::List values{std::string(100, '\x1f'), Value::List(100, Value::map({{"", longest_real}})),
+                     Value::List(100, longest_real)};
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed)
+  for (int round = 0; round < 500; ++round) values.push_back(random_value(random, 4));
+  for (const Value& value : values) ASSERT_LE(to_json(value).size(), json_size_bound(value)) << to_json(value);
+}
+
 TEST(WrittenYaml, KeepsTypedKeysBareAndQuotesWhatOtherReadersWouldType) {
   EXPECT_EQ(to_yaml(parsed("on: [y, 2024-01-01, {a: 1e-5, b: s3://x/y}]\n'1': {}")),
             "true:\n  - \"y\"\n  - \"2024-01-01\"\n  - a: 1.0e-05\n    b: s3://x/y\n\"1\": {}\n");
