@@ -84,21 +84,16 @@ Value read_shared_document(const fs::path& path) {
   constexpr std::size_t most_kept = 8;
   struct Parsed {
     Source source;
-    std::optional<Value> root;
+    Value root;
   };
   thread_local std::deque<Parsed> kept;
   const Source source = read_source(path);
   const auto found = std::ranges::find_if(kept, [&](const Parsed& each) {
     return each.source.name == source.name && each.source.folder == source.folder && each.source.text == source.text;
   });
-  if (found != kept.end()) {
-    if (!found->root) found->root = parse(source);
-    return *found->root;
-  }
-  // Most commands read a file once, and a kept tree would cost them a copy.
+  if (found != kept.end()) return found->root;
   if (kept.size() == most_kept) kept.pop_front();
-  kept.push_back({.source = source});
-  return parse(source);
+  return kept.emplace_back(source, parse(source)).root;
 }
 
 }  // namespace sortie::config

@@ -20,8 +20,7 @@ Value parse(Source source);
 /// Error.
 Value read_document(const std::filesystem::path& path);
 
-/// The same for a file that one command reads many times, as each job of a sweep does: unchanged text is parsed
-/// twice at most.
+/// The same for a file that one command reads many times, as each job of a sweep does: unchanged text is parsed once.
 Value read_shared_document(const std::filesystem::path& path);
 
 }  // namespace sortie::config
