@@ -20,6 +20,11 @@ std::string_view name_of(State state) { return state_names.at(std::to_underlying
 
 bool has_ended(State state) { return state == State::succeeded || state == State::failed || state == State::stopped; }
 
+Value seconds_of_all_nodes(std::int64_t seconds, int node_count) {
+  const bool can_be_true = seconds >= 0 && std::in_range<int>(seconds) && node_count > 0;
+  return can_be_true ? Value(seconds * node_count) : Value();
+}
+
 Value to_value(const Status& status) {
   Value value = Value::map({{"state", name_of(status.state)},
                             {"exit_code", status.exit_code},

@@ -30,6 +30,9 @@ struct Status {
 std::string_view name_of(State state);
 bool has_ended(State state);
 
+/// An engine's count of one node's seconds, for all nodes. Null for a count that cannot be true: costs follow from it.
+Value seconds_of_all_nodes(std::int64_t seconds, int node_count);
+
 Value to_value(const Status& status);
 Status status_from(const Value& value);
 

@@ -144,7 +144,7 @@ Status status_of(const Value& description) {
   for (const auto& [field, name] : {std::pair("TrainingTimeInSeconds", "training_seconds"),
                                     std::pair("BillableTimeInSeconds", "billable_seconds")}) {
     if (description.contains(field))
-      status.details.set(name, description[field].integer() * node_count_of(description));
+      status.details.set_if_given(name, seconds_of_all_nodes(description[field].integer(), node_count_of(description)));
   }
   status.details.set_if_given("model_data", description["ModelArtifacts"]["S3ModelArtifacts"]);
   return status;

@@ -241,7 +241,8 @@ Status status_of(const std::optional<JobRow>& row, const Traces& traces, int nod
   if (lives && status.state == State::running && traces.claim.empty()) status.state = State::starting;
   if (lives && traces.stop_requested) status.reason = "stopping";
   status.details = of_slurm.details;
-  if (traces.seconds_run) status.details.set("training_seconds", *traces.seconds_run * node_count);
+  if (traces.seconds_run)
+    status.details.set_if_given("training_seconds", seconds_of_all_nodes(*traces.seconds_run, node_count));
   status.started = traces.started;
   if (has_ended(status.state)) status.ended = traces.ended ? traces.ended : of_slurm.ended;
   return status;

@@ -105,6 +105,17 @@ TEST(Run, IsUnknownWhenNeitherSlurmNorTheFolderCanTell) {
   EXPECT_EQ(status_of(row("A_STATE_OF_NEXT_YEAR"), traces({{"claim", "7"}}), 1).state, State::unknown);
 }
 
+TEST(Run, LeavesOutTrainingTimeThatCannotBeTrue) {
+  const auto details = [](const std::string& seconds) {
+    return status_of(row("RUNNING"), traces({{"claim", "7"}, {"progress", "100 " + seconds}}), 2).details;
+  };
+
+  EXPECT_EQ(details("0")["training_seconds"], Value(0));
+  EXPECT_EQ(details("2147483647")["training_seconds"].integer(), 4294967294);
+  for (const char* seconds : {"-1", "2147483648", "9223372036854775807"})
+    EXPECT_FALSE(details(seconds).contains("training_seconds")) << seconds;
+}
+
 TEST(TimeLimit, TakesEachFormOfSbatchAndDurations) {
   const Named<int> forms{{"5", 300},       {"5:30", 330},      {"1:00:01", 3601}, {"2-3", 183600},
                          {"0-1:30", 5400}, {"1-0:0:1", 86401}, {"90s", 90}};
