@@ -48,8 +48,12 @@ std::variant<Status, SubmittedRun> consult_record(const Run& run, Backends& back
                 .details = Value::map({{"sent", false}})};
 }
 
-void remember(const Run& run, const Status& status) {
-  if (has_ended(status.state)) record_if_possible([&] { run.record_end(status); });
+/// Another Sortie may have recorded the end and begun to clean while we asked. Our answer is then about remains.
+Status conclude(const Run& run, Status answer) {
+  if (auto end = run.history().end) return std::move(*end);
+  if (!fs::exists(run.folder)) throw run.lost_history();
+  if (has_ended(answer.state)) record_if_possible([&] { run.record_end(answer); });
+  return answer;
 }
 
 Status unknown_because(const Error& error) {
@@ -74,9 +78,7 @@ std::vector<Status> statuses_from(Tracker& tracker, std::span<const SubmittedRun
 Status observe(const Run& run, Backends& backends) {
   auto known = consult_record(run, backends);
   if (auto* status = std::get_if<Status>(&known)) return std::move(*status);
-  Status status = backends.tracker_of(run).status({&std::get<SubmittedRun>(known), 1}).at(0);
-  remember(run, status);
-  return status;
+  return conclude(run, backends.tracker_of(run).status({&std::get<SubmittedRun>(known), 1}).at(0));
 }
 
 std::vector<Status> observe_all(std::span<const Run> runs, Backends& backends) {
@@ -103,8 +105,12 @@ std::vector<Status> observe_all(std::span<const Run> runs, Backends& backends) {
   for (const auto& [tracker, question] : questions) {
     auto answers = statuses_from(*tracker, question.jobs);
     for (std::size_t index = 0; index < question.jobs.size(); ++index) {
-      remember(question.jobs[index].run, answers.at(index));
-      statuses[question.places[index]] = std::move(answers[index]);
+      Status& status = statuses[question.places[index]];
+      try {
+        status = conclude(question.jobs[index].run, std::move(answers.at(index)));
+      } catch (const Error& error) {
+        status = unknown_because(error);
+      }
     }
   }
   return statuses;

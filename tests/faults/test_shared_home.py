@@ -1,10 +1,11 @@
 """Many Sorties in one SORTIE_HOME at once."""
 
 import os
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from support.training_jobs import job_file
+from support.training_jobs import job_file, submit
 
 from faults import DEPTH
 
@@ -78,6 +79,22 @@ def test_sagemaker_jobs_are_sent_once_with_their_code_while_others_list_and_clea
     listed = aws.client("s3").list_objects_v2(Bucket=aws.default_bucket)["Contents"]
     code = [each["ETag"] for each in listed if each["Key"].endswith("sourcedir.tar.gz")]
     assert code == code[:1] * ROUNDS
+
+
+def test_a_sweep_that_is_half_cleaned_during_a_list_keeps_its_true_end(sortie, aws):
+    sortie.enter(aws)
+    _, later = [submit(sortie, sweep={"grid": {"hyperparameters.seed": [1, 2]}}) for _ in range(2)]
+
+    def begin_to_clean(call):
+        """`clean` sees the end first, and removes the jobs before their sweep."""
+        shutil.rmtree(sortie.json("status", later)["runs"][0]["folder"])
+
+    aws.before("*TrainingJob*", begin_to_clean)
+
+    listed = sortie.json("list")
+
+    assert not os.path.exists(sortie.home / "runs" / listed[1]["runs"][0]["id"])
+    assert [run["state"] for run in listed] == ["succeeded", "succeeded"]
 
 
 def test_many_resumes_at_once_send_each_job_once(sortie, aws):
