@@ -49,16 +49,23 @@ std::vector<fs::path> leftovers_before(Time limit, bool checkpoints_too) {
   return found;
 }
 
-void remove_run(const Run& run, bool checkpoints_too, Backends& backends, std::vector<fs::path>& kept) {
-  if (run.is_campaign) {
-    for (const auto& member : Campaign::open(run).members) {
-      for (const Run& own : runs_of(member)) remove_run(own, checkpoints_too, backends, kept);
+/// False when another Sortie has cleaned it meanwhile.
+bool remove_run(const Run& run, bool checkpoints_too, Backends& backends, std::vector<fs::path>& kept) {
+  try {
+    if (run.is_campaign) {
+      for (const auto& member : Campaign::open(run).members) {
+        for (const Run& own : runs_of(member)) remove_run(own, checkpoints_too, backends, kept);
+      }
+    } else {
+      backends.get(run.backend).release(run, checkpoints_too);
     }
-  } else {
-    backends.get(run.backend).release(run, checkpoints_too);
+    if (auto folder = runs::remove(run, checkpoints_too ? std::nullopt : std::optional("checkpoints")))
+      kept.push_back(*folder);
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::interrupted || fs::exists(run.folder)) throw;
+    return false;
   }
-  if (auto folder = runs::remove(run, checkpoints_too ? std::nullopt : std::optional("checkpoints")))
-    kept.push_back(*folder);
 }
 
 }  // namespace
@@ -98,11 +105,9 @@ std::vector<fs::path> clean(Cleaning& cleaning, Backends& backends, Findings& fi
   std::vector<Run> removed;
   for (const Run& run : cleaning.runs) {
     try {
-      remove_run(run, cleaning.checkpoints_too, backends, kept);
-      removed.push_back(run);
+      if (remove_run(run, cleaning.checkpoints_too, backends, kept)) removed.push_back(run);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::interrupted) throw;
-      if (!fs::exists(run.folder)) continue;  // another Sortie has cleaned it
       findings.push_back({.code = error.code(), .message = fmt::format("the run {} stays: {}", run.id, error.what())});
     }
   }

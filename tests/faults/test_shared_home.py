@@ -97,6 +97,25 @@ def test_a_sweep_that_is_half_cleaned_during_a_list_keeps_its_true_end(sortie, a
     assert [run["state"] for run in listed] == ["succeeded", "succeeded"]
 
 
+def test_a_sweep_is_cleaned_though_another_clean_takes_one_of_its_jobs_first(sortie):
+    sortie("run", sortie.job({"command": ["true"], "sweep": {"grid": {"environment.SEED": ["1", "2"]}}}), check=True)
+    first = sortie.home / "runs" / sortie.json("status", "last")["runs"][0]["id"]
+    # Without an outcome `clean` reads the plan, and a pipe holds it there.
+    (first / "outcome.json").unlink()
+    (first / "plan.json").unlink()
+    os.mkfifo(first / "plan.json")
+
+    def take_the_job():
+        with open(first / "plan.json", "w"):
+            shutil.rmtree(first)
+
+    threading.Thread(target=take_the_job, daemon=True).start()
+
+    assert sortie.json("clean", "--all")["findings"] == []
+    assert not first.exists()
+    assert sortie.json("list") == []
+
+
 def test_many_resumes_at_once_send_each_job_once(sortie, aws):
     sortie.enter(aws)
     aws.before("CreateTrainingJob", lambda call: aws.expire_keys())
