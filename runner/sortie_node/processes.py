@@ -6,31 +6,17 @@ import os
 import signal
 import time
 from contextlib import suppress
-from typing import Callable, Iterator
+from typing import Iterator
 
-PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
 KILL_WAIT = 30
 
 
-def _load_prctl() -> Callable[..., object]:
-    try:
+def adopt_orphans() -> None:
+    with suppress(ImportError, OSError, AttributeError):  # a Python built without libffi
         import ctypes
 
-        return ctypes.CDLL(None).prctl
-    except (ImportError, OSError, AttributeError):  # a Python built without libffi
-        return lambda *_: None
-
-
-_prctl = _load_prctl()
-
-
-def adopt_orphans() -> None:
-    _prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-
-
-def die_with_parent() -> None:
-    _prctl(PR_SET_PDEATHSIG, int(signal.SIGTERM), 0, 0, 0)
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def reap() -> Iterator[tuple[int, int]]:

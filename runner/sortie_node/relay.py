@@ -8,9 +8,9 @@ import subprocess
 import threading
 import time
 
+from .lifeline import hold, new_lifeline
 from .masking import Masker
 from .outcome import open_lines
-from .processes import die_with_parent
 from .tracebacks import Watcher
 
 CHUNK = 1 << 16
@@ -33,6 +33,7 @@ class Output:
 
     def start(self, argv: list[str], folder: str, environment: dict[str, str]) -> subprocess.Popen[bytes]:
         """In a session of its own, so that a signal to our process group reaches it only through us."""
+        lifeline = new_lifeline()
         try:
             return subprocess.Popen(
                 argv,
@@ -42,9 +43,11 @@ class Output:
                 stdout=self.ends[0],
                 stderr=self.ends[1],
                 start_new_session=True,
-                preexec_fn=die_with_parent,
+                pass_fds=[lifeline],
+                preexec_fn=lambda: hold(lifeline),
             )
         finally:
+            os.close(lifeline)
             self.close_ends()
 
     def close_ends(self) -> None:

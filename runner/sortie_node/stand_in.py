@@ -9,12 +9,12 @@ from __future__ import annotations
 
 import array
 import os
-import select
 import signal
 import socket
 import sys
 
 from .channel import ADDRESS_VARIABLE, Channel
+from .lifeline import hold
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 AWAITED = (*STOP_SIGNALS, signal.SIGCHLD, signal.SIGUSR1, signal.SIGUSR2)
-RUNNER_CHECK = 0.5  # seconds between looks at whether the runner still lives
 RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "RANK")
 
 
@@ -30,17 +29,16 @@ def stand_in() -> int:
     signal.pthread_sigmask(signal.SIG_BLOCK, AWAITED)
     runner = _connect()
     runner.send(kind="ready", variables={name: os.environ.get(name) for name in RANK_VARIABLES})
-    streams = _receive_streams(runner.connection)
+    descriptors = _receive_descriptors(runner.connection)
     order = _next_message(runner)
     if order is None:
         return 128 + signal.SIGTERM
     try:
-        pid = _start(order, streams)
+        pid = _start(order, runner, *descriptors)
     except OSError as error:
         runner.send(kind="refused", errno=error.errno)
         _next_message(runner)
         return 127
-    runner.send(kind="started", pid=pid)
     code = _wait(pid, runner)
     runner.send(kind="ended", code=code)
     _next_message(runner)  # The runner hangs up when the launcher may know.
@@ -68,14 +66,15 @@ def _next_message(runner: Channel) -> Message | None:
     return messages[0] if messages else None
 
 
-def _receive_streams(connection: socket.socket) -> list[int]:
+def _receive_descriptors(connection: socket.socket) -> list[int]:
+    """The worker's lifeline, then its stdout and stderr if the runner relays them."""
     descriptors = array.array("i")
-    for _level, _kind, data in connection.recvmsg(1, socket.CMSG_SPACE(2 * descriptors.itemsize))[1]:
+    for _level, _kind, data in connection.recvmsg(1, socket.CMSG_SPACE(3 * descriptors.itemsize))[1]:
         descriptors.frombytes(data)
     return list(descriptors)
 
 
-def _start(order: Message, streams: list[int]) -> int:
+def _start(order: Message, runner: Channel, lifeline: int, *streams: int) -> int:
     os.chdir(order["folder"])
     os.environ.update(order["variables"])
     argv = [order["argv"][0] or sys.executable, *order["argv"][1:]]
@@ -84,6 +83,8 @@ def _start(order: Message, streams: list[int]) -> int:
     if pid == 0:
         try:
             os.setsid()
+            hold(lifeline)
+            runner.send(kind="started", pid=os.getpid())  # The stand-in may be killed before it could say so.
             for target, stream in enumerate(streams, 1):
                 os.dup2(stream, target)
                 os.close(stream)
@@ -105,12 +106,9 @@ def _start(order: Message, streams: list[int]) -> int:
 
 def _wait(pid: int, runner: Channel) -> int:
     while True:
-        received = signal.sigtimedwait(AWAITED, RUNNER_CHECK)
-        if received and received.si_signo in STOP_SIGNALS:
+        received = signal.sigwaitinfo(AWAITED)
+        if received.si_signo in STOP_SIGNALS:
             runner.send(kind="signalled", by_launcher=received.si_pid == os.getppid())
         ended, status = os.waitpid(pid, os.WNOHANG)
         if ended:
             return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
-        if select.select([runner.connection], [], [], 0)[0]:
-            os.killpg(pid, signal.SIGKILL)  # The runner was killed, and nothing may outlive it.
-            return -signal.SIGKILL

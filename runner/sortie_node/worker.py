@@ -13,6 +13,7 @@ from contextlib import suppress
 from . import processes
 from .channel import Channel
 from .launch import Launch
+from .lifeline import new_lifeline
 from .outcome import CannotStart, Ending, Unready, how_it_ended, not_started, shell_code
 from .relay import Output
 
@@ -29,9 +30,11 @@ class Worker:
         self._swept_at: float | None = None
         self.output = Output()
         self._program = launch.program
-        streams = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", self.output.ends))]
+        lifeline = new_lifeline()
+        descriptors = array.array("i", [lifeline, *(self.output.ends if launch.relays_output else ())])
         with suppress(OSError):
-            channel.connection.sendmsg([b"."], streams if launch.relays_output else [])
+            channel.connection.sendmsg([b"."], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, descriptors)])
+        os.close(lifeline)
         self.output.close_ends()
         variables = launch.worker_variables(rank) if launch.worker_variables else {}
         channel.send(argv=launch.program.argv, folder=folder, variables=variables)

@@ -229,6 +229,31 @@ def test_the_script_does_not_outlive_a_killed_runner(job):
     wait_until(lambda: not job.processes(), "the script to end")
 
 
+def test_the_script_does_not_outlive_a_runner_that_is_killed_after_its_stand_in(job):
+    """A launcher that hears of the runner's death may kill the stand-in at once."""
+    job.script("subprocess.Popen(['sleep', '3600'])\nprint(os.getppid(), 'ready')\ntime.sleep(3600)")
+    node = job.start()
+    node.wait_for("ready")
+
+    node.process.send_signal(signal.SIGSTOP)
+    os.kill(int(node.stdout.split()[0]), signal.SIGKILL)
+    node.process.kill()
+
+    wait_until(lambda: not job.processes(), "the script and its child to end")
+
+
+def test_a_launcher_that_ignores_sigterm_does_not_outlive_a_killed_runner(job):
+    job.script("")
+    job.spec["distribution"] = {"kind": "mpi", "processes_per_host": 1}
+    job.tool("mpirun", "trap '' TERM; echo ready; sleep 3600")
+    node = job.start()
+    node.wait_for("ready")
+
+    node.process.kill()
+
+    wait_until(lambda: not job.processes(), "the launcher to end")
+
+
 def test_it_works_as_process_1(job):
     require(os.geteuid() == 0, "root, to make a process namespace")
     job.script(PATIENT)
