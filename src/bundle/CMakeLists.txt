@@ -1,6 +1,6 @@
-pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
-sortie_layer(bundle USES base config PRIVATE PkgConfig::isal ${CMAKE_DL_LIBS})
+sortie_layer(bundle USES base config)
 
-# libarchive is not linked: unpack.cpp opens it on first use.
+# Neither is linked: each is a LazyLibrary.
+pkg_check_modules(isal REQUIRED libisal)
 pkg_check_modules(archive REQUIRED libarchive)
-target_include_directories(sortie_bundle SYSTEM PRIVATE ${archive_INCLUDE_DIRS})
+target_include_directories(sortie_bundle SYSTEM PRIVATE ${isal_INCLUDE_DIRS} ${archive_INCLUDE_DIRS})

@@ -2,7 +2,6 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 
@@ -13,23 +12,14 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
+#include "base/lazy_library.hpp"
 #include "base/text.hpp"
 
 namespace sortie::bundle {
 namespace {
 
-// Linked in, libarchive and all that it needs would add 2 ms to every command.
-void* libarchive_function(const char* name) {
-  static void* const library = ::dlopen("libarchive.so.13", RTLD_LAZY | RTLD_LOCAL);
-  void* function = library != nullptr ? ::dlsym(library, name) : nullptr;
-  if (function == nullptr) {
-    throw outside_error("system.missing-library", "cannot load libarchive.so.13, which unpacks archives",
-                        "install libarchive, or Sortie again");
-  }
-  return function;
-}
-
-#define LIBARCHIVE(function) reinterpret_cast<decltype(&(function))>(libarchive_function(#function))
+constexpr LazyLibrary libarchive{"libarchive.so.13", "unpacks archives"};
+#define LIBARCHIVE(function) SORTIE_LAZY(libarchive, function)
 
 constexpr std::size_t buffer_bytes = std::size_t{1} << 18;
 

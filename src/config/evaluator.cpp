@@ -178,6 +178,7 @@ void Evaluator::evaluate(Node& node) {
 void Evaluator::measure(Node& node) {
   if (node.measure == Measure::measured) return;
   if (needs_evaluation(node)) {
+    node.holds_reference = true;
     try {
       if (Node* target = follow(node)) {
         measure(*target);
@@ -208,6 +209,7 @@ void Evaluator::measure_children(Node& node) {
       measure(child);
       node.extent.include(child.extent);
       node.extent.check(child.value->position());
+      node.holds_reference = node.holds_reference || child.holds_reference;
       node.holds_failure = node.holds_failure || child.holds_failure;
     }
   } catch (const Error&) {
@@ -218,7 +220,7 @@ void Evaluator::measure_children(Node& node) {
 
 /// The node must have been measured.
 Value Evaluator::build(Node& node) {
-  if (node.is_final || (!node.value->is_container() && !needs_evaluation(node))) return *node.value;
+  if (!node.holds_reference) return *node.value;
   Value built;
   if (node.value->is_list()) {
     built.mutable_items().reserve(node.children.size());

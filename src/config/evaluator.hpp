@@ -23,8 +23,9 @@ struct Node {
   std::uint16_t chain = 0;  ///< the longest chain of references behind an evaluated interpolation
   State state = State::untouched;
   Measure measure = Measure::untouched;
-  bool is_final = false;       ///< a result, which is never scanned again
-  bool holds_failure = false;  ///< something inside it has failed
+  bool is_final = false;         ///< a result, which is never scanned again
+  bool holds_reference = false;  ///< once measured: it is an interpolation, or there is one inside it
+  bool holds_failure = false;    ///< something inside it has failed
 };
 
 /// What an interpolation gives: a node of the tree, which stays unexpanded until it is needed, or else a new value.

@@ -20,12 +20,12 @@ std::size_t step_size(const Value& parent, std::string_view dotted) {
 
 struct Found {
   const Value* value = nullptr;  ///< null when absent
-  Position position;
-  Position key_position;
+  const Position* position = nullptr;
+  const Position* key_position = nullptr;
 };
 
 Found find(const Value& root, std::string_view dotted) {
-  Found found{&root, root.position(), root.position()};
+  Found found{&root, &root.position(), &root.position()};
   while (!dotted.empty()) {
     const Value& parent = *std::exchange(found.value, nullptr);
     const auto step = take_step(parent, dotted);
@@ -34,9 +34,9 @@ Found find(const Value& root, std::string_view dotted) {
     const auto index = index_in(parent, *step);
     if (entry == nullptr && !index) break;
     found.value = entry != nullptr ? &entry->value : &parent.item(*index);
-    if (found.value->position().source) found.position = found.value->position();
+    if (found.value->position().source) found.position = &found.value->position();
     const Position& key = entry != nullptr && entry->position.source ? entry->position : found.value->position();
-    if (key.source) found.key_position = key;
+    if (key.source) found.key_position = &key;
   }
   return found;
 }
@@ -68,8 +68,8 @@ const Value& lookup(const Value& root, std::string_view dotted) {
   return found != nullptr ? *found : absent;
 }
 
-Position position_of(const Value& root, std::string_view dotted) { return find(root, dotted).position; }
-Position key_position_of(const Value& root, std::string_view dotted) { return find(root, dotted).key_position; }
+Position position_of(const Value& root, std::string_view dotted) { return *find(root, dotted).position; }
+Position key_position_of(const Value& root, std::string_view dotted) { return *find(root, dotted).key_position; }
 
 void extend_key(std::string& dotted, std::string_view key) {
   if (!dotted.empty()) dotted += '.';

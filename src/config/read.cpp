@@ -60,6 +60,22 @@ std::shared_ptr<const Source> normalised_source(Source source) {
   return std::make_shared<const Source>(std::move(source));
 }
 
+Value& parsed_once(const fs::path& path) {
+  constexpr std::size_t most_kept = 8;
+  struct Parsed {
+    Source source;
+    Value root;
+  };
+  thread_local std::deque<Parsed> kept;
+  const Source source = read_source(path);
+  const auto found = std::ranges::find_if(kept, [&](const Parsed& each) {
+    return each.source.name == source.name && each.source.folder == source.folder && each.source.text == source.text;
+  });
+  if (found != kept.end()) return found->root;
+  if (kept.size() == most_kept) kept.pop_front();
+  return kept.emplace_back(source, parse(source)).root;
+}
+
 }  // namespace
 
 std::string decoded_text(Source source) {
@@ -80,20 +96,12 @@ Value parse(Source source) {
 
 Value read_document(const fs::path& path) { return parse(read_source(path)); }
 
-Value read_shared_document(const fs::path& path) {
-  constexpr std::size_t most_kept = 8;
-  struct Parsed {
-    Source source;
-    Value root;
-  };
-  thread_local std::deque<Parsed> kept;
-  const Source source = read_source(path);
-  const auto found = std::ranges::find_if(kept, [&](const Parsed& each) {
-    return each.source.name == source.name && each.source.folder == source.folder && each.source.text == source.text;
-  });
-  if (found != kept.end()) return found->root;
-  if (kept.size() == most_kept) kept.pop_front();
-  return kept.emplace_back(source, parse(source)).root;
+Value read_shared_document(const fs::path& path) { return parsed_once(path); }
+
+Value read_frozen_document(const fs::path& path) {
+  Value& root = parsed_once(path);
+  root.freeze();
+  return root;
 }
 
 }  // namespace sortie::config

@@ -23,4 +23,7 @@ Value read_document(const std::filesystem::path& path);
 /// The same for a file that one command reads many times, as each job of a sweep does: unchanged text is parsed once.
 Value read_shared_document(const std::filesystem::path& path);
 
+/// The same for a large one, such as a recipe. It is frozen (`Value::freeze`), so it costs nothing to copy.
+Value read_frozen_document(const std::filesystem::path& path);
+
 }  // namespace sortie::config

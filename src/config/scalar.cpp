@@ -128,9 +128,19 @@ std::optional<Value> argument_number(std::string_view text) {
   return number;
 }
 
+std::optional<Value> typed_yaml_scalar(std::string_view text) {
+  constexpr std::size_t longest_word = 5;
+  if (text.size() <= longest_word && !starts_with_digit(text)) {
+    if (std::ranges::contains(null_words, text)) return Value();
+    if (std::ranges::contains(true_words, text)) return Value(true);
+    if (std::ranges::contains(false_words, text)) return Value(false);
+  }
+  return yaml_number(text);
+}
+
 Value spelled_or_text(std::optional<Value> typed, std::string_view text) {
   if (!typed) return text;
-  typed->spell(std::string(text));
+  if (!typed->is_null()) typed->spell(std::string(text));
   return std::move(*typed);
 }
 
@@ -147,15 +157,9 @@ std::optional<double> parse_real(std::string_view text) {
   return (tiny ? 0.0 : infinity) * (digits.starts_with('-') ? -1 : 1);
 }
 
-Value yaml_scalar(std::string_view text) {
-  constexpr std::size_t longest_word = 5;
-  if (text.size() <= longest_word && !starts_with_digit(text)) {
-    if (std::ranges::contains(null_words, text)) return {};
-    if (std::ranges::contains(true_words, text)) return spelled_or_text(Value(true), text);
-    if (std::ranges::contains(false_words, text)) return spelled_or_text(Value(false), text);
-  }
-  return spelled_or_text(yaml_number(text), text);
-}
+Value yaml_scalar(std::string_view text) { return spelled_or_text(typed_yaml_scalar(text), text); }
+
+bool reads_as_text(std::string_view text) { return !typed_yaml_scalar(text); }
 
 Value argument_scalar(std::string_view text) {
   const std::string word = lower(text);

@@ -10,6 +10,8 @@ namespace sortie::config {
 /// Types an unquoted YAML scalar as OmegaConf does: YAML 1.1, plus exponents without a dot, minus dates. Booleans and
 /// numbers keep their spelling. A whole number past 64 bits stays text, so that no digit is lost.
 Value yaml_scalar(std::string_view text);
+/// Whether that would be text.
+bool reads_as_text(std::string_view text);
 
 /// Types an unquoted argument of a resolver, by the rules of OmegaConf's grammar, which are not YAML's.
 Value argument_scalar(std::string_view text);

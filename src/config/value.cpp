@@ -31,7 +31,7 @@ struct Value::Map {
 
   static std::size_t hash(std::string_view key) { return std::hash<std::string_view>{}(key); }
 
-  Entry* find(std::string_view key) {
+  [[nodiscard]] const Entry* find(std::string_view key) const {
     if (by_hash.empty()) {
       const auto found = std::ranges::find(entries, key, &Entry::key);
       return found == entries.end() ? nullptr : &*found;
@@ -40,6 +40,11 @@ struct Value::Map {
       if (entries[at->second].key == key) return &entries[at->second];
     }
     return nullptr;
+  }
+
+  Entry* find(std::string_view key) {
+    const Entry* found = std::as_const(*this).find(key);
+    return found == nullptr ? nullptr : entries.data() + (found - entries.data());
   }
 
   void index_new_entries() {
@@ -54,13 +59,26 @@ struct Value::Map {
   }
 };
 
-Value::MapBox::MapBox() : map_(std::make_unique<Map>()) {}
-Value::MapBox::MapBox(const MapBox& other) : map_(std::make_unique<Map>(*other.map_)) {}
+Value::MapBox::MapBox() : own_(std::make_unique<Map>()) {}
+Value::MapBox::MapBox(const MapBox& other)
+    : own_(other.own_ ? std::make_unique<Map>(*other.own_) : nullptr), frozen_(other.own_ ? nullptr : other.frozen_) {}
 Value::MapBox::MapBox(MapBox&& other) noexcept = default;
 Value::MapBox::~MapBox() = default;
 Value::MapBox& Value::MapBox::operator=(MapBox other) noexcept {
-  map_ = std::move(other.map_);
+  own_ = std::move(other.own_);
+  frozen_ = std::move(other.frozen_);
   return *this;
+}
+
+Value::Map& Value::MapBox::thawed() {
+  if (!own_) own_ = std::make_unique<Map>(*frozen_);
+  return *own_;
+}
+
+void Value::MapBox::freeze() {
+  if (!own_) return;
+  for (Entry& entry : own_->entries) entry.value.freeze();
+  frozen_ = std::move(own_);
 }
 
 Value::Value() = default;
@@ -141,12 +159,12 @@ const Value& Value::operator[](std::string_view key) const {
 
 const Value& Value::item(std::size_t index) const { return index < items().size() ? items()[index] : null_value(); }
 
-Value::MapBox& Value::as_map() {
+Value::Map& Value::as_map() {
   if (!is_map()) {
     data_.emplace<MapBox>();
     spelling_.clear();
   }
-  return std::get<MapBox>(data_);
+  return std::get<MapBox>(data_).thawed();
 }
 
 Value::List& Value::mutable_items() {
@@ -157,13 +175,13 @@ Value::List& Value::mutable_items() {
   return std::get<List>(data_);
 }
 
-void Value::reserve_entries(std::size_t count) { as_map()->entries.reserve(count); }
+void Value::reserve_entries(std::size_t count) { as_map().entries.reserve(count); }
 
-Value& Value::value_at(std::size_t index) { return as_map()->entries.at(index).value; }
+Value& Value::value_at(std::size_t index) { return as_map().entries.at(index).value; }
 
 Value& Value::slot(std::string_view key) {
-  Entry* found = as_map()->find(key);
-  return (found != nullptr ? *found : as_map()->add({.key = std::string(key)})).value;
+  Entry* found = as_map().find(key);
+  return (found != nullptr ? *found : as_map().add({.key = std::string(key)})).value;
 }
 
 Value& Value::set(std::string_view key, Value value) { return slot(key) = std::move(value); }
@@ -174,21 +192,24 @@ void Value::set_if_given(std::string_view key, Value value) {
 }
 
 Value& Value::set(Entry entry) {
-  Entry* found = as_map()->find(entry.key);
-  return (found != nullptr ? *found = std::move(entry) : as_map()->add(std::move(entry))).value;
+  Entry* found = as_map().find(entry.key);
+  return (found != nullptr ? *found = std::move(entry) : as_map().add(std::move(entry))).value;
 }
 
 Value& Value::push(Value item) { return mutable_items().emplace_back(std::move(item)); }
 
 bool Value::erase(std::string_view key) {
-  if (!is_map()) return false;
-  const MapBox& box = as_map();
-  const Entry* found = box->find(key);
-  if (found == nullptr) return false;
-  box->entries.erase(box->entries.begin() + (found - box->entries.data()));
-  box->by_hash.clear();
-  box->index_new_entries();
+  if (!contains(key)) return false;
+  Map& map = as_map();
+  map.entries.erase(map.entries.begin() + (map.find(key) - map.entries.data()));
+  map.by_hash.clear();
+  map.index_new_entries();
   return true;
+}
+
+void Value::freeze() {
+  if (auto* box = std::get_if<MapBox>(&data_)) box->freeze();
+  if (auto* list = std::get_if<List>(&data_)) std::ranges::for_each(*list, &Value::freeze);
 }
 
 bool Value::operator==(const Value& other) const {
@@ -207,7 +228,7 @@ bool Value::operator==(const Value& other) const {
     case Kind::list:
       return items() == other.items();
     case Kind::map:
-      return std::ranges::all_of(entries(), [&](const Entry& mine) {
+      return &entries() == &other.entries() || std::ranges::all_of(entries(), [&](const Entry& mine) {
         const Entry* theirs = other.entry(mine.key);
         return theirs != nullptr && theirs->value == mine.value;
       });

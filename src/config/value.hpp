@@ -97,6 +97,10 @@ class Value {
   Value& value_at(std::size_t index);
   bool erase(std::string_view key);
 
+  /// Lets copies share the maps within this value, for a large document that many steps each change a little. Changing
+  /// such a map first copies its one level, so a reference that was read from it before does not see the change.
+  void freeze();
+
   /// Equal kinds and content. Positions, spellings and the order of keys do not count.
   bool operator==(const Value& other) const;
 
@@ -108,7 +112,7 @@ class Value {
 
  private:
   struct Map;
-  /// Owns a Map, and copies it deeply.
+  /// Owns a Map, which it copies, or shares a frozen one.
   class MapBox {
    public:
     MapBox();
@@ -116,13 +120,16 @@ class Value {
     MapBox(MapBox&& other) noexcept;
     MapBox& operator=(MapBox other) noexcept;
     ~MapBox();
-    Map* operator->() const { return map_.get(); }
+    const Map* operator->() const { return own_ ? own_.get() : frozen_.get(); }
+    Map& thawed();
+    void freeze();
 
    private:
-    std::unique_ptr<Map> map_;
+    std::unique_ptr<Map> own_;
+    std::shared_ptr<const Map> frozen_;  ///< kept after a thaw, for those who still read it
   };
 
-  MapBox& as_map();
+  Map& as_map();
 
   std::variant<std::monostate, bool, std::int64_t, double, std::string, List, MapBox> data_;
   Position position_;

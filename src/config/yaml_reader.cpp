@@ -92,6 +92,9 @@ class YamlBuilder {
   }
 
   Value::Entry build_key(std::size_t index, const Trail* trail) {
+    if (const YamlNode& node = nodes_[index];
+        node.kind == Kind::scalar && node.tag == Tag::none && reads_as_text(node.text))
+      return {.key = node.text, .position = position(index)};
     const Value key = build(index, trail);
     if (key.is_container()) throw container_key_error(key.position());
     if (key.is_text()) return {.key = key.text(), .position = key.position()};

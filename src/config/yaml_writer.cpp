@@ -17,12 +17,15 @@ bool may_go_unquoted(std::string_view text) {
   if (text.empty() || text.ends_with(':') || !is_made_of_alnum(text, "_-./:@+=")) return false;
   if (std::string_view("0123456789-.:@+=").contains(text.front())) return false;
   if (text.size() == 1 && std::string_view("yYnN").contains(text.front())) return false;
-  return yaml_scalar(text).is_text();
+  return reads_as_text(text);
 }
 
-std::string text_scalar(std::string_view text) {
-  if (may_go_unquoted(text)) return std::string(text);
-  std::string out = "\"";
+void write_text(std::string& out, std::string_view text) {
+  if (may_go_unquoted(text)) {
+    out += text;
+    return;
+  }
+  out += '"';
   for (out += take_plain_ascii(text); !text.empty(); out += take_plain_ascii(text)) {
     const char32_t c = take_character(text).value_or(replacement_character);
     if (c == '"' || c == '\\') {
@@ -36,7 +39,7 @@ std::string text_scalar(std::string_view text) {
       append_character(out, c);
     }
   }
-  return out + '"';
+  out += '"';
 }
 
 // PyYAML reads `1e-05` as text: a real needs its dot.
@@ -47,23 +50,41 @@ std::string real_scalar(double number) {
   return text.contains('.') ? text : text.insert(text.find('e'), ".0");
 }
 
-/// A scalar, or an empty list or map.
-std::string one_line(const Value& value, Interpolations interpolations) {
-  if (value.is_text()) {
-    return interpolations == Interpolations::escape ? text_scalar(escape_interpolations(value.text()))
-                                                    : text_scalar(value.text());
-  }
+/// A scalar that is not text, or an empty list or map.
+std::string one_line(const Value& value) {
   if (value.is_null()) return "null";
   if (value.is_boolean()) return value.boolean() ? "true" : "false";
   return value.kind() == Value::Kind::real ? real_scalar(value.number()) : python_repr(value);
 }
 
-/// Writes from the current column, which is `indent`, to the end of the value's last line.
-void write(std::string& out, const Value& value, std::size_t indent, Interpolations interpolations) {
+void write_key(std::string& out, const Value::Entry& entry, std::size_t indent) {
   // YAML lets a key without a `?` before it have 1,024 characters.
   constexpr std::size_t longest_simple_key = 1000;
-  if (value.size() == 0) out.append(one_line(value, interpolations)).push_back('\n');
-  for (std::size_t at = 0; at < value.size(); ++at) {
+  const std::size_t start = out.size();
+  if (entry.key_spelling.empty() || reads_as_text(entry.key)) {
+    write_text(out, entry.key);
+  } else {
+    out += one_line(typed_key(entry));
+  }
+  if (out.size() - start > longest_simple_key) out.insert(start, "? ").append("\n").append(indent, ' ');
+}
+
+void write_leaf(std::string& out, const Value& value, Interpolations interpolations) {
+  if (!value.is_text()) {
+    out += one_line(value);
+  } else if (interpolations == Interpolations::escape) {
+    write_text(out, escape_interpolations(value.text()));
+  } else {
+    write_text(out, value.text());
+  }
+  out += '\n';
+}
+
+/// Writes from the current column, which is `indent`, to the end of the value's last line.
+void write(std::string& out, const Value& value, std::size_t indent, Interpolations interpolations) {
+  const std::size_t count = value.size();
+  if (count == 0) write_leaf(out, value, interpolations);
+  for (std::size_t at = 0; at < count; ++at) {
     if (at > 0) out.append(indent, ' ');
     if (value.is_list()) {
       out += "- ";
@@ -71,12 +92,7 @@ void write(std::string& out, const Value& value, std::size_t indent, Interpolati
       continue;
     }
     const auto& entry = value.entries()[at];
-    const std::string key = one_line(typed_key(entry), Interpolations::keep);
-    if (key.size() <= longest_simple_key) {
-      out += key;
-    } else {
-      out.append("? ").append(key).append("\n").append(indent, ' ');
-    }
+    write_key(out, entry, indent);
     if (entry.value.size() == 0) {
       out += ": ";
     } else {

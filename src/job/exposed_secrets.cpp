@@ -8,10 +8,11 @@
 namespace sortie::job {
 namespace {
 
-constexpr std::array secret_endings{"token",   "secret",     "password",   "passwd",      "apikey",
-                                    "api_key", "access_key", "secret_key", "private_key", "wandb_key"};
+constexpr auto secret_endings =
+    std::to_array<std::string_view>({"token", "secret", "password", "passwd", "apikey", "api_key", "access_key",
+                                     "secret_key", "private_key", "wandb_key"});
 // Hugging Face, GitHub (two forms), GitLab and Slack.
-constexpr std::array token_prefixes{"hf_", "ghp_", "github_pat_", "glpat-", "xoxb-"};
+constexpr auto token_prefixes = std::to_array<std::string_view>({"hf_", "ghp_", "github_pat_", "glpat-", "xoxb-"});
 
 bool has_secret_name(std::string_view key) {
   const auto plain = [](char c) { return c == '-' || c == '.' ? '_' : c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };

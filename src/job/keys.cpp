@@ -111,9 +111,11 @@ std::vector<KeyGroup> common_keys(const Strings& backend_names) {
   return groups;
 }
 
-Shape shape_of(std::span<const KeyGroup> groups) {
+Shape shape_of(std::vector<KeyGroup> groups) {
   Shape shape{.kind = Shape::Kind::record};
-  for (const auto& group : groups) shape.fields.append_range(group.fields);
+  shape.fields.reserve(
+      std::ranges::fold_left(groups, 0UZ, [](auto sum, const auto& group) { return sum + group.fields.size(); }));
+  for (auto& group : groups) std::ranges::move(group.fields, std::back_inserter(shape.fields));
   return shape;
 }
 

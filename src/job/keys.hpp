@@ -14,7 +14,7 @@ inline constexpr Seconds default_max_run = std::chrono::days(1);
 std::vector<KeyGroup> common_keys(const Strings& backend_names);
 
 /// One record of all the groups' keys.
-Shape shape_of(std::span<const KeyGroup> groups);
+Shape shape_of(std::vector<KeyGroup> groups);
 
 /// Checks a resolved document against the whole job's shape, and reads it. A key with a mistake reads as absent.
 Job decode(Value document, const Shape& shape, Findings& findings);

@@ -18,30 +18,50 @@ constexpr std::array late_roots{"job_name", "paths", "node"};
 constexpr std::array node_values{"node.rank", "node.count", "node.master_addr", "node.master_port"};
 constexpr std::array keys_filled_on_the_node{"command", "args", "environment", "vars"};
 
-/// `key` grows and shrinks with the walk, so that no value costs a string of its own.
-void rewrite_below(Value& value, std::string& key, const Rewrite& rewrite, std::string_view holding) {
-  if (value.is_text()) {
-    if (!value.text().contains(holding)) return;
-    std::string text = rewrite(value.text(), key);
-    if (text == value.text()) return;
-    Value rewritten = std::move(text);
-    rewritten.place(value.position());
-    value = std::move(rewritten);
-    return;
-  }
-  const std::size_t own_length = key.size();
-  for (std::size_t index = 0, count = value.size(); index < count; ++index) {
-    Value& child = value.is_list() ? value.mutable_items()[index] : value.value_at(index);
-    if (!child.is_container() && !(child.is_text() && child.text().contains(holding))) continue;
-    if (value.is_list()) {
-      key += config::item_key("", index);
-    } else {
-      config::extend_key(key, value.entries()[index].key);
+/// It only reads until a text changes, so that the rest of a frozen value stays shared.
+class Rewriter {
+ public:
+  Rewriter(Value& root, const Rewrite& rewrite, std::string_view holding)
+      : root_(root), rewrite_(rewrite), holding_(holding) {}
+
+  void visit(const Value& value) {
+    if (is_wanted(value)) {
+      if (std::string text = rewrite_(value.text(), key_); text != value.text()) replace_current(std::move(text));
+      return;
     }
-    rewrite_below(child, key, rewrite, holding);
-    key.resize(own_length);
+    const std::size_t own_length = key_.size();
+    for (std::size_t index = 0, count = value.size(); index < count; ++index) {
+      const Value& child = value.is_list() ? value.item(index) : value.entries()[index].value;
+      if (!child.is_container() && !is_wanted(child)) continue;
+      if (value.is_list()) {
+        key_ += config::item_key("", index);
+      } else {
+        config::extend_key(key_, value.entries()[index].key);
+      }
+      way_.push_back(index);
+      visit(child);
+      way_.pop_back();
+      key_.resize(own_length);
+    }
   }
-}
+
+ private:
+  [[nodiscard]] bool is_wanted(const Value& value) const { return value.is_text() && value.text().contains(holding_); }
+
+  void replace_current(Value text) {
+    Value* at = &root_;
+    for (const std::size_t index : way_) at = at->is_list() ? &at->mutable_items()[index] : &at->value_at(index);
+    text.place(at->position());
+    *at = std::move(text);
+  }
+
+  Value& root_;
+  const Rewrite& rewrite_;
+  std::string_view holding_;
+  // Both grow and shrink with the walk, so that no value costs a string of its own.
+  std::string key_;
+  std::vector<std::size_t> way_;
+};
 
 void rewrite_marked_texts(Value& value, const Rewrite& rewrite) { rewrite_texts(value, rewrite, {&mark, 1}); }
 
@@ -90,8 +110,7 @@ std::optional<Finding> fault_of_marker(const std::string& name, const std::strin
 }  // namespace
 
 void rewrite_texts(Value& value, const Rewrite& rewrite, std::string_view holding) {
-  std::string key;
-  rewrite_below(value, key, rewrite, holding);
+  Rewriter(value, rewrite, holding).visit(value);
 }
 
 std::string late_marker_for(std::string_view name) { return mark + std::string(name) + mark; }

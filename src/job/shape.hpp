@@ -19,7 +19,7 @@ using ShapePtr = std::shared_ptr<const Shape>;
 struct Field {
   std::string name;
   ShapePtr shape;
-  std::string meaning;  ///< one sentence
+  const char* meaning = "";  ///< one sentence
   Value fallback;
   bool required = false;
   Strings old_names;  ///< still read, with a warning

@@ -118,14 +118,14 @@ struct Key {
 };
 
 template <class Owner, class T>
-Key<Owner> key(std::string_view name, T Owner::* member, Type<T> type, std::string_view meaning) {
-  return {{.name = std::string(name), .shape = type.shape, .meaning = std::string(meaning)},
+Key<Owner> key(std::string_view name, T Owner::* member, Type<T> type, const char* meaning) {
+  return {{.name = std::string(name), .shape = type.shape, .meaning = meaning},
           [member, read = std::move(type.read)](Owner& owner, const Value& value) { owner.*member = read(value); }};
 }
 
 template <class Owner, class T>
-Key<Owner> key(std::string_view name, std::optional<T> Owner::* member, Type<T> type, std::string_view meaning) {
-  return {{.name = std::string(name), .shape = type.shape, .meaning = std::string(meaning)},
+Key<Owner> key(std::string_view name, std::optional<T> Owner::* member, Type<T> type, const char* meaning) {
+  return {{.name = std::string(name), .shape = type.shape, .meaning = meaning},
           [member, read = std::move(type.read)](Owner& owner, const Value& value) {
             if (!value.is_null()) owner.*member = read(value);
           }};

@@ -175,6 +175,7 @@ void Recipe::resolve(Findings& findings) {
   Findings own;
   resolved_ = resolve_recipe(found_.content, vars_, own);
   tokens_.take_from(resolved_, true);
+  resolved_.freeze();
   for (Finding& finding : own) {
     finding.key.insert(0, key_prefix);
     findings.push_back(std::move(finding));

@@ -10,7 +10,7 @@ from pathlib import Path
 from package.commands import PackagingError, run
 
 # No ELF header tells of these two kinds.
-OPENED_BY_NAME = ["libarchive.so.13"]
+OPENED_BY_NAME = ["libarchive.so.13", "libisal.so.2", "libpcre2-8.so.0"]
 COMPILED_IN = ["cli11", "fmt", "isa-l", "libgcc", "libstdcxx", "nlohmann_json", "pcre2", "xxhash", "yaml"]
 
 _LICENCE = re.compile(r"share/(licenses/|doc/[^/]+/LICEN[CS]E)")
