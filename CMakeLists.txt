@@ -41,6 +41,7 @@ endif()
 
 include(cmake/layer.cmake)
 include(cmake/embed.cmake)
+include(cmake/built_in.cmake)
 
 # The one list of back ends. The first is the default.
 set(backends local sagemaker batch kubernetes slurm)

@@ -1,2 +1,2 @@
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-sortie_layer(base PUBLIC fmt::fmt-header-only Threads::Threads PRIVATE PkgConfig::xxhash ${CMAKE_DL_LIBS})
+sortie_built_in(xxhash xxhash.h)
+sortie_layer(base PUBLIC fmt::fmt-header-only Threads::Threads PRIVATE BuiltIn::xxhash ${CMAKE_DL_LIBS})

@@ -52,12 +52,14 @@ std::string processes_text(const Value& processes) {
 }
 
 /// A ConfigMap's base64 is no use to a reader. `--json` has it.
-Value without_binary_data(Value object) {
-  for (const auto& name : object["binaryData"].keys()) {
-    Value& content = object.slot("binaryData").slot(name);
-    content = fmt::format("({})", human_bytes(content.text().size() / 4 * 3));
-  }
-  return object;
+std::string object_text(const Value& object) {
+  if (object["binaryData"].size() == 0) return config::to_yaml(object, config::Interpolations::keep);
+  Value sizes;
+  for (const auto& file : object["binaryData"].entries())
+    sizes.set(file.key, fmt::format("({})", human_bytes(file.value.text().size() / 4 * 3)));
+  Value shown;
+  for (const auto& entry : object.entries()) shown.set(entry.key, entry.key == "binaryData" ? sizes : entry.value);
+  return config::to_yaml(shown, config::Interpolations::keep);
 }
 
 /// Each in the form in which its engine's users read it.
@@ -66,8 +68,7 @@ std::string sent_text(const Value::Entry& sent) {
   if (sent.key == "processes") return processes_text(sent.value);
   if (!sent.value.is_list()) return config::to_json(sent.value, config::JsonStyle::pretty) + "\n";
   Strings documents;
-  for (const Value& object : sent.value.items())
-    documents.push_back(config::to_yaml(without_binary_data(object), config::Interpolations::keep));
+  for (const Value& object : sent.value.items()) documents.push_back(object_text(object));
   return join(documents, "---\n");
 }
 

@@ -1,3 +1,3 @@
-pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
+sortie_built_in(yaml yaml.h)
 find_package(nlohmann_json REQUIRED)
-sortie_layer(config USES base PRIVATE PkgConfig::yaml nlohmann_json::nlohmann_json)
+sortie_layer(config USES base PRIVATE BuiltIn::yaml nlohmann_json::nlohmann_json)

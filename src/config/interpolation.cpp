@@ -196,9 +196,12 @@ class Interpreter {
         is_word = false;
       } else {
         text += take(1);
+        text += take(std::ranges::find_if_not(rest_, is_in_word) - rest_.begin());
       }
     }
   }
+
+  static bool is_in_word(char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '_' || c == '.'; }
 
   std::string_view rest_;
   Evaluator& evaluator_;

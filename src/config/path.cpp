@@ -11,9 +11,10 @@ constexpr auto npos = std::string_view::npos;
 
 /// The size of the first step of a key that does not start with a bracket.
 std::size_t step_size(const Value& parent, std::string_view dotted) {
-  const auto shortest = std::min(dotted.find_first_of(".["), dotted.size());
-  for (auto end = dotted.size(); end > shortest && parent.is_map(); end = dotted.find_last_of(".[", end - 1)) {
-    if (parent.contains(dotted.substr(0, end))) return end;
+  const auto shortest = std::min({dotted.find('.'), dotted.find('['), dotted.size()});
+  for (auto end = dotted.size(); end > shortest && parent.is_map(); --end) {
+    const bool ends_step = end == dotted.size() || dotted[end] == '.' || dotted[end] == '[';
+    if (ends_step && parent.contains(dotted.substr(0, end))) return end;
   }
   return shortest;
 }

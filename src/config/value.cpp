@@ -191,12 +191,16 @@ void Value::set_if_given(std::string_view key, Value value) {
   if (!value.is_null()) set(key, std::move(value));
 }
 
-Value& Value::set(Entry entry) {
+Value& Value::set(const Entry& entry) { return set(Entry(entry)); }
+
+Value& Value::set(Entry&& entry) {
   Entry* found = as_map().find(entry.key);
   return (found != nullptr ? *found = std::move(entry) : as_map().add(std::move(entry))).value;
 }
 
 Value& Value::push(Value item) { return mutable_items().emplace_back(std::move(item)); }
+
+Value::Entries Value::take_entries() { return std::exchange(as_map(), {}).entries; }
 
 bool Value::erase(std::string_view key) {
   if (!contains(key)) return false;

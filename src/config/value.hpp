@@ -88,13 +88,16 @@ class Value {
   /// Sets the key unless the value is null.
   void set_if_given(std::string_view key, Value value);
   /// Replaces the entry of the same key in its place, or adds it last.
-  Value& set(Entry entry);
+  Value& set(Entry&& entry);
+  Value& set(const Entry& entry);
   Value& push(Value item);
   List& mutable_items();
   /// Makes room for that many entries.
   void reserve_entries(std::size_t count);
   /// The value of an entry that exists.
   Value& value_at(std::size_t index);
+  /// Leaves the map empty.
+  Entries take_entries();
   bool erase(std::string_view key);
 
   /// Lets copies share the maps within this value, for a large document that many steps each change a little. Changing

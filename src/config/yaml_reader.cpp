@@ -32,8 +32,7 @@ std::optional<Value> tagged_scalar(const YamlNode& node) {
   if (node.tag == Tag::text || node.tag == Tag::merge) return Value(node.text);
   if (node.tag == Tag::null) return Value();
   Value value = yaml_scalar(node.text);
-  if (node.tag == Tag::none || (node.tag == Tag::integer && value.is_integer()) ||
-      (node.tag == Tag::boolean && value.is_boolean())) {
+  if ((node.tag == Tag::integer && value.is_integer()) || (node.tag == Tag::boolean && value.is_boolean())) {
     return value;
   }
   if (node.tag != Tag::real) return std::nullopt;
@@ -73,6 +72,7 @@ class YamlBuilder {
   }
 
   Value build_scalar(std::size_t index, const Trail* trail) {
+    if (nodes_[index].tag == Tag::none) return yaml_scalar(nodes_[index].text);
     if (auto value = tagged_scalar(nodes_[index])) return std::move(*value);
     throw input_error({.code = "config.bad-tag",
                        .key = dotted(trail),

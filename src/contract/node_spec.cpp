@@ -148,10 +148,10 @@ Value to_value(const NodeSpec& node) {
 }
 
 std::vector<bundle::GeneratedFile> runner_files(const NodeSpec& node) {
+  std::vector<bundle::GeneratedFile> files;
+  files.push_back({"runner.pyz", std::string(runner_archive())});
   // In Python's dialect, which keeps a hyperparameter of infinity a number.
-  std::vector<bundle::GeneratedFile> files{
-      {"runner.pyz", std::string(runner_archive())},
-      {"node.json", config::to_json(node.runner_config, config::JsonStyle::python) + "\n"}};
+  files.push_back({"node.json", config::to_json(node.runner_config, config::JsonStyle::python) + "\n"});
   if (!node.setup.empty()) {
     // A line such as `test -d /data` fails without a word. Only bash knows which it was, and gives it unexpanded.
     const std::string report =

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <ranges>
 
 #include "base/spelling.hpp"
 #include "base/time.hpp"
@@ -75,7 +76,7 @@ class Conformer {
     if (shape_.kind == choice) return fit_choice();
     if (shape_.kind == path && as_written(value_).empty())
       return refuse("job.wrong-type", "the path is empty", "give a path, or leave the key out");
-    return become(as_written(value_));
+    return value_.is_text() || become(as_written(value_));
   }
 
  private:
@@ -175,7 +176,7 @@ class Conformer {
 
   bool fit_map() {
     Value kept = Value::map();
-    for (Value::Entry entry : value_.entries()) {
+    for (Value::Entry& entry : value_.take_entries()) {
       // A name is text: the hyperparameter `on` is not the boolean that YAML takes it for.
       if (!entry.key_spelling.empty()) entry.key = std::exchange(entry.key_spelling, {});
       if (entry.value.is_null() && shape_.element->kind != Shape::Kind::any) continue;
@@ -210,12 +211,13 @@ class Conformer {
   }
 
   bool fit_record() {
-    Value kept = Value::map();
-    for (Value::Entry entry : value_.entries()) {
+    std::vector<const Field*> fitting(value_.size());
+    for (std::size_t index = 0; index < fitting.size(); ++index) {
+      Value& child = value_.value_at(index);
+      const Value::Entry& entry = value_.entries()[index];
       const Field* field = field_for(entry);
-      if (field == nullptr || entry.value.is_null()) continue;
-      const auto here = config::child_key(key_, std::exchange(entry.key, field->name));
-      if (Conformer(entry.value, *field->shape, here, findings_).fit()) kept.set(std::move(entry));
+      if (field == nullptr || child.is_null()) continue;
+      if (Conformer(child, *field->shape, config::child_key(key_, entry.key), findings_).fit()) fitting[index] = field;
     }
     for (const auto& field : shape_.fields) {
       if (!field.required || !value_[field.name].is_null()) continue;
@@ -224,6 +226,13 @@ class Conformer {
                            .message = "this key is required",
                            .hint = field.meaning,
                            .position = value_.position()});
+    }
+    Value kept = Value::map();
+    kept.reserve_entries(fitting.size());
+    for (auto&& [entry, field] : std::views::zip(value_.take_entries(), fitting)) {
+      if (field == nullptr) continue;
+      entry.key = field->name;
+      kept.set(std::move(entry));
     }
     return become(std::move(kept));
   }
