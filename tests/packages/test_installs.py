@@ -9,7 +9,7 @@ import pytest
 from support.engines import ROOT, environment, environment_folder
 from support.sortie import PROGRAM
 from support.tls import loopback_tls
-from support.training_jobs import submit
+from support.training_jobs import job_file, submit
 
 SUMS = """
 import os, pathlib, torch, torch.distributed as group
@@ -113,18 +113,19 @@ def test_nothing_but_glibc_is_loaded_from_the_machine(sortie, use, aws, way):
     """This machine may happen to have a library that the package lacks, and a user's LD_LIBRARY_PATH a wrong one."""
     prefix = use(way)
     sortie.enter(aws)
-    submit(sortie)
-    aws.sagemaker.job.save(model={"model.pt": "weights"})
-    aws.sagemaker.job.enter("Completed")
+    job = job_file(sortie, metric_definitions=[{"Name": "loss", "Regex": "loss=(.*)"}])
     traced = ["LD_DEBUG=libs", "LD_LIBRARY_PATH=/usr/lib/x86_64-linux-gnu", sortie.program]
 
     with running(sortie, "env") as env:
-        trace = env(*traced, "fetch", "last", "results", check=True).err
+        trace = env(*traced, "run", job, "--detach", check=True).err
+        aws.sagemaker.job.save(model={"model.pt": "weights"})
+        aws.sagemaker.job.enter("Completed")
+        trace += env(*traced, "fetch", "last", "results", check=True).err
 
     loaded = [line.partition("calling init: ")[2] for line in trace.splitlines() if "calling init: " in line]
     glibc = subprocess.check_output(["dpkg", "--listfiles", "libc6"], text=True).split()
     own = {path.rpartition("/")[2] for path in loaded if path.startswith(str(prefix))}
-    assert {"aws.so", "libarchive.so.13"} <= own
+    assert {"aws.so", "libarchive.so.13", "libisal.so.2", "libpcre2-8.so.0"} <= own
     optional = {"libnuma.so", "libnuma.so.1", "libnuma.so.2"}  # aws-c-common opens it if it is there.
     assert {path.rpartition("/")[2] for path in loaded} - own - optional <= {path.rpartition("/")[2] for path in glibc}
 

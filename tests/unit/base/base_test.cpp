@@ -1,6 +1,7 @@
 #include <atomic>
 
 #include "base/files.hpp"
+#include "base/lazy_library.hpp"
 #include "base/lock.hpp"
 #include "base/parallel.hpp"
 #include "base/spelling.hpp"
@@ -10,6 +11,12 @@
 
 namespace sortie {
 namespace {
+
+TEST(LazyLibrary, GivesItsFunctionsAndSaysWhenItCannot) {
+  EXPECT_NE(function_of({"libm.so.6", "calculates"}, "cos"), nullptr);
+  EXPECT_THAT([] { function_of({"libm.so.6", "calculates"}, "no_such"); }, FailsWith("system.missing-library"));
+  EXPECT_THAT([] { function_of({"libnone.so.1", "is absent"}, "cos"); }, FailsWith("system.missing-library"));
+}
 
 TEST(Timestamp, KeepsThousandthsAndHonoursItsZone) {
   const Time noon = time_from_seconds(43'200);
