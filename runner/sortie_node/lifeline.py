@@ -11,10 +11,21 @@ import os
 import select
 import signal
 
+_own_ends: list[int] = []
+
 
 def new_lifeline() -> int:
-    """The end to pass on. Ours stays open until we die."""
-    return os.pipe()[0]
+    """The end to pass on."""
+    _close_unheld()
+    lifeline, own_end = os.pipe()
+    _own_ends.append(own_end)
+    return lifeline
+
+
+def any_held() -> bool:
+    """Whether a process might still die with us."""
+    _close_unheld()
+    return bool(_own_ends)
 
 
 def hold(lifeline: int) -> None:
@@ -22,7 +33,17 @@ def hold(lifeline: int) -> None:
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
     fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-    closed = select.poll()
-    closed.register(lifeline, select.POLLIN)
-    if closed.poll(0):  # The runner died a moment ago.
+    if _other_end_is_closed(lifeline):  # The runner died a moment ago.
         os.kill(0, signal.SIGKILL)
+
+
+def _close_unheld() -> None:
+    for end in list(filter(_other_end_is_closed, _own_ends)):
+        _own_ends.remove(end)
+        os.close(end)
+
+
+def _other_end_is_closed(end: int) -> bool:
+    watch = select.poll()
+    watch.register(end, 0)  # A hang-up or an error is reported unasked.
+    return bool(watch.poll(0))

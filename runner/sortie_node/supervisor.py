@@ -10,7 +10,7 @@ import subprocess
 import time
 from typing import TYPE_CHECKING, Callable
 
-from . import processes
+from . import lifeline, processes
 from .channel import ADDRESS_VARIABLE, Channel
 from .events import Events
 from .job import Job
@@ -213,7 +213,8 @@ class Supervisor:
                 if worker.code is not None:
                     self.events.hang_up(worker.channel)
             children = processes.children()
-            if not children and not any(worker.lives for worker in self._workers):
+            # What a worker leaves behind may fall to another node's runner, and still be on our lifeline.
+            if not children and self._idle() and not lifeline.any_held():
                 return
             for pid, group in children.items():
                 if pid not in signalled and -group not in signalled:

@@ -190,6 +190,43 @@ def test_an_mpi_job_ends_when_a_runner_is_killed(distributed, lost):
     wait_until(lambda: not job.processes(), "every process to end")
 
 
+def test_what_an_mpi_rank_leaves_behind_has_time_to_end_on_every_node(distributed):
+    job = distributed("mpi")
+    job.script("""
+        ready, ready_end = os.pipe()
+        if os.fork() == 0:
+            os.closerange(1, 3)  # or else the runner would wait for its output
+            def save(*_):
+                time.sleep(2)
+                open("saved by " + os.environ["SM_CURRENT_HOST"], "w").close()
+                os._exit(0)
+            signal.signal(signal.SIGTERM, save)
+            os.write(ready_end, b".")
+            time.sleep(3600)
+        os.read(ready, 1)
+    """)
+
+    assert [node.code for node in job.start_all(2)] == [0, 0]
+    assert sorted(path.name for path in job.folder.glob("code/saved*")) == ["saved by algo-1", "saved by algo-2"]
+
+
+def test_restarts_do_not_use_up_the_runners_descriptors(distributed):
+    job = distributed("torchrun")
+    job.env["PET_MAX_RESTARTS"] = "8"
+    job.script("""
+        runner = os.getpid()
+        for _ in ("stand-in", "torchrun", "runner"):
+            runner = open(f"/proc/{runner}/stat").read().rpartition(")")[2].split()[1]
+        print(len(os.listdir(f"/proc/{runner}/fd")))
+        sys.exit(os.environ["TORCHELASTIC_RESTART_COUNT"] != "8")
+    """)
+
+    counts = job.run().printed
+
+    assert len(counts) == 9
+    assert min(counts[-3:]) <= max(counts[:3])
+
+
 def test_a_node_with_another_key_is_not_admitted(distributed):
     job = distributed("mpi")
     job.spec["rendezvous_timeout"] = 3
