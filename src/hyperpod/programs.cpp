@@ -48,22 +48,20 @@ Value take_repository(Settings& settings, Workload& workload) {
 
 /// A job's recipe cannot refer to the launcher's other keys, so those that it names become the job's `vars`.
 void refer_to_vars(Value& recipe, const Value& resolved, Value& job) {
-  job::rewrite_texts(
-      recipe,
-      [&](std::string text, const std::string&) {
-        for (auto open = text.find("${"); open != std::string::npos; open = text.find("${", open + 1)) {
-          const auto start = open + 2;
-          const std::string key = text.substr(start, text.find('}', start) - start);
-          if (key.empty() || key.starts_with('.') || !is_made_of_alnum(key, "_.-") || is_within(key, "recipes") ||
-              is_within(key, "training") || config::lookup(resolved, key).is_null())
-            continue;
-          const std::string name = replace_all(key, ".", "_");
-          job.slot("vars").set(name, config::lookup(resolved, key));
-          text.replace(start, key.size(), "vars." + name);
-        }
-        return text;
-      },
-      "${");
+  const auto redirect = [&](std::string text, const std::string&) {
+    for (auto open = text.find("${"); open != std::string::npos; open = text.find("${", open + 1)) {
+      const auto start = open + 2;
+      const std::string key = text.substr(start, text.find('}', start) - start);
+      if (key.empty() || key.starts_with('.') || !is_made_of_alnum(key, "_.-") || is_within(key, "recipes") ||
+          is_within(key, "training") || config::lookup(resolved, key).is_null())
+        continue;
+      const std::string name = replace_all(key, ".", "_");
+      job.slot("vars").set(name, config::lookup(resolved, key));
+      text.replace(start, key.size(), "vars." + name);
+    }
+    return text;
+  };
+  job::rewrite_texts(recipe, redirect, "${");
 }
 
 /// What turns one map into another.
@@ -74,7 +72,7 @@ struct Difference {
   /// The overrides; null when there are none.
   Value between(const Value& before, const Value& after, const std::string& parent) {
     Value overrides;
-    if (before == after) return overrides;
+    if (before == after) return overrides;  // at once for the parts that they share
     for (const auto& entry : before.entries()) {
       if (!after.contains(entry.key)) deletions.push_back(config::child_key(parent, entry.key));
     }

@@ -1,6 +1,8 @@
 """Help, usage errors, the starter job and the schema."""
 
 import json
+import os
+import re
 
 import jsonschema
 import pytest
@@ -67,3 +69,12 @@ def test_the_reference_page_is_that_of_the_key_table(sortie):
     page = sortie("schema", "--markdown", check=True).out
 
     assert (ROOT / "docs/job-keys.md").read_text() == page, "run: sortie schema --markdown > docs/job-keys.md"
+
+
+@pytest.mark.skipif(os.environ.get("SORTIE_PRESET", "release") != "release", reason="needs SORTIE_PRESET=release")
+def test_a_plan_loads_no_library_but_glibc(sortie):
+    trace = sortie("plan", sortie.job({"command": ["true"]}), env={"LD_DEBUG": "libs"}, check=True).err
+
+    loaded = set(re.findall(r"find library=(\w[\w+-]*)\.so", trace))
+    assert "libc" in loaded
+    assert loaded <= {"libc", "libdl", "libm", "libpthread", "librt"}
