@@ -174,7 +174,9 @@ def test_a_dry_run_submits_nothing(launcher, sortie):
 
 def without_run_id(plan):
     text = json.dumps({key: value for key, value in plan.items() if key != "findings"})
-    return re.sub(r"\d{4}(-\d\d){5}-\w+|\b(?=[a-z]*\d|[a-z]{12}\b)[0-9a-z]{8,}\b", "ID", text)
+    # The id is random, so it is known by where it stands, never by how it looks. SageMaker's plan has none.
+    found = re.search(r'(?:/results/|"sortie/run": ")(\w{10})\b', text)
+    return text.replace(found[1], "ID") if found else text
 
 
 @pytest.mark.parametrize("form", ["slurm", "kubernetes", "sagemaker", "script"])
