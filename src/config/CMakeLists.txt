@@ -1,3 +1,6 @@
 sortie_built_in(yaml yaml.h)
 find_package(nlohmann_json REQUIRED)
 sortie_layer(config USES base PRIVATE BuiltIn::yaml nlohmann_json::nlohmann_json)
+if(TARGET config_test)
+  target_compile_definitions(config_test PRIVATE SORTIE_SHARED="${PROJECT_SOURCE_DIR}/../shared")
+endif()

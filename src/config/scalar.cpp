@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/text.hpp"
+#include "config/byte_set.hpp"
 
 namespace sortie::config {
 namespace {
@@ -135,6 +136,8 @@ std::optional<Value> typed_yaml_scalar(std::string_view text) {
     if (std::ranges::contains(true_words, text)) return Value(true);
     if (std::ranges::contains(false_words, text)) return Value(false);
   }
+  static constexpr ByteSet starts_a_number("0123456789+-.");
+  if (!starts_a_number.has(text.front())) return std::nullopt;
   return yaml_number(text);
 }
 

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/text.hpp"
+#include "config/byte_set.hpp"
 
 namespace sortie::config {
 namespace {
@@ -67,13 +68,8 @@ std::optional<char32_t> take_character(std::string_view& text) {
 }
 
 std::string_view take_plain_ascii(std::string_view& text) {
-  static constexpr auto is_plain = [] {
-    std::array<bool, 256> table{};
-    for (std::size_t byte = ' '; byte <= '~'; ++byte) table[byte] = byte != '"' && byte != '\\';
-    return table;
-  }();
-  const auto end = std::ranges::find_if(text, [](unsigned char byte) { return !is_plain[byte]; });
-  const std::string_view plain(text.begin(), end);
+  static constexpr ByteSet needs_no_escape = ByteSet::printable_but("\"\\");
+  const auto plain = needs_no_escape.start_of(text);
   text.remove_prefix(plain.size());
   return plain;
 }

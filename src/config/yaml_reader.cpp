@@ -6,6 +6,7 @@
 #include "config/json.hpp"
 #include "config/path.hpp"
 #include "config/scalar.hpp"
+#include "config/simple_yaml.hpp"
 #include "config/yaml_advice.hpp"
 #include "config/yaml_events.hpp"
 
@@ -41,9 +42,14 @@ std::optional<Value> tagged_scalar(const YamlNode& node) {
   return std::nullopt;
 }
 
+YamlNodes nodes_of(const Passage& passage) {
+  auto simple = scan_simple_yaml(passage);
+  return simple ? std::move(*simple) : scan_yaml(passage);
+}
+
 class YamlBuilder {
  public:
-  explicit YamlBuilder(const Passage& passage) : passage_(passage), nodes_(scan_yaml(passage)) {}
+  explicit YamlBuilder(const Passage& passage) : passage_(passage), nodes_(nodes_of(passage)) {}
 
   Value root() { return nodes_.empty() ? Value() : build(0, nullptr); }
 
@@ -144,7 +150,7 @@ class YamlBuilder {
   }
 
   const Passage& passage_;
-  std::deque<YamlNode> nodes_;
+  YamlNodes nodes_;
 };
 
 }  // namespace

@@ -4,18 +4,21 @@
 
 #include <cmath>
 
-#include "base/text.hpp"
+#include "config/byte_set.hpp"
 #include "config/python_text.hpp"
 #include "config/scalar.hpp"
 #include "config/unicode.hpp"
+#include "config/yaml_nodes.hpp"
 
 namespace sortie::config {
 namespace {
 
 // Kubernetes' reader takes `y` and `n` for booleans, and PyYAML some texts that start with a digit for dates.
 bool may_go_unquoted(std::string_view text) {
-  if (text.empty() || text.ends_with(':') || !is_made_of_alnum(text, "_-./:@+=")) return false;
-  if (std::string_view("0123456789-.:@+=").contains(text.front())) return false;
+  static constexpr ByteSet harmless = ByteSet::alnum_and("_-./:@+=");
+  static constexpr ByteSet never_first("0123456789-.:@+=");
+  if (text.empty() || text.ends_with(':') || never_first.has(text.front())) return false;
+  if (harmless.start_of(text).size() < text.size()) return false;
   if (text.size() == 1 && std::string_view("yYnN").contains(text.front())) return false;
   return reads_as_text(text);
 }
@@ -58,8 +61,6 @@ std::string one_line(const Value& value) {
 }
 
 void write_key(std::string& out, const Value::Entry& entry, std::size_t indent) {
-  // YAML lets a key without a `?` before it have 1,024 characters.
-  constexpr std::size_t longest_simple_key = 1000;
   const std::size_t start = out.size();
   if (entry.key_spelling.empty() || reads_as_text(entry.key)) {
     write_text(out, entry.key);

@@ -10,7 +10,10 @@
 #include "config/read.hpp"
 #include "config/resolve.hpp"
 #include "config/scalar.hpp"
+#include "config/simple_yaml.hpp"
 #include "config/surprises.hpp"
+#include "config/unicode.hpp"
+#include "config/yaml_events.hpp"
 #include "config/yaml_writer.hpp"
 #include "contract/hydra_words.hpp"
 #include "hyperpod/overrides.hpp"
@@ -111,6 +114,14 @@ void document(std::string_view input) {
   require_usable(findings);
   require_that_it_reads_back(*value);
   require_that_it_resolves_once(*value);
+}
+
+/// A YAML file, for the two scanners.
+void simple_yaml(std::string_view input) {
+  const config::Passage passage{.text = input};
+  if (!config::is_utf8(input)) return;
+  if (const auto nodes = config::scan_simple_yaml(passage))
+    require(*nodes == config::scan_yaml(passage), "the quick scanner gives what libyaml gives");
 }
 
 /// One `key=value` to a line.
