@@ -21,18 +21,20 @@ Strings keys_in(const Recipe& recipe, Strings keys) {
   return keys;
 }
 
-/// Sets each of `keys` to the job's own count, if the first of them differs from it.
-bool follow_job(Recipe& recipe, const Strings& keys, const Job& job, const std::string& job_key, Findings& findings) {
+/// Each of `keys` with the job's own count, if the first of them differs from it.
+Named<Value> counts_to_change(const Recipe& recipe, const Strings& keys, const Job& job, const std::string& job_key,
+                              Findings& findings) {
   const Value& count = job.document[job_key];
-  if (keys.empty() || count_at(recipe, keys.front()) == count) return false;
+  if (keys.empty() || count_at(recipe, keys.front()) == count) return {};
   findings.push_back({.severity = Severity::warning,
                       .code = "recipe.count-changed",
                       .key = job_key,
                       .message = fmt::format("the recipe's {} is {}, and becomes {}", keys.front(),
                                              config::python_str(count_at(recipe, keys.front())), count.integer()),
                       .hint = fmt::format("leave {} out, or set recipe.{} too", job_key, keys.front())});
-  for (const auto& key : keys) recipe.set(key, count);
-  return true;
+  Named<Value> changes;
+  for (const auto& key : keys) changes.emplace_back(key, count);
+  return changes;
 }
 
 void agree_on_nodes(Recipe& recipe, const Route& route, Job& job, Value& supplied, Findings& findings) {
@@ -46,13 +48,14 @@ void agree_on_nodes(Recipe& recipe, const Route& route, Job& job, Value& supplie
                         .message = fmt::format("a recipe for {} needs this section", title_of(route.family)),
                         .hint = "add `trainer: {num_nodes: N, devices: N}`"});
   } else if (job.document.contains("instance_count")) {
-    const Value before = keys.empty() ? Value() : count_at(recipe, keys.front());
-    if (keys.empty() && has_trainer) recipe.set("trainer.num_nodes", job.document["instance_count"]);
-    if (follow_job(recipe, keys, job, "instance_count", findings) && count_at(recipe, ray_workers).is_integer()) {
+    auto changes = counts_to_change(recipe, keys, job, "instance_count", findings);
+    if (!changes.empty() && count_at(recipe, ray_workers).is_integer()) {
       // A head that has GPUs is one of the nodes.
-      const bool head_counts = count_at(recipe, ray_workers).integer() < before.integer();
-      recipe.set(ray_workers, job.instance_count - (head_counts ? 1 : 0));
+      const bool head_counts = count_at(recipe, ray_workers).integer() < count_at(recipe, keys.front()).integer();
+      changes.emplace_back(ray_workers, job.instance_count - (head_counts ? 1 : 0));
     }
+    if (keys.empty() && has_trainer) changes.emplace_back("trainer.num_nodes", job.document["instance_count"]);
+    recipe.set(changes);
   } else if (!keys.empty()) {
     supplied.set("instance_count", count_at(recipe, keys.front()));
     job.instance_count = static_cast<int>(count_at(recipe, keys.front()).integer());
@@ -79,7 +82,7 @@ Value agree_on_counts(Recipe& recipe, const Route& route, Job& job, Findings& fi
   agree_on_nodes(recipe, route, job, supplied, findings);
   const Strings keys = keys_in(recipe, process_count_keys());
   if (job.processes_per_host) {
-    follow_job(recipe, keys, job, "processes_per_host", findings);
+    recipe.set(counts_to_change(recipe, keys, job, "processes_per_host", findings));
   } else if (!keys.empty() && count_at(recipe, keys.front()).integer() > 0 && !Subject::is_sagemaker(job.backend)) {
     // SageMaker's toolkit always starts one for each device, as does Lightning's `devices: -1`.
     supplied.set("processes_per_host", count_at(recipe, keys.front()));

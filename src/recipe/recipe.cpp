@@ -182,11 +182,14 @@ void Recipe::resolve(Findings& findings) {
   }
 }
 
-void Recipe::set(std::string_view dotted, const Value& value) {
-  Value over = value;
-  for (Strings steps = split(dotted, '.'); !steps.empty(); steps.pop_back()) over = Value::map({{steps.back(), over}});
+void Recipe::set(const Named<Value>& values) {
+  if (values.empty()) return;
   Findings reported_before;
-  Merger(vars_, reported_before).apply(found_.content, over);
+  for (auto [dotted, over] : values) {
+    for (Strings steps = split(dotted, '.'); !steps.empty(); steps.pop_back())
+      over = Value::map({{steps.back(), over}});
+    Merger(vars_, reported_before).apply(found_.content, over);
+  }
   resolve(reported_before);
 }
 

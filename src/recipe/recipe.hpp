@@ -23,8 +23,8 @@ class Recipe {
   /// Findings have keys that start with `recipe.`.
   Recipe(Found found, const Changes& changes, Findings& findings);
 
-  /// Replaces a value, and resolves again so that those which depend on it follow.
-  void set(std::string_view dotted, const Value& value);
+  /// Replaces the values at dotted keys, and resolves again so that those which depend on them follow.
+  void set(const Named<Value>& values);
 
   [[nodiscard]] const Found& source() const { return found_; }
   [[nodiscard]] const Tokens& tokens() const { return tokens_; }

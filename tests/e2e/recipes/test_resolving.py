@@ -156,6 +156,22 @@ def test_the_job_and_the_recipe_agree_on_the_nodes(sortie, job):
     assert sortie.json("plan", job(), "recipe.trainer.num_nodes=2")["node"]["count"] == 2
 
 
+@pytest.mark.parametrize(("before", "after"), [(4, 2), (3, 1), ("${training_config.trainer.nnodes}", 2)])
+def test_rays_workers_follow_the_nodes_less_a_head_that_is_one_of_them(sortie, job, before, after):
+    recipe = {
+        "run": {"name": "tiny", "model_type": "verl"},
+        "training_config": {"trainer": {"nnodes": 4, "n_gpus_per_node": 8}},
+        "ray_cluster": {"worker_nodes": {"replicas": before}},
+    }
+    file = job(backend="kubernetes", instance_type="p5.48xlarge", image_uri="trainer", instance_count=2)
+    sortie.write("tiny.yaml", json.dumps(recipe))
+
+    planned = sortie.json("plan", file, "--allow", "fit")["recipe"]
+
+    assert planned["training_config"]["trainer"]["nnodes"] == 2
+    assert planned["ray_cluster"]["worker_nodes"]["replicas"] == after
+
+
 def test_recipe_keys_without_a_recipe_are_refused(job, errors):
     assert errors("plan", job(training_recipe=None), "recipe.a=1") == [("recipe.missing", "recipe_overrides")]
 
