@@ -1,13 +1,13 @@
 """Other people's stand-ins for AWS, on loopback. MinIO checks signatures and uploads; moto knows many services."""
 
 import http.client
-import socket
 import subprocess
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
 from support.engines import environment, program
+from support.ports import unused_port
 from support.waiting import wait_until
 
 from beds.aws.clients import ACCESS_KEY, SECRET_KEY, aws_client, aws_variables
@@ -25,8 +25,7 @@ class _LookAlike:
         guard = [program("setpriv", "util-linux"), "--pdeathsig=KILL"]
         self._temporary = tempfile.TemporaryDirectory(prefix="bed-")
         self.folder = Path(self._temporary.name)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = unused_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = aws_variables(self.url)
         command, variables = self.command(programs)

@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import socket
 import subprocess
 import sys
 import tarfile
@@ -14,6 +13,7 @@ from pathlib import Path
 import pytest
 from beds.namespace import ADDRESS, Bed
 from support.engines import ROOT, environment
+from support.ports import unused_port
 from support.waiting import wait_until
 
 DEADLINE = 300
@@ -89,8 +89,7 @@ class Job:
             "stop_grace": 120,
             "rendezvous_timeout": DEADLINE,
         }
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = unused_port()
         self.env = {
             "PATH": f"{self.python.parent}:/usr/bin:/bin",
             "HOME": str(folder),
