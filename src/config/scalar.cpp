@@ -137,7 +137,7 @@ std::optional<Value> typed_yaml_scalar(std::string_view text) {
     if (std::ranges::contains(false_words, text)) return Value(false);
   }
   static constexpr ByteSet starts_a_number("0123456789+-.");
-  if (!starts_a_number.has(text.front())) return std::nullopt;
+  if (text.empty() || !starts_a_number.has(text.front())) return std::nullopt;
   return yaml_number(text);
 }
 

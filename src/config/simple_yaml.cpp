@@ -60,32 +60,36 @@ class SimpleScanner {
     ++line_;
   }
 
-  void skip_comment() {
+  /// Up to the end of its line.
+  bool read_comment() {
     // Below and above these lie characters that libyaml refuses, or takes for the end of a line.
     constexpr char32_t lowest = 0xA0;
     constexpr char32_t highest = 0x2027;
     for (take(comment_bytes); peek() != '\n'; take(comment_bytes)) {
       std::string_view rest = text_.substr(at_);
-      if (const char32_t c = take_character(rest).value_or(0); c < lowest || c > highest) return;
+      if (const char32_t c = take_character(rest).value_or(0); c < lowest || c > highest) return false;
       at_ = text_.size() - rest.size();
     }
+    return true;
   }
 
-  /// From the start of a line to the next key or dash, or to the end of the text.
+  [[nodiscard]] bool at_document_marker() const {
+    return column() == 0 && (text_.substr(at_).starts_with("---") || text_.substr(at_).starts_with("..."));
+  }
+
+  /// From the start or the end of a line to the next key or dash, or to the end of the text.
   bool read_to_content() {
     while (true) {
       take(space_bytes);
-      if (peek() != '#' && peek() != '\n')
-        return column() > 0 || !(text_.substr(at_).starts_with("---") || text_.substr(at_).starts_with("..."));
-      if (peek() == '#') skip_comment();
+      if (peek() != '#' && peek() != '\n') return !at_document_marker();
+      if (!read_comment()) return false;
       if (at_end()) return true;
-      if (peek() != '\n') return false;
       start_next_line();
     }
   }
 
-  /// Past spaces, where only a comment may be left on the line.
-  bool skip_to_line_end() {
+  /// Takes spaces, and says whether the line holds no more than a comment after them.
+  bool finishes_line() {
     take(space_bytes);
     return peek() == '\n' || (peek() == '#' && text_[at_ - 1] == ' ');
   }
@@ -96,32 +100,37 @@ class SimpleScanner {
     bool is_plain = true;
   };
 
-  [[nodiscard]] bool at_plain(bool in_brackets) const {
-    return plain_first_bytes.has(peek()) && !at_indicator('-') && !at_indicator('?') && !(in_brackets && peek() == '?');
+  [[nodiscard]] bool at_plain(YamlStyle style) const {
+    return plain_first_bytes.has(peek()) && !at_indicator('-') && !at_indicator('?') &&
+           !(style == YamlStyle::brackets && peek() == '?');
   }
 
-  std::string_view take_plain(bool in_brackets) {
-    const ByteSet& bytes = in_brackets ? plain_bytes_in_brackets : plain_bytes;
+  std::string_view take_plain(YamlStyle style) {
+    const ByteSet& bytes = style == YamlStyle::brackets ? plain_bytes_in_brackets : plain_bytes;
     const std::size_t start = at_;
     while (true) {
       take(bytes);
       const std::size_t end = at_;
       const bool after_space = !take(space_bytes).empty();
-      const bool goes_on = peek() == ':' ? bytes.has(peek(1)) : after_space && peek() != '#' && bytes.has(peek());
-      at_ = goes_on ? at_ + 1 : end;
-      if (!goes_on) return text_.substr(start, end - start);
+      const bool at_inner_colon = peek() == ':' && bytes.has(peek(1));
+      const bool at_next_word = after_space && peek() != '#' && bytes.has(peek());
+      if (!at_inner_colon && !at_next_word) {
+        at_ = end;
+        return text_.substr(start, end - start);
+      }
+      ++at_;
     }
   }
 
-  std::optional<Scalar> take_scalar(bool in_brackets) {
+  std::optional<Scalar> take_scalar(YamlStyle style) {
     Scalar scalar{.place = {.start = mark()}};
     const char first = peek();
     if (take('\'') || take('"')) {
       scalar.text = take(first == '"' ? double_quoted_bytes : single_quoted_bytes);
       scalar.is_plain = false;
       if (!take(first)) return std::nullopt;
-    } else if (at_plain(in_brackets)) {
-      scalar.text = take_plain(in_brackets);
+    } else if (at_plain(style)) {
+      scalar.text = take_plain(style);
     } else {
       return std::nullopt;
     }
@@ -130,14 +139,14 @@ class SimpleScanner {
   }
 
   /// With its colon.
-  std::optional<Scalar> take_key(bool in_brackets) {
-    const auto key = take_scalar(in_brackets);
+  std::optional<Scalar> take_key(YamlStyle style) {
+    const auto key = take_scalar(style);
     if (!key || key->text.size() > longest_simple_key || !at_indicator(':')) return std::nullopt;
     ++at_;
     return key;
   }
 
-  [[nodiscard]] bool at_key() const { return SimpleScanner(*this).take_key(false).has_value(); }
+  [[nodiscard]] bool at_key() const { return SimpleScanner(*this).take_key(YamlStyle::block).has_value(); }
 
   bool add(const std::optional<Scalar>& scalar) {
     if (scalar) collector_->add_scalar(scalar->place, scalar->text, scalar->is_plain);
@@ -148,24 +157,25 @@ class SimpleScanner {
     const bool is_map = peek() == '{';
     const Mark start = mark();
     ++at_;
-    collector_->open({.start = start, .end = mark(), .anchor = anchor}, is_map ? Kind::map : Kind::list, true);
+    collector_->open({.start = start, .end = mark(), .anchor = anchor}, is_map ? Kind::map : Kind::list,
+                     YamlStyle::brackets);
     take(space_bytes);
     for (bool is_first = true; !take(is_map ? '}' : ']'); is_first = false) {
       if (!is_first && !take(',')) return false;
       take(space_bytes);
-      if (is_map && !add(take_key(true))) return false;
+      if (is_map && !add(take_key(YamlStyle::brackets))) return false;
       take(space_bytes);
-      if (!read_within_line(true)) return false;
+      if (!read_within_line(YamlStyle::brackets)) return false;
       take(space_bytes);
     }
     collector_->close();
     return true;
   }
 
-  bool read_within_line(bool in_brackets) {
+  bool read_within_line(YamlStyle style) {
     if (at_bracket()) return read_brackets({});
     const Mark start = mark();
-    if (!take('*')) return add(take_scalar(in_brackets));
+    if (!take('*')) return add(take_scalar(style));
     const auto name = take(anchor_bytes);
     if (!name.empty()) collector_->add_alias({.start = start, .end = mark()}, name);
     return !name.empty();
@@ -173,19 +183,24 @@ class SimpleScanner {
 
   /// PyYAML folds a long plain text at a space, onto lines that are indented further than its key or dash.
   bool read_plain_lines(std::size_t indent) {
-    auto scalar = take_scalar(false);
+    auto scalar = take_scalar(YamlStyle::block);
     std::string folded;
     while (scalar && peek() == '\n' && !at_end()) {
       SimpleScanner next = *this;
       next.start_next_line();
       next.take(space_bytes);
-      if (next.column() <= indent || !next.at_plain(false)) break;
+      if (next.column() <= indent || !next.at_plain(YamlStyle::block)) break;
       if (folded.empty()) folded = scalar->text;
-      scalar->text = folded.append(" ").append(next.take_plain(false));
+      scalar->text = folded.append(" ").append(next.take_plain(YamlStyle::block));
       *this = next;
       scalar->place.end = mark();
     }
     return add(scalar);
+  }
+
+  bool read_value_that_starts_here(std::string_view anchor, std::size_t indent) {
+    if (!anchor.empty()) return at_bracket() && read_brackets(anchor);
+    return at_plain(YamlStyle::block) ? read_plain_lines(indent) : read_within_line(YamlStyle::block);
   }
 
   /// What follows a key's colon or an item's dash. `indent` is the column of that key or dash.
@@ -197,22 +212,19 @@ class SimpleScanner {
       anchor = take(anchor_bytes);
       if (anchor.empty() || !blank_bytes.has(peek())) return false;
     }
-    if (skip_to_line_end()) {
+    if (finishes_line()) {
       if (!read_to_content()) return false;
       if (!at_end() && column() > indent) return read_block(anchor);
       if (parent == Kind::map && at_column(indent) && at_indicator('-')) return anchor.empty() && read_list({});
       return anchor.empty() && add(Scalar{.place = {.start = after_indicator, .end = after_indicator}});
     }
     if (parent == Kind::list && anchor.empty() && (at_indicator('-') || at_key())) return read_block();
-    const bool is_read = !anchor.empty()   ? at_bracket() && read_brackets(anchor)
-                         : at_plain(false) ? read_plain_lines(indent)
-                                           : read_within_line(false);
-    return is_read && skip_to_line_end() && read_to_content();
+    return read_value_that_starts_here(anchor, indent) && finishes_line() && read_to_content();
   }
 
   bool read_list(std::string_view anchor) {
     const std::size_t indent = column();
-    collector_->open({.start = mark(), .end = mark(), .anchor = anchor}, Kind::list, false);
+    collector_->open({.start = mark(), .end = mark(), .anchor = anchor}, Kind::list, YamlStyle::block);
     while (at_column(indent) && at_indicator('-')) {
       ++at_;
       if (!read_value(Kind::list, indent)) return false;
@@ -222,9 +234,9 @@ class SimpleScanner {
 
   bool read_map(std::string_view anchor) {
     const std::size_t indent = column();
-    collector_->open({.start = mark(), .end = mark(), .anchor = anchor}, Kind::map, false);
+    collector_->open({.start = mark(), .end = mark(), .anchor = anchor}, Kind::map, YamlStyle::block);
     while (at_column(indent)) {
-      if (!add(take_key(false)) || !read_value(Kind::map, indent)) return false;
+      if (!add(take_key(YamlStyle::block)) || !read_value(Kind::map, indent)) return false;
     }
     return close_block(indent);
   }

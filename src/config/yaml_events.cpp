@@ -74,10 +74,11 @@ void collect(const yaml_event_t& event, YamlCollector& collector) {
   } else if (event.type == YAML_SEQUENCE_START_EVENT) {
     const auto& list = event.data.sequence_start;
     collector.open(place_of(event, list.anchor, list.tag), YamlNode::Kind::list,
-                   list.style == YAML_FLOW_SEQUENCE_STYLE);
+                   list.style == YAML_FLOW_SEQUENCE_STYLE ? YamlStyle::brackets : YamlStyle::block);
   } else if (event.type == YAML_MAPPING_START_EVENT) {
     const auto& map = event.data.mapping_start;
-    collector.open(place_of(event, map.anchor, map.tag), YamlNode::Kind::map, map.style == YAML_FLOW_MAPPING_STYLE);
+    collector.open(place_of(event, map.anchor, map.tag), YamlNode::Kind::map,
+                   map.style == YAML_FLOW_MAPPING_STYLE ? YamlStyle::brackets : YamlStyle::block);
   } else if (event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT) {
     collector.close();
   }

@@ -111,7 +111,7 @@ void YamlCollector::add_alias(const YamlPlace& place, std::string_view name) {
   count(found->second.extent);
 }
 
-void YamlCollector::open(const YamlPlace& place, Kind kind, bool in_brackets) {
+void YamlCollector::open(const YamlPlace& place, Kind kind, YamlStyle style) {
   const auto start = place.anchor.empty() && place.tag.empty() ? place.start : place.end;
   const auto index = add(kind, start, start);
   nodes_.back().end = 0;
@@ -123,7 +123,7 @@ void YamlCollector::open(const YamlPlace& place, Kind kind, bool in_brackets) {
                      .anchor = std::string(place.anchor),
                      .is_map = kind == Kind::map,
                      .at_key = kind == Kind::map,
-                     .brackets = open_brackets() + (in_brackets ? 1 : 0)});
+                     .brackets = open_brackets() + (style == YamlStyle::brackets ? 1 : 0)});
 }
 
 void YamlCollector::close() {

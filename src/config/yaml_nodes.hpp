@@ -12,7 +12,7 @@
 
 namespace sortie::config {
 
-/// YAML lets a key without a `?` before it have 1,024 characters.
+/// YAML lets a key without a `?` before it have 1,024 characters, quotes and all. This stays clear of that.
 inline constexpr std::size_t longest_simple_key = 1000;
 
 /// A scalar, alias, list or map as it was written. A container's children follow it, keys and values in turn.
@@ -37,6 +37,9 @@ struct YamlNode {
 /// to stay within the limits when they are.
 using YamlNodes = std::deque<YamlNode>;
 
+/// How a list or a map is written: by indenting, or in brackets.
+enum class YamlStyle : std::uint8_t { block, brackets };
+
 /// Where a scanner met a node, and what stood before it. Lines and columns count from 0.
 struct YamlPlace {
   struct Mark {
@@ -58,7 +61,7 @@ class YamlCollector {
 
   void add_scalar(const YamlPlace& place, std::string_view text, bool is_plain);
   void add_alias(const YamlPlace& place, std::string_view name);
-  void open(const YamlPlace& place, YamlNode::Kind kind, bool in_brackets);
+  void open(const YamlPlace& place, YamlNode::Kind kind, YamlStyle style);
   void close();
 
   YamlNodes nodes() && { return std::move(nodes_); }
