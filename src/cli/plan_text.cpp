@@ -81,7 +81,8 @@ std::string plan_text(const launch::Draft& draft) {
             replace_all(value, "\n", "\n            ") + "\n";
   }
   for (const auto& sent : draft.plan().sent.entries()) {
-    text += fmt::format("\n{}\n{}", Console::paint(sent.key + ":", Colour::bold, Stream::out), sent_text(sent));
+    text += fmt::format("\n{}\n", Console::paint(sent.key + ":", Colour::bold, Stream::out));
+    text += sent_text(sent);
   }
   return text;
 }

@@ -148,8 +148,13 @@ Value to_value(const NodeSpec& node) {
 }
 
 std::vector<bundle::GeneratedFile> runner_files(const NodeSpec& node) {
+  auto files = runner_texts(node);
+  files.insert(files.begin(), {std::string(runner_name), std::string(runner_archive())});
+  return files;
+}
+
+std::vector<bundle::GeneratedFile> runner_texts(const NodeSpec& node) {
   std::vector<bundle::GeneratedFile> files;
-  files.push_back({"runner.pyz", std::string(runner_archive())});
   // In Python's dialect, which keeps a hyperparameter of infinity a number.
   files.push_back({"node.json", config::to_json(node.runner_config, config::JsonStyle::python) + "\n"});
   if (!node.setup.empty()) {
@@ -175,7 +180,7 @@ Strings start_command(const NodeSpec& node, const std::filesystem::path& folder)
   // `source` and `module` need bash, which small images lack.
   if (!node.setup.empty())
     command = {"/bin/sh", "-c", R"sh(exec "$(command -v bash || echo sh)" "$@")sh", "sh", folder / "setup.sh"};
-  command.append_range(Strings{node.python, folder / "runner.pyz", folder / "node.json"});
+  command.append_range(Strings{node.python, folder / runner_name, folder / "node.json"});
   return command;
 }
 

@@ -45,11 +45,14 @@ Value to_value(const NodeSpec& node);
 
 /// The files that start a node, all for one folder: runner.pyz, node.json, and setup.sh if the job has `setup`.
 std::vector<bundle::GeneratedFile> runner_files(const NodeSpec& node);
+/// Those of them that are text: all but the runner itself.
+std::vector<bundle::GeneratedFile> runner_texts(const NodeSpec& node);
 
 /// Starts a node from those files. `folder` is where the node sees them.
 Strings start_command(const NodeSpec& node, const std::filesystem::path& folder);
 
 /// The bytes of runner.pyz.
 std::string_view runner_archive();
+inline constexpr std::string_view runner_name = "runner.pyz";
 
 }  // namespace sortie::contract

@@ -13,6 +13,7 @@ constexpr auto secret_endings =
                                      "secret_key", "private_key", "wandb_key"});
 // Hugging Face, GitHub (two forms), GitLab and Slack.
 constexpr auto token_prefixes = std::to_array<std::string_view>({"hf_", "ghp_", "github_pat_", "glpat-", "xoxb-"});
+constexpr std::size_t shortest_token_body = 20;
 
 bool has_secret_name(std::string_view key) {
   const auto plain = [](char c) { return c == '-' || c == '.' ? '_' : c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
@@ -34,7 +35,6 @@ void collect_secrets(const Value& value, const std::string& key, Named<std::stri
 
 bool looks_secret(std::string_view key, const std::string& text) {
   constexpr std::size_t shortest_secret = 8;
-  constexpr std::size_t shortest_token_body = 20;
   // A tokenizer's `eos_token` is <|endoftext|> or [SEP]; a path only says where a secret is.
   if (text.size() < shortest_secret || std::string_view("<[/").contains(text.front())) return false;
   return has_secret_name(key) || std::ranges::any_of(token_prefixes, [&](std::string_view prefix) {
@@ -45,6 +45,8 @@ bool looks_secret(std::string_view key, const std::string& text) {
 }
 
 bool may_hold_token(std::string_view text) {
+  if (text.size() <= shortest_token_body) return false;
+  text.remove_suffix(shortest_token_body);
   return std::ranges::any_of(token_prefixes, [&](std::string_view prefix) { return text.contains(prefix); });
 }
 

@@ -11,6 +11,8 @@
 namespace sortie::recipe {
 namespace {
 
+constexpr std::string_view variable_start = "${oc.env:";
+
 std::string mark_for(const std::string& variable) { return "\x01" + variable + "\x01"; }
 
 std::string reference_to(const std::string& variable) { return "${oc.env:" + variable + "}"; }
@@ -23,9 +25,8 @@ std::string variable_for(const std::string& key) {
 
 /// NAME, when the whole text is `${oc.env:NAME}`.
 std::optional<std::string> variable_in(std::string_view text) {
-  constexpr std::string_view start = "${oc.env:";
-  if (!text.starts_with(start) || !text.ends_with('}')) return std::nullopt;
-  const auto name = trim(text.substr(start.size(), text.size() - start.size() - 1));
+  if (!text.starts_with(variable_start) || !text.ends_with('}')) return std::nullopt;
+  const auto name = trim(text.substr(variable_start.size(), text.size() - variable_start.size() - 1));
   return !name.empty() && is_made_of_alnum(name, "_") ? std::optional(std::string(name)) : std::nullopt;
 }
 
@@ -72,14 +73,7 @@ const Token& Tokens::token_for(const std::string& key, const std::string& value)
   return tokens_.emplace_back(key, variable, value);
 }
 
-void Tokens::take_from(Value& recipe, bool is_resolved) {
-  job::rewrite_texts(recipe, [&](const std::string& text, const std::string& key) {
-    if (!is_secret(key, text)) return text;
-    if (is_resolved || !text.contains("${")) return mark_for(token_for(key, text).variable);
-    const auto variable = variable_in(text);
-    if (variable && !std::ranges::contains(tokens_, *variable, &Token::variable)) tokens_.push_back({key, *variable});
-    return variable ? mark_for(*variable) : text;
-  });
+void Tokens::take_from_within_texts(Value& recipe, bool is_resolved) {
   job::rewrite_texts(recipe, [&](std::string text, const std::string& key) {
     if (is_secret(key, text)) return text;
     for (const auto& word : tokens_within(text)) token_for(config::child_key(key, "token"), word);
@@ -90,6 +84,21 @@ void Tokens::take_from(Value& recipe, bool is_resolved) {
     }
     return text;
   });
+}
+
+void Tokens::take_from(Value& recipe, bool is_resolved) {
+  bool may_have_more = false;
+  job::rewrite_texts(recipe, [&](const std::string& text, const std::string& key) {
+    if (!is_secret(key, text)) {
+      may_have_more = may_have_more || job::may_hold_token(text) || text.contains(variable_start);
+      return text;
+    }
+    if (is_resolved || !text.contains("${")) return mark_for(token_for(key, text).variable);
+    const auto variable = variable_in(text);
+    if (variable && !std::ranges::contains(tokens_, *variable, &Token::variable)) tokens_.push_back({key, *variable});
+    return variable ? mark_for(*variable) : text;
+  });
+  if (may_have_more) take_from_within_texts(recipe, is_resolved);
   for (const Token& token : tokens_) {
     if (!is_distinctive(token)) continue;
     job::rewrite_texts(recipe, [&](const std::string& text, const std::string&) {

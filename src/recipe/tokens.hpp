@@ -37,6 +37,8 @@ class Tokens {
   [[nodiscard]] Strings values() const;
 
  private:
+  /// Those that are part of a longer text.
+  void take_from_within_texts(Value& recipe, bool is_resolved);
   const Token& token_for(const std::string& key, const std::string& value);
 
   std::vector<Token> tokens_;

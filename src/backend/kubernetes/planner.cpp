@@ -117,14 +117,8 @@ Value config_map(const Layout& layout, const std::string& suffix, Value texts, V
 
 Value launch_files(const Layout& layout, const contract::NodeSpec& node) {
   Value texts;
-  Value binaries;
-  for (const auto& [path, content] : contract::runner_files(node)) {
-    if (path.ends_with(".pyz")) {
-      binaries.set(path, to_base64(content));
-    } else {
-      texts.set(path, content);
-    }
-  }
+  for (auto& [path, content] : contract::runner_texts(node)) texts.set(path, std::move(content));
+  Value binaries = Value::map({{contract::runner_name, to_base64(contract::runner_archive())}});
   if (layout.settings.kind == Kind::ray_job) texts.set("start.sh", "exec " + shell_words(runner_command(node)) + "\n");
   return config_map(layout, "-launch", std::move(texts), std::move(binaries));
 }
