@@ -13,6 +13,7 @@ namespace sortie::config {
 
 void require_utf8(const Passage& passage) {
   const std::string_view text = passage.text;
+  if (is_ascii(text) && !text.contains('\0')) return;
   for (std::size_t at = 0; at < text.size();) {
     const auto byte = static_cast<unsigned char>(text[at]);
     if (byte > 0 && byte < 0x80) {

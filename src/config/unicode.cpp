@@ -83,6 +83,13 @@ void append_character(std::string& text, char32_t character) {
   }
 }
 
+bool is_ascii(std::string_view text) {
+  // Without an early way out, the compiler takes many bytes at a time.
+  unsigned char bits = 0;
+  for (const char c : text) bits |= static_cast<unsigned char>(c);
+  return bits < 0x80;
+}
+
 bool is_utf8(std::string_view text) {
   while (!text.empty()) {
     if (!take_character(text)) return false;

@@ -12,6 +12,7 @@ inline constexpr char32_t replacement_character = 0xFFFD;
 /// none.
 std::optional<char32_t> take_character(std::string_view& text);
 void append_character(std::string& text, char32_t character);
+bool is_ascii(std::string_view text);
 bool is_utf8(std::string_view text);
 
 /// A file's bytes without a byte order mark, with UTF-16 turned into UTF-8 and each line ending in LF. Bytes that make

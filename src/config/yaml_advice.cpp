@@ -170,7 +170,7 @@ Error syntax_error(const Passage& passage, const YamlProblem& problem) {
 
 void refuse_lookalikes(std::string_view plain, bool is_whole_document, const Position& position) {
   if (plain.starts_with("// ")) throw comment_advice.at(position);
-  if (std::ranges::all_of(plain, [](unsigned char byte) { return byte < 0x80; })) return;
+  if (is_ascii(plain)) return;
   if (plain.starts_with(hard_space) || plain.starts_with("-\u00A0") || starts_like_a_key(plain) ||
       (is_whole_document && has_hard_space_as_syntax(plain))) {
     throw hard_space_advice.at(position);

@@ -11,7 +11,6 @@
 #include "backend/kubernetes/rules.hpp"
 #include "backend/kubernetes/volumes.hpp"
 #include "backend/kubernetes/workload.hpp"
-#include "base/base64.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -118,7 +117,7 @@ Value config_map(const Layout& layout, const std::string& suffix, Value texts, V
 Value launch_files(const Layout& layout, const contract::NodeSpec& node) {
   Value texts;
   for (auto& [path, content] : contract::runner_texts(node)) texts.set(path, std::move(content));
-  Value binaries = Value::map({{contract::runner_name, to_base64(contract::runner_archive())}});
+  Value binaries = Value::map({{contract::runner_name, contract::runner_base64()}});
   if (layout.settings.kind == Kind::ray_job) texts.set("start.sh", "exec " + shell_words(runner_command(node)) + "\n");
   return config_map(layout, "-launch", std::move(texts), std::move(binaries));
 }
