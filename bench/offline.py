@@ -33,7 +33,7 @@ def offline_work(shop: Workshop) -> Iterator[tuple[str, Command, str]]:
         yield f"show the {title} recipe", ["recipes", "show", name, "run.results_dir=/results"], collection
         keys = f"{{backend: {backend}, instance_type: p5.48xlarge, image_uri: trainer, training_recipe: {name}}}"
         yield f"plan it for {backend}", ["plan", shop.write("recipe-job.yaml", keys), "--allow", "fit"], collection
-        resized = ["plan", shop.folder / "recipe-job.yaml", "instance_count=7", "--allow", "fit"]
+        resized: Command = ["plan", shop.folder / "recipe-job.yaml", "instance_count=7", "--allow", "fit"]
         yield "plan it with another node count", resized, collection
         launch = [f"recipes={name}", f"base_results_dir={shop.folder}", f"cluster={cluster}", f"cluster_type={cluster}"]
         yield "`hyperpod --plan` it", ["hyperpod", *launch, "container=trainer", "--plan", "--allow", "fit"], collection

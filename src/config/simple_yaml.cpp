@@ -101,8 +101,8 @@ class SimpleScanner {
   };
 
   [[nodiscard]] bool at_plain(YamlStyle style) const {
-    return plain_first_bytes.has(peek()) && !at_indicator('-') && !at_indicator('?') &&
-           !(style == YamlStyle::brackets && peek() == '?');
+    if (style == YamlStyle::brackets && peek() == '?') return false;
+    return plain_first_bytes.has(peek()) && !at_indicator('-') && !at_indicator('?');
   }
 
   std::string_view take_plain(YamlStyle style) {

@@ -1,5 +1,6 @@
 #include "config/simple_yaml.hpp"
 
+#include <array>
 #include <random>
 
 #include "base/files.hpp"
@@ -10,7 +11,7 @@
 namespace sortie::config {
 namespace {
 
-const Strings simple_texts{
+constexpr std::array simple_texts{
     "a: b",
     "a:",
     "a: ${b,\n  c}\n d e # why\nf:\n- g\n  h\n- i: j\n   k\n  l: m",
@@ -22,7 +23,7 @@ const Strings simple_texts{
 };
 
 TEST(SimpleYaml, GivesWhatLibyamlGives) {
-  for (const std::string& text : simple_texts)
+  for (const std::string_view text : simple_texts)
     EXPECT_TRUE(scan_simple_yaml({.text = text}) == scan_yaml({.text = text})) << text;
 }
 
