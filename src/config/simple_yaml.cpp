@@ -259,6 +259,9 @@ class SimpleScanner {
 }  // namespace
 
 std::optional<YamlNodes> scan_simple_yaml(const Passage& passage) {
+  // What is declined is scanned twice, which would delay the refusal of a file that is past a limit.
+  constexpr std::size_t most_bytes = std::size_t{256} << 10;
+  if (passage.text.size() > most_bytes) return std::nullopt;
   YamlCollector collector(passage);
   try {
     if (!SimpleScanner(passage.text, collector).read_document()) return std::nullopt;

@@ -11,7 +11,7 @@ namespace sortie::config {
 /// lists whose keys and values are ASCII without escapes, and whose quotes and brackets close on the line where they
 /// open. Plain texts may be folded, and maps and lists may have anchors.
 ///
-/// Empty for any other text, and for every mistake, so libyaml alone decides what is wrong and how to say it.
+/// Empty for any other text, a huge one and every mistake, so libyaml alone decides what is wrong and how to say it.
 std::optional<YamlNodes> scan_simple_yaml(const Passage& passage);
 
 }  // namespace sortie::config

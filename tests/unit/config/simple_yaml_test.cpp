@@ -31,7 +31,8 @@ TEST(SimpleYaml, LeavesAllElseToLibyaml) {
   for (const std::string& text :
        Strings{"", "a", "---\na: b", "a: b\n\n  c", "a: |\n  b", "a: [b,\n  c]", "a: 'it''s'", R"(a: "\n")", "a: é",
                "a: !!str 1", "a: b\t# c", "a: b # \u0085c: d", "a: b: c", "a: *unknown", "a:\n    b: 1\n  c: 2",
-               std::string(1100, 'k') + ": v", repeated("- ", 100'000), "a: " + repeated("[", 100'000)}) {
+               std::string(1100, 'k') + ": v", repeated("- ", 100'000), repeated("- a\n", 100'000),
+               "a: " + repeated("[", 100'000)}) {
     EXPECT_FALSE(scan_simple_yaml({.text = text})) << text.substr(0, 80);
   }
 }
