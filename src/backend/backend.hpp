@@ -33,6 +33,8 @@ struct Plan {
   Value fields;
   /// A few lines for people, such as {"runner", "toolkit, because ..."}.
   Named<std::string> summary;
+  /// Empty when checkpoints are lost with the nodes.
+  std::optional<CheckpointPlace> checkpoints;
   /// Set where the engine's secret store bounds a value. Such a store holds no empty one.
   std::optional<std::int64_t> most_secret_bytes;
   /// All else that the back end needs later, from `submit` to `release`. It is stored as `Run::plan()["engine"]`.
@@ -44,6 +46,8 @@ struct Footprint {
   Named<int> nodes;    ///< by instance type
   Seconds overtime{};  ///< of one attempt, beyond `max_run`
   int attempts = 1;    ///< that each have the whole of `max_run`
+  /// Set where the engine needs a time limit: the one that a job without `max_run` gets.
+  std::optional<Seconds> default_max_run;
   bool has_sagemaker_prices = false;
 };
 
@@ -109,6 +113,8 @@ class Tracker {
   virtual std::vector<Status> status(std::span<const SubmittedRun> runs) = 0;
   /// The logs after `cursor`, which is null at first; of one node when `rank` is given.
   virtual LogPage logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) = 0;
+  /// Saves what is new in the logs, where the engine would lose it. Called at each look by whoever follows the job.
+  virtual void save_logs(const SubmittedRun& /*job*/) {}
   /// Asks, and does not wait. Stopping a run that has ended succeeds.
   virtual void stop(const SubmittedRun& job, StopMode mode) = 0;
   /// Puts the results in `into`/model and `into`/output.
@@ -163,6 +169,11 @@ class Backend : public Tracker {
   /// Removes what an ended or unsent run has left with the engine, before its folder goes.
   virtual void release(const Run& /*run*/, bool /*checkpoints_too*/) {}
 
+  /// Where an ended run's model or output lies, in words for the user, if it has any and cleaning would remove it.
+  virtual std::optional<std::string> results_at_stake(const Run& /*run*/) { return std::nullopt; }
+
+  /// `Plan::checkpoints` of a stored run.
+  [[nodiscard]] virtual std::optional<CheckpointPlace> checkpoints_of(const Run& /*run*/) const { return std::nullopt; }
   /// The keys, dotted, with which a new job goes on from the checkpoints of a run. Null when it kept none.
   [[nodiscard]] virtual Value checkpoint_keys(const Run& /*run*/) const { return {}; }
 };

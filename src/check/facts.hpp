@@ -17,6 +17,16 @@ struct Abilities {
   bool instance_groups = false;
 };
 
+/// Where a job's checkpoints outlast its nodes.
+struct CheckpointPlace {
+  /// Names the storage, such as `local`, `s3` or a cluster. Checkpoints are copied only within one.
+  std::string store;
+  /// A folder or a prefix there, in one spelling, so that two places can be compared.
+  std::string path;
+
+  auto operator<=>(const CheckpointPlace&) const = default;
+};
+
 /// All that was read from the world before a job is checked and planned, so that both can be pure.
 struct Facts {
   Abilities abilities;
@@ -30,6 +40,9 @@ struct Facts {
   contract::Folders folders;
   /// Local inputs that the back end will upload, by channel.
   Named<bundle::Manifest> uploads;
+  /// With `rerun --continue`, the earlier run's checkpoints. Unless that is the job's own place too, `stage` copies
+  /// them there and leaves the original as it is.
+  std::optional<CheckpointPlace> earlier_checkpoints;
   /// Whatever else the back end's `discover` found, for its own `plan`.
   Value engine;
 };

@@ -35,7 +35,8 @@ Named<std::string> summary_of(const launch::Draft& draft) {
                                           human_bytes(code.manifest.bytes), code.manifest.digest));
   }
   rows.append_range(draft.expansion().summary());
-  rows.emplace_back("time limit", human(job.max_run));
+  const auto limit = job.max_run ? job.max_run : draft.backend().footprint(job).default_max_run;
+  rows.emplace_back("time limit", limit ? human(*limit) : "none of Sortie's");
   return rows;
 }
 

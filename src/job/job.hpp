@@ -83,7 +83,7 @@ struct Job {
 
   Named<Channel> inputs;
   std::optional<std::string> checkpoint_local_path;
-  Seconds max_run{};
+  std::optional<Seconds> max_run;
   Seconds stop_grace{};
 
   bool wait = false;

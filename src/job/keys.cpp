@@ -77,8 +77,8 @@ Table<Job> run_keys() {
   return {
       key("job_name", &Job::job_name, text(), "The job's name; by default one is generated."),
       key("base_job_name", &Job::base_job_name, text(), "The start of a generated name."),
-      key("max_run", &Job::max_run, duration(1), "The longest that the job may run.")
-          .by_default(human(default_max_run))
+      key("max_run", &Job::max_run, duration(1),
+          "The longest that the job may run. SageMaker and Batch need a limit, and get a day by default.")
           .formerly("train_max_run"),
       key("stop_grace", &Job::stop_grace, duration(), "The time between SIGTERM and SIGKILL.").by_default("2m"),
       key("wait", &Job::wait, boolean(), "Whether `run` waits for the end; false acts as `--detach`.").by_default(true),

@@ -8,8 +8,6 @@
 
 namespace sortie::job {
 
-inline constexpr Seconds default_max_run = std::chrono::days(1);
-
 /// The keys of `Job`, and those that shape the file itself (`targets`, `vars`).
 std::vector<KeyGroup> common_keys(const Strings& backend_names);
 

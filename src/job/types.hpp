@@ -10,7 +10,7 @@
 
 /// The words in which key tables are written. A row ties a name, a type and one sentence to a member:
 ///
-///     key("max_run", &Job::max_run, duration(1), "The longest that the job may run.").by_default("1d")
+///     key("stop_grace", &Job::stop_grace, duration(), "The time between SIGTERM and SIGKILL.").by_default("2m")
 namespace sortie::job {
 
 /// A shape, and how to read a value that conforms to it. `read` also takes null, and then gives the defaults.

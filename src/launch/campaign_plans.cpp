@@ -17,7 +17,8 @@ void CampaignPlans::add(std::size_t index, std::size_t choice, const Draft& draf
 }
 
 void CampaignPlans::add_cost(const Draft& draft) {
-  worst_cost_ = worst_cost_ && draft.cost() ? std::optional(*worst_cost_ + draft.cost()->worst) : std::nullopt;
+  const auto worst = draft.cost().and_then(&Cost::worst);
+  worst_cost_ = worst_cost_ && worst ? std::optional(*worst_cost_ + *worst) : std::nullopt;
 }
 
 Value CampaignPlans::varied(std::size_t index, const Draft& draft) const {

@@ -93,6 +93,12 @@ class CampaignTracker final : public Tracker {
     return page;
   }
 
+  void save_logs(const SubmittedRun& job) override {
+    for (const MemberState& member : known(job.run).members) {
+      if (const auto sent = member.run.and_then(as_submitted)) backends_.get(sent->run.backend).save_logs(*sent);
+    }
+  }
+
   void stop(const SubmittedRun& job, StopMode mode) override {
     try_each(look(job.run), [&](const MemberState& member, std::size_t /*index*/) {
       if (member.is_active() && member.run) request_stop(*member.run, mode, backends_);

@@ -59,6 +59,12 @@ job::KeyGroup cost_keys() {
             "The price of one node in USD; by default AWS's, on SageMaker and Batch."}}};
 }
 
+std::string describe(const Cost& cost) {
+  if (!cost.worst) return fmt::format("{:.2f} USD an hour; neither max_run nor max_cost bounds it", cost.per_hour);
+  return fmt::format("{:.2f} USD at worst, at {:.2f} an hour{}", *cost.worst, cost.per_hour,
+                     cost.shortens_run ? "; max_cost sets the time limit" : "");
+}
+
 std::optional<Cost> cap_cost(Value& document, const Job& job, const Footprint& footprint, std::size_t sharers,
                              Prices& prices, Findings& findings) {
   const Value& cap = job.document["max_cost"];
@@ -78,9 +84,12 @@ std::optional<Cost> cap_cost(Value& document, const Job& job, const Footprint& f
   const double per_second = *per_hour / seconds_per_hour * footprint.attempts;
   const auto overtime = static_cast<double>(footprint.overtime.count());
   const auto worst_at = [&](double seconds) { return per_second * (seconds + overtime); };
-  Cost cost{.per_hour = *per_hour, .worst = worst_at(static_cast<double>(job.max_run.count()))};
+  Cost cost{.per_hour = *per_hour};
+  if (const auto limit = job.max_run ? job.max_run : footprint.default_max_run)
+    cost.worst = worst_at(static_cast<double>(limit->count()));
+  if (*per_hour == 0) cost.worst = 0;
   const double share = cap.number() / static_cast<double>(sharers);
-  if (cap.is_null() || cost.worst <= share) return cost;
+  if (cap.is_null() || (cost.worst && *cost.worst <= share)) return cost;
 
   double seconds = std::floor((share / per_second) - overtime);
   if (worst_at(seconds) > share) --seconds;  // rounding

@@ -15,10 +15,12 @@ job::KeyGroup cost_keys();
 
 /// In USD.
 struct Cost {
-  double per_hour = 0;  ///< of all the job's nodes
-  double worst = 0;
+  double per_hour = 0;          ///< of all the job's nodes
+  std::optional<double> worst;  ///< empty for a job without a time limit
   bool shortens_run = false;
 };
+
+std::string describe(const Cost& cost);
 
 /// What the job may cost; empty without a price. Under `max_cost` it lowers `max_run` in `document`, of which `job` is
 /// a look, so that the engine itself enforces the cap. `sharers` jobs each get an equal part of it.

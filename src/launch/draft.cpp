@@ -55,6 +55,17 @@ void check_secret_sizes(const Job& job, const Plan& plan, const Named<std::strin
   }
 }
 
+void plan_continuation(const EarlierRun& earlier, Plan& plan, Findings& findings) {
+  const CheckpointPlace& from = earlier.checkpoints;
+  if (!plan.checkpoints || plan.checkpoints->store != from.store) {
+    findings.push_back({.code = "rerun.no-checkpoints",
+                        .message = fmt::format("the checkpoints of {} are at {} ({}), out of this job's reach",
+                                               earlier.id, from.path, from.store),
+                        .hint = "copy them over, leave --continue out, and name their new place with an override"});
+  }
+  plan.summary.emplace_back("continues", (plan.checkpoints == from ? "in " : "from a copy of ") + from.path);
+}
+
 }  // namespace
 
 Value load_document(const job::Origin& origin, Backends& backends, Findings& findings) {
@@ -77,6 +88,7 @@ Draft::Draft(const Request& request, Backends& backends)
       allow_(request.allow),
       job_file_(request.origin.path.empty() ? "" : fs::absolute(request.origin.path)),
       campaign_(request.identity ? request.identity->campaign : ""),
+      continues_(request.continues),
       known_secrets_(request.known_secrets),
       sharers_of_cap_(request.sharers_of_cap) {
   findings_of_loading_ = request.findings;
@@ -92,6 +104,7 @@ Draft::Draft(const Request& request, Backends& backends)
   facts_.run_id = request.identity ? request.identity->id : runs::new_id();
   facts_.run_folder = runs::folder_for(facts_.run_id);
   facts_.account = request.account;
+  facts_.earlier_checkpoints = continues_.transform(&EarlierRun::checkpoints);
   // A name may be made from the image's.
   if (Value document = expansion_.plain_document(); image_.name_image(document, unnamed, facts_))
     unnamed = first_look(document);
@@ -137,11 +150,8 @@ void Draft::check_and_plan(Reach reach) {
   metrics::check_definitions(job_.document, findings);
   plan_ = backend_->plan(job_, facts_, findings);
   image_.check(job_, plan_, findings);
-  if (cost_) {
-    plan_.summary.emplace_back("cost",
-                               fmt::format("{:.2f} USD at worst, at {:.2f} an hour{}", cost_->worst, cost_->per_hour,
-                                           cost_->shortens_run ? "; max_cost sets the time limit" : ""));
-  }
+  if (continues_) plan_continuation(*continues_, plan_, findings);
+  if (cost_) plan_.summary.emplace_back("cost", describe(*cost_));
   findings_.clear();
   add_findings(std::move(findings));
 }

@@ -18,12 +18,19 @@ struct Identity {
   std::string campaign;
 };
 
+/// The run that `rerun --continue` goes on from.
+struct EarlierRun {
+  std::string id;
+  CheckpointPlace checkpoints;
+};
+
 struct Request {
   job::Origin origin;
   std::optional<std::string> account;
   Strings allow;
   std::optional<Identity> identity;
-  std::optional<StoredCode> code;    ///< in place of the files on this machine
+  std::optional<StoredCode> code;  ///< in place of the files on this machine
+  std::optional<EarlierRun> continues;
   Named<std::string> known_secrets;  ///< read earlier, and so not read again
   std::size_t sharers_of_cap = 1;    ///< the jobs among which `max_cost` is divided
   Findings findings;                 ///< of whatever made the job, to be told with its own
@@ -68,6 +75,7 @@ class Draft {
   [[nodiscard]] const fs::path& job_file() const { return job_file_; }
   [[nodiscard]] const Strings& allowed() const { return allow_; }
   [[nodiscard]] const std::string& campaign() const { return campaign_; }
+  [[nodiscard]] const std::optional<EarlierRun>& continues() const { return continues_; }
 
  private:
   void check_and_plan(Reach reach);
@@ -82,6 +90,7 @@ class Draft {
   Strings allow_;
   fs::path job_file_;
   std::string campaign_;
+  std::optional<EarlierRun> continues_;
   Named<std::string> known_secrets_;
   std::size_t sharers_of_cap_;
   std::optional<Cost> cost_;

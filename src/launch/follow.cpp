@@ -32,7 +32,8 @@ Follower::Follower(Run run, Backends& backends, Watcher watcher)
 
 void Follower::read_logs() {
   if (!job_) job_ = find_submitted(run_, backends_);
-  if (!job_ || !watcher_.on_log) return;
+  if (!job_) return;
+  if (!watcher_.on_log) return backend_.save_logs(*job_);
   for (bool more = true; more;) {
     throw_if_interrupted();
     LogPage page = backend_.logs(*job_, cursor_, watcher_.rank);

@@ -15,10 +15,6 @@ namespace {
 
 /// The keys that make a new job go on from the checkpoints of `earlier`.
 Value checkpoint_keys(const Run& earlier, const Request& request, Backends& backends) {
-  if (!has_ended(observe(earlier, backends).state)) {
-    throw input_error("run.not-ended", fmt::format("the run {} may still write its checkpoints", earlier.id),
-                      fmt::format("wait for it, or `sortie stop {}`", earlier.id));
-  }
   Findings reported_later;
   const auto backend = load_document(request.origin, backends, reported_later)["backend"].text();
   Value keys = backends.get(earlier.backend).checkpoint_keys(earlier);
@@ -74,8 +70,17 @@ Request request_for(const Value& stored, const fs::path& folder, const std::opti
                          .hint = "`sortie run` takes today's"});
     }
   }
+  if (!options.keep_checkpoints) request.continues.reset();
   if (options.keep_checkpoints && earlier) {
-    request.origin.changes.push_back(checkpoint_keys(*earlier, request, backends));
+    if (!has_ended(observe(*earlier, backends).state)) {
+      throw input_error("run.not-ended", fmt::format("the run {} may still write its checkpoints", earlier->id),
+                        fmt::format("wait for it, or `sortie stop {}`", earlier->id));
+    }
+    if (const auto place = backends.get(earlier->backend).checkpoints_of(*earlier)) {
+      request.continues = {earlier->id, *place};
+    } else {
+      request.origin.changes.push_back(checkpoint_keys(*earlier, request, backends));
+    }
   }
   return request;
 }

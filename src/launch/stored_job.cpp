@@ -70,17 +70,23 @@ Value stored_job(const Draft& draft) {
   collect_spellings(job, "", spellings);
   const contract::Code code = draft.expansion().own_code(draft.facts().code);
   const Value digest = code.manifest.files.empty() ? Value() : Value(code.manifest.digest);
-  return Value::map({{"job", job},
-                     {"base_folders", folders},
-                     {"spellings", spellings},
-                     {"job_file", draft.job_file().string()},
-                     {"allow", draft.allowed()},
-                     {"sharers_of_cap", draft.sharers_of_cap()},
-                     {"code", Value::map({{"digest", digest},
-                                          {"commit", draft.expansion().commit_of_own_code(draft.job())},
-                                          {"entry_point", code.entry_point},
-                                          {"requirements", code.requirements},
-                                          {"archive_uri", code.archive_uri}})}});
+  Value stored = Value::map({{"job", job},
+                             {"base_folders", folders},
+                             {"spellings", spellings},
+                             {"job_file", draft.job_file().string()},
+                             {"allow", draft.allowed()},
+                             {"sharers_of_cap", draft.sharers_of_cap()},
+                             {"code", Value::map({{"digest", digest},
+                                                  {"commit", draft.expansion().commit_of_own_code(draft.job())},
+                                                  {"entry_point", code.entry_point},
+                                                  {"requirements", code.requirements},
+                                                  {"archive_uri", code.archive_uri}})}});
+  if (const auto& earlier = draft.continues()) {
+    stored.set(
+        "continues",
+        Value::map({{"run", earlier->id}, {"store", earlier->checkpoints.store}, {"path", earlier->checkpoints.path}}));
+  }
+  return stored;
 }
 
 void store_code(const Draft& draft, const fs::path& folder, Progress& progress) {
@@ -97,6 +103,8 @@ Request request_to_repeat(const Value& stored, const fs::path& folder) {
   restore_base_folders(request.origin.file, "", {}, stored["base_folders"]);
   const Value& digest = stored["code"]["digest"];
   request.code = StoredCode{digest.is_text() ? archive_in(folder, digest.text()) : fs::path(), stored["code"]};
+  if (const Value& earlier = stored["continues"]; earlier.is_map())
+    request.continues = {earlier["run"].text(), {earlier["store"].text(), earlier["path"].text()}};
   request.allow = stored["allow"].texts();
   request.sharers_of_cap = static_cast<std::size_t>(std::max<std::int64_t>(1, stored["sharers_of_cap"].integer()));
   return request;

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "backend/sagemaker/estimator.hpp"
 #include "backend/sagemaker/rules.hpp"
 #include "catalog/limits.hpp"
 #include "config/json.hpp"
@@ -106,10 +107,10 @@ void payload_fits(const Job&, const Queue&, const Value& request, Report& report
 }
 
 void timeout_covers_run(const Job& job, const Queue& queue, const Value&, Report& report) {
-  if (!queue.timeout || !job.document.contains("max_run") || *queue.timeout >= job.max_run) return;
+  if (!queue.timeout || !job.max_run || *queue.timeout >= *job.max_run) return;
   report.add(
       {"queue.timeout",
-       fmt::format("Batch ends an attempt after {}, before max_run ({})", human(*queue.timeout), human(job.max_run)),
+       fmt::format("Batch ends an attempt after {}, before max_run ({})", human(*queue.timeout), human(*job.max_run)),
        "leave it out to allow all of max_run"});
 }
 
@@ -147,7 +148,8 @@ Value service_job_request(const Job& job, Value training_request, Findings& find
   request.set_if_given("shareIdentifier", queue.share);
   request.set_if_given("quotaShareName", queue.quota_share);
   request.set("retryStrategy", queue.retry.is_map() ? queue.retry : usual_retry());
-  request.set("timeoutConfig", Value::map({{"attemptDurationSeconds", queue.timeout.value_or(job.max_run).count()}}));
+  request.set("timeoutConfig",
+              Value::map({{"attemptDurationSeconds", queue.timeout.value_or(sagemaker::max_run_of(job)).count()}}));
   if (tags.size() > 0) request.set("tags", tags);
   request.set("serviceRequestPayload", config::to_json(training_request));
   check::apply_rules(rules, findings, job, queue, request);

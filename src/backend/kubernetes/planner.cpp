@@ -100,7 +100,7 @@ contract::NodeSpec node_of(const Layout& layout) {
   config.set("pod", Value::map({{"run", layout.facts.run_id},
                                 {"hosts", hosts_of(layout)},
                                 {"gang", layout.has_gang()},
-                                {"max_run", job.max_run.count()},
+                                {"max_run", job.max_run.value_or(std::chrono::days(1)).count()},
                                 {"annotations", fmt::format("{}/annotations", pod_facts_folder)},
                                 {"s3", transfers_of(layout)}}));
   return node;

@@ -15,7 +15,10 @@ namespace {
 /// their logs. That one is left as a backstop.
 std::int64_t deadline(const Layout& layout) {
   const Job& job = layout.job;
-  return (layout.has_gang() ? job.max_run + layout.settings.rendezvous_timeout + job.stop_grace : job.max_run).count();
+  return (layout.has_gang()
+              ? job.max_run.value_or(std::chrono::days(1)) + layout.settings.rendezvous_timeout + job.stop_grace
+              : job.max_run.value_or(std::chrono::days(1)))
+      .count();
 }
 
 Value seconds(const std::optional<Seconds>& duration) { return duration ? Value(duration->count()) : Value(); }
@@ -133,8 +136,9 @@ Footprint footprint_of(const Job& job) {
   const Layout layout{job, not_needed};
   const auto& elastic = layout.settings.elastic;
   const int fixed = layout.settings.kind == Kind::ray_job ? 1 + ray_workers(layout) : job.instance_count;
-  return {.nodes = {{job.instance_type.value_or(""), std::max(fixed, elastic ? elastic->max_nodes : 0)}},
-          .overtime = Seconds(deadline(layout)) - job.max_run + termination_grace(layout)};
+  return {
+      .nodes = {{job.instance_type.value_or(""), std::max(fixed, elastic ? elastic->max_nodes : 0)}},
+      .overtime = Seconds(deadline(layout)) - job.max_run.value_or(std::chrono::days(1)) + termination_grace(layout)};
 }
 
 int processes_on_a_node(const Layout& layout) {

@@ -89,8 +89,11 @@ class Local final : public Backend {
       // The image may run as any user. The run's own folder keeps others out.
       if (in_containers && folder.starts_with(run.folder.native())) fs::permissions(folder, fs::perms::all);
     }
-    if (const auto from = settings_of(job).initial_checkpoints)
+    if (const auto& earlier = facts.earlier_checkpoints) {
+      if (earlier != plan.checkpoints) copy_tree(earlier->path, plan.engine["checkpoints"].text());
+    } else if (const auto from = settings_of(job).initial_checkpoints) {
       copy_tree(from->resolved(), plan.engine["checkpoints"].text());
+    }
     for (const auto& link : plan.engine["links"].entries()) {
       make_folders(fs::path(link.key).parent_path());
       fs::create_symlink(link.value.text(), link.key);
@@ -163,12 +166,8 @@ class Local final : public Backend {
     containers.take_ownership(plan["engine"]["folders"].texts());
   }
 
-  // A run's own checkpoints are copied, so that cleaning it cannot take those of the next.
-  [[nodiscard]] Value checkpoint_keys(const Run& run) const override {
-    const Value folder = run.plan()["engine"]["checkpoints"];
-    const bool is_own = folder.text().starts_with(run.folder.native());
-    return Value::map(
-        {{"local.checkpoints", is_own ? Value() : folder}, {"local.initial_checkpoints", is_own ? folder : Value()}});
+  [[nodiscard]] std::optional<CheckpointPlace> checkpoints_of(const Run& run) const override {
+    return CheckpointPlace{"local", run.plan()["engine"]["checkpoints"].text()};
   }
 
   [[nodiscard]] Milliseconds poll_interval() const override { return Milliseconds(25); }

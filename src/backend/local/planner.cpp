@@ -48,7 +48,7 @@ class Planner {
         containers_{facts.engine["container_engine"].text(), job.image_uri.value_or(""), "sortie-" + facts.run_id} {}
 
   [[nodiscard]] Plan plan() const {
-    Plan plan{.name = facts_.job_name};
+    Plan plan{.name = facts_.job_name, .checkpoints = CheckpointPlace{"local", outside_.checkpoints}};
     plan.node = contract::node_spec(job_, facts_.code,
                                     {.job_name = facts_.job_name,
                                      .folders = facts_.folders,
@@ -64,7 +64,7 @@ class Planner {
                               {"links", links()},
                               {"checkpoints", outside_.checkpoints},
                               {"working_folder", facts_.engine["working_folder"]},
-                              {"max_run", job_.max_run.count()},
+                              {"max_run", job_.max_run ? Value(job_.max_run->count()) : Value()},
                               {"stop_grace", job_.stop_grace.count()}});
     plan.summary = {{"nodes are", settings_.container ? containers_.engine + " containers" : "processes"}};
     if (!gpus_.front().empty()) plan.summary.emplace_back("each has", counted(gpus_.front().size(), "GPU"));

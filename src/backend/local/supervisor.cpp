@@ -96,8 +96,9 @@ class Supervisor {
   }
 
   void watch_nodes() {
-    const Seconds max_run(plan_["engine"]["max_run"].integer());
-    const auto time_limit = Clock::now() + max_run;
+    const Value& limit = plan_["engine"]["max_run"];
+    const Seconds max_run(limit.integer());
+    const auto time_limit = limit.is_null() ? Clock::time_point::max() : Clock::now() + max_run;
     while (!std::ranges::all_of(nodes_, [](const Node& node) { return node.exit_code.has_value(); })) {
       const timespec tick{.tv_nsec = 50'000'000};
       const int received = ::sigtimedwait(&signals_, nullptr, &tick);

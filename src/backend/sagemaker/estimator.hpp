@@ -9,6 +9,10 @@
 
 namespace sortie::sagemaker {
 
+/// SageMaker takes no job without a time limit. This is the SDK's.
+inline constexpr Seconds default_max_run = std::chrono::days(1);
+inline Seconds max_run_of(const Job& job) { return job.max_run.value_or(default_max_run); }
+
 enum class RunnerKey { automatic, toolkit, sortie };
 
 struct InstanceGroup {

@@ -111,7 +111,7 @@ void amounts_fit(const Blueprint& blueprint, Report& report) {
 // AWS raises this one for an account on request.
 void run_time_is_usual(const Blueprint& blueprint, Report& report) {
   const Seconds longest(catalog::limit("max_run.seconds").most);
-  if (blueprint.job.max_run > longest)
+  if (max_run_of(blueprint.job) > longest)
     report.add({"max_run", fmt::format("SageMaker runs a job for {} at most", human(longest)),
                 "shorten it, unless your account has a higher quota"});
 }

@@ -126,7 +126,7 @@ Value request_of(const Blueprint& blueprint, const contract::NodeSpec& node, Fin
                   {"RoleArn", blueprint.role_arn},
                   {"AlgorithmSpecification", algorithm_of(blueprint, node)},
                   {"ResourceConfig", resources_of(blueprint)},
-                  {"StoppingCondition", Value::map({{"MaxRuntimeInSeconds", blueprint.job.max_run.count()}})}});
+                  {"StoppingCondition", Value::map({{"MaxRuntimeInSeconds", max_run_of(blueprint.job).count()}})}});
   const auto add_map = [&](const char* field, const char* key, const Value& whole) {
     set_unless_empty(request, field, blueprint.runner.ours ? part_that_fits(key, whole, findings) : whole);
   };

@@ -62,7 +62,7 @@ void wait_comes_with_spot(const Blueprint& blueprint, Report& report) {
   const Estimator& estimator = blueprint.estimator;
   if (estimator.use_spot_instances && !estimator.max_wait) {
     report.add({"use_spot_instances", "a spot job needs max_wait",
-                fmt::format("set max_wait to {} or more", human(blueprint.job.max_run))});
+                fmt::format("set max_wait to {} or more", human(max_run_of(blueprint.job)))});
   }
   if (!estimator.use_spot_instances && estimator.max_wait)
     report.add(
@@ -72,7 +72,7 @@ void wait_comes_with_spot(const Blueprint& blueprint, Report& report) {
 // SageMaker counts running time as part of the wait (API: StoppingCondition.MaxWaitTimeInSeconds).
 void wait_covers_run(const Blueprint& blueprint, Report& report) {
   const auto& wait = blueprint.estimator.max_wait;
-  const Seconds run = blueprint.job.max_run;
+  const Seconds run = max_run_of(blueprint.job);
   if (!blueprint.estimator.use_spot_instances || !wait || *wait >= run) return;
   report.add({"max_wait", fmt::format("{} is shorter than max_run ({})", human(*wait), human(run)),
               fmt::format("the wait includes the run: set it to {} or more", human(run))});

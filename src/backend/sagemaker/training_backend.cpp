@@ -80,6 +80,7 @@ Footprint TrainingBackend::footprint(const Job& job) const {
   if (!estimator.instance_groups.empty()) footprint.nodes.clear();
   for (const auto& group : estimator.instance_groups) footprint.nodes.emplace_back(group.type, group.count);
   footprint.overtime = stop_grace + estimator.keep_alive_period.value_or(Seconds(0));
+  footprint.default_max_run = default_max_run;
   footprint.has_sagemaker_prices = true;
   return footprint;
 }

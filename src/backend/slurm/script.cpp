@@ -153,7 +153,8 @@ std::string batch_script(const Launch& launch) {
   std::string exports;
   for (const auto& [name, text] : default_variables(launch))
     exports += fmt::format("export {0}=${{{0}-{1}}}\n", name, word(text));
-  script += fmt::format(R"sh(
+  script +=
+      fmt::format(R"sh(
 run={}
 cd "$run" || exit
 
@@ -162,8 +163,8 @@ ln -s "$SLURM_JOB_ID" job-id 2>/dev/null
 [ "$(readlink job-id)" = "$SLURM_JOB_ID" ] || exit 0
 
 {}exec bash launch/attempt.sh --max-run {} --grace {} --at-limit {})sh",
-                        word(launch.site.folder), exports, launch.job.max_run.count(), launch.job.stop_grace.count(),
-                        launch.settings.time && launch.settings.requeue ? "requeue" : "stop");
+                  word(launch.site.folder), exports, launch.job.max_run.value_or(std::chrono::days(1)).count(),
+                  launch.job.stop_grace.count(), launch.settings.time && launch.settings.requeue ? "requeue" : "stop");
   for (const Strings& line : step_lines(launch)) {
     script += " \\\n ";
     for (const auto& text : line) script += " " + word(text, launch.site.folder);

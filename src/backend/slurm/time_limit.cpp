@@ -44,10 +44,10 @@ std::string format_time_limit(Seconds limit) {
 std::optional<Seconds> attempt_limit(const Job& job, const Settings& settings) {
   const auto given = settings.time.and_then(parse_time_limit);
   const bool is_the_partitions = !settings.time && job.document["slurm"].contains("time");
-  if (is_the_partitions || !job.document.contains("max_run")) return given;
+  if (is_the_partitions || !job.max_run) return given;
   // A long max_run is often just the partition's limit, and a job that asks for a minute more would never start.
-  const bool is_short = job.max_run < std::chrono::hours(1);
-  const Seconds enough = is_short ? job.max_run + 2 * (job.stop_grace + time_to_requeue) : job.max_run;
+  const bool is_short = *job.max_run < std::chrono::hours(1);
+  const Seconds enough = is_short ? *job.max_run + 2 * (job.stop_grace + time_to_requeue) : *job.max_run;
   return std::min(given.value_or(enough), enough);
 }
 
@@ -55,7 +55,7 @@ void extend_default_max_run(Value& document) {
   const Value& written = document["slurm"]["time"];
   const auto limit = parse_time_limit(written.is_text() ? written.text() : written.spelling());
   if (!limit || !document["max_run"].is_null() || !document["train_max_run"].is_null()) return;
-  if (*limit > job::default_max_run) document.set("max_run", human(*limit));
+  if (*limit > std::chrono::days(1)) document.set("max_run", human(*limit));
 }
 
 }  // namespace sortie::slurm

@@ -29,7 +29,7 @@ TEST(AnEmptyJob, HasTheDefaultsOfTheTable) {
 
   EXPECT_THAT(findings, IsEmpty());
   EXPECT_EQ(job.instance_count, 1);
-  EXPECT_EQ(job.max_run, Seconds(86400));
+  EXPECT_EQ(job.max_run, std::nullopt);
   EXPECT_EQ(job.stop_grace, Seconds(120));
   EXPECT_EQ(job.python, "python3");
 }
