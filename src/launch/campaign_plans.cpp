@@ -17,7 +17,7 @@ void CampaignPlans::add(std::size_t index, std::size_t choice, const Draft& draf
 }
 
 void CampaignPlans::add_cost(const Draft& draft) {
-  const auto worst = draft.cost().and_then(&Cost::worst);
+  const auto worst = draft.cost() ? draft.cost()->worst : std::nullopt;
   worst_cost_ = worst_cost_ && worst ? std::optional(*worst_cost_ + *worst) : std::nullopt;
 }
 

@@ -104,7 +104,7 @@ Draft::Draft(const Request& request, Backends& backends)
   facts_.run_id = request.identity ? request.identity->id : runs::new_id();
   facts_.run_folder = runs::folder_for(facts_.run_id);
   facts_.account = request.account;
-  facts_.earlier_checkpoints = continues_.transform(&EarlierRun::checkpoints);
+  if (continues_) facts_.earlier_checkpoints = continues_->checkpoints;
   // A name may be made from the image's.
   if (Value document = expansion_.plain_document(); image_.name_image(document, unnamed, facts_))
     unnamed = first_look(document);
