@@ -137,9 +137,12 @@ class Backend : public Tracker {
   /// For `sortie doctor`: the state of the engine's tools on this machine, if it has any. It reaches no cluster.
   [[nodiscard]] virtual std::optional<Diagnosis> diagnose() const { return std::nullopt; }
 
-  /// Completes the resolved document before it is decoded, as from a defaults file. It may hand the job to another back
-  /// end by setting `backend`.
+  /// Completes the resolved document before it is decoded. It may hand the job to another back end by setting
+  /// `backend`.
   virtual void adapt(Value& /*document*/, Findings& /*findings*/) const {}
+  /// Fills what the adapted document leaves out from outside the job, as from a defaults file. `stored_for` is the back
+  /// end that a stored job was made for, and empty for a new job: one that has had these defaults is complete.
+  virtual void add_defaults(Value& /*document*/, std::string_view /*stored_for*/, Findings& /*findings*/) const {}
   /// The job's name when it has no `job_name`. `facts` has only the time and the run's id.
   [[nodiscard]] virtual std::string generate_name(const Job& job, const Facts& facts) const;
   [[nodiscard]] virtual Footprint footprint(const Job& job) const;

@@ -80,6 +80,8 @@ Value load_document(const job::Origin& origin, Backends& backends, Findings& fin
     }
     backends.get(adapted_by).adapt(document, findings);
   }
+  const std::string stored_for = origin.stands_alone ? lower(origin.file["backend"].text()) : "";
+  backends.get(lower(document["backend"].text())).add_defaults(document, stored_for, findings);
   return document;
 }
 

@@ -48,13 +48,13 @@ Named<std::string> summary_of(const Blueprint& blueprint) {
 
 }  // namespace
 
-void TrainingBackend::adapt(Value& document, Findings& findings) const {
+void TrainingBackend::adapt(Value& document, Findings& /*findings*/) const {
   if (hand_to_local_containers(document)) return;
-  if (!document["queue"].is_null() && lower(document["backend"].text()) != "batch") {
-    document.set("backend", "batch");
-    return;
-  }
-  apply_defaults_files(document, findings);
+  if (!document["queue"].is_null() && lower(document["backend"].text()) != "batch") document.set("backend", "batch");
+}
+
+void TrainingBackend::add_defaults(Value& document, std::string_view stored_for, Findings& findings) const {
+  if (stored_for != "sagemaker" && stored_for != "batch") apply_defaults_files(document, findings);
 }
 
 std::string TrainingBackend::generate_name(const Job& job, const Facts& facts) const {

@@ -16,6 +16,7 @@ class TrainingBackend : public Backend {
 
   [[nodiscard]] Abilities abilities() const final { return {.aws_secrets = true, .instance_groups = true}; }
   void adapt(Value& document, Findings& findings) const override;
+  void add_defaults(Value& document, std::string_view stored_for, Findings& findings) const final;
   [[nodiscard]] std::string generate_name(const Job& job, const Facts& facts) const override;
   [[nodiscard]] Footprint footprint(const Job& job) const override;
   void discover(const Job& job, Reach reach, Facts& facts, Findings& findings) override;
