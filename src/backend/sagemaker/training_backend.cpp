@@ -35,6 +35,12 @@ void unless_denied(const std::function<void()>& ask) {
   }
 }
 
+std::optional<CheckpointPlace> checkpoints_at(std::string_view uri) {
+  const auto prefix = aws::S3Uri::parse(uri);
+  if (!prefix) return std::nullopt;
+  return CheckpointPlace{"s3", (*prefix / "").text()};
+}
+
 Named<std::string> summary_of(const Blueprint& blueprint) {
   const Estimator& estimator = blueprint.estimator;
   Strings types;
@@ -123,6 +129,7 @@ Plan TrainingBackend::plan(const Job& job, const Facts& facts, Findings& finding
   plan.engine = Value::map({{"region", blueprint.region},
                             {"profile", blueprint.estimator.profile},
                             {"secrets", secret_parameters(blueprint)}});
+  plan.checkpoints = blueprint.estimator.checkpoint_s3_uri.and_then(checkpoints_at);
   plan.most_secret_bytes = catalog::limit("ssm.value.bytes").most;
   return plan;
 }
@@ -210,9 +217,8 @@ void TrainingBackend::release(const Run& run, bool /*checkpoints_too*/) {
     remove_secrets(access(engine).session, engine["secrets"].texts());
 }
 
-Value TrainingBackend::checkpoint_keys(const Run& run) const {
-  const Value uri = run.plan()["job"]["checkpoint_s3_uri"];
-  return uri.is_null() ? Value() : Value::map({{"checkpoint_s3_uri", uri}});
+std::optional<CheckpointPlace> TrainingBackend::checkpoints_of(const Run& run) const {
+  return checkpoints_at(run.plan()["job"]["checkpoint_s3_uri"].text());
 }
 
 Value TrainingBackend::place_of(const Job& job) {

@@ -30,7 +30,7 @@ class TrainingBackend : public Backend {
   LogPage logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) final;
   void fetch(const SubmittedRun& job, const fs::path& into) final;
   void release(const Run& run, bool checkpoints_too) final;
-  [[nodiscard]] Value checkpoint_keys(const Run& run) const final;
+  [[nodiscard]] std::optional<CheckpointPlace> checkpoints_of(const Run& run) const final;
 
   [[nodiscard]] Milliseconds poll_interval() const final { return Seconds(4); }
   [[nodiscard]] Milliseconds log_delay() const final { return Seconds(3); }

@@ -7,6 +7,7 @@
 #include "base/interrupt.hpp"
 #include "staging/bucket.hpp"
 #include "staging/code.hpp"
+#include "staging/copy.hpp"
 #include "staging/inputs.hpp"
 
 namespace sortie::sagemaker {
@@ -55,6 +56,14 @@ aws::PutOptions encryption_of(const Blueprint& blueprint) {
   return {.encryption = "aws:kms", .kms_key = beside_output ? blueprint.estimator.output_kms_key.value_or("") : ""};
 }
 
+void copy_earlier_checkpoints(aws::S3& s3, const Blueprint& blueprint) {
+  const auto& earlier = blueprint.facts.earlier_checkpoints;
+  const Estimator& estimator = blueprint.estimator;
+  if (!earlier || !estimator.checkpoint_s3_uri) return;
+  staging::copy_checkpoints(s3, aws::S3Uri::of(earlier->path), aws::S3Uri::of(*estimator.checkpoint_s3_uri),
+                            {.kms_key = estimator.output_kms_key.value_or("")});
+}
+
 void put_code(aws::S3& s3, const Blueprint& blueprint, const contract::NodeSpec& node, const aws::PutOptions& options) {
   const aws::S3Uri& bundle = blueprint.locations.bundle;
   if (blueprint.has_bundle()) staging::put_bundle(s3, blueprint.facts.code.manifest, bundle, options);
@@ -80,6 +89,7 @@ void list_uploads(const Job& job, const Estimator& estimator, Facts& facts, Find
 void upload(aws::S3& s3, const Blueprint& blueprint, const contract::NodeSpec& node,
             const std::function<void()>& require_free_name) {
   if (blueprint.locations.own_bucket) staging::ensure_default_bucket(s3, blueprint.facts.account.value_or(""));
+  copy_earlier_checkpoints(s3, blueprint);
   const aws::PutOptions options = encryption_of(blueprint);
   for (const auto& [name, manifest] : blueprint.facts.uploads)
     staging::put_input(s3, manifest, blueprint.locations.root, options);

@@ -88,16 +88,3 @@ def test_a_job_that_fails_by_itself_does_not_fall_back(sortie, aws):
 
     assert sortie.json("run", job_file(sortie, fallback=BIGGER), status=1)["state"] == "failed"
     assert types_tried(aws) == ["ml.g5.xlarge"]
-
-
-def test_rerun_continue_keeps_a_checkpoint_path_that_was_built_from_the_first_name(sortie, aws):
-    first = sortie.json("run", job_file(sortie, checkpoint_s3_uri="s3://saved/${job_name}"), "logs=false")
-
-    def checkpoints(*flags):
-        plan = sortie.json("rerun", first["id"], "--plan", *flags)
-        return plan["request"]["CheckpointConfig"]["S3Uri"].replace(plan["name"], "NEW")
-
-    assert checkpoints() == "s3://saved/NEW"
-    assert checkpoints("--continue") == f"s3://saved/{first['name']}"
-    refused = sortie.json("rerun", "last", "--continue", "--on", "local", status=2)
-    assert refused["findings"][0]["code"] == "rerun.no-checkpoints"

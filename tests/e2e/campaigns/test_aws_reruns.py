@@ -1,0 +1,118 @@
+"""What a rerun on SageMaker or Batch takes from the earlier run, and what it does not take from elsewhere."""
+
+import json
+
+import pytest
+from support.training_jobs import ROLE, found, job_file
+
+SAVED = {"step-1/weights": b"one", "a b+c": b"two"}
+GAINED = {"Environment": {"NEW": "1"}, "VpcConfig": {"Subnets": ["subnet-1"], "SecurityGroupIds": ["sg-1"]}}
+
+
+@pytest.fixture(autouse=True)
+def _on_aws(sortie, aws):
+    sortie.enter(aws)
+    aws.batch.add_queue("q")
+
+
+def trained(sortie, aws, uri, **keys):
+    """The id of an ended run, and the prefix that holds its checkpoints."""
+    run = sortie.json("run", job_file(sortie, checkpoint_s3_uri=uri, logs=False, **keys))
+    place = uri.replace("${job_name}", run["name"]) + "/"
+    for name, body in SAVED.items():
+        aws.s3.put(place + name, body)
+    return run["id"], place
+
+
+def below(aws, prefix):
+    return {uri.removeprefix(prefix): body for uri, body in aws.s3.under(prefix).items()}
+
+
+def refusal(sortie, aws, *arguments):
+    before = aws.s3.under(), len(aws.sagemaker.jobs)
+    answer = sortie.json("rerun", *arguments, status=2)
+    assert (aws.s3.under(), len(aws.sagemaker.jobs)) == before
+    ((code, _),) = found(answer, "error")
+    return code
+
+
+def write_defaults(sortie, training_job):
+    file = sortie.write("../defaults.yaml", json.dumps({"SageMaker": {"TrainingJob": training_job}}))
+    sortie.env["SAGEMAKER_USER_CONFIG_OVERRIDE"] = str(file)
+
+
+@pytest.mark.parametrize("queue", [None, "q"])
+def test_continue_copies_the_checkpoints_to_the_new_jobs_place_for_one_rerun(sortie, aws, queue):
+    first, place = trained(sortie, aws, "s3://saved/${job_name}", queue=queue)
+    aws.s3.put(place.rstrip("/") + "0/weights", "a neighbour's")
+
+    second = sortie.json("rerun", first, "--continue")
+    third = sortie.json("rerun", second["id"])
+
+    assert below(aws, f"s3://saved/{second['name']}") == {f"/{name}": body for name, body in SAVED.items()}
+    assert below(aws, place) == SAVED
+    assert below(aws, f"s3://saved/{third['name']}") == {}
+
+
+def test_continue_in_a_fixed_place_copies_nothing(sortie, aws):
+    first, place = trained(sortie, aws, "s3://saved/ck")
+
+    sortie("rerun", first, "--continue", "checkpoint_s3_uri=s3://saved/ck/", check=True)
+
+    assert below(aws, "s3://saved/") == {f"ck/{name}": body for name, body in SAVED.items()}
+    assert aws.calls_to("CreateTrainingJob")[-1].params["CheckpointConfig"]["S3Uri"] == place
+
+
+def test_continue_copies_over_its_own_untouched_copies_and_nothing_else(sortie, aws):
+    first, _ = trained(sortie, aws, "s3://saved/ck/1")
+    aws.s3.put("s3://saved/ck/20/weights", "a neighbour's")
+    for _ in range(2):
+        sortie("rerun", first, "--continue", "checkpoint_s3_uri=s3://saved/ck/2", check=True)
+    assert below(aws, "s3://saved/ck/2/") == SAVED
+
+    aws.s3.put("s3://saved/ck/2/step-1/weights", "new")
+
+    for taken in ("ck/2", "ck/20", "ck/1/inner", "ck"):
+        code = refusal(sortie, aws, first, "--continue", f"checkpoint_s3_uri=s3://saved/{taken}")
+        assert code == "rerun.checkpoints-in-the-way"
+
+
+def test_continue_is_refused_without_checkpoints_in_reach(sortie, aws):
+    first, _ = trained(sortie, aws, "s3://saved/${job_name}")
+    for change in (["--on", "local"], ["checkpoint_s3_uri=null"]):
+        assert refusal(sortie, aws, first, "--continue", *change) == "rerun.no-checkpoints"
+
+    aws.s3.buckets["saved"].objects.clear()
+
+    assert refusal(sortie, aws, first, "--continue") == "rerun.no-checkpoints"
+
+
+@pytest.mark.parametrize("change", [[], ["--on", "sagemaker"], ["queue=q"]])
+def test_a_rerun_keeps_the_defaults_of_its_launch(sortie, change):
+    write_defaults(sortie, {"RoleArn": ROLE})
+    sortie("run", job_file(sortie, role=None, logs=False), check=True)
+    write_defaults(sortie, {"RoleArn": ROLE + "New", "Tags": [{"Key": "new", "Value": "1"}], **GAINED})
+
+    request = sortie.json("rerun", "last", "--plan", *change)["request"]
+
+    payload = json.loads(request["serviceRequestPayload"]) if "queue=q" in change else request
+    assert payload["RoleArn"] == ROLE
+    assert not {"Tags", "tags", *GAINED} & {*payload, *request}
+
+
+def test_a_sweeps_later_job_keeps_the_defaults_of_the_launch(sortie, aws):
+    write_defaults(sortie, {})
+    aws.before("CreateTrainingJob", lambda *_: write_defaults(sortie, GAINED))
+
+    sortie("run", job_file(sortie, sweep={"grid": {"vars.n": [1, 2]}, "max_parallel": 1}, logs=False), check=True)
+
+    assert [set(GAINED) & set(call.params) for call in aws.calls_to("CreateTrainingJob")] == [set(), set()]
+
+
+def test_a_job_that_ran_elsewhere_takes_the_defaults_when_it_comes_to_sagemaker(sortie):
+    sortie("run", job_file(sortie, backend="local", role=None), check=True)
+    write_defaults(sortie, {"RoleArn": ROLE, **GAINED})
+
+    request = sortie.json("rerun", "last", "--plan", "--on", "sagemaker")["request"]
+
+    assert {key: request[key] for key in ("RoleArn", *GAINED)} == {"RoleArn": ROLE, **GAINED}
