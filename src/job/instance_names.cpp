@@ -79,4 +79,13 @@ void settle_instance_names(Value& document, Findings& findings) {
   }
 }
 
+std::set<std::string> instance_types_in(Value document) {
+  Findings reported_on_loading;
+  settle_instance_names(document, reported_on_loading);
+  std::set<std::string> types{document["instance_type"].text(), document["train_instance_type"].text()};
+  for (const Value& group : document["instance_groups"].items()) types.insert(group["instance_type"].text());
+  types.erase("");
+  return types;
+}
+
 }  // namespace sortie::job

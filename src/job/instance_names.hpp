@@ -1,5 +1,8 @@
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "base/finding.hpp"
 #include "config/value.hpp"
 
@@ -11,5 +14,8 @@ bool means_this_machine(std::string_view type);
 /// Writes each instance type of the job in full, after looking it up in `instance_aliases`, and reports those that the
 /// catalog lacks. The document need not have been checked against its shape.
 void settle_instance_names(Value& document, Findings& findings);
+
+/// The types that a resolved document names, each in full.
+std::set<std::string> instance_types_in(Value document);
 
 }  // namespace sortie::job

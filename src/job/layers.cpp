@@ -11,11 +11,13 @@
 #include "base/spelling.hpp"
 #include "config/limits.hpp"
 #include "config/merge.hpp"
+#include "config/passage.hpp"
 #include "config/path.hpp"
 #include "config/read.hpp"
 #include "config/resolve.hpp"
 #include "job/late_values.hpp"
 #include "job/written_path.hpp"
+#include "job/written_prices.hpp"
 
 namespace sortie::job {
 namespace {
@@ -95,16 +97,31 @@ Value target_layer(const Value& targets, const std::string& name, const Strings&
   return layer;
 }
 
-/// `after_layer` sees the job each time that it has grown.
-Value merge_files(const Origin& origin, const Strings& backend_names, Findings& findings,
-                  const std::function<void(Value&)>& after_layer) {
+struct Merged {
   Value job = Value::map();
+  WrittenPrices prices;
+};
+
+/// `after_layer` sees the job each time that it has grown.
+Merged merge_files(const Origin& origin, const Strings& backend_names, Findings& findings,
+                   const std::function<void(Value&)>& after_layer) {
+  Merged merged;
+  Value& job = merged.job;
+  // What is written before the sweep's own layer is taken to be meant for its first job.
+  const Value first_of_sweep = Value::map({{"index", 0}, {"number", 0}});
+  const auto note_price = [&](const Value& grown, const Value& sweep) {
+    merged.prices.add_layer(grown, resolution_of(grown, sweep));
+  };
+  // Each file, and the command line, may add to the target.
+  std::vector<Value> earlier_targets;
   for (Value& file : read_files(origin)) {
     const Position place = file.position();
     config::merge(job, std::move(file));
     // A key that is missing belongs in the nearest file, not in the user's defaults.
     if (place.source) job.place(place);
     after_layer(job);
+    note_price(job, first_of_sweep);
+    if (origin.on && job["targets"][*origin.on].is_map()) earlier_targets.push_back(job["targets"][*origin.on]);
   }
   const auto apply_overrides = [&](bool those_of_targets) {
     for (const auto& argument : origin.overrides) {
@@ -115,16 +132,45 @@ Value merge_files(const Origin& origin, const Strings& backend_names, Findings& 
   };
   apply_overrides(true);
   if (!job["targets"].is_null()) require_map(job["targets"], "targets", "targets");
+  for (const Value& target : earlier_targets) {
+    if (!target.contains(price_key) && !target.contains("vars")) continue;
+    Value grown = job;
+    config::merge(grown, target);
+    note_price(grown, first_of_sweep);
+  }
   if (origin.on) config::merge(job, target_layer(job["targets"], *origin.on, backend_names));
   after_layer(job);
+  note_price(job, first_of_sweep);
   apply_overrides(false);
+  note_price(job, first_of_sweep);
   for (const Value& changes : origin.changes) {
     for (const auto& change : changes.entries()) {
       change_job(job, change.key, [&](Value& root) { config::apply_change(root, change, findings); });
       after_layer(job);
     }
+    note_price(job, origin.sweep);
   }
-  return job;
+  return merged;
+}
+
+Merged merge_unread(const Origin& origin, const Strings& backend_names) {
+  Findings reported_on_loading;
+  return merge_files(origin, backend_names, reported_on_loading, [](Value&) {});
+}
+
+void keep_own_price(Value& job, WrittenPrices prices, const Origin& origin, const Strings& backend_names) {
+  if (job[price_key].is_null()) return;
+  // Overrides and the sweep lie over a fallback's target, but were written for the first choice.
+  if (origin.first_on) {
+    Origin first = origin;
+    first.on = origin.first_on->empty() ? std::nullopt : origin.first_on;
+    prices.share_last_layers(1 + origin.changes.size(), merge_unread(first, backend_names).prices);
+  }
+  if (Value price = prices.price(); price.is_null()) {
+    job.erase(price_key);
+  } else {
+    job.set(price_key, std::move(price));
+  }
 }
 
 Finding missing_file(std::string key, const Value& name) {
@@ -133,6 +179,25 @@ Finding missing_file(std::string key, const Value& name) {
           .message = fmt::format("there is no file {}", readable(WrittenPath::of(name).resolved().string()).text()),
           .hint = "give a map, or a YAML or JSON file relative to the file that names it",
           .position = name.position()};
+}
+
+/// The map in the file that `name` names. Null, with a finding, when the file is missing or holds no value.
+Value read_named_map(const Value& name, const std::string& key, std::string_view what, Findings& findings) {
+  const fs::path file = WrittenPath::of(name).resolved();
+  if (!is_file(file)) {
+    findings.push_back(missing_file(key, name));
+    return {};
+  }
+  Value content = require_map(config::read_shared_document(shortened(file)), key, what);
+  // A file without a value is read as an empty map too.
+  const auto& source = content.position().source;
+  if (content.size() > 0 || !config::parse_passage({.source = source, .text = source->text}).is_null()) return content;
+  findings.push_back({.code = "job.empty-file",
+                      .key = key,
+                      .message = fmt::format("the file {} holds no value", source->name),
+                      .hint = "fill it, or write {} in it to mean none",
+                      .position = name.position()});
+  return {};
 }
 
 /// Puts the content of a hyperparameters file in place of its path, which may refer to any value of `whole_job`.
@@ -147,14 +212,8 @@ void read_hyperparameters_file(Value& job, const Origin& origin, const std::func
     name = config::resolve(context, reported_later, resolution_of(context, origin.sweep))[hyperparameters];
     if (!name.is_text()) return;
   }
-  const fs::path file = WrittenPath::of(name).resolved();
-  if (is_file(file)) {
-    job.set(hyperparameters, require_map(config::read_shared_document(shortened(file)), std::string(hyperparameters),
-                                         "a hyperparameters file"));
-    return;
-  }
-  findings.push_back(missing_file(std::string(hyperparameters), name));
-  job.erase(hyperparameters);
+  job.set(hyperparameters, read_named_map(name, std::string(hyperparameters), "a hyperparameters file", findings));
+  if (job[hyperparameters].is_null()) job.erase(hyperparameters);
 }
 
 /// The SDK takes a JSON file in place of the model parallel library's parameters.
@@ -163,10 +222,7 @@ void read_model_parallel_file(Value& job, Findings& findings) {
   const Value name = config::lookup(job, key);
   if (!name.is_text() || !job["distribution"].contains("smdistributed")) return;
   Value& parameters = job.slot("distribution").slot("smdistributed").slot("modelparallel").slot("parameters");
-  const fs::path file = WrittenPath::of(name).resolved();
-  parameters =
-      is_file(file) ? require_map(config::read_shared_document(shortened(file)), key, "a parameters file") : Value();
-  if (parameters.is_null()) findings.push_back(missing_file(key, name));
+  parameters = read_named_map(name, key, "a parameters file", findings);
 }
 
 /// Writes a number in place of each `${NAME}` that is not escaped, and leaves all other references.
@@ -217,19 +273,19 @@ config::ResolveOptions resolution_of(const Value& merged, const Value& sweep) {
 }
 
 Value merge_layers(const Origin& origin, const Strings& backend_names) {
-  Findings reported_on_loading;
-  return merge_files(origin, backend_names, reported_on_loading, [](Value&) {});
+  return merge_unread(origin, backend_names).job;
 }
 
 Value load_layers(const Origin& origin, const Strings& backend_names, Findings& findings) {
   const auto whole_job = [&] { return merge_layers(origin, backend_names); };
-  const Value merged = merge_files(origin, backend_names, findings,
-                                   [&](Value& job) { read_hyperparameters_file(job, origin, whole_job, findings); });
+  auto [merged, prices] = merge_files(origin, backend_names, findings,
+                                      [&](Value& job) { read_hyperparameters_file(job, origin, whole_job, findings); });
   auto options = resolution_of(merged, origin.sweep);
   options.deferred.append_range(keys_of_the_whole);
   Value job = config::resolve(merged, findings, options);
   for (const char* key : keys_of_the_whole) job.erase(key);
   job.erase("targets");
+  keep_own_price(job, std::move(prices), origin, backend_names);
   fill_sweep_values(job, origin.sweep);
   if (const Value name = job["job_name"]; name.is_text())
     job.set("job_name", name.text() + origin.name_suffix).place(name.position());

@@ -14,6 +14,8 @@ struct Origin {
   Value file;                     ///< the job file's content
   std::filesystem::path path;     ///< the job file; empty when there is none
   std::optional<std::string> on;  ///< a target or a back end
+  /// Set when `on` is a fallback: the `on` of the first choice, or empty text for none.
+  std::optional<std::string> first_on;
   Strings overrides;
   /// Maps of dotted keys, set after the overrides: what a sweep varies, a fallback.
   std::vector<Value> changes;
@@ -33,6 +35,7 @@ config::ResolveOptions resolution_of(const Value& merged, const Value& sweep);
 
 /// Merges the user's config.yaml, the nearest sortie.yaml, the job file, the target and the overrides, and resolves the
 /// result but for its late values. It has a `backend` and no `targets`, and is not yet checked against its shape.
+/// It has no price that was written for other instance types.
 Value load_layers(const Origin& origin, const Strings& backend_names, Findings& findings);
 
 }  // namespace sortie::job

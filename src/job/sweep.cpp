@@ -203,7 +203,10 @@ std::vector<Origin> Sweep::choices(const Origin& origin, std::size_t index) cons
     if (choice == 0) continue;
     each.name_suffix += fmt::format("-fallback{}", choice);
     const Value& fallback = fallback_.item(choice - 1);
-    if (fallback.is_text()) each.on = fallback.text();
+    if (fallback.is_text()) {
+      each.on = fallback.text();
+      each.first_on = origin.on.value_or("");
+    }
     if (fallback.is_map()) each.changes.push_back(fallback);
   }
   return all;

@@ -53,10 +53,11 @@ std::optional<double> cost_of_job(const Run& run, const Status& status) {
 }  // namespace
 
 job::KeyGroup cost_keys() {
-  return {"Cost",
-          {{"max_cost", job::number().shape, "A cap in USD on the whole run or sweep, which lowers `max_run` to fit."},
-           {"price_per_hour", job::number().shape,
-            "The price of one node in USD; by default AWS's, on SageMaker and Batch."}}};
+  return {
+      "Cost",
+      {{"max_cost", job::number().shape, "A cap in USD on the whole run or sweep, which lowers `max_run` to fit."},
+       {"price_per_hour", job::number().shape,
+        "The price of one node in USD, dropped when its type is changed; by default AWS's, on SageMaker and Batch."}}};
 }
 
 std::string describe(const Cost& cost) {
@@ -78,7 +79,7 @@ std::optional<Cost> cap_cost(Value& document, const Job& job, const Footprint& f
       findings.push_back({.code = "cost.no-price",
                           .key = "max_cost",
                           .message = per_hour.error(),
-                          .hint = "set price_per_hour, which may be 0"});
+                          .hint = "set price_per_hour, which may be 0, wherever the instance type is set or changed"});
     return std::nullopt;
   }
   const double per_second = *per_hour / seconds_per_hour * footprint.attempts;

@@ -89,6 +89,20 @@ def test_a_hyperparameters_file_is_read_before_later_layers_merge_over_it(sortie
     assert plan["job"]["hyperparameters"] == {"width": 8, "depth": 3, "name": "large"}
 
 
+@pytest.mark.parametrize("text", ["", "# lr: 1\n", "null\n", "---\n"])
+def test_a_hyperparameters_file_without_a_value_is_refused_by_name(sortie, text):
+    sortie.write("sortie.yaml", "hyperparameters: {lr: 1}\n")
+    sortie.write("hp.yaml", text)
+    job = sortie.job({"entry_point": "train.py", "hyperparameters": "hp.yaml"})
+
+    (finding,) = sortie.json("plan", job, status=2)["findings"]
+
+    assert (finding["code"], finding["key"]) == ("job.empty-file", "hyperparameters")
+    assert "hp.yaml" in finding["message"]
+    sortie.write("hp.yaml", "{}")
+    assert sortie.json("plan", job)["node"]["args"] == []
+
+
 def test_a_key_with_a_known_type_keeps_its_source_text(sortie):
     sortie.write(
         "job.yaml",

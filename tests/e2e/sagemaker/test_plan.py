@@ -225,6 +225,14 @@ def test_a_missing_file_of_model_parallel_parameters_is_an_error(sortie):
     assert found(planned, "error") == [("job.missing-file", "distribution.smdistributed.modelparallel.parameters")]
 
 
+def test_an_empty_file_of_model_parallel_parameters_is_an_error(sortie):
+    sortie.write("smp.json", "")
+
+    planned = plan(sortie, status=2, framework_version="2.4.1", distribution=model_parallel("smp.json"))
+
+    assert found(planned, "error") == [("job.empty-file", "distribution.smdistributed.modelparallel.parameters")]
+
+
 def test_instance_groups_count_all_nodes_and_take_the_gpu_image(sortie):
     node = plan(sortie, **GROUPS)["node"]
 
