@@ -64,7 +64,7 @@ void Record::save() const {
                                    {"place", place},
                                    {"archive", archive},
                                    {"parts", parts}});
-  write_file(file_of(*this), config::to_json(stored, config::JsonStyle::pretty) + "\n");
+  write_file(file_of(*this), config::to_json(stored, config::JsonStyle::pretty) + "\n", 0600);
 }
 
 void Record::forget() const { remove_tree(file_of(*this)); }
@@ -107,12 +107,20 @@ std::vector<Record> records_of(const std::string& reference) {
   std::vector<Record> found;
   std::ranges::copy_if(all, std::back_inserter(found),
                        [&](const Record& each) { return each.endpoint_name == reference || each.id == reference; });
-  const auto run = found.empty() ? run_if_known(reference) : std::nullopt;
-  if (!run) return found;
-  std::ranges::copy_if(all, std::back_inserter(found), [&](const Record& each) { return each.run == run->id; });
-  if (!found.empty()) return found;
-  throw input_error("deploy.unknown", fmt::format("the run {} has no deployment", run->id),
-                    fmt::format("`sortie deploy {} instance_type=TYPE` makes one", run->id));
+  if (!found.empty() || reference.empty()) return found;
+  // A run that has been cleaned is still known here by its id.
+  const auto run = run_if_known(reference);
+  const std::string id = run ? run->id : reference;
+  std::ranges::copy_if(all, std::back_inserter(found), [&](const Record& each) { return each.run == id; });
+  if (!found.empty() || !run) return found;
+  throw input_error("deploy.unknown", fmt::format("the run {} has no deployment", id),
+                    fmt::format("`sortie deploy {} instance_type=TYPE` makes one{}", id, mention_of_records()));
+}
+
+std::string mention_of_records() {
+  Strings names;
+  for (const Record& record : all_records()) names.push_back(record.endpoint_name);
+  return names.empty() ? "" : "; deployed from here: " + join(names, ", ");
 }
 
 sagemaker::Access& access_for(const Record& record, sagemaker::Accesses& accesses) {

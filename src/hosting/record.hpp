@@ -37,6 +37,9 @@ struct Record {
 /// reference is none of these, and an input Error for a run that has no deployment.
 std::vector<Record> records_of(const std::string& reference);
 
+/// Ends a hint with the endpoints that have a record, since they may outlive their runs. Empty when there is none.
+std::string mention_of_records();
+
 /// AWS, as the account that the record was made in. In any other, all that it lists would seem to be gone.
 sagemaker::Access& access_for(const Record& record, sagemaker::Accesses& accesses);
 

@@ -65,7 +65,8 @@ Value delete_deployment(const std::string& reference, sagemaker::Accesses& acces
   auto records = records_of(reference);
   if (records.empty())
     throw input_error("deploy.unknown", reference + " is neither a run nor an endpoint that was deployed from here",
-                      "Sortie deletes only what it has a record of: use `aws sagemaker delete-endpoint` for another");
+                      "Sortie deletes only what it has a record of: use `aws sagemaker delete-endpoint` for another" +
+                          mention_of_records());
   for (const Record& other : take_out_other_accounts(records, accesses)) {
     accesses.at(other.place)
         .session.progress()

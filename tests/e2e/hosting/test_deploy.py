@@ -188,6 +188,17 @@ def test_the_sdks_defaults_file_gives_its_network_keys_and_tags(sortie, aws, tra
     assert requests["CreateEndpoint"]["Tags"] == tags
 
 
+def test_an_endpoint_is_still_found_after_its_run_is_cleaned(sortie, aws, train):
+    train()
+    deployed = sortie.json("deploy", "last", SMALL)
+    sortie("clean", deployed["run"], check=True)
+
+    assert deployed["endpoint_name"] in sortie("deploy", "last", "--delete").err
+    sortie("deploy", deployed["run"], "--delete", check=True)
+
+    assert aws.sagemaker.hosted() == {}
+
+
 def test_a_run_with_two_endpoints_must_say_which(sortie, aws, train):
     train()
     for name in ("staging", "live"):
