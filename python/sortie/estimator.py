@@ -28,6 +28,8 @@ _Self = TypeVar("_Self", bound="EstimatorBase")
 _TrainingJob = TrainingJob
 # The SDK drops these when the constructor is given them, and scripts give them all the same.
 _OF_FIT = ("inputs", "wait", "logs", "job_name", "experiment_config")
+# The table has no default for these, since other back ends need none.
+_DEFAULTS_ON_AWS = {"max_run": 24 * 60 * 60}
 
 
 class EstimatorBase:
@@ -131,7 +133,7 @@ class EstimatorBase:
                 raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
             if name == "output_path" and (output := self._last_request().get("OutputDataConfig")):
                 return output["S3OutputPath"]
-            return _keys.table().get(name, {}).get("default")
+            return _keys.table().get(name, {}).get("default", _DEFAULTS_ON_AWS.get(name))
 
     def job_keys(self, **of_fit: Any) -> dict[str, Any]:
         """The job that `fit` would run with these arguments. Every value in it is literal."""

@@ -169,6 +169,13 @@ def test_a_model_trainer_sends_its_settings(cloud):
         configs.Compute(instance_typ="ml.g5.xlarge")
 
 
+@pytest.mark.parametrize(("on", "limit"), [("sagemaker", 3600), ("local", None)])
+def test_a_model_trainers_default_time_limit_holds_only_on_aws(project, monkeypatch, on, limit):
+    monkeypatch.setattr("sortie._launch.redirection.on", on)
+
+    assert ModelTrainer(training_image=IMAGE, role="Training").job_keys().get("max_run") == limit
+
+
 def test_a_model_trainer_takes_a_recipe(project):
     compute = configs.Compute("ml.p5.48xlarge", 2)
     trainer = ModelTrainer.from_recipe("a/recipe", compute, {"run": {"name": "x"}}, role="Training")

@@ -19,7 +19,8 @@ from sortie.modules.train import _job_keys
 from sortie.session import Session, get_execution_role
 
 # Where ModelTrainer differs from a job file's defaults.
-_USUAL = {"runner": "sortie", "max_run": 3600}
+_USUAL = {"runner": "sortie"}
+_USUAL_ON_AWS = {"max_run": 3600}
 
 
 class Mode(enum.Enum):
@@ -80,7 +81,8 @@ class ModelTrainer:
         """The job that `train` would run. Every value in it is literal."""
         names = [each.name for each in dataclasses.fields(self) if each.name != "sagemaker_session"]
         settings = plain({name: getattr(self, name) for name in names})
-        keys = self._session().job_keys() | _USUAL | _job_keys.of_settings(settings)
+        on_aws = self.training_mode != Mode.LOCAL_CONTAINER and not _launch.redirection.leaves_aws()
+        keys = self._session().job_keys() | _USUAL | (_USUAL_ON_AWS if on_aws else {}) | _job_keys.of_settings(settings)
         if "training_recipe" not in self._further_keys:
             keys["argument_style"] = "model_trainer"
         if self.distributed and "command" not in keys:
