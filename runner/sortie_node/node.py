@@ -100,11 +100,12 @@ def _ignore(_number: int, _frame: object) -> None:
 def _prepare(spec: Spec, cluster: Cluster) -> Job:
     folders = spec.folders(cluster.host)
     forget_last_attempt(folders.output)
+    # Outside a container it may lie on a disk of the node's own, among other users' files.
+    os.makedirs(folders.checkpoints, 0o777 if spec.container else 0o700, exist_ok=True)
     for folder in (
         folders.intermediate,
         folders.output_data,
         folders.model,
-        folders.checkpoints,
         folders.config,
         folders.scratch,
     ):

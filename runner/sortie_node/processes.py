@@ -35,13 +35,24 @@ def children() -> dict[int, int]:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
         return {}
-    found = {}
+    return {pid: group for pid, parent, group in _all() if parent == os.getpid()}
+
+
+def family(leader: int) -> list[int]:
+    """The members of a process group, and all their descendants."""
+    everyone = list(_all())
+    found = [pid for pid, _, group in everyone if group == leader]
+    for elder in found:  # It grows as we go.
+        found.extend(pid for pid, parent, group in everyone if parent == elder and group != leader)
+    return found
+
+
+def _all() -> Iterator[tuple[int, int, int]]:
+    """Each process, with its parent and its group."""
     for name in filter(str.isdecimal, os.listdir("/proc")):
         with suppress(OSError, ValueError), open(f"/proc/{name}/stat", "rb") as file:
             _state, parent, group = file.read().rpartition(b")")[2].split()[:3]
-            if int(parent) == os.getpid():
-                found[int(name)] = int(group)
-    return found
+            yield int(name), int(parent), int(group)
 
 
 def send(pid: int, number: int) -> None:

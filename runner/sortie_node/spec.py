@@ -72,6 +72,7 @@ class Spec:
         self.container: bool = fields.get("container", False)
         self.channels: dict[str, dict[str, Any]] = fields.get("channels") or {}
         self.stop_grace: float = fields.get("stop_grace", 120)
+        self.report_saving: bool = fields.get("report_saving", False)
         self.rendezvous_timeout: float = fields.get("rendezvous_timeout", 900)
         output_data = fields.get("output_data") or os.path.join(fields["folders"]["output"], "data")
         folders = {**fields["folders"], "output_data": output_data}

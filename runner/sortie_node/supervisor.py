@@ -18,6 +18,7 @@ from .launch import Launch
 from .outcome import STOPPED_CODE, Ending, how_it_ended, not_started, say, shell_code
 from .peers import Peers
 from .relay import Output
+from .saving import SaveWatch
 from .worker import Worker, cannot_run
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ class Supervisor:
         self._failure: Ending | None = None
         self._stopped_at: float | None = None
         self._kill_at: float | None = None
+        self._saving: SaveWatch | None = None
         self.address = f"sortie-{os.urandom(16).hex()}"
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.bind("\0" + self.address)
@@ -69,6 +71,8 @@ class Supervisor:
             self._see_stop_through(self._kill_at)
         self._peers.share_end(self._launcher_code or 0, self._failure)
         self._end_the_rest()
+        if self._saving:
+            self._saving.look()
         self._launcher_output.close_ends()  # in case no launcher was started
         for output in (*(worker.output for worker in self._workers), self._launcher_output):
             output.flush()
@@ -186,16 +190,23 @@ class Supervisor:
     def _idle(self) -> bool:
         return not any(worker.lives for worker in self._workers)
 
+    def _pause(self) -> None:
+        self.events.wait(POLL)
+        if self._saving:
+            self._saving.look_if_due()
+
     def _wait_until(self, done: Callable[[], bool], deadline: float) -> None:
         while not done() and time.monotonic() < deadline:
             self.events.wait(POLL)
 
     def _see_stop_through(self, deadline: float) -> None:
         self._wait_until(self._idle, time.monotonic() + SWEEP_WAIT)
+        if self._job.spec.report_saving:
+            self._saving = SaveWatch(self._job.folders, [each.target for each in self._workers if each.target])
         while not self._idle() and time.monotonic() < deadline:
             for worker in self._workers:  # again and again, for one that has only just started
                 worker.terminate()
-            self.events.wait(POLL)
+            self._pause()
         self._peers.share_idle()
         self._wait_until(lambda: not self._peers.still_saving(), deadline)
         self._launcher_output.muted = self._launch.relays_output  # It is about to complain of what we do to it.
@@ -223,7 +234,7 @@ class Supervisor:
             overdue = self._idle() and time.monotonic() > started + LAUNCHER_LINGER
             if overdue and self._launcher and self._launcher.pid in children:
                 processes.send(self._launcher.pid, signal.SIGKILL)
-            self.events.wait(POLL)
+            self._pause()
         for worker in self._workers:
             if worker.lives:
                 worker.signal(signal.SIGKILL)

@@ -60,9 +60,6 @@ constexpr std::array sagemaker_keys{
 // HyperPod's health agent writes here, and its training libraries read it.
 constexpr std::string_view cluster_logs = "/var/log/aws/clusters";
 
-// For `max_run`, which every job has, where the launcher sets no limit.
-constexpr std::string_view no_limit = "365d";
-
 /// The launcher's shell splits `-v /a:/b` in two.
 void append_option(Settings& settings, std::string_view key, const Value& option) {
   const std::string& text = option.text();
@@ -96,7 +93,7 @@ void add_slurm_container(Settings& settings, const Workload& workload) {
   }
 }
 
-/// The launcher's job ends at its time limit, where Sortie's would be requeued until `max_run`.
+/// The launcher's job ends at its time limit, where Sortie's might be requeued.
 void add_slurm_time(Settings& settings, const Workload& workload) {
   if (workload.family.empty() && !settings.job()["slurm"].contains("time"))
     settings.put("slurm.time", workload.run["time_limit"]);
@@ -106,7 +103,6 @@ void add_slurm_time(Settings& settings, const Workload& workload) {
     settings.put("max_run", human(*limit));
   } else if (time.is_null()) {
     settings.put("slurm.time", "default");
-    settings.put("max_run", no_limit);
   }
 }
 
@@ -175,7 +171,6 @@ void translate_slurm(Settings& settings, const Workload& workload) {
 void translate_kubernetes(Settings& settings, const Workload& workload) {
   const std::string& at = workload.cluster_key;
   settings.put("image_uri", settings.take("container", Kind::text));
-  settings.put("max_run", no_limit);
   settings.rename(at, kubernetes_keys);
   // The launcher's default, which it does not apply to the families that want OnFailure.
   if (const Value policy = settings.take(at + ".restartPolicy"); policy.text() != "Never")

@@ -134,7 +134,9 @@ Error Login::failure(const Answer& answer) const {
   return outside_error("slurm.failed", std::move(message));
 }
 
-Answer Login::attempt(const Call& call) { return run_for_records({.timeout = call_timeout, .input = text_of(call)}); }
+Answer Login::attempt(const Call& call) {
+  return run_for_records({.timeout = call.is_slow ? transfer_timeout : call_timeout, .input = text_of(call)});
+}
 
 Answer Login::ask(const Call& call) {
   Answer answer = attempt(call);

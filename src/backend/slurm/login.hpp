@@ -16,6 +16,7 @@ struct Call {
   Strings words;
   Named<std::string> exported;  ///< they travel on standard input, so they are in no argument and no file
   std::string data;             ///< the call's standard input
+  bool is_slow = false;         ///< it takes as long as its files are large
 };
 
 struct Answer {

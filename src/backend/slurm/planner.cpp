@@ -1,6 +1,7 @@
 #include "backend/slurm/planner.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "backend/fabric.hpp"
 #include "backend/local_inputs.hpp"
@@ -16,6 +17,9 @@ namespace {
 using backend::Mount;
 
 constexpr std::string_view unknown_home = "/<home>";
+/// By `AtLimit`.
+constexpr std::array sequels{"", "; requeued if the script saves on SIGTERM",
+                             "; requeued while its checkpoints change"};
 
 bool is_in_place(const Channel& channel) { return channel.is_path() && channel.location.is_absolute(); }
 
@@ -80,10 +84,15 @@ class Planner {
     for (const auto& [name, text] : backend::fabric_variables(job_)) {
       if (!job_.document["environment"].contains(name)) plan.node.runner_config.slot("environment").erase(name);
     }
-    const Launch launch{job_, settings_, plan.node, plan.name, site_, working_folder(), outside_.checkpoints, mounts()};
+    const AtLimit then = at_limit(job_, settings_, Seconds(facts_.engine["written_max_run"].integer()));
+    if (then == AtLimit::requeue_if_saved) plan.node.runner_config.set("report_saving", true);
+    const Launch launch{job_,     settings_, plan.node, plan.name, site_, working_folder(), outside_.checkpoints,
+                        mounts(), then};
     check_rules(launch, facts_, findings);
     plan.sent = Value::map({{"script", batch_script(launch)}});
     plan.engine = site_.to_value();
+    plan.checkpoints = site_.place_of(outside_.checkpoints);
+    plan.engine.set("record", facts_.run_folder.string());
     plan.engine.set("sbatch", sbatch_options(launch));
     plan.engine.set("split_stderr", settings_.split_stderr);
     plan.engine.set("folders", Strings{site_.folder / "logs", site_.folder / "results", outside_.model,
@@ -92,9 +101,9 @@ class Planner {
     plan.engine.set("links", links());
     plan.engine.set("stored",
                     Value::map({{"code", code ? Value(code->string()) : Value()}, {"inputs", stored_inputs()}}));
-    plan.summary = {{"folder", (site_.host ? *site_.host + ":" : "") + site_.folder.string()}};
+    plan.summary = {{"folder", site_.address_of(site_.folder)}};
     if (const auto limit = attempt_limit(job_, settings_); limit && settings_.time)
-      plan.summary.emplace_back("an attempt", "at most " + human(*limit));
+      plan.summary.emplace_back("an attempt", "at most " + human(*limit) + sequels.at(static_cast<std::size_t>(then)));
     return plan;
   }
 
@@ -177,6 +186,8 @@ class Planner {
 void discover(const Job& job, Reach reach, Logins& logins, Facts& facts, Findings& findings) {
   const auto host = settings_of(job).host;
   facts.engine.set("working_folder", contract::setup_folder(job));
+  // By the time of planning, `max_cost` may have set or lowered it.
+  facts.engine.set("written_max_run", job.max_run.value_or(Seconds(0)).count());
   if (!host || reach == Reach::submit) survey(job, host, logins, facts.engine);
   for (const auto& [name, channel] : job.inputs) {
     if (!channel.is_path() || is_in_place(channel)) continue;

@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "backend/slurm/time_limit.hpp"
+#include <array>
+
 #include "image/reference.hpp"
 
 namespace sortie::slurm {
@@ -148,13 +149,14 @@ Strings sbatch_options(const Launch& launch) {
 }
 
 std::string batch_script(const Launch& launch) {
+  constexpr std::array at_limit_words{"stop", "requeue-if-saved", "requeue"};
+  const auto& max_run = launch.job.max_run;
   std::string script = "#!/bin/bash\n";
   for (const auto& option : sbatch_options(launch)) script += directive(option);
   std::string exports;
   for (const auto& [name, text] : default_variables(launch))
     exports += fmt::format("export {0}=${{{0}-{1}}}\n", name, word(text));
-  script +=
-      fmt::format(R"sh(
+  script += fmt::format(R"sh(
 run={}
 cd "$run" || exit
 
@@ -162,9 +164,10 @@ cd "$run" || exit
 ln -s "$SLURM_JOB_ID" job-id 2>/dev/null
 [ "$(readlink job-id)" = "$SLURM_JOB_ID" ] || exit 0
 
-{}exec bash launch/attempt.sh --max-run {} --grace {} --at-limit {})sh",
-                  word(launch.site.folder), exports, launch.job.max_run.value_or(std::chrono::days(1)).count(),
-                  launch.job.stop_grace.count(), launch.settings.time && launch.settings.requeue ? "requeue" : "stop");
+{}exec bash launch/attempt.sh --max-run {} --grace {} --at-limit {} --checkpoints {})sh",
+                        word(launch.site.folder), exports, max_run ? std::to_string(max_run->count()) : "none",
+                        launch.job.stop_grace.count(), at_limit_words.at(static_cast<std::size_t>(launch.at_limit)),
+                        word(launch.checkpoints, launch.site.folder));
   for (const Strings& line : step_lines(launch)) {
     script += " \\\n ";
     for (const auto& text : line) script += " " + word(text, launch.site.folder);

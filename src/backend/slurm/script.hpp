@@ -6,6 +6,7 @@
 #include "backend/mounts.hpp"
 #include "backend/slurm/settings.hpp"
 #include "backend/slurm/site.hpp"
+#include "backend/slurm/time_limit.hpp"
 #include "contract/node_spec.hpp"
 
 namespace sortie::slurm {
@@ -20,6 +21,7 @@ struct Launch {
   std::string working_folder;  ///< where `setup` runs
   std::string checkpoints;     ///< outside any container
   std::vector<backend::Mount> mounts;
+  AtLimit at_limit = AtLimit::stop;
 };
 
 /// Each `--name` or `--name=value`.

@@ -36,8 +36,9 @@ const Table<Settings>& table() {
       key("checkpoints", &Settings::checkpoints, path(),
           "A folder on the cluster that keeps checkpoints from one run to the next; by default each run has its own."),
       key("time", &Settings::time, text(),
-          "The limit of one attempt, as `4h` or as for `--time`. The job is requeued until it ends or reaches "
-          "`max_run`. With `default` it asks for no limit, and stops at the partition's."),
+          "The limit of one attempt, as `4h` or as for `--time`. The job is then requeued if its script saves on "
+          "SIGTERM, or if "
+          "`max_run` is longer. With `default` it asks for no limit, and stops at the partition's."),
       key("gpus_per_node", &Settings::gpus_per_node, text(), "GPUs on each node, such as `8` or `a100:8`."),
       key("requeue", &Settings::requeue, boolean(),
           "Whether the job starts again after preemption, a node's failure or `time`.")

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "check/facts.hpp"
 #include "config/value.hpp"
 
 namespace sortie::slurm {
@@ -20,6 +21,15 @@ struct Site {
   [[nodiscard]] Value to_value() const { return Value::map({{"host", host}, {"folder", folder.string()}}); }
 
   [[nodiscard]] std::filesystem::path launch() const { return folder / "launch"; }
+
+  /// A path on the cluster, as the user would give it to `scp`.
+  [[nodiscard]] std::string address_of(const std::string& path) const { return host ? *host + ":" + path : path; }
+
+  [[nodiscard]] CheckpointPlace place_of(const std::filesystem::path& checkpoints) const {
+    // All users of a host see the same files.
+    return {host ? "slurm at " + host->substr(host->rfind('@') + 1) : "slurm",
+            (checkpoints / "").lexically_normal().parent_path()};
+  }
 };
 
 }  // namespace sortie::slurm

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 
+#include "backend/slurm/holdings.hpp"
 #include "backend/slurm/observation.hpp"
 #include "backend/slurm/planner.hpp"
 #include "backend/slurm/state.hpp"
-#include "backend/slurm/time_limit.hpp"
 #include "backend/slurm/transfer.hpp"
 
 namespace sortie::slurm {
@@ -92,8 +92,6 @@ class Slurm final : public Backend {
 
   [[nodiscard]] std::optional<Diagnosis> diagnose() const override { return diagnose_tools(); }
 
-  void adapt(Value& document, Findings& /*findings*/) const override { extend_default_max_run(document); }
-
   void discover(const Job& job, Reach reach, Facts& facts, Findings& findings) override {
     slurm::discover(job, reach, logins_, facts, findings);
   }
@@ -159,7 +157,9 @@ class Slurm final : public Backend {
   std::vector<Status> status(std::span<const SubmittedRun> runs) override { return statuses_of(runs, logins_); }
 
   LogPage logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) override {
-    return read_logs(job.handle, cursor, rank, logins_);
+    Handle handle = job.handle;
+    handle.set("folder", site_to_read(job.run, Site::from(handle)).folder.string());
+    return read_logs(handle, cursor, rank, logins_);
   }
 
   void stop(const SubmittedRun& job, StopMode mode) override {
@@ -170,7 +170,7 @@ class Slurm final : public Backend {
   }
 
   void fetch(const SubmittedRun& job, const fs::path& into) override {
-    const Site site = Site::from(job.handle);
+    const Site site = site_to_read(job.run, Site::from(job.handle));
     if (site.folder.empty())
       throw input_error("run.no-results", "Sortie did not start this job, so it does not know where its results are");
     fetch_results(site, into, logins_.at(site.host), progress_);
@@ -180,8 +180,10 @@ class Slurm final : public Backend {
     slurm::release(run, checkpoints_too, logins_, progress_);
   }
 
-  [[nodiscard]] Value checkpoint_keys(const Run& run) const override {
-    return Value::map({{"slurm.checkpoints", run.plan()["engine"]["checkpoints"]}});
+  std::optional<std::string> results_at_stake(const Run& run) override { return slurm::results_at_stake(run, logins_); }
+
+  [[nodiscard]] std::optional<CheckpointPlace> checkpoints_of(const Run& run) const override {
+    return slurm::checkpoints_of(run);
   }
 
   // Each look is a call to the controller, which the whole cluster shares.

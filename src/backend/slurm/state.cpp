@@ -71,7 +71,17 @@ constexpr std::array causes{
     Meaning{"stop", State::stopped, "stopped on request"},
     Meaning{"max-run", State::stopped, "it reached max_run"},
     Meaning{"time-limit", State::stopped,
-            "it reached its time limit\nwith slurm.time and slurm.requeue it would go on in another attempt"},
+            "it reached its time limit\n"
+            "for more time, raise slurm.time and any max_run; with slurm.requeue, a max_run beyond slurm.time allows "
+            "further attempts"},
+    Meaning{"not-saved", State::stopped,
+            "it reached its time limit, slurm.time, and was not requeued: the script saved no checkpoint on SIGTERM\n"
+            "for more time, raise slurm.time; if the script resumes from SM_CHECKPOINT_DIR, set a longer max_run or "
+            "save there on SIGTERM"},
+    Meaning{
+        "no-progress", State::stopped,
+        "it reached its time limit, slurm.time, and two attempts in a row left the checkpoint folder as they found it\n"
+        "for more time, raise slurm.time, or have the script save to SM_CHECKPOINT_DIR and resume from it"},
     Meaning{"not-requeued", State::stopped, "it reached slurm.time, and Slurm would not requeue it"},
 };
 

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "job/keys.hpp"
-
 namespace sortie::slurm {
 namespace {
 
@@ -51,11 +49,10 @@ std::optional<Seconds> attempt_limit(const Job& job, const Settings& settings) {
   return std::min(given.value_or(enough), enough);
 }
 
-void extend_default_max_run(Value& document) {
-  const Value& written = document["slurm"]["time"];
-  const auto limit = parse_time_limit(written.is_text() ? written.text() : written.spelling());
-  if (!limit || !document["max_run"].is_null() || !document["train_max_run"].is_null()) return;
-  if (*limit > std::chrono::days(1)) document.set("max_run", human(*limit));
+AtLimit at_limit(const Job& job, const Settings& settings, Seconds written_max_run) {
+  const auto attempt = settings.time.and_then(parse_time_limit);
+  if (!attempt || !settings.requeue || (job.max_run && *job.max_run <= *attempt)) return AtLimit::stop;
+  return written_max_run > *attempt ? AtLimit::requeue : AtLimit::requeue_if_saved;
 }
 
 }  // namespace sortie::slurm

@@ -19,7 +19,10 @@ std::string format_time_limit(Seconds limit);
 /// The job's `--time`. Empty when it names no limit, which leaves that to the partition.
 std::optional<Seconds> attempt_limit(const Job& job, const Settings& settings);
 
-/// A `slurm.time` beyond the default `max_run` raises that default, since whoever wrote it means it.
-void extend_default_max_run(Value& document);
+enum class AtLimit { stop, requeue_if_saved, requeue };
+
+/// What follows an attempt that reaches its limit. `written_max_run` is zero unless the user gave one: a `max_run` that
+/// comes from `max_cost` is no wish for requeues.
+AtLimit at_limit(const Job& job, const Settings& settings, Seconds written_max_run);
 
 }  // namespace sortie::slurm

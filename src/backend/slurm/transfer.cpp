@@ -5,19 +5,13 @@
 
 #include <algorithm>
 
+#include "backend/slurm/holdings.hpp"
 #include "backend/slurm/shell.hpp"
 #include "bundle/pack.hpp"
 #include "bundle/unpack.hpp"
 
 namespace sortie::slurm {
 namespace {
-
-Strings stored_folders(const Value& engine) {
-  Strings folders;
-  if (engine["stored"]["code"].is_text()) folders.push_back(engine["stored"]["code"].text());
-  for (const auto& input : engine["stored"]["inputs"].entries()) folders.push_back(input.value.text());
-  return folders;
-}
 
 bundle::Manifest launch_files(const Plan& plan) {
   bundle::Contents contents{.generated = contract::runner_files(plan.node)};
@@ -50,11 +44,38 @@ void send_file(const fs::path& file, const Sink& sink) {
   for (std::string piece; !(piece = source.read_all(1 << 20)).empty();) sink(piece);
 }
 
+/// Refuses when the job cannot go on from the checkpoints in `from`. False when there is nothing to copy.
+bool must_copy_checkpoints(const std::string& from, const Plan& plan, Login& login, Progress& progress) {
+  const Site site = Site::from(plan.engine);
+  const std::string& to = plan.engine["checkpoints"].text();
+  const std::string finding = login.ask({.words = {"compare", from, to}, .is_slow = true}).record("finding");
+  if (finding == "gone") {
+    throw input_error("rerun.no-checkpoints", fmt::format("the checkpoints in {} are gone", site.address_of(from)),
+                      "leave --continue out to start afresh");
+  }
+  if (finding == "others" || finding == "inside") {
+    throw input_error("rerun.checkpoints-in-the-way",
+                      fmt::format("cannot copy the checkpoints in {} to {}, which {}", site.address_of(from), to,
+                                  finding == "others" ? "holds others" : "lies inside that folder"),
+                      "name an empty folder elsewhere with slurm.checkpoints");
+  }
+  if (finding == "empty")
+    progress.say(fmt::format("{} holds no checkpoints, so the job starts afresh", site.address_of(from)));
+  return finding.empty();
+}
+
 }  // namespace
 
 void stage(const Run& run, const Facts& facts, const Plan& plan, Login& login, Progress& progress) {
   const fs::path archive = run.folder / "launch" / contract::bundle_name;
-  if (!facts.code.manifest.files.empty()) bundle::store(facts.code.manifest, archive, progress);
+  const auto& earlier = facts.earlier_checkpoints;
+  const bool copies = earlier && must_copy_checkpoints(earlier->path, plan, login, progress);
+  if (!facts.code.manifest.files.empty()) {
+    bundle::store(facts.code.manifest, archive, progress);
+    // It may be a hard link to the cache's, which later runs get.
+    std::error_code has_no_modes;
+    fs::permissions(archive, fs::perms::owner_read, has_no_modes);
+  }
   Strings lacking = prepare(run, plan, login);
   if (const std::string& code = plan.engine["stored"]["code"].text(); std::erase(lacking, code) > 0) {
     login.upload({"store", code, std::to_string(fs::file_size(archive)), std::string(contract::bundle_name)},
@@ -66,6 +87,9 @@ void stage(const Run& run, const Facts& facts, const Plan& plan, Login& login, P
     progress.say(fmt::format("uploading the input {} ({})", name, human_bytes(manifest.bytes)));
     login.upload({"store", folder}, run.folder, [&](const Sink& sink) { bundle::send(manifest, sink, progress); });
   }
+  if (!copies) return;
+  progress.say("copying the checkpoints in " + Site::from(plan.engine).address_of(earlier->path));
+  login.ask({.words = {"copy", earlier->path, plan.engine["checkpoints"].text()}, .is_slow = true});
 }
 
 void fetch_results(const Site& site, const fs::path& into, Login& login, Progress& progress) {
@@ -81,20 +105,6 @@ void fetch_results(const Site& site, const fs::path& into, Login& login, Progres
   Findings skipped;
   bundle::unpack(archive, into, skipped);
   for (const Finding& finding : skipped) progress.say(finding.message);
-}
-
-void release(const Run& run, bool checkpoints_too, Logins& logins, Progress& progress) {
-  const Value engine = run.plan()["engine"];
-  const Site site = Site::from(engine);
-  // Never a folder that is not this run's, whatever the record says.
-  if (site.folder.filename() != run.id) return;
-  const bool is_the_record = !site.host && site.folder == run.folder;
-  const Strings stored = stored_folders(engine);
-  if (is_the_record && stored.empty()) return;
-  Call call{{"release", site.folder, is_the_record ? "folder" : checkpoints_too ? "nothing" : "checkpoints"}};
-  call.words.append_range(stored);
-  const std::string kept = logins.at(site.host).ask(call).record("kept");
-  if (!kept.empty()) progress.say(fmt::format("kept the checkpoints in {}{}", site.host ? *site.host + ":" : "", kept));
 }
 
 }  // namespace sortie::slurm

@@ -6,12 +6,10 @@
 
 namespace sortie::slurm {
 
-/// Makes the run's folder on the cluster, and uploads the code and the inputs that its store lacks.
+/// Makes the run's folder on the cluster, uploads the code and the inputs that its store lacks, and copies the
+/// checkpoints that the job continues from.
 void stage(const Run& run, const Facts& facts, const Plan& plan, Login& login, Progress& progress);
 
 void fetch_results(const Site& site, const fs::path& into, Login& login, Progress& progress);
-
-/// Undoes `stage`. What lies in the store goes with the last run that uses it.
-void release(const Run& run, bool checkpoints_too, Logins& logins, Progress& progress);
 
 }  // namespace sortie::slurm

@@ -111,8 +111,9 @@ def test_a_job_on_slurm_ends_at_its_time_limit(launcher):
 
     assert "#SBATCH --time=02:00:00" in limited
     assert "--max-run 7200 " in limited
+    assert "--at-limit stop " in limited
     assert "#SBATCH --time" not in endless
-    assert f"--max-run {365 * 86400} " in endless
+    assert "--max-run none " in endless
 
 
 def test_the_export_holds_only_what_differs_from_the_recipe(launcher):

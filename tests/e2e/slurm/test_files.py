@@ -1,7 +1,11 @@
 """What goes to the cluster, and what is left there."""
 
 import json
+import os
+import shutil
 from pathlib import Path
+
+import pytest
 
 READS_INPUTS = """
 for name in json.loads(os.environ['SM_CHANNELS']):
@@ -70,3 +74,74 @@ def test_a_host_that_cannot_be_reached_is_an_outside_failure_in_sshs_words(clust
     assert reply.status == 3
     assert "Connection refused" in reply.err
     assert sortie.json("list") == []
+
+
+def test_what_a_script_does_to_a_stored_input_reaches_no_other_run(cluster, sortie):
+    sortie.write("data/a", "clean")
+    script = READS_INPUTS + "with open(folder / 'a', 'a') as file: file.write(' no more')"  # Root may.
+    job = cluster.job(script, {"workdir": "scratch"}, inputs={"train": "data"})
+
+    assert [channels(sortie("run", job, check=True))["train"][1] for _ in range(2)] == [["clean"], ["clean"]]
+
+    store = sortie.project / "scratch/stored"
+    copies = [path for file in (*store.glob("*/a"), *store.glob("*/*.tar.gz")) for path in (file, file.parent)]
+    assert [path.stat().st_mode & 0o277 for path in copies] == [0] * 6
+    sortie("clean", "--all", "--checkpoints", check=True)
+    assert list(store.iterdir()) == []
+
+
+def test_a_waiting_run_keeps_its_stored_copies_when_another_is_cleaned(cluster, sortie):
+    sortie.write("data/a", "input")
+    job = cluster.job(READS_INPUTS, {"workdir": "scratch"}, inputs={"train": "data"})
+    first = sortie.json("run", job)["id"]
+    waiting = sortie.json("run", job, "slurm.sbatch.hold=true", "--detach")["id"]
+
+    sortie("clean", first, "--checkpoints", check=True)
+    cluster.bed.run("scontrol", "release", sortie.json("status", waiting)["details"]["job_id"])
+
+    assert channels(sortie("logs", waiting, "--follow"))["train"][1] == ["input"]
+
+
+def test_folders_that_sortie_makes_keep_others_out_and_the_script_keeps_its_umask(cluster, sortie):
+    sortie.write("data/a", "private")
+    scratch = sortie.project / "scratch"
+    scratch.mkdir()
+    scratch.chmod(0o755)
+    job = cluster.job("print(oct(os.umask(0)))", {"workdir": scratch, "checkpoints": "new/kept"}, inputs={"a": "data"})
+
+    umask = os.umask(0o022)
+    try:
+        assert sortie("run", job, check=True).out == "0o22\n"
+    finally:
+        os.umask(umask)
+
+    made = [*scratch.iterdir(), sortie.project / "new", sortie.project / "new/kept"]
+    assert [path.stat().st_mode & 0o777 for path in (scratch, *made)] == [0o755] + [0o700] * 4
+
+
+SAVES_A_MODEL = "pathlib.Path(os.environ['SM_MODEL_DIR'], 'weights').write_text('trained'); print('done')"
+
+
+@pytest.mark.parametrize("workdir", [None, "scratch"])
+def test_cleaning_in_a_copied_home_leaves_the_originals_files(cluster, sortie, tmp_path, workdir):
+    sortie.write("data/a", "input")
+    run = sortie.json("run", cluster.job(SAVES_A_MODEL, {"workdir": workdir}, inputs={"train": "data"}))["id"]
+    copy = shutil.copytree(sortie.home, tmp_path / "copy", symlinks=True)
+    files = {path for folder in (sortie.home, sortie.project) for path in folder.rglob("*")}
+
+    sortie("clean", run, "--checkpoints", env={"SORTIE_HOME": copy}, check=True)
+
+    assert [path for path in files if not os.path.lexists(path)] == []
+    assert [*copy.glob(f"runs/{run}"), *copy.glob("stored/*")] == []
+
+
+@pytest.mark.parametrize("workdir", [None, "scratch"])
+def test_a_moved_home_still_has_its_runs_and_cleans_them(cluster, sortie, tmp_path, workdir):
+    run = sortie.json("run", cluster.job(SAVES_A_MODEL, {"workdir": workdir}))["id"]
+    sortie.env["SORTIE_HOME"] = str(sortie.home.rename(tmp_path / "moved"))
+
+    sortie("fetch", run, "out", check=True)
+    assert (sortie("logs", run).out, (sortie.project / "out/model/weights").read_text()) == ("done\n", "trained")
+    sortie("clean", run, check=True)
+
+    assert list(tmp_path.rglob(run)) == []

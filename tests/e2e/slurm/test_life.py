@@ -105,16 +105,6 @@ def test_a_preempted_job_saves_and_goes_on_later(cluster, sortie):
     assert re.findall(r"training \d", cluster.log()) == ["training 1", "training 2"]
 
 
-def test_before_its_time_limit_a_job_saves_and_is_requeued_whatever_it_exits_with(cluster, sortie):
-    job = cluster.start(COUNTS_ATTEMPTS, {"time": "1m"}, max_run="1h")
-    cluster.wait_for_log("training 1")
-
-    cluster.restart_at_once(job)
-
-    assert sortie.json("wait", "last")["state"] == "succeeded"
-    assert re.findall(r"training \d", cluster.log()) == ["training 1", "training 2"]
-
-
 def test_max_run_counts_the_earlier_attempts(cluster, sortie):
     job = cluster.start("time.sleep(3600)", {"sbatch": {"hold": True}}, max_run="1h")
     (sortie.home / "runs" / cluster.status()["id"] / "progress").write_text("1700000000 3599\n")

@@ -71,23 +71,30 @@ def test_the_fixed_scripts_pass_shellcheck():
 
 
 @pytest.mark.parametrize(
-    ("time", "max_run", "limit", "seconds"),
+    ("time", "max_run", "limit", "seconds", "then"),
     [
-        (None, None, None, 86400),
-        (None, "24h", "1-00:00:00", 86400),
-        (None, "10m", "00:15:00", 600),
-        ("default", "7d", None, 604800),
-        ("90", None, "01:30:00", 86400),
-        ("1d", "7d", "1-00:00:00", 604800),
-        ("12:00:00", "2h", "02:00:00", 7200),
-        ("6-00:00:00", None, "6-00:00:00", 518400),
+        (None, None, None, "none", "stop"),
+        (None, "24h", "1-00:00:00", 86400, "stop"),
+        (None, "10m", "00:15:00", 600, "stop"),
+        ("default", "7d", None, 604800, "stop"),
+        ("90", None, "01:30:00", "none", "requeue-if-saved"),
+        ("1d", "7d", "1-00:00:00", 604800, "requeue"),
+        ("12:00:00", "2h", "02:00:00", 7200, "stop"),
+        ("6-00:00:00", None, "6-00:00:00", "none", "requeue-if-saved"),
     ],
 )
-def test_time_bounds_an_attempt_and_max_run_their_sum(plan, time, max_run, limit, seconds):
+def test_time_bounds_an_attempt_and_max_run_their_sum(plan, time, max_run, limit, seconds, then):
     planned = plan({"time": time}, max_run=max_run)
 
     assert [line for line in directives(planned) if line.startswith("--time")] == [f"--time={limit}"] * bool(limit)
-    assert f"--max-run {seconds} " in planned["script"]
+    assert f"--max-run {seconds} --grace 120 --at-limit {then} " in planned["script"]
+
+
+@pytest.mark.parametrize(("max_run", "then"), [(None, "requeue-if-saved"), ("7d", "requeue")])
+def test_the_limit_that_max_cost_sets_is_no_wish_for_requeues(plan, max_run, then):
+    planned = plan({"time": "1h"}, max_run=max_run, max_cost=10, price_per_hour=1)
+
+    assert f"--max-run 35880 --grace 120 --at-limit {then} " in planned["script"]
 
 
 def test_a_time_that_yaml_takes_for_a_number_keeps_its_text(sortie):
@@ -97,7 +104,6 @@ def test_a_time_that_yaml_takes_for_a_number_keeps_its_text(sortie):
     planned = sortie.json("plan", "job.yaml", "--on", "slurm")
 
     assert {"--time=1-12:00:00", "--mem=0"} <= set(directives(planned))
-    assert "--max-run 129600 " in planned["script"]
 
 
 def test_several_aws_nodes_get_efa_settings_under_the_users_own(plan):

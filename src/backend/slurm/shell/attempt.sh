@@ -1,12 +1,15 @@
 #!/bin/bash
 # One attempt of a job: runs srun, and ends it in good order on request, at max_run, or before Slurm's time limit.
 #
-# usage, in the run's folder: attempt.sh --max-run SECONDS --grace SECONDS --at-limit requeue|stop SRUN...
+# usage, in the run's folder: attempt.sh --max-run SECONDS|none --grace SECONDS
+#   --at-limit stop|requeue-if-saved|requeue --checkpoints FOLDER SRUN...
 #
 # Slurm sends a signal to every process of a step, and a cancelled job has only KillWait left. So a stop travels as
 # SIGURG, which all ignore but this script and node.sh, and the job stays alive while the training script saves.
-max_run=$2 grace=$4 at_limit=$6
-shift 6
+max_run=$2 grace=$4 at_limit=$6 checkpoints=$8
+shift 8
+never=$((1 << 40))
+[[ $max_run != none ]] || max_run=$never
 spare=15 # seconds beyond the grace, for the runners to end and for the requeue
 
 cause=
@@ -53,6 +56,23 @@ tick_clocks() {
   done <<<"$(LC_ALL=C stat --format='%n %s %.3Y' logs/node-*.{log,err})"
 } 2>/dev/null
 
+# A small file counts by its content, so that writing the same again is no progress. Large ones take too long to read.
+checkpoint_digest() {
+  find -H "$checkpoints" -type f -size -65k -exec cksum {} + -o -type f -printf '%P %s %T@\n' -o -type l -printf '%P %l\n' |
+    LC_ALL=C sort | cksum
+} 2>/dev/null
+
+# Prints the cause for which the run ends at its time limit, or nothing when another attempt should follow.
+why_not_requeue() {
+  if [[ $at_limit == stop ]]; then
+    echo time-limit
+  elif [[ $at_limit == requeue-if-saved ]] && ! compgen -G 'nodes/*/output/saved' >/dev/null; then
+    echo not-saved
+  elif [[ $found == "$found_before" && $found == "$(checkpoint_digest)" ]]; then
+    echo no-progress
+  fi
+}
+
 step_lives() { kill -0 "$step" 2>/dev/null; }
 
 watch_step() {
@@ -92,13 +112,17 @@ end_step() {
 
 SECONDS=0
 start=$(date +%s)
-first_start=$start used_before=0 next_look=0 limit=$((1 << 40)) warning=$((1 << 40))
+first_start=$start used_before=0 next_look=0 limit=$never warning=$never
 [[ -e progress ]] && read -r first_start used_before <progress
-rm -f ending results/*
+rm -f ending results/* nodes/*/output/saved
 record_progress
 [[ -e stop ]] && finish stop 143
 ((used_before < max_run)) || finish max-run 143
 unset "${!SQUEUE_@}" "${!SCANCEL_@}"
+if [[ $at_limit != stop ]]; then
+  found_before=$(cat checkpoints-found 2>/dev/null) found=$(checkpoint_digest)
+  record checkpoints-found "$found"
+fi
 
 SORTIE_MASTER_PORT=$(free_port) SORTIE_CLUSTER_KEY=$(od -An -N20 -tx1 /dev/urandom | tr -d ' \n') "$@" &
 step=$!
@@ -123,7 +147,7 @@ if [[ ! $cause && $code == 0 && -e results/signalled ]]; then
 fi
 [[ $cause && -e stop ]] && cause=stop
 [[ $cause == time-limit ]] && ((used_before + SECONDS >= max_run)) && cause=max-run
-if [[ $cause == time-limit && $at_limit == requeue ]]; then
+if [[ $cause == time-limit ]] && cause=$(why_not_requeue) && [[ ! $cause ]]; then
   echo "sortie: this attempt has reached its time limit; requeueing the job"
   scontrol requeue "$SLURM_JOB_ID" && exit
   cause=not-requeued

@@ -64,17 +64,34 @@ call_survey() {
   done
 }
 
+# A folder that exists keeps its mode. The umask is for the parents, and the mode for where a default ACL overrules it.
+# shellcheck disable=SC2174
+make_private() (umask 077 && mkdir -p -m 700 "$1")
+
+remove_tree() {
+  chmod -R u+rwX "$@" 2>/dev/null
+  rm -rf "$@"
+}
+
+# Modes stop neither root nor a purge of old files, so STORED.seal says how a stored folder looked when it was new.
+seal_of() { find "$1" -mindepth 1 -type d -printf '%P\n' -o -printf '%P %s %T@ %l\n' | LC_ALL=C sort | cksum; }
+is_intact() { [[ -d $1 ]] && grep -qsxF "$(seal_of "$1")" "$1.seal"; }
+
+# Each user of a stored folder leaves a mark beside it, and the last removes it.
+mark_use() { make_private "$1.users" && : >"$1.users/$2"; }
+
 # prepare RUN (--folder PATH | --link TARGET PATH | --use STORED)..., with an archive of launch/.
-# Answers with what the store lacks. Each user of a stored folder leaves a mark beside it, and the last removes it.
+# Answers with what the store lacks.
 call_prepare() {
   local run=$1
   shift
-  mkdir -p "$run/launch" && unpack_in "$run/launch" || return
+  make_private "$run" && make_private "$run/launch" && unpack_in "$run/launch" || return
   while (($#)); do
     case $1 in
-      --folder) mkdir -p "$2" ;;
-      --link) mkdir -p "${3%/*}" && ln -sf "$2" "$3" && shift ;;
-      --use) mkdir -p "$2.users" && : >"$2.users/${run##*/}" && { [[ -d $2 ]] || say lacks "$2"; } ;;
+      --folder) make_private "$2" ;;
+      --link) make_private "${3%/*}" && ln -sf "$2" "$3" && shift ;;
+      # Twice, since a run that is being cleaned may take the folder of marks away.
+      --use) { mark_use "$2" "${run##*/}" 2>/dev/null || mark_use "$2" "${run##*/}"; } && { is_intact "$2" || say lacks "$2"; } ;;
     esac || return
     shift 2
   done
@@ -83,14 +100,56 @@ call_prepare() {
 # store FOLDER SIZE [NAME], with an archive: unpacks it there, or keeps it under NAME. The folder appears whole.
 call_store() {
   local draft=$1.draft-$HOSTNAME-$$ code
-  mkdir "$draft" || return
+  mkdir -m 700 "$draft" || return
   if [[ $3 ]]; then
     cat >"$draft/$3" && (($(wc -c <"$draft/$3") == $2))
   else
     unpack_in "$draft"
-  fi && { mv -T "$draft" "$1" 2>/dev/null || [[ -d $1 ]]; }
+  fi && chmod -R a-w,go-rx "$draft" && seal_of "$draft" >>"$1.seal" && {
+    # A changed copy is only moved aside, since a job may have it open or mounted.
+    [[ ! -d $1 ]] || is_intact "$1" || mv -T "$1" "$1.changed-$HOSTNAME-$$" 2>/dev/null
+    mv -T "$draft" "$1" 2>/dev/null || is_intact "$1"
+  }
   code=$?
-  rm -rf "$draft"
+  remove_tree "$draft"
+  return $code
+}
+
+# compare FROM TO: answers with how the checkpoints in FROM stand to the folder that a new job is to find them in.
+call_compare() {
+  if [[ ! -d $1 ]]; then
+    say finding gone
+  elif [[ $1 -ef $2 ]]; then
+    say finding there
+  elif [[ $(realpath -m "$2")/ == "$(realpath "$1")"/* ]]; then
+    say finding inside
+  elif [[ -d $2 && $(find -H "$2" -mindepth 1 -maxdepth 1 ! -name '.sortie-copy-*' -print -quit) ]]; then
+    if diff -rq --no-dereference "$1/" "$2/" >/dev/null 2>&1; then say finding there; else say finding others; fi
+  elif [[ ! $(ls -A "$1") ]]; then
+    say finding empty
+  fi
+}
+
+# Links that name a place in FROM by its whole path must lead to the copy. repoint_links DRAFT FROM TO
+repoint_links() {
+  local link target real
+  real=$(realpath "$2")
+  find "$1" -type l -lname '/*' -print0 | while IFS= read -rd '' link; do
+    target=$(readlink "$link")
+    case $target/ in
+      "$2"/*) ln -sfn "$3${target#"$2"}" "$link" ;;
+      "$real"/*) ln -sfn "$3${target#"$real"}" "$link" ;;
+    esac || exit
+  done
+}
+
+# copy FROM TO, both folders. By way of a draft, so that a copy that fails leaves no half of a checkpoint.
+call_copy() {
+  local draft=$2/.sortie-copy-$HOSTNAME-$$ code
+  cp -RP --preserve=timestamps "$1/." "$draft" && chmod -R u+w "$draft" && repoint_links "$draft" "$1" "$2" &&
+    find "$draft" -mindepth 1 -maxdepth 1 -exec mv -t "$2" {} +
+  code=$?
+  remove_tree "$draft"
   return $code
 }
 
@@ -212,12 +271,22 @@ call_fetch() (
   cd "$1" && tar -cf - model output | gzip -1
 )
 
+# results RUN: answers with a file of its model or output, if there is any.
+call_results() { say file "$(find "$1/model/" "$1/output/" ! -type d -print -quit 2>/dev/null)"; }
+
 # release RUN nothing|checkpoints|folder STORED...: the second word is what to keep.
 call_release() {
   local run=$1 stored
   for stored in "${@:3}"; do
     rm -f "$stored.users/${run##*/}"
-    if rmdir "$stored.users" 2>/dev/null; then mv "$stored" "$stored.gone-$$" 2>/dev/null && rm -rf "$stored.gone-$$"; fi
+    rmdir "$stored.users" 2>/dev/null || continue
+    mv -T "$stored" "$stored.gone-$$" 2>/dev/null
+    if [[ -d $stored.users ]]; then # a new run has just found it there, and counts on it
+      mv -T "$stored.gone-$$" "$stored" 2>/dev/null
+    else
+      remove_tree "$stored.seal" "$stored".changed-*
+    fi
+    remove_tree "$stored.gone-$$"
   done
   [[ $2 != folder && -d $run ]] || return 0
   chmod -R u+rwX "$run" 2>/dev/null
