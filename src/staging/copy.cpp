@@ -56,12 +56,6 @@ bool holds_other_objects(aws::S3& s3, const std::vector<aws::Object>& originals,
 
 }  // namespace
 
-std::size_t copy_prefix(aws::S3& s3, const aws::S3Uri& from, const aws::S3Uri& to, const aws::PutOptions& options) {
-  const auto objects = s3.list(from / "");
-  copy_objects(s3, objects, from / "", to / "", options);
-  return objects.size();
-}
-
 void copy_checkpoints(aws::S3& s3, const aws::S3Uri& from, const aws::S3Uri& to, const aws::PutOptions& options) {
   const aws::S3Uri source = from / "";
   const aws::S3Uri target = to / "";

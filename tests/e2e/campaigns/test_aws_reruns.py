@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from beds.aws.s3 import Object
 from support.training_jobs import ROLE, found, job_file
 
 SAVED = {"step-1/weights": b"one", "a b+c": b"two"}
@@ -52,6 +53,28 @@ def test_continue_copies_the_checkpoints_to_the_new_jobs_place_for_one_rerun(sor
     assert below(aws, f"s3://saved/{second['name']}") == {f"/{name}": body for name, body in SAVED.items()}
     assert below(aws, place) == SAVED
     assert below(aws, f"s3://saved/{third['name']}") == {}
+
+
+class Huge:
+    """Stands for 5 GB and a byte. A part of it holds its own bounds, in the least size that S3 takes."""
+
+    def __len__(self):
+        return 5_000_000_001
+
+    def __getitem__(self, span):
+        return f"{span.start} {span.stop}".encode().ljust(5 << 20)
+
+
+def test_continue_copies_in_parts_what_is_too_large_for_one_request(sortie, aws):
+    first, _ = trained(sortie, aws, "s3://saved/old")
+    aws.s3.buckets["saved"].objects["old/huge"] = Object(Huge(), etag='"huge"')
+
+    sortie("rerun", first, "--continue", "checkpoint_s3_uri=s3://saved/new", check=True)
+
+    start, *joints, end = map(int, aws.s3.get("s3://saved/new/huge").split())
+    assert (start, end) == (0, len(Huge()))
+    assert joints
+    assert joints[::2] == joints[1::2]
 
 
 def test_continue_in_a_fixed_place_copies_nothing(sortie, aws):
