@@ -6,10 +6,15 @@ namespace sortie::bundle {
 
 namespace fs = std::filesystem;
 
-Filter Filter::global() {
+Filter Filter::without_global_rules() {
   Filter filter;
   filter.active_ = true;
-  add(filter.git_layers_, read_if_possible(read_git_config({}).excludes_file));
+  return filter;
+}
+
+Filter Filter::global() {
+  Filter filter = without_global_rules();
+  add(filter.git_layers_, global_excludes("/"));
   return filter;
 }
 
@@ -53,6 +58,10 @@ bool Filter::packs(const fs::path& entry, bool is_folder) const {
   const Verdict verdict = judge(entry.filename(), is_folder);
   if (verdict != Verdict::ignored_by_git) return verdict == Verdict::packed;
   return repository_ && (repository_->tracks(entry) || (is_folder && repository_->tracks_below(entry)));
+}
+
+bool Filter::guards(const fs::path& entry) const {
+  return active_ && ignores(own_layers_, entry.filename(), false).value_or(true);
 }
 
 Filter Filter::enter(const fs::path& entry) const {

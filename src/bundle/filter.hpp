@@ -16,6 +16,7 @@ class Filter {
  public:
   /// Lets everything pass, as do all that derive from it.
   Filter() = default;
+  static Filter without_global_rules();
   /// Only the user's global rules, as for a folder outside any repository.
   static Filter global();
 
@@ -26,6 +27,8 @@ class Filter {
 
   /// For an entry of this folder.
   [[nodiscard]] bool packs(const std::filesystem::path& entry, bool is_folder) const;
+  /// Whether a file of this folder stays out if it holds a key: true unless a `!` in .sortieignore brings it back.
+  [[nodiscard]] bool guards(const std::filesystem::path& entry) const;
   /// The filter for an entry that is a folder, before its own files are read.
   [[nodiscard]] Filter enter(const std::filesystem::path& entry) const;
 

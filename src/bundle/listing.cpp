@@ -6,10 +6,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "bundle/filter.hpp"
+#include "bundle/key_files.hpp"
 
 namespace sortie::bundle {
 namespace {
@@ -29,8 +31,10 @@ bool holds(const fs::path& folder, const fs::path& path) {
 class Lister {
  public:
   Lister(const Contents& contents, Findings& findings) : findings_(findings) {
-    if (contents.honour_ignore_files) outermost_ = Filter::global();
     std::error_code absent;
+    // Only for a folder, since it starts git.
+    const auto is_folder = [&](const Item& item) { return fs::is_directory(item.from, absent); };
+    if (contents.honour_ignore_files && std::ranges::any_of(contents.items, is_folder)) outermost_ = Filter::global();
     for (const auto& folder : contents.excluded) excluded_.push_back(fs::canonical(folder, absent));
   }
 
@@ -58,6 +62,10 @@ class Lister {
   }
 
   std::vector<File> finish() {
+    for (auto& [key, paths] : key_files_) {
+      std::erase_if(paths, [&](const std::string& path) { return files_.contains(path); });  // named by the job
+      if (!paths.empty()) findings_.push_back(key_files_note({paths.begin(), paths.end()}, key));
+    }
     for (const auto& link : links_) {
       const auto kept = files_.find(link.path);
       if (kept == files_.end() || kept->second.link_target.empty() || has(link.target)) continue;
@@ -126,11 +134,20 @@ class Lister {
       if (type == fs::file_type::symlink) {
         add_link(entry, below(path, name), filter);
       } else if (type != fs::file_type::directory) {
-        if (filter.packs(entry, false)) add_file(entry, below(path, name));
+        if (filter.packs(entry, false) && !holds_back(entry, entry, below(path, name), filter))
+          add_file(entry, below(path, name));
       } else if (!std::ranges::contains(excluded_, entry) && filter.packs(entry, true)) {
         add_folder(entry, below(path, name), filter.enter(entry));
       }
     }
+  }
+
+  /// Whether the entry is a key file that stays out. `real` is where it leads.
+  bool holds_back(const fs::path& entry, const fs::path& real, const std::string& path, const Filter& filter) {
+    if (!filter.guards(entry)) return false;
+    if (!is_key_file(entry) && (real == entry || !is_key_file(real))) return false;
+    key_files_[key_].insert(path);
+    return true;
   }
 
   void add_file(const fs::path& real, const std::string& path) {
@@ -161,6 +178,7 @@ class Lister {
       return warn("bundle.broken-link",
                   fmt::format("the link {} is left out: it leads nowhere ({})", path, error.message()), leave_out_hint);
     }
+    if (!to_folder && holds_back(link, target, path, filter)) return;
     const auto root = std::ranges::find_if(roots_, [&](const Root& each) { return holds(each.real, target); });
     if (root != roots_.end()) {
       const std::string inner =
@@ -186,6 +204,7 @@ class Lister {
   std::vector<fs::path> followed_;  ///< the links through which the current folder was reached
   std::vector<Link> links_;
   std::map<std::string, File> files_;
+  std::map<std::string, std::set<std::string>> key_files_;  ///< left out, by job key
   std::size_t added_ = 0;
 };
 

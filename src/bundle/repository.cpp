@@ -1,81 +1,42 @@
 #include "bundle/repository.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
+#include "base/environment.hpp"
+#include "base/files.hpp"
 #include "base/tool.hpp"
 
 namespace sortie::bundle {
 namespace {
 
-/// Reads the layout of gitformat-index(5), versions 2 to 4. Reading past the end sets `broken_`.
-class IndexReader {
- public:
-  IndexReader(std::string_view bytes, std::size_t hash_bytes) : rest_(bytes), hash_bytes_(hash_bytes) {}
-
-  /// Empty for an index that is damaged, of a later version, or split over several files.
-  std::optional<Strings> paths() {
-    if (take(4) != "DIRC") return std::nullopt;
-    const auto version = number(4);
-    if (version < 2 || version > 4) return std::nullopt;
-    Strings paths;
-    for (auto left = number(4); left > 0 && !broken_; --left)
-      paths.push_back(entry(version, paths.empty() ? "" : paths.back()));
-    while (rest_.size() > hash_bytes_ && !broken_) {
-      if (take(4) == "link") return std::nullopt;
-      take(number(4));
-    }
-    if (broken_) return std::nullopt;
-    return paths;
-  }
-
- private:
-  std::string_view take(std::size_t count) {
-    broken_ = broken_ || count > rest_.size();
-    const auto taken = rest_.substr(0, count);
-    rest_.remove_prefix(taken.size());
-    return taken;
-  }
-
-  std::size_t number(std::size_t bytes) {
-    std::size_t value = 0;
-    for (const char byte : take(bytes)) value = value << 8 | static_cast<unsigned char>(byte);
-    return value;
-  }
-
-  std::size_t variable_number() {
-    for (std::size_t value = 0;; value = (value + 1) << 7) {
-      const auto byte = number(1);
-      value |= byte & 0x7F;
-      if (byte < 0x80) return value;
-    }
-  }
-
-  std::string entry(std::size_t version, std::string path) {
-    constexpr std::size_t stat_bytes = 40;
-    constexpr std::size_t has_more_flags = 0x4000;
-    const auto start = rest_.size();
-    take(stat_bytes + hash_bytes_);
-    if ((number(2) & has_more_flags) != 0) take(2);
-    // Version 4 says how much of the previous path to drop, and pads nothing.
-    path.resize(version == 4 ? path.size() - std::min(variable_number(), path.size()) : 0);
-    path += take(rest_.find('\0'));
-    take(version == 4 ? 1 : 8 - (start - rest_.size()) % 8);
-    return path;
-  }
-
-  std::string_view rest_;
-  std::size_t hash_bytes_;
-  bool broken_ = false;
-};
-
-Strings ask_git_for_tracked(const fs::path& top) {
-  Strings paths =
-      split(tool_output({.argv = {"git", "-c", "core.fsmonitor=false", "ls-files", "-z"}, .folder = top}), '\0');
-  std::erase(paths, "");
-  return paths;
+/// The NUL-separated answer. Empty when git is missing, refuses the folder, or has nothing to say.
+Strings ask_git(const fs::path& folder, const Strings& question) {
+  if (!find_program("git")) return {};
+  // Inside a git hook, these variables would point git at another repository.
+  Command command{.argv = {"git", "-c", "core.fsmonitor=false"},
+                  .unset = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"},
+                  .folder = folder};
+  command.argv.append_range(question);
+  const ToolResult result = run_tool(command);
+  Strings answer = split(result.exit_code == 0 ? result.out : "", '\0');
+  std::erase(answer, "");
+  return answer;
 }
 
 }  // namespace
+
+std::optional<std::string> read_if_possible(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored) || ::access(path.c_str(), R_OK) != 0) return std::nullopt;
+  return read_file_if_present(path);
+}
+
+std::string global_excludes(const fs::path& top) {
+  const Strings named = ask_git(top, {"config", "-z", "--path", "--get", "core.excludesFile"});
+  return read_if_possible(named.empty() ? user_config_folder() / "git/ignore" : top / named.front()).value_or("");
+}
 
 std::shared_ptr<Repository> Repository::at(const fs::path& folder) {
   constexpr std::string_view pointer = "gitdir:";
@@ -87,14 +48,12 @@ std::shared_ptr<Repository> Repository::at(const fs::path& folder) {
   return std::make_shared<Repository>(folder, git_folder);
 }
 
-Repository::Repository(fs::path top, fs::path git_folder)
+Repository::Repository(fs::path top, const fs::path& git_folder)
     : top_(std::move(top)),
-      git_folder_(std::move(git_folder)),
-      common_folder_(git_folder_ / trim(read_if_possible(git_folder_ / "commondir").value_or("."))),
-      config_(read_git_config(common_folder_ / "config")) {}
+      common_folder_(git_folder / trim(read_if_possible(git_folder / "commondir").value_or("."))) {}
 
 std::string Repository::excludes() const {
-  return read_if_possible(top_ / config_.excludes_file).value_or("") + "\n" +
+  return global_excludes(top_) + "\n" +
          replace_all(read_if_possible(common_folder_ / "info/exclude").value_or(""), "\uFEFF", "");
 }
 
@@ -109,10 +68,7 @@ bool Repository::tracks_below(const fs::path& path) {
 }
 
 const Strings& Repository::tracked() {
-  if (tracked_) return *tracked_;
-  const auto index = read_if_possible(git_folder_ / "index");
-  tracked_ = index ? IndexReader(*index, config_.hash_bytes).paths() : Strings();
-  if (!tracked_) tracked_ = ask_git_for_tracked(top_);
+  if (!tracked_) tracked_ = ask_git(top_, {"ls-files", "-z"});
   return *tracked_;
 }
 

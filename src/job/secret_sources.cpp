@@ -1,0 +1,75 @@
+#include "job/secret_sources.hpp"
+
+#include <algorithm>
+
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "bundle/key_files.hpp"
+#include "bundle/repository.hpp"
+#include "config/limits.hpp"
+#include "config/unicode.hpp"
+#include "job/job.hpp"
+
+namespace sortie::job {
+namespace {
+
+struct SecretSources {
+  std::vector<fs::path> files;
+  Strings variables;
+};
+
+/// `steps` lead to `value`, without list indexes, and with a sweep's dotted keys taken apart.
+void collect_sources(const Value& value, const Strings& steps, SecretSources& found) {
+  const auto below_secrets = steps.end() - std::ranges::find(steps, "secrets") - 1;
+  if (below_secrets == 0 && value.is_text()) found.variables.push_back(value.text());
+  if (below_secrets == 1 && !value.contains("env") && !value.contains("file")) found.variables.push_back(steps.back());
+  if (below_secrets == 2 && value.is_text()) {
+    if (steps.back() == "env") found.variables.push_back(value.text());
+    if (steps.back() == "file") found.files.push_back(WrittenPath::of(value).resolved());
+  }
+  for (const Value& item : value.items()) collect_sources(item, steps, found);
+  for (const auto& entry : value.entries()) {
+    Strings further = steps;
+    further.append_range(split(entry.key, '.'));
+    collect_sources(entry.value, further, found);
+  }
+}
+
+SecretSources sources_in(const Value& document) {
+  SecretSources found;
+  for (const char* key : {"secrets", "sweep", "fallback", "targets"}) collect_sources(document[key], {key}, found);
+  // A pipe can be read only once, and that is for the launch.
+  std::error_code absent;
+  std::erase_if(found.files, [&](const fs::path& file) {
+    return !fs::is_regular_file(file, absent) || fs::file_size(file, absent) > config::most_file_bytes;
+  });
+  return found;
+}
+
+}  // namespace
+
+std::vector<fs::path> secret_files(const Value& document) { return sources_in(document).files; }
+
+Strings secret_values(const Value& document) {
+  const SecretSources sources = sources_in(document);
+  Strings values;
+  for (const auto& name : sources.variables) values.emplace_back(trim(variable(name).value_or("")));
+  for (const auto& file : sources.files)
+    values.emplace_back(trim(config::normalised_text(bundle::read_if_possible(file).value_or(""))));
+  return values;
+}
+
+bundle::Manifest without_secret_files(const bundle::Manifest& manifest, const std::vector<fs::path>& files,
+                                      Findings& findings) {
+  const Strings paths = bundle::copies_in(manifest, files);
+  if (paths.empty()) return manifest;
+  findings.push_back({.severity = Severity::note,
+                      .code = "bundle.secret-file",
+                      .key = "secrets",
+                      .message = "left out of the code, since a secret's file never travels: " + join(paths, ", "),
+                      .hint = "the script gets the value in the secret's variable"});
+  return bundle::without_files(manifest,
+                               [&](const bundle::File& file) { return std::ranges::binary_search(paths, file.path); });
+}
+
+}  // namespace sortie::job

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "base/text.hpp"
+#include "bundle/manifest.hpp"
+#include "config/value.hpp"
+
+/// Where a job's `secrets` come from on this machine, with those that its sweep, fallbacks and targets name.
+namespace sortie::job {
+
+/// Those that exist, and are plain files.
+std::vector<std::filesystem::path> secret_files(const Value& document);
+
+/// What those files and the secrets' variables hold now.
+Strings secret_values(const Value& document);
+
+/// The manifest without any copy of those files, with the note `bundle.secret-file` if it had one.
+bundle::Manifest without_secret_files(const bundle::Manifest& manifest, const std::vector<std::filesystem::path>& files,
+                                      Findings& findings);
+
+}  // namespace sortie::job
