@@ -6,11 +6,14 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <utility>
 
 #include "base/environment.hpp"
 #include "base/error.hpp"
+#include "base/random.hpp"
 #include "config/json.hpp"
+#include "config/unicode.hpp"
 
 namespace sortie::cli {
 namespace {
@@ -36,24 +39,35 @@ void write_all(std::string_view bytes, Stream stream) {
   }
 }
 
-/// As it is, line by line, and quoted for a shell, YAML and JSON, which a request may hold within one another.
-Strings spellings_of(std::string secret) {
-  constexpr int deepest_quoting = 3;
-  constexpr std::size_t shortest_line = 8;
-  Strings all = split(secret, '\n');
-  std::erase_if(all, [&](const std::string& line) { return line.size() < shortest_line || line == secret; });
-  all.push_back(std::move(secret));
-  for (int depth = 0; depth < deepest_quoting; ++depth) {
-    for (const std::string& text : Strings(all)) {
-      const std::string json = config::to_json(text);
-      const std::string ascii = config::to_json(text, config::JsonStyle::python);
-      for (const std::string& quoted : {replace_all(text, "'", R"('\'')"), replace_all(text, "'", "''"),
-                                        json.substr(1, json.size() - 2), ascii.substr(1, ascii.size() - 2)}) {
-        if (!std::ranges::contains(all, quoted)) all.push_back(quoted);
-      }
+/// Stands for the escape character in our own colours until they are printed. It is random so that no job can write it.
+const std::string& colour_mark() {
+  static const std::string mark = "\x1b" + random_word(16);
+  return mark;
+}
+
+/// Writes each control character but tab and line feed as `\xNN`, so that a terminal does not obey it.
+std::string without_controls(std::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    const std::string_view before = text;
+    const char32_t character = config::take_character(text).value_or(static_cast<unsigned char>(before.front()));
+    if (character == '\r' && text.starts_with('\n')) continue;
+    if ((character < ' ' && character != '\t' && character != '\n') || (character >= 0x7F && character <= 0x9F)) {
+      shown += fmt::format("\\x{:02x}", static_cast<unsigned>(character));
+    } else {
+      shown += before.substr(0, before.size() - text.size());
     }
   }
-  return all;
+  return shown;
+}
+
+/// The length of `bytes` without a last character whose end is yet to come.
+std::size_t whole_characters(std::string_view bytes) {
+  for (std::size_t back = 1; back <= std::min<std::size_t>(3, bytes.size()); ++back) {
+    const auto length = std::countl_one(static_cast<unsigned char>(bytes[bytes.size() - back]));
+    if (length != 1) return bytes.size() - (std::cmp_greater(length, back) ? back : 0);
+  }
+  return bytes.size();
 }
 
 }  // namespace
@@ -65,22 +79,32 @@ void Console::write(std::string_view bytes, Stream stream) {
   if (!bytes.empty()) line_open_ = !bytes.ends_with('\n');
 }
 
+std::string Console::safe(std::string_view text) const { return without_controls(mask_.applied_to(text)); }
+
 void Console::print(std::string_view text, Stream stream) {
-  std::string shown(text);
-  for (const auto& secret : hidden_) shown = replace_all(shown, secret, "********");
-  if (line_open_ && stream == Stream::err) shown.insert(0, "\n");
-  write(shown, stream);
+  std::string shown = line_open_ && stream == Stream::err ? "\n" : "";
+  while (text.contains('\x1b') && text.contains(colour_mark())) {
+    const auto mark = text.find(colour_mark());
+    const auto code = mark + colour_mark().size();
+    const auto end = std::min(text.find('m', code), text.size() - 1) + 1;
+    shown.append(safe(text.substr(0, mark))).append("\x1b").append(text.substr(code, end - code));
+    text.remove_prefix(end);
+  }
+  write(shown + safe(text), stream);
 }
 
 void Console::print_json(const Value& value) {
   write(config::to_json(value, config::JsonStyle::pretty) + "\n", Stream::out);
 }
 
+bool Console::logs_go_to_terminal() const { return ::isatty(descriptor_of(json_ ? Stream::err : Stream::out)) == 1; }
+
 void Console::print_log(std::string_view bytes) { write(bytes, json_ ? Stream::err : Stream::out); }
 
-void Console::print_table(const std::vector<Strings>& rows) {
+void Console::print_table(std::vector<Strings> rows) {
   std::vector<std::size_t> widths;
-  for (const auto& row : rows) {
+  for (auto& row : rows) {
+    for (auto& cell : row) cell = safe(cell);
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t column = 0; column < row.size(); ++column)
       widths[column] = std::max(widths[column], character_count(row[column]));
@@ -97,17 +121,10 @@ void Console::print_table(const std::vector<Strings>& rows) {
   print(table);
 }
 
-void Console::hide(std::string secret) {
-  if (std::ranges::contains(hidden_, secret)) return;
-  hidden_.append_range(spellings_of(std::move(secret)));
-  // A secret within another must not leave the rest of that one to be seen.
-  std::ranges::stable_sort(hidden_, std::greater(), [](const std::string& text) { return text.size(); });
-}
-
 std::string Console::paint(std::string_view text, Colour colour, Stream stream) {
   constexpr std::array codes{"1;31", "1;32", "1;33", "36", "1", "2"};
   if (variable("NO_COLOR") || !is_terminal(stream)) return std::string(text);
-  return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(std::to_underlying(colour)), text);
+  return fmt::format("{0}[{1}m{2}{0}[0m", colour_mark(), codes.at(std::to_underlying(colour)), text);
 }
 
 void Console::say(std::string_view line) {
@@ -123,10 +140,20 @@ void Console::bytes(std::string_view label, std::uint64_t done, std::uint64_t to
   if (std::exchange(bar_step_, percent) == percent) return;
   bar_shown_ = done < total;
   const std::string filled(static_cast<std::size_t>(percent) * width / 100, '#');
-  const auto bar = fmt::format("{} [{:<{}}] {} of {}", label, filled, width, human_bytes(done), human_bytes(total));
+  const auto bar =
+      fmt::format("{} [{:<{}}] {} of {}", safe(label), filled, width, human_bytes(done), human_bytes(total));
   write_all(std::string(erase_line) + (bar_shown_ ? bar : ""), Stream::err);
 }
 
-void Console::output(std::string_view bytes) { write(bytes, Stream::err); }
+void Console::output(std::string_view bytes) {
+  std::string text;
+  {
+    const std::scoped_lock lock(mutex_);
+    text = cut_character_.append(bytes);
+    cut_character_.erase(0, whole_characters(text));
+    text.resize(text.size() - cut_character_.size());
+  }
+  write(safe(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n")), Stream::err);
+}
 
 }  // namespace sortie::cli

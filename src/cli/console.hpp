@@ -9,6 +9,7 @@
 #include "base/progress.hpp"
 #include "base/text.hpp"
 #include "config/value.hpp"
+#include "job/mask.hpp"
 
 namespace sortie::cli {
 
@@ -22,22 +23,26 @@ class Console final : public Progress {
 
   [[nodiscard]] bool json() const { return json_; }
 
-  /// Text of ours. Values that were hidden show as asterisks.
+  /// The text with its secrets masked, and with no control character but tab and line feed.
+  [[nodiscard]] std::string safe(std::string_view text) const;
+  /// Text for people, made `safe`.
   void print(std::string_view text, Stream stream = Stream::out);
   void print_json(const Value& value);
   /// A piece of a result that programs read, untouched.
   void print_data(std::string_view bytes) { write(bytes, Stream::out); }
   /// A job's own bytes, untouched: to standard output, or to standard error under `--json`.
   void print_log(std::string_view bytes);
+  [[nodiscard]] bool logs_go_to_terminal() const;
   /// Columns as wide as their cells; the first row is the heading.
-  void print_table(const std::vector<Strings>& rows);
+  void print_table(std::vector<Strings> rows);
 
   /// Keeps a value that looks like a secret out of all later text.
-  void hide(std::string secret);
+  void hide(std::string secret) { mask_.hide(std::move(secret)); }
+  job::Mask& mask() { return mask_; }
   /// The run that this command has started, which its JSON names even if the command then fails.
   void note_run(Value report) { run_ = std::move(report); }
   [[nodiscard]] const Value& noted_run() const { return run_; }
-  /// The text in colour, if that stream is a terminal and NO_COLOR is not set.
+  /// The text in colour, for `print`, if that stream is a terminal and NO_COLOR is not set.
   [[nodiscard]] static std::string paint(std::string_view text, Colour colour, Stream stream);
 
   void say(std::string_view line) override;
@@ -48,7 +53,8 @@ class Console final : public Progress {
   void write(std::string_view bytes, Stream stream);
 
   bool json_;
-  Strings hidden_;
+  job::Mask mask_;
+  std::string cut_character_;  ///< the first bytes of one that a tool has not finished writing
   Value run_;
   std::mutex mutex_;
   bool bar_shown_ = false;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include "job/exposed_secrets.hpp"
 
@@ -15,14 +17,22 @@ Colour colour_of(Severity severity) {
   return severity == Severity::error ? Colour::red : severity == Severity::warning ? Colour::yellow : Colour::cyan;
 }
 
-std::string_view line_at(const Position& position) {
-  std::string_view text = position.source->text;
+/// The line with an asterisk for each character of a secret: a text that failed to load has no known secrets.
+std::string masked_line_at(const Position& position) {
+  const std::string_view text = position.source->text;
+  std::size_t previous = 0;
+  std::size_t start = 0;
   for (int line = 1; line < position.line; ++line) {
-    const auto end = text.find('\n');
+    const auto end = text.find('\n', start);
     if (end == std::string_view::npos) return {};
-    text.remove_prefix(end + 1);
+    previous = std::exchange(start, end + 1);
   }
-  return text.substr(0, text.find_first_of("\r\n"));
+  // With the line before, which may hold the flag that names this line's value.
+  const std::string_view lines = text.substr(previous, text.find_first_of("\r\n", start) - previous);
+  std::string shown(lines);
+  for (const auto secret : job::secrets_within(lines))
+    std::fill_n(shown.begin() + (secret.data() - lines.data()), secret.size(), '*');
+  return shown.substr(start - previous);
 }
 
 /// `count` characters from the character `first` on, each one column wide: control characters become spaces.
@@ -37,21 +47,11 @@ std::string window_of(std::string_view line, std::size_t first, std::size_t coun
   return window;
 }
 
-/// The line with asterisks for each value of a key such as `token`: a text that failed to load has no known secrets.
-std::string without_secrets(std::string_view line) {
-  std::string shown(line);
-  const std::string lowered = lower(line);
-  for (const std::string_view name : {"token", "password"}) {
-    for (auto at = lowered.find(name); at != std::string::npos; at = lowered.find(name, at + 1)) {
-      const auto sign = line.find_first_not_of("\"' ", at + name.size());
-      if (sign == std::string::npos || (line[sign] != ':' && line[sign] != '=')) continue;
-      const auto start = line.find_first_not_of("\"' ", sign + 1);
-      if (start == std::string::npos || line.substr(start).starts_with("${")) continue;
-      const auto length = std::min(line.find_first_of("\"' ,}", start), line.size()) - start;
-      if (job::looks_secret(name, std::string(line.substr(start, length)))) shown.replace(start, length, length, '*');
-    }
-  }
-  return shown;
+/// Blanks a word that a cut has split: a part of a secret would not be recognised, and so not masked.
+void blank_cut_word(auto&& characters) {
+  constexpr std::ptrdiff_t longest_word = 80;
+  const auto end = std::ranges::find_if(characters, [](char c) { return std::string_view(" \"'=,").contains(c); });
+  if (end - characters.begin() <= longest_word) std::fill(characters.begin(), end, '.');
 }
 
 std::string excerpt(const Finding& finding) {
@@ -60,7 +60,10 @@ std::string excerpt(const Finding& finding) {
   const Position& position = finding.position;
   const auto column = static_cast<std::size_t>(std::max(position.column, 1) - 1);
   const std::size_t first = column + lead > widest ? column - lead : 0;
-  const std::string line = window_of(without_secrets(line_at(position)), first, widest);
+  const std::string whole = masked_line_at(position);
+  std::string line = window_of(whole, first, widest);
+  if (character_count(whole) > first + widest) blank_cut_word(line | std::views::reverse);
+  if (first > 0) blank_cut_word(line);
   if (trim(line).empty()) return "";
   const std::size_t room = character_count(line) - std::min(character_count(line), column - first);
   const auto width = std::max<std::size_t>(1, std::min(room, static_cast<std::size_t>(position.width)));

@@ -7,9 +7,9 @@
 namespace sortie::cli {
 
 void LogPrinter::add(const LogChunk& chunk, Time time) {
-  constexpr std::size_t longest_held = 1 << 18;
+  constexpr std::size_t longest_held = 1 << 20;
   if (!labelled_ && !chunk.job) return write_(chunk.bytes);
-  const Writer writer{chunk.job, chunk.rank};
+  const Writer writer{chunk.job, chunk.rank, chunk.is_error_stream};
   Node& node = nodes_[writer];
   node.label = (chunk.job ? fmt::format("[job {}] ", *chunk.job) : "") +
                (labelled_ ? fmt::format("[{} {}] ", chunk.rank, chunk.host) : "");

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 
 #include "backend/backend.hpp"
 
@@ -19,7 +20,7 @@ class LogPrinter {
       : labelled_(labelled), write_(std::move(write)) {}
 
   void add(const LogChunk& chunk, Time time);
-  /// An unfinished line is held back for a moment, so that lines stay whole. This lets go of those that have waited.
+  /// An unfinished line is held back, so that lines stay whole. For a terminal, this lets go of those that have waited.
   void release_waiting(Time time);
   void finish();
 
@@ -30,7 +31,7 @@ class LogPrinter {
     Time since;
   };
 
-  using Writer = std::pair<std::optional<std::size_t>, int>;  ///< job and rank
+  using Writer = std::tuple<std::optional<std::size_t>, int, bool>;  ///< job, rank and stream
 
   void emit(const Writer& writer, std::string_view bytes);
 

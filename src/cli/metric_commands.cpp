@@ -41,6 +41,7 @@ Exit show_metrics(const Arguments& arguments, Console& console) {
   launch::Backends backends(console);
   const Run run = run_from(arguments, backends);
   const auto measured = launch::measure(run, metric_request_from(arguments, run), backends);
+  console.mask() = measured.mask;
   if (console.json()) {
     print_readings_as_json(measured, console);
   } else if (arguments.has("--csv")) {
@@ -74,6 +75,7 @@ Exit write_report(const Arguments& arguments, Console& console) {
   if (file == "-" && console.json())
     throw input_error("cli.usage", "--json and the page would share standard output", "give --output a file");
   const auto account = launch::account_of_run(run, metric_request_from(arguments, run), backends);
+  console.mask() = account.mask;
   const std::string page = report::page_of(account);
   if (file == "-") {
     console.print_data(page);

@@ -113,8 +113,8 @@ class TimeText {
 
 /// A spreadsheet would take a cell that starts with one of these signs for a formula.
 std::string csv_cell(std::string text) {
-  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
-  return text.find_first_of(",\"\r\n") == std::string::npos ? text : '"' + replace_all(text, "\"", "\"\"") + '"';
+  if (text.starts_with('\t') || trim(text).find_first_of("=+-@") == 0) text.insert(0, "'");
+  return text.find_first_of(",;\t\"\r\n") == std::string::npos ? text : '"' + replace_all(text, "\"", "\"\"") + '"';
 }
 
 }  // namespace
@@ -158,7 +158,8 @@ void print_readings_as_csv(const launch::MeasuredRun& run, Console& console) {
   out << (run.is_sweep ? "job," : "") << "metric,node,time,value\n";
   for (const auto& job : run.jobs) {
     for (const auto& [name, series] : job.found.series) {
-      const std::string start = (run.is_sweep ? fmt::format("{},", job.index) : "") + csv_cell(name) + ",";
+      const std::string start =
+          (run.is_sweep ? fmt::format("{},", job.index) : "") + csv_cell(console.safe(name)) + ",";
       run.readings.for_each(series, [&](const metrics::Reading& reading) {
         out << start << reading.node << "," << time_text(reading.time) << "," << reading.value << "\n";
       });

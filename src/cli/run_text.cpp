@@ -4,8 +4,8 @@
 
 #include "base/error.hpp"
 #include "config/python_text.hpp"
-#include "job/exposed_secrets.hpp"
 #include "launch/observe.hpp"
+#include "launch/run_secrets.hpp"
 
 namespace sortie::cli {
 namespace {
@@ -18,16 +18,15 @@ std::string painted_state(State state, Stream stream) {
 }
 
 /// An engine's reason may quote the script's arguments, as SageMaker's toolkit does.
-void hide_secrets_of_failures(const Run& run, const Status& status, Console& console) {
-  std::vector<fs::path> folders;
-  if (status.state == State::failed) folders.push_back(run.folder);
+void hide_secrets_of_jobs(const Run& run, const Status& status, Console& console) {
+  launch::hide_secrets_of(run, console.mask());
+  bool is_first = true;
   for (const Value& member : status.members.items()) {
-    if (member["folder"].is_text() && status_from(member).state == State::failed)
-      folders.emplace_back(member["folder"].text());
-  }
-  for (const fs::path& folder : folders) {
+    console.mask().hide_those_of(member["varied"]);
+    // The first job stands for the keys that all share.
+    if (!member["folder"].is_text() || (!std::exchange(is_first, false) && member["reason"].text().empty())) continue;
     try {
-      for (auto& [key, secret] : job::exposed_secrets(Run::open(folder).plan()["job"])) console.hide(std::move(secret));
+      launch::hide_secrets_of(Run::open(member["folder"].text()), console.mask());
     } catch (const Error&) {
       continue;  // A damaged run still has a status.
     }
@@ -50,11 +49,13 @@ void print_members(const Run& run, const Status& status, Console& console) {
 }  // namespace
 
 std::string varied_text(const Value& varied) {
+  job::Mask mask;
+  mask.hide_those_of(varied);
+  Value shown = varied;
+  mask.apply_within(shown);
   Strings pairs;
-  for (const auto& entry : varied.entries()) pairs.push_back(entry.key + "=" + config::python_str(entry.value));
-  std::string text = join(pairs, " ");
-  for (const auto& [key, secret] : job::secrets_among(varied)) text = replace_all(text, secret, "********");
-  return text;
+  for (const auto& entry : shown.entries()) pairs.push_back(entry.key + "=" + config::python_str(entry.value));
+  return mask.applied_to(join(pairs, " "));
 }
 
 Exit exit_for(const Status& status) {
@@ -69,7 +70,7 @@ std::string time_taken(const Status& status) {
 
 void print_status(const Run& run, const Status& status, Console& console) {
   if (console.json()) return console.print_json(launch::report(run, status));
-  hide_secrets_of_failures(run, status, console);
+  hide_secrets_of_jobs(run, status, console);
   const Value report = launch::report(run, status);
   Named<std::string> rows{{"run", run.id},
                           {"name", report["name"].text()},
@@ -92,7 +93,7 @@ void print_status(const Run& run, const Status& status, Console& console) {
 }
 
 void print_end(const Run& run, const Status& status, Console& console) {
-  hide_secrets_of_failures(run, status, console);
+  hide_secrets_of_jobs(run, status, console);
   if (!console.json()) print_members(run, status, console);
   const auto taken = time_taken(status);
   console.say(fmt::format("run {} {}{}{}{}", run.id, has_ended(status.state) ? "" : "is ",
@@ -126,7 +127,17 @@ RunView::RunView(const Run& run, Console& console, bool with_logs, std::optional
       with_logs_(with_logs),
       rank_(rank),
       printer_(with_logs && !rank && run.plan()["node"]["count"].integer() > 1,
-               [&console](std::string_view bytes) { console.print_log(bytes); }) {}
+               [&console](std::string_view bytes) { console.print_log(bytes); }) {
+  launch::hide_secrets_of(run, console.mask());
+}
+
+RunView::~RunView() {
+  try {
+    finish();
+  } catch (...) {
+    return;  // The output is closed, and the error that ends the command is already on its way.
+  }
+}
 
 launch::Watcher RunView::watcher() {
   launch::Watcher watcher{.rank = rank_};
@@ -136,7 +147,10 @@ launch::Watcher RunView::watcher() {
   };
   if (with_logs_) {
     watcher.on_log = [this](const LogChunk& chunk) { printer_.add(chunk, now()); };
-    watcher.on_idle = [this] { printer_.release_waiting(now()); };
+    // A pipe or a file gets whole lines.
+    watcher.on_idle = [this] {
+      if (console_.logs_go_to_terminal()) printer_.release_waiting(now());
+    };
   }
   return watcher;
 }

@@ -27,6 +27,10 @@ void print_end(const Run& run, const Status& status, Console& console);
 class RunView {
  public:
   RunView(const Run& run, Console& console, bool with_logs, std::optional<int> rank = std::nullopt);
+  RunView(const RunView&) = delete;
+  RunView& operator=(const RunView&) = delete;
+  /// Finishes, so that an error or Ctrl-C loses no line that was held back.
+  ~RunView();
 
   launch::Watcher watcher();
   /// Prints the lines that were still unfinished.

@@ -1,7 +1,6 @@
 #include "cli/verdict_text.hpp"
 
 #include "cli/finding_text.hpp"
-#include "job/exposed_secrets.hpp"
 
 namespace sortie::cli {
 namespace {
@@ -19,9 +18,7 @@ Exit print_all(Value plan, const Findings& findings, std::string_view after_erro
 
 }  // namespace
 
-void hide_secrets(const launch::Draft& draft, Console& console) {
-  for (auto& [key, secret] : job::exposed_secrets(draft.job().document)) console.hide(std::move(secret));
-}
+void hide_secrets(const launch::Draft& draft, Console& console) { console.mask().hide_those_of(draft.job().document); }
 
 void print_findings(const Findings& findings, Console& console) {
   if (!findings.empty()) console.print(findings_text(findings) + "\n", Stream::err);

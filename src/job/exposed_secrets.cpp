@@ -2,63 +2,269 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "config/path.hpp"
 
 namespace sortie::job {
 namespace {
 
-constexpr auto secret_endings =
-    std::to_array<std::string_view>({"token", "secret", "password", "passwd", "apikey", "api_key", "access_key",
-                                     "secret_key", "private_key", "wandb_key"});
-// Hugging Face, GitHub (two forms), GitLab and Slack.
-constexpr auto token_prefixes = std::to_array<std::string_view>({"hf_", "ghp_", "github_pat_", "glpat-", "xoxb-"});
-constexpr std::size_t shortest_token_body = 20;
+using Parts = std::vector<std::string_view>;
 
-bool has_secret_name(std::string_view key) {
-  const auto plain = [](char c) { return c == '-' || c == '.' ? '_' : c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
-  return std::ranges::any_of(secret_endings, [&](std::string_view ending) {
-    if (key.size() < ending.size()) return false;
-    const auto start = key.size() - ending.size();
-    return (start == 0 || plain(key[start - 1]) == '_') && std::ranges::equal(key.substr(start), ending, {}, plain);
-  });
+constexpr std::size_t shortest_secret = 8;
+constexpr auto nowhere = std::string_view::npos;
+
+constexpr auto password_endings = std::to_array<std::string_view>({"password", "passwd", "passphrase"});
+constexpr auto secret_endings = std::to_array<std::string_view>(
+    {"_token", "_secret", "_apikey", "_api_key", "_access_key", "_secret_key", "_private_key", "_wandb_key",
+     "_auth_key", "_account_key", "_license_key", "_authtoken", "_authorization", "_pwd"});
+// A tokenizer's special tokens, rates, AWS's idempotency tokens, and the name of a Kubernetes Secret.
+constexpr auto harmless_endings = std::to_array<std::string_view>(
+    {"_eos_token", "_bos_token", "_pad_token", "_unk_token", "_sep_token", "_cls_token", "_mask_token", "_eot_token",
+     "_eod_token", "_stop_token", "_start_token", "_end_token", "_image_token", "_special_token", "_placeholder_token",
+     "_per_token", "_request_token", "_pull_secret"});
+constexpr auto words_for_none =
+    std::to_array<std::string_view>({"", "none", "null", "true", "false", "???", "~", "|", ">"});
+
+struct TokenShape {
+  std::string_view prefix;
+  std::size_t shortest_body;
+  std::string_view signs;  ///< that its body may hold besides letters and digits
+  bool starts_a_word = false;
+};
+
+constexpr auto token_shapes = std::to_array<TokenShape>({
+    // Hugging Face's have no separators, unlike a run named hf_llama3_8B_seq8k_gpu_pretrain.
+    {"hf_", 20, ""},
+    {"hf-", 30, ""},     // the same, made into a job's name
+    {"ghp_", 20, "_-"},  // GitHub
+    {"gho_", 20, ""},
+    {"ghs_", 20, ""},
+    {"ghu_", 20, ""},
+    {"github_pat_", 20, "_-"},
+    {"glpat-", 20, "_-"},  // GitLab
+    {"xoxb-", 20, "_-"},   // Slack
+    {"xoxp-", 20, "_-"},
+    {"wandb_v1_", 20, "_-"},
+    {"nvapi-", 20, "_-"},      // NVIDIA
+    {"sk-", 32, "_-", true},   // OpenAI, Anthropic
+    {"AIza", 35, "_-", true},  // Google
+});
+
+bool is_upper_case(char c) { return c >= 'A' && c <= 'Z'; }
+bool is_lower_case(char c) { return c >= 'a' && c <= 'z'; }
+bool is_name_character(char c) { return is_made_of_alnum({&c, 1}, "_-."); }
+
+/// Takes the characters at the front for which `holds` is true.
+std::string_view take_while(std::string_view& text, const auto& holds) {
+  const std::string_view taken(text.begin(), std::ranges::find_if_not(text, holds));
+  text.remove_prefix(taken.size());
+  return taken;
 }
 
-void collect_secrets(const Value& value, const std::string& key, Named<std::string>& found) {
-  if (looks_secret(key, value.text())) found.emplace_back(key, value.text());
-  for (const auto& entry : value.entries()) collect_secrets(entry.value, config::child_key(key, entry.key), found);
+std::string_view take_any_of(std::string_view& text, std::string_view characters) {
+  return take_while(text, [&](char c) { return characters.contains(c); });
+}
+
+/// `_api_key` for `apiKey`, `api-key` and `API_KEY`.
+std::string snake_case(std::string_view name) {
+  std::string words = "_";
+  char last = '_';
+  for (const char c : name) {
+    if (is_upper_case(c) && is_lower_case(last)) words += '_';
+    words += c == '-' || c == '.' ? '_' : c;
+    last = c;
+  }
+  return lower(words);
+}
+
+enum class NameKind { plain, secret, password };
+
+NameKind kind_of_name(std::string_view name) {
+  const std::string words = snake_case(name);
+  const auto ends = [&](std::string_view ending) { return words.ends_with(ending); };
+  if (std::ranges::any_of(password_endings, ends)) return NameKind::password;
+  return std::ranges::any_of(secret_endings, ends) && std::ranges::none_of(harmless_endings, ends) ? NameKind::secret
+                                                                                                   : NameKind::plain;
+}
+
+/// `${x}`, `$(x)`, `$NAME` or a late value's marker, which only says where a value comes from; or a mask.
+bool is_stand_in(std::string_view text) {
+  return text.starts_with("${") || text.starts_with("$(") || text.starts_with("***") || text.starts_with('\0') ||
+         (text.starts_with('$') && upper(text) == text && is_made_of_alnum(text.substr(1), "_"));
+}
+
+void find_tokens(std::string_view text, Parts& found) {
+  constexpr std::size_t longer_than_words = 30;
+  for (const TokenShape& shape : token_shapes) {
+    for (auto at = text.find(shape.prefix); at != nowhere; at = text.find(shape.prefix, at)) {
+      const auto start = std::exchange(at, at + shape.prefix.size());
+      if (shape.starts_a_word && start > 0 && is_made_of_alnum(text.substr(start - 1, 1))) continue;
+      std::string_view rest = text.substr(at);
+      const auto body = take_while(rest, [&](char c) { return is_made_of_alnum({&c, 1}, shape.signs); });
+      at += body.size();
+      const bool is_random =
+          std::ranges::any_of(body, is_upper_case) || (body.size() >= longer_than_words && is_made_of_alnum(body));
+      if (body.size() >= shape.shortest_body && is_random) found.push_back(text.substr(start, at - start));
+    }
+  }
+}
+
+void find_private_keys(std::string_view text, Parts& found) {
+  constexpr std::string_view line_end = "PRIVATE KEY-----";
+  for (auto at = text.find(line_end); at != nowhere; at = text.find(line_end, at)) {
+    at += line_end.size();
+    const auto end = text.find("-----END", at);
+    if (end == nowhere) return;
+    found.push_back(trim(text.substr(at, end - at)));
+    at = text.find("KEY-----", end);
+  }
+}
+
+void find_url_passwords(std::string_view text, Parts& found) {
+  for (auto at = text.find("://"); at != nowhere; at = text.find("://", at + 1)) {
+    std::string_view rest = text.substr(at + 3);
+    const auto authority = take_while(rest, [](char c) { return !std::string_view("/ \t\n\"").contains(c); });
+    const auto colon = authority.find(':');
+    const auto sign = authority.rfind('@');
+    if (sign == nowhere || colon > sign) continue;
+    if (const auto password = authority.substr(colon + 1, sign - colon - 1); !is_stand_in(password))
+      found.push_back(password);
+  }
+}
+
+/// Takes a value, quoted or not. Empty for source code, such as `getpass()`, and for a map or a list.
+std::string_view take_value(std::string_view& text) {
+  const auto quotes = take_any_of(text, "\\\"'");
+  if (quotes.ends_with('"') || quotes.ends_with('\'')) {
+    if (quotes.size() == 2 && quotes.front() == quotes.back()) return {};
+    const auto value = take_while(text, [&](char c) { return c != quotes.back() && c != '\n'; });
+    return value.substr(0, value.find_last_not_of('\\') + 1);
+  }
+  if (text.starts_with('{') || text.starts_with('[')) return {};
+  const auto value = take_while(text, [](char c) { return !std::string_view(" \t\r\n\"',;&]}\\").contains(c); });
+  const auto bracket = value.find_first_of("([");
+  const bool is_code = bracket != nowhere && std::ranges::all_of(value.substr(0, bracket), [](char c) {
+                         return is_lower_case(c) || c == '_' || c == '.';
+                       });
+  return is_code ? std::string_view() : value;
+}
+
+/// Takes the value that follows a name: after `=` or `: `, or as the next word or list item if the name is a flag.
+std::string_view take_value_of(std::string_view name, std::string_view& text) {
+  take_any_of(text, "\\\"'");
+  const bool has_gap = !take_any_of(text, " ").empty();
+  if (text.starts_with('=')) {
+    text.remove_prefix(1);
+    if (has_gap) take_any_of(text, "= ");
+    return take_value(text);
+  }
+  if (name.starts_with('-')) {
+    const bool goes_on = !take_any_of(text, ", \n").empty() || has_gap;
+    if (text.starts_with("- ")) text.remove_prefix(2);
+    if (!goes_on || text.starts_with('-')) return {};
+    const auto value = take_value(text);
+    return value.starts_with('-') ? std::string_view() : value;
+  }
+  if (text.starts_with(": ") || text.starts_with(":\"")) {
+    take_any_of(text, ": ");
+  } else if (!has_gap || lower(name) != "bearer") {
+    return {};
+  }
+  for (const std::string_view scheme : {"Bearer ", "Basic ", "Token "}) {
+    if (text.starts_with(scheme)) text.remove_prefix(scheme.size());
+  }
+  const auto value = take_value(text);
+  // As in the message "secrets.HF_TOKEN: expected a map".
+  const bool is_prose = std::ranges::all_of(value, is_lower_case) && text.starts_with(' ') && !text.starts_with(" #");
+  return is_prose ? std::string_view() : value;
+}
+
+void find_named_values(std::string_view text, Parts& found) {
+  while (!text.empty()) {
+    take_while(text, [](char c) { return !is_name_character(c); });
+    const auto name = take_while(text, is_name_character);
+    const std::string_view key = name == "Bearer" || name == "bearer" ? "token" : name;
+    if (kind_of_name(key) == NameKind::plain) continue;
+    if (const auto value = take_value_of(name, text); is_named_secret(key, value)) found.push_back(value);
+  }
+}
+
+/// What names the value at `index` of a list: the flag before it, or else the list's own name.
+std::string_view name_of_item(const Value& list, std::size_t index, std::string_view name) {
+  if (index == 0 || list.item(index).text().starts_with('-')) return name;
+  const std::string& before = list.item(index - 1).text();
+  return before.starts_with('-') && std::ranges::all_of(before, is_name_character) ? before : name;
+}
+
+/// Tags and a pod's variables are written `{name: NAME, value: VALUE}`.
+std::string_view name_of_entry(const Value& map, const std::string& key) {
+  if (key != "value" && key != "Value") return key;
+  for (const char* other : {"name", "Name", "key", "Key"}) {
+    if (map[other].is_text()) return map[other].text();
+  }
+  return key;
+}
+
+void collect_secrets(const Value& value, const std::string& key, std::string_view name, Named<std::string>& found) {
+  constexpr std::size_t shortest_distinctive = 6;  // a shorter one is also part of innocent words
+  const std::string text = value.is_integer() ? std::to_string(value.integer()) : value.text();
+  Parts parts = secrets_within(text);
+  if (is_named_secret(name, text)) parts.insert(parts.begin(), text);
+  for (auto part = parts.begin(); part != parts.end(); ++part) {
+    if (part->size() >= shortest_distinctive && std::find(parts.begin(), part, *part) == part)
+      found.emplace_back(key, *part);
+  }
+  for (const auto& entry : value.entries())
+    collect_secrets(entry.value, config::child_key(key, entry.key), name_of_entry(value, entry.key), found);
   for (std::size_t index = 0; index < value.items().size(); ++index)
-    collect_secrets(value.item(index), config::item_key(key, index), found);
+    collect_secrets(value.item(index), config::item_key(key, index), name_of_item(value, index, name), found);
 }
 
 }  // namespace
 
+bool is_named_secret(std::string_view key, std::string_view text) {
+  const NameKind kind = kind_of_name(key);
+  if (kind == NameKind::plain || is_stand_in(text) || std::ranges::contains(words_for_none, lower(text))) return false;
+  // A path only says where a secret is, as does Docker's `--secret id=NAME`. An AWS key may start with a slash.
+  if ((text.starts_with('/') && !snake_case(key).ends_with("_access_key")) || text.starts_with("id=")) return false;
+  // A tokenizer's tokens are like <|endoftext|> or [SEP].
+  return kind == NameKind::password ||
+         (text.size() >= shortest_secret && !text.starts_with('<') && !text.starts_with('['));
+}
+
 bool looks_secret(std::string_view key, const std::string& text) {
-  constexpr std::size_t shortest_secret = 8;
-  // A tokenizer's `eos_token` is <|endoftext|> or [SEP]; a path only says where a secret is.
-  if (text.size() < shortest_secret || std::string_view("<[/").contains(text.front())) return false;
-  return has_secret_name(key) || std::ranges::any_of(token_prefixes, [&](std::string_view prefix) {
-           // Hugging Face's have no separators, unlike a run named hf_llama3_8B_seq8k_gpu_pretrain.
-           return text.starts_with(prefix) && text.size() >= prefix.size() + shortest_token_body &&
-                  is_made_of_alnum(text.substr(prefix.size()), prefix == "hf_" ? "" : "_-") && lower(text) != text;
-         });
+  if (text.size() < shortest_secret) return false;
+  Parts tokens;
+  find_tokens(text, tokens);
+  // A recipe's reference to a variable counts, since it is taken out like a value.
+  return std::ranges::contains(tokens, text) || is_named_secret(key, text) ||
+         (text.starts_with('$') && kind_of_name(key) != NameKind::plain);
+}
+
+Parts secrets_within(std::string_view text) {
+  Parts found;
+  for (const auto find : {find_tokens, find_private_keys, find_url_passwords, find_named_values}) find(text, found);
+  std::erase(found, "");
+  return found;
 }
 
 bool may_hold_token(std::string_view text) {
-  if (text.size() <= shortest_token_body) return false;
-  text.remove_suffix(shortest_token_body);
-  return std::ranges::any_of(token_prefixes, [&](std::string_view prefix) { return text.contains(prefix); });
+  Parts tokens;
+  find_tokens(text, tokens);
+  return !tokens.empty();
 }
 
 Named<std::string> secrets_among(const Value& map) {
   Named<std::string> found;
-  for (const auto& entry : map.entries()) collect_secrets(entry.value, entry.key, found);
+  for (const auto& entry : map.entries()) collect_secrets(entry.value, entry.key, entry.key, found);
   return found;
 }
 
 Named<std::string> exposed_secrets(const Value& document) {
   Named<std::string> found;
-  for (const char* key : {"environment", "hyperparameters"}) collect_secrets(document[key], key, found);
+  for (const char* key : {"environment", "hyperparameters", "args", "command", "setup"})
+    collect_secrets(document[key], key, key, found);
   return found;
 }
 

@@ -1,22 +1,31 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "base/text.hpp"
 #include "config/value.hpp"
 
+/// The one rule for what is known as a secret by its shape or its name.
 namespace sortie::job {
 
-/// By the last words of its key, or by the form of well-known tokens.
+/// Whether the whole text is one: by the last words of its key, or by the form of well-known tokens.
 bool looks_secret(std::string_view key, const std::string& text);
 
-/// The values anywhere in a map that look like tokens or passwords, by dotted key.
+/// Whether its key makes the text one. A password counts however short it is.
+bool is_named_secret(std::string_view key, std::string_view text);
+
+/// The parts of a text that are secrets: tokens, private keys, a URL's password, and what follows a secret's name, as
+/// in `HF_TOKEN=X`, `--api-key X`, `password: X` and `Bearer X`. They may overlap.
+std::vector<std::string_view> secrets_within(std::string_view text);
+
+/// The secrets anywhere in a map, whole values or parts of them, by dotted key.
 Named<std::string> secrets_among(const Value& map);
 
-/// The values under a job's `environment` and `hyperparameters` that do.
+/// Those that a job hands to its script in the open.
 Named<std::string> exposed_secrets(const Value& document);
 
-/// Quick, and false only when no word of the text is a token by its form.
+/// Whether a part of the text is a token by its form.
 bool may_hold_token(std::string_view text);
 
 }  // namespace sortie::job

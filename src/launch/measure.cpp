@@ -3,11 +3,10 @@
 #include <algorithm>
 
 #include "base/spelling.hpp"
-#include "job/exposed_secrets.hpp"
-#include "job/late_values.hpp"
 #include "launch/cost.hpp"
 #include "launch/follow.hpp"
 #include "launch/observe.hpp"
+#include "launch/run_secrets.hpp"
 #include "report/log_ends.hpp"
 #include "report/page.hpp"
 #include "runs/store.hpp"
@@ -96,13 +95,15 @@ class Accountant {
                 .objective = request_.objective};
     const auto jobs = jobs_seen(run_, account_.status, backends_.progress());
     job_count_ = jobs.size();
+    hide_secrets_of(run_, account_.mask);
     for (const SeenJob& job : jobs) add(job);
     if (request_.objective) require_metric(request_.objective->metric);
     if (!account_.objective) account_.objective = metrics::likely_objective(account_.metrics);
     account_.cost = cost_so_far(run_, account_.status);
     if (!knows_worst_cost_) account_.worst_cost.reset();
     for (const char* key : {"targets", "sweep"}) account_.job.erase(key);
-    hide_in(account_.job);
+    account_.mask.apply_within(account_.job);
+    for (auto& job : account_.jobs) account_.mask.apply_within(job.varied);
     account_.written = now();
     return std::move(account_);
   }
@@ -114,10 +115,8 @@ class Accountant {
         account_.jobs.emplace_back(account_.jobs.size(), seen.shown["id"].text(), seen.shown["name"].text(),
                                    seen.shown["backend"].text(), status_from(seen.shown));
     job.varied = seen.shown["varied"];
-    for (const auto& found : {job::exposed_secrets(plan["job"]), job::secrets_among(job.varied)}) {
-      for (const auto& [key, secret] : found) add_new(account_.hidden, {secret});
-    }
-    hide_in(job.varied);
+    account_.mask.hide_those_of(job.varied);
+    if (seen.run) hide_secrets_of(*seen.run, account_.mask);
     const Value& worst = plan["estimate"]["max_cost"];
     account_.worst_cost = account_.worst_cost.value_or(0) + worst.number();
     // A plan tells of one choice, and those before it may have cost something too.
@@ -154,14 +153,6 @@ class Accountant {
     if (shows_log) job.log_ends = ends.telling(job.status.reason);
   }
 
-  /// Before a value is quoted for the page, which may change how the text is spelled.
-  void hide_in(Value& value) const {
-    job::rewrite_texts(value, [&](std::string text, const std::string&) {
-      for (const auto& secret : account_.hidden) text = replace_all(text, secret, "********");
-      return text;
-    });
-  }
-
   void require_metric(const std::string& name) const {
     if (std::ranges::contains(account_.metrics, name)) return;
     const std::string hint = did_you_mean(name, account_.metrics);
@@ -188,6 +179,7 @@ MeasuredRun measure(const Run& run, const MetricRequest& request, Backends& back
     const auto definitions = definitions_for(job.run ? job.run->plan()["job"] : Value(), request);
     add_new(measured.names, metrics::names_of(definitions));
     measured.jobs.push_back({measured.jobs.size(), job.shown["varied"]});
+    if (job.run) hide_secrets_of(*job.run, measured.mask);
     if (!definitions.empty())
       measured.jobs.back().found = scan_log(job, definitions, {.rank = request.rank}, measured.readings, backends);
   }

@@ -28,6 +28,7 @@ struct MeasuredRun {
   Strings names;  ///< of all its jobs' metrics
   std::vector<MeasuredJob> jobs;
   metrics::Readings readings;
+  job::Mask mask;  ///< knows the secrets of its jobs
 };
 
 /// Reads the metrics in the logs so far of a run, or of each job of a sweep. An input Error when none is defined.

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "job/mask.hpp"
 #include "metrics/curve.hpp"
 #include "metrics/definitions.hpp"
 #include "runs/status.hpp"
@@ -42,7 +43,7 @@ struct Account {
   Strings metrics;
   std::optional<metrics::Objective> objective;
   std::vector<JobAccount> jobs;
-  Strings hidden;  ///< texts that must not show
+  job::Mask mask;
 };
 
 struct Ranked {

@@ -24,8 +24,7 @@ void Html::leaf(const char* tag, Attributes attributes, std::string_view content
 }
 
 void Html::text(std::string_view content) {
-  std::string shown(content);
-  for (const auto& secret : hidden_) shown = replace_all(shown, secret, "********");
+  const std::string shown = mask_.applied_to(content);
   for (std::string_view rest = shown; !rest.empty();) {
     const char32_t character = config::take_character(rest).value_or(config::replacement_character);
     switch (character) {
@@ -42,7 +41,8 @@ void Html::text(std::string_view content) {
         out_ += "&quot;";
         break;
       default:
-        const bool is_control = (character < ' ' && character != '\n' && character != '\t') || character == 0x7F;
+        const bool is_control =
+            (character < ' ' && character != '\n' && character != '\t') || (character >= 0x7F && character <= 0x9F);
         config::append_character(out_, is_control ? config::replacement_character : character);
     }
   }

@@ -4,11 +4,11 @@
 #include <string>
 #include <string_view>
 
-#include "base/text.hpp"
+#include "job/mask.hpp"
 
 namespace sortie::report {
 
-/// Writes HTML. Every text and attribute value is escaped here, so no caller can forget to.
+/// Writes HTML. Every text and attribute value is masked and escaped here, so no caller can forget to.
 class Html {
  public:
   /// One with an empty value is left out.
@@ -27,8 +27,7 @@ class Html {
     const char* tag_;
   };
 
-  /// `hidden` texts show as asterisks.
-  explicit Html(Strings hidden) : hidden_(std::move(hidden)) {}
+  explicit Html(job::Mask mask) : mask_(std::move(mask)) {}
 
   Element open(const char* tag, Attributes attributes = {});
   void leaf(const char* tag, Attributes attributes, std::string_view content = {});
@@ -41,7 +40,7 @@ class Html {
  private:
   void close(const char* tag);
 
-  Strings hidden_;
+  job::Mask mask_;
   std::string out_;
 };
 

@@ -10,11 +10,13 @@ namespace {
 constexpr std::size_t kept_bytes = 32 << 10;
 constexpr std::size_t shown_lines = 80;
 constexpr std::size_t shown_logs = 2;
+constexpr std::size_t longest_usual_secret = 4096;
 
 std::string as_on_a_terminal(std::string_view bytes, bool is_cut) {
   Strings lines = split(metrics::without_escapes(bytes), '\n');
   if (!lines.empty() && lines.back().empty()) lines.pop_back();
   // A part of a line could show a part of a text that is to be hidden.
+  if (is_cut && lines.size() == 1) lines.front().erase(0, longest_usual_secret);
   if (is_cut && lines.size() > 1) lines.erase(lines.begin());
   for (std::string& line : lines) {
     line.erase(line.find_last_not_of('\r') + 1);

@@ -49,7 +49,7 @@ class Page {
       : account_(account),
         ranked_(ranking(account)),
         objective_(account.objective.value_or(metrics::Objective())),
-        html_(account.hidden) {
+        html_(account.mask) {
     for (const JobAccount& job : account.jobs) {
       for (const auto& key : job.varied.keys()) {
         if (!std::ranges::contains(varied_, key)) varied_.push_back(key);

@@ -32,6 +32,12 @@ TEST_F(TwoNodes, ShowAProgressBarWhileItsLineIsOpen) {
   EXPECT_EQ(shown, "\r[0 a] 10%\r[0 a] 20%");
 }
 
+TEST_F(TwoNodes, HoldOnlySoMuchOfALineThatNeverEnds) {
+  for (int piece = 0; piece < 30; ++piece) add(0, std::string(100'000, 'x'));
+
+  EXPECT_GT(shown.size(), 2'000'000U);
+}
+
 TEST_F(TwoNodes, NeverShareALine) {
   add(0, "waiting");
   wait_a_second();
