@@ -78,9 +78,7 @@ void add_repository(Code& code, const RepositoryCode& repository, Findings& find
   const auto findings_before = findings.size();
   const bundle::Manifest whole = scan_checkout(repository, findings);
   const bool was_all_there = findings.size() == findings_before;
-  // Only the user's own sources: a recipe's repository holds no key of theirs.
-  const auto fetched =
-      repository.holds_sources ? bundle::without_key_files(whole, checkout->folder, repository.key, findings) : whole;
+  const auto fetched = bundle::without_key_files(whole, checkout->folder, repository.key, findings);
   const auto added = bundle::without_files(fetched, [&](const bundle::File& file) {
     const auto* own = rival_of(file.path, code.manifest);
     if (own != nullptr && (own->path != file.path || own->digest != file.digest)) {

@@ -102,3 +102,14 @@ def test_a_folder_on_the_nodes_is_entered_and_not_packed(sortie, repository):
 
     assert sortie.json("plan", job)["bundle"]["files"] == ["recipe.yaml"]
     assert "version 1 ['examples', 'marker']" in sortie("run", job, check=True).out
+
+
+def test_key_files_in_a_repository_stay_out_unless_it_asks_for_them(sortie, repository):
+    script = "import os; print(sorted(os.listdir('.')))"
+    repository.commit({"src/train.py": script, "src/.env": "A=1", "src/a.env": "", ".sortieignore": "!a.env"})
+    job = sortie.job({"git_config": {"repo": repository.folder}, "entry_point": "train.py", "source_dir": "src"})
+
+    reply = sortie("run", job, check=True)
+
+    assert reply.out == "['.sortie-bundle', 'a.env', 'train.py']\n"
+    assert "[bundle.key-file]" in reply.err
