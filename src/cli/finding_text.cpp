@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "job/exposed_secrets.hpp"
+#include "job/mask.hpp"
 
 namespace sortie::cli {
 namespace {
@@ -17,8 +18,13 @@ Colour colour_of(Severity severity) {
   return severity == Severity::error ? Colour::red : severity == Severity::warning ? Colour::yellow : Colour::cyan;
 }
 
-/// The line with an asterisk for each character of a secret: a text that failed to load has no known secrets.
-std::string masked_line_at(const Position& position) {
+struct QuotedLine {
+  std::string text;  ///< with an asterisk for each byte of a secret
+  job::Mask mask;    ///< knows those secrets, which the message may quote too
+};
+
+/// Finds the line's secrets by itself: a text that failed to load has told the console of none.
+QuotedLine line_at(const Position& position) {
   const std::string_view text = position.source->text;
   std::size_t previous = 0;
   std::size_t start = 0;
@@ -29,10 +35,13 @@ std::string masked_line_at(const Position& position) {
   }
   // With the line before, which may hold the flag that names this line's value.
   const std::string_view lines = text.substr(previous, text.find_first_of("\r\n", start) - previous);
-  std::string shown(lines);
-  for (const auto secret : job::secrets_within(lines))
-    std::fill_n(shown.begin() + (secret.data() - lines.data()), secret.size(), '*');
-  return shown.substr(start - previous);
+  QuotedLine quoted{.text = std::string(lines)};
+  for (const auto secret : job::secrets_within(lines)) {
+    std::fill_n(quoted.text.begin() + (secret.data() - lines.data()), secret.size(), '*');
+    quoted.mask.hide(std::string(secret));
+  }
+  quoted.text.erase(0, start - previous);
+  return quoted;
 }
 
 /// `count` characters from the character `first` on, each one column wide: control characters become spaces.
@@ -54,13 +63,12 @@ void blank_cut_word(auto&& characters) {
   if (end - characters.begin() <= longest_word) std::fill(characters.begin(), end, '.');
 }
 
-std::string excerpt(const Finding& finding) {
+std::string excerpt(const Finding& finding, const std::string& whole) {
   constexpr std::size_t widest = 110;
   constexpr std::size_t lead = 30;
   const Position& position = finding.position;
   const auto column = static_cast<std::size_t>(std::max(position.column, 1) - 1);
   const std::size_t first = column + lead > widest ? column - lead : 0;
-  const std::string whole = masked_line_at(position);
   std::string line = window_of(whole, first, widest);
   if (character_count(whole) > first + widest) blank_cut_word(line | std::views::reverse);
   if (first > 0) blank_cut_word(line);
@@ -74,15 +82,18 @@ std::string excerpt(const Finding& finding) {
 std::string finding_text(const Finding& finding) {
   const Position& position = finding.position;
   const bool placed = position.source && position.line > 0;
+  const QuotedLine line = placed ? line_at(position) : QuotedLine();
   const auto place = placed ? fmt::format("{}:{}:{}:", position.source->name, position.line, position.column)
                             : (position.source ? position.source->name : "sortie") + ":";
   std::string text = fmt::format("{} {} {}{} {}\n", paint(place, Colour::bold),
                                  paint(fmt::format("{}:", name_of(finding.severity)), colour_of(finding.severity)),
-                                 finding.key.empty() ? "" : finding.key + ": ", finding.message,
+                                 finding.key.empty() ? "" : finding.key + ": ", line.mask.applied_to(finding.message),
                                  paint("[" + finding.code + "]", Colour::faint));
   // The line of a secret is not repeated: a cut might leave a part that could not be masked.
-  if (placed && finding.severity != Severity::note && !is_within(finding.code, "secret")) text += excerpt(finding);
-  if (!finding.hint.empty()) text += fmt::format("  {} {}\n", paint("hint:", Colour::cyan), finding.hint);
+  if (placed && finding.severity != Severity::note && !is_within(finding.code, "secret"))
+    text += excerpt(finding, line.text);
+  if (!finding.hint.empty())
+    text += fmt::format("  {} {}\n", paint("hint:", Colour::cyan), line.mask.applied_to(finding.hint));
   return text;
 }
 

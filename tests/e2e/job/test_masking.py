@@ -73,7 +73,8 @@ def test_secrets_by_shape_name_and_source_are_masked_by_every_command(sortie):
 
     assert [line for reply in said for line in str(reply).splitlines() if "s3cr3t" in line or BODY in line] == []
     for readable in ("12345678", "endoftext", "https://me:********@lab.example/x"):
-        assert readable in said[1].out and readable in said[-1].out
+        assert readable in said[1].out
+        assert readable in said[-1].out
     assert sortie.json("plan", name)["job"]["args"] == job["args"]
 
 
@@ -96,6 +97,15 @@ def test_the_quoted_line_of_a_file_that_cannot_be_read_is_masked(sortie, line):
     reply = sortie("check", "job.yaml")
 
     assert "******" in reply.err
+    assert "s3cr3t" not in reply.err
+
+
+def test_a_value_that_is_written_under_secrets_is_not_repeated(sortie):
+    sortie.write("job.yaml", "secrets:\n  WANDB_API_KEY: my-s3cr3t-key\n")
+
+    reply = sortie("check", "job.yaml")
+
+    assert "[job.wrong-type]" in reply.err
     assert "s3cr3t" not in reply.err
 
 
