@@ -14,6 +14,7 @@
 #include "contract/node_spec.hpp"
 #include "job/job.hpp"
 #include "job/shape.hpp"
+#include "runs/campaign.hpp"
 #include "runs/run.hpp"
 
 namespace sortie {
@@ -35,6 +36,7 @@ struct Plan {
   Named<std::string> summary;
   /// Empty when checkpoints are lost with the nodes.
   std::optional<CheckpointPlace> checkpoints;
+  Demand demand;
   /// Set where the engine's secret store bounds a value. Such a store holds no empty one.
   std::optional<std::int64_t> most_secret_bytes;
   /// All else that the back end needs later, from `submit` to `release`. It is stored as `Run::plan()["engine"]`.
@@ -117,8 +119,6 @@ class Tracker {
   virtual void save_logs(const SubmittedRun& /*job*/) {}
   /// Asks, and does not wait. Stopping a run that has ended succeeds.
   virtual void stop(const SubmittedRun& job, StopMode mode) = 0;
-  /// Puts the results in `into`/model and `into`/output.
-  virtual void fetch(const SubmittedRun& job, const fs::path& into) = 0;
 
   /// The longest pause between two looks at a job that is being followed.
   [[nodiscard]] virtual Milliseconds poll_interval() const = 0;
@@ -169,6 +169,8 @@ class Backend : public Tracker {
   /// Finds a job by the engine's own name for it. `job` has the keys of the chosen target, such as its region.
   virtual std::optional<ForeignJob> adopt(const Job& /*job*/, const std::string& /*name*/) { return std::nullopt; }
 
+  /// Puts the results in `into`/model and `into`/output, which are empty.
+  virtual void fetch(const SubmittedRun& job, const fs::path& into) = 0;
   /// Removes what an ended or unsent run has left with the engine, before its folder goes.
   virtual void release(const Run& /*run*/, bool /*checkpoints_too*/) {}
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/descriptor.hpp"
 
@@ -35,10 +36,23 @@ class AtomicFile {
 /// Writes atomically.
 void write_file(const fs::path& path, std::string_view bytes, unsigned mode = 0666);
 void make_folders(const fs::path& path);
+/// Makes the folder if need be, and keeps other users out of it.
+void make_private_folder(const fs::path& path);
+/// What a folder holds. One that is missing or cannot be read holds nothing.
+std::vector<fs::path> entries_of(const fs::path& folder);
+/// Whether `path` is `folder` or lies below it, once links are followed. Neither need exist.
+bool lies_within(const fs::path& path, const fs::path& folder);
+/// A fresh hidden name beside `path`, for a file or folder that is still being written.
+fs::path draft_beside(const fs::path& path);
+/// Whether it has the name of something that a Sortie was writing or removing.
+bool is_draft(const fs::path& path);
 /// Removes a file or a tree, read-only folders included. A missing path is fine.
 void remove_tree(const fs::path& path);
-/// Copies a folder's content over `to`, links as links. It never writes through a link that is already there.
-void copy_tree(const fs::path& from, const fs::path& to);
+/// Makes `to` a hard link to `from`, atomically. False where that cannot be done, as between two disks.
+bool link_file(const fs::path& from, const fs::path& to);
+/// Copies a folder's content over `to`, and never writes through a link that is already there. A link within `from`
+/// stays within the copy. One that leads elsewhere in `owner`, a folder that the copy must outlast, gives its content.
+void copy_tree(const fs::path& from, const fs::path& to, const fs::path& owner = {});
 
 /// A private folder that is removed with its content.
 class TemporaryFolder {

@@ -7,27 +7,19 @@
 
 #include <array>
 
-#include "base/environment.hpp"
+#include "base/cache.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
-#include "base/random.hpp"
 #include "bundle/gzip.hpp"
 #include "bundle/tar.hpp"
 
 namespace sortie::bundle {
 namespace {
 
-bool link_over(const fs::path& from, const fs::path& to) {
-  const fs::path partial = to.parent_path() / (".partial-" + random_word(12));
-  std::error_code error;
-  fs::create_hard_link(from, partial, error);
-  if (!error) fs::rename(partial, to, error);
-  std::error_code ignored;
-  fs::remove(partial, ignored);  // also left by a rename between two names of one file
-  return !error;
-}
+// Archives may be hard links to each other, so a write to one would reach other runs.
+constexpr unsigned read_only = 0444;
 
 void pass_on(const Descriptor& source, const std::function<void(std::string_view)>& sink) {
   std::array<char, 65536> buffer;
@@ -38,7 +30,7 @@ void pass_on(const Descriptor& source, const std::function<void(std::string_view
 }
 
 void copy_over(const fs::path& from, const fs::path& to) {
-  AtomicFile copy(to);
+  AtomicFile copy(to, read_only);
   pass_on(Descriptor::open(from, O_RDONLY), [&](std::string_view bytes) { copy.write(bytes); });
   copy.commit();
 }
@@ -48,10 +40,10 @@ bool share(const fs::path& from, const fs::path& to, Purpose purpose) {
   // A copy of a larger one for every run would fill a home folder.
   constexpr std::uintmax_t most_copied_bytes = 32'000'000;
   try {
-    make_folders(to.parent_path());
+    make_cache_folder(Cache::bundles);
     std::error_code unknown_size;
     const bool needs_own_copy = purpose == Purpose::keep && fs::file_size(from, unknown_size) <= most_copied_bytes;
-    if (needs_own_copy || !link_over(from, to)) copy_over(from, to);
+    if (needs_own_copy || !link_file(from, to)) copy_over(from, to);
     return true;
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::interrupted) throw;
@@ -59,7 +51,9 @@ bool share(const fs::path& from, const fs::path& to, Purpose purpose) {
   }
 }
 
-fs::path cached_archive(const Manifest& manifest) { return cache_folder() / "bundles" / (manifest.digest + ".tar.gz"); }
+fs::path cached_archive(const Manifest& manifest) {
+  return cache_folder(Cache::bundles) / (manifest.digest + ".tar.gz");
+}
 
 /// Closed unless the cache has the archive whole. A gzip file ends with its unpacked size, modulo 2^32.
 Descriptor open_cached(const Manifest& manifest) {
@@ -113,7 +107,7 @@ void store(const Manifest& manifest, const fs::path& destination, Progress& prog
   if (open_cached(manifest) && ::utimensat(AT_FDCWD, cached.c_str(), nullptr, 0) == 0 &&
       share(cached, destination, purpose))
     return;
-  AtomicFile file(destination);
+  AtomicFile file(destination, read_only);
   pack(manifest, [&](std::string_view bytes) { file.write(bytes); }, progress);
   file.commit();
   share(destination, cached, purpose);

@@ -47,7 +47,7 @@ struct Typed {
 
 Completion run_choices(const Typed& typed) {
   constexpr std::size_t newest = 30;
-  Completion choices{.words = {{"last", "The newest run"}}};
+  Completion choices{.words = {{"last", "This project's newest run"}}};
   Findings damaged;
   const auto all = runs::all(damaged);
   for (const Run& run : all | std::views::reverse) {

@@ -9,6 +9,7 @@
 #include "cli/run_text.hpp"
 #include "launch/control.hpp"
 #include "launch/cost.hpp"
+#include "launch/fetch.hpp"
 #include "launch/observe.hpp"
 
 namespace sortie::cli {

@@ -95,6 +95,8 @@ Exit clean(const Arguments& arguments, Console& console) {
   if (!dry_run) kept.append_range(launch::clean(cleaning, backends, findings));
   Strings ids;
   for (const Run& run : cleaning.runs) ids.push_back(run.id);
+  Value spared = Value::list();
+  for (const auto& [id, reason] : cleaning.spared) spared.push(Value::map({{"id", id}, {"reason", reason}}));
 
   if (console.json()) {
     console.print_json(Value::map({{"schema", 1},
@@ -102,11 +104,13 @@ Exit clean(const Arguments& arguments, Console& console) {
                                    {"runs", ids},
                                    {"cache_items", cleaning.leftovers.size()},
                                    {"kept_checkpoints", kept},
+                                   {"kept_runs", spared},
                                    {"findings", findings_value(findings)}}));
   } else {
     console.print(findings_text(findings), Stream::err);
     const char* verb = dry_run ? "would remove" : "removed";
     for (const Run& run : cleaning.runs) console.print(fmt::format("{} {} {}\n", verb, run.id, run.name));
+    for (const auto& [id, reason] : cleaning.spared) console.print(fmt::format("kept {}: {}\n", id, reason));
     for (const auto& folder : kept) console.print(fmt::format("kept {}\n", folder));
     console.print(fmt::format("{} {} and {}\n", verb, counted(ids.size(), "run"),
                               counted(cleaning.leftovers.size(), "cache item")));
@@ -125,11 +129,11 @@ std::vector<CommandSpec> store_commands() {
        {{"FIRST", one_required, "A run"}, {"SECOND", one_required, "Another"}},
        diff},
       {"clean",
-       "Remove runs that ended over 30 days ago, with their results, and old cache",
+       "Remove runs that ended over 30 days ago, unless their results were never fetched, and old cache",
        "sortie clean --older-than 7d --dry-run",
-       {{"RUN", many, "Remove these runs alone, whatever their age"},
+       {{"RUN", many, "Remove these runs alone, with their results, whatever their age"},
         {"--older-than", one, "Another age, such as 12h or 7d", "DURATION"},
-        {"--all", nothing, "Every run that has ended, and all the cache"},
+        {"--all", nothing, "Whatever the age"},
         {"--checkpoints", nothing, "Also remove checkpoints, which are kept otherwise"},
         {"--dry-run", nothing, "Only say what would go"}},
        clean},

@@ -91,8 +91,12 @@ Node* Evaluator::walk(std::string_view path, Node& from, bool required) {
     const auto index = take_child(*at->value, steps, required);
     if (!index && required)
       throw missing_key_error(reference, steps, *at->value, from.parent != nullptr ? *from.parent->value : *from.value);
+    // A key that is missing counts too: `oc.select` gives another result once it is there.
+    if (!index && options_.on_reference) options_.on_reference(key_of(from), child_key(key_of(*at), join(steps, ".")));
     if (!index) return nullptr;
     Node& child = children_of(*at)[*index];
+    if (options_.on_reference && (steps.empty() || needs_evaluation(child)))
+      options_.on_reference(key_of(from), key_of(child));
     if (!required && is_unfilled(child)) return nullptr;
     at = &follow_or_fail(child);
   }

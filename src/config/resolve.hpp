@@ -16,6 +16,8 @@ struct ResolveOptions {
   std::function<std::optional<Value>(std::span<const std::string> steps)> provide;
   /// Asked for a call of a resolver that is not built in, with its resolved arguments.
   std::function<std::optional<Value>(std::string_view name, std::span<const Value> arguments)> call;
+  /// Told of each reference that is followed: the dotted key of the text that holds it, and the key that it names.
+  std::function<void(const std::string& holder, const std::string& named)> on_reference;
   /// Further names for the root, as `recipes` in `${recipes.run.name}`.
   std::vector<std::string> root_aliases;
   /// Top-level keys that are copied unresolved. References into them still resolve.

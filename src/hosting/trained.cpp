@@ -7,7 +7,7 @@
 #include "backend/sagemaker/attach.hpp"
 #include "backend/sagemaker/training_job.hpp"
 #include "config/json.hpp"
-#include "launch/control.hpp"
+#include "launch/fetch.hpp"
 #include "launch/observe.hpp"
 #include "launch/stored_job.hpp"
 #include "runs/store.hpp"
@@ -100,7 +100,7 @@ Order order_for(const Run& whole, const Value& job_changes, launch::Backends& ba
     for (const char* key : {"region", "profile"}) job.set_if_given(key, plan["engine"][key]);
     order.keys.set("model_data", sagemaker::model_data_of(description));
   } else {
-    order.fetch_model = [run, &backends](const fs::path& into) { launch::fetch(run, into, backends); };
+    order.fetch_model = [run, &backends](const fs::path& into) { launch::borrow_results(run, into, backends); };
   }
   for (const auto& entry : job_changes.entries()) job.set(entry);
 

@@ -173,6 +173,14 @@ void keep_own_price(Value& job, WrittenPrices prices, const Origin& origin, cons
   }
 }
 
+config::ResolveOptions noting(References* references, config::ResolveOptions options) {
+  if (references == nullptr) return options;
+  options.on_reference = [references](const std::string& holder, const std::string& named) {
+    (*references)[holder].insert(named);
+  };
+  return options;
+}
+
 Finding missing_file(std::string key, const Value& name) {
   return {.code = "job.missing-file",
           .key = std::move(key),
@@ -202,14 +210,15 @@ Value read_named_map(const Value& name, const std::string& key, std::string_view
 
 /// Puts the content of a hyperparameters file in place of its path, which may refer to any value of `whole_job`.
 void read_hyperparameters_file(Value& job, const Origin& origin, const std::function<Value()>& whole_job,
-                               Findings& findings) {
+                               Findings& findings, References* references) {
   Value name = job[hyperparameters];
   if (!name.is_text() || name.text() == "???") return;
   if (name.text().contains("${")) {
     Value context = whole_job();
     context.set(hyperparameters, name);
     Findings reported_later;
-    name = config::resolve(context, reported_later, resolution_of(context, origin.sweep))[hyperparameters];
+    name = config::resolve(context, reported_later,
+                           noting(references, resolution_of(context, origin.sweep)))[hyperparameters];
     if (!name.is_text()) return;
   }
   job.set(hyperparameters, read_named_map(name, std::string(hyperparameters), "a hyperparameters file", findings));
@@ -276,11 +285,20 @@ Value merge_layers(const Origin& origin, const Strings& backend_names) {
   return merge_unread(origin, backend_names).job;
 }
 
-Value load_layers(const Origin& origin, const Strings& backend_names, Findings& findings) {
+Strings project_folders(const Origin& origin) {
+  if (origin.stands_alone) return {};
+  Strings folders;
+  if (!origin.path.empty()) folders.push_back(fs::absolute(origin.path).parent_path());
+  if (const auto file = nearest_project_file(origin.path)) folders.push_back(fs::absolute(*file).parent_path());
+  return folders;
+}
+
+Value load_layers(const Origin& origin, const Strings& backend_names, Findings& findings, References* references) {
   const auto whole_job = [&] { return merge_layers(origin, backend_names); };
-  auto [merged, prices] = merge_files(origin, backend_names, findings,
-                                      [&](Value& job) { read_hyperparameters_file(job, origin, whole_job, findings); });
-  auto options = resolution_of(merged, origin.sweep);
+  auto [merged, prices] = merge_files(origin, backend_names, findings, [&](Value& job) {
+    read_hyperparameters_file(job, origin, whole_job, findings, references);
+  });
+  auto options = noting(references, resolution_of(merged, origin.sweep));
   options.deferred.append_range(keys_of_the_whole);
   Value job = config::resolve(merged, findings, options);
   for (const char* key : keys_of_the_whole) job.erase(key);

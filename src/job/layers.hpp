@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "config/resolve.hpp"
+#include "job/references.hpp"
 
 namespace sortie::job {
 
@@ -35,7 +36,11 @@ config::ResolveOptions resolution_of(const Value& merged, const Value& sweep);
 
 /// Merges the user's config.yaml, the nearest sortie.yaml, the job file, the target and the overrides, and resolves the
 /// result but for its late values. It has a `backend` and no `targets`, and is not yet checked against its shape.
-/// It has no price that was written for other instance types.
-Value load_layers(const Origin& origin, const Strings& backend_names, Findings& findings);
+/// It has no price that was written for other instance types. `references` gains those that were followed.
+Value load_layers(const Origin& origin, const Strings& backend_names, Findings& findings,
+                  References* references = nullptr);
+
+/// The folders of the job file and of the nearest sortie.yaml, where the job has them.
+Strings project_folders(const Origin& origin);
 
 }  // namespace sortie::job

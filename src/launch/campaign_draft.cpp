@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -13,6 +14,7 @@
 #include "job/late_values.hpp"
 #include "job/name.hpp"
 #include "job/sweep.hpp"
+#include "launch/room.hpp"
 #include "launch/stored_job.hpp"
 #include "launch/submit.hpp"
 #include "runs/campaign.hpp"
@@ -35,11 +37,27 @@ Strings ids_of(const Value& references, Findings& findings) {
   return ids;
 }
 
-Finding launcher_note(const Outline& outline) {
-  const char* key = outline.max_parallel      ? "sweep.max_parallel"
-                    : !outline.after.empty()  ? "after"
-                    : outline.has_max_pending ? "max_pending"
-                                              : "fallback";
+Finding shared_checkpoints(const Job& job, const CheckpointPlace& place) {
+  const char* common_key = place.store == "s3" ? "checkpoint_s3_uri" : "checkpoint_local_path";
+  return {.code = "sweep.shared-checkpoints",
+          .key = job.document[job.backend].contains("checkpoints") ? job.backend + ".checkpoints" : common_key,
+          .message = fmt::format("several jobs would keep checkpoints in {}, and resume from each other", place.path),
+          .hint = "put ${job_name} or ${sweep.index} in the path"};
+}
+
+Finding turns_note() {
+  return {.severity = Severity::note,
+          .code = "sweep.takes-turns",
+          .key = "sweep",
+          .message = "the jobs take turns, so that no two share a GPU and each node has a core",
+          .hint = "sweep.max_parallel runs that many at once; to give each job a GPU of its own, vary local.gpus"};
+}
+
+Finding launcher_note(const Outline& outline, bool takes_turns) {
+  const char* key = outline.max_parallel || takes_turns ? "sweep.max_parallel"
+                    : !outline.after.empty()            ? "after"
+                    : outline.has_max_pending           ? "max_pending"
+                                                        : "fallback";
   return {.severity = Severity::note,
           .code = "campaign.needs-launcher",
           .key = key,
@@ -90,6 +108,9 @@ CampaignDraft::CampaignDraft(Outline outline, Backends& backends, const Visitor&
     : outline_(std::move(outline)), backends_(backends), findings_(outline_.findings) {
   std::set<std::array<std::string, 3>> seen;
   std::set<std::pair<std::string, std::string>> names;
+  std::map<CheckpointPlace, std::size_t> first_users;
+  Room room;
+  bool must_take_turns = false;
   bool needs_launcher = outline_.max_parallel || !outline_.after.empty() || outline_.has_max_pending;
   for (std::size_t index = 0; index < outline_.size; ++index) {
     const auto choices = outline_.member(index).choices;
@@ -113,6 +134,11 @@ CampaignDraft::CampaignDraft(Outline outline, Backends& backends, const Visitor&
                          .hint = "put ${sweep.index} in the name",
                          .position = draft.job().document["job_name"].position()});
       }
+      const auto& place = draft.plan().checkpoints;
+      if (place && first_users.try_emplace(*place, index).first->second != index)
+        found.append_range(
+            check::verdict({shared_checkpoints(draft.job(), *place)}, draft.job().document, draft.allowed()));
+      if (choice == 0 && !room.take_if_free(draft.plan().demand)) must_take_turns = true;
       for (Finding& finding : found) {
         if (!seen.insert({finding.code, finding.key, finding.message}).second) continue;
         if (choice > 0) finding.message += fmt::format(" (in fallback {})", choice);
@@ -121,7 +147,8 @@ CampaignDraft::CampaignDraft(Outline outline, Backends& backends, const Visitor&
       }
     }
   }
-  if (needs_launcher) findings_.push_back(launcher_note(outline_));
+  if (must_take_turns && !outline_.max_parallel) findings_.push_back(turns_note());
+  if (needs_launcher || must_take_turns) findings_.push_back(launcher_note(outline_, must_take_turns));
 }
 
 NewRun CampaignDraft::record() {
@@ -131,6 +158,7 @@ NewRun CampaignDraft::record() {
   RunBuilder builder(run.folder);
   std::size_t place = 0;
   int most_nodes = 0;
+  std::set<std::string> limits;
   for (std::size_t index = 0; index < outline_.size; ++index) {
     auto member = outline_.member(index);
     auto& choices = campaign.members.emplace_back(job::readable(member.varied)).choices;
@@ -143,10 +171,13 @@ NewRun CampaignDraft::record() {
       draft.expansion().conceal(campaign.members.back().varied);
       store_code(draft, builder.folder(), backends_.progress());
       choices.push_back({draft.facts().run_id, draft.facts().job_name, draft.job().backend,
-                         job::max_pending(draft.job()), config::to_json(stored_job(draft))});
+                         job::max_pending(draft.job()), config::to_json(stored_job(draft)), draft.plan().demand});
+      if (const auto limit = draft.imposed_limit(); limit && limits.insert(*limit).second)
+        backends_.progress().say(*limit);
       most_nodes = std::max(most_nodes, draft.plan().node.count);
       if (!run.backend.empty()) continue;
       run.backend = draft.job().backend;
+      run.project = draft.project();
       const auto base = draft.job().base_job_name.value_or(job::program_name(draft.job()));
       run.name = outline_.is_sweep ? job::generated_name(base + "-sweep", run.created, id, job::longest_name)
                                    : draft.plan().name;

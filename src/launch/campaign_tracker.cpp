@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <map>
 
 #include "base/files.hpp"
@@ -53,21 +52,6 @@ Status sum_of(const std::vector<MemberState>& members) {
   return sum;
 }
 
-/// One job's failure is thrown only once the others have had their turn.
-void try_each(const std::vector<MemberState>& members,
-              const std::function<void(const MemberState&, std::size_t)>& act) {
-  std::optional<Error> failure;
-  for (std::size_t index = 0; index < members.size(); ++index) {
-    try {
-      act(members[index], index);
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::interrupted) throw;
-      failure = error;
-    }
-  }
-  if (failure) throw Error(*failure);
-}
-
 class CampaignTracker final : public Tracker {
  public:
   explicit CampaignTracker(Backends& backends) : backends_(backends) {}
@@ -102,14 +86,6 @@ class CampaignTracker final : public Tracker {
   void stop(const SubmittedRun& job, StopMode mode) override {
     try_each(look(job.run), [&](const MemberState& member, std::size_t /*index*/) {
       if (member.is_active() && member.run) request_stop(*member.run, mode, backends_);
-    });
-  }
-
-  void fetch(const SubmittedRun& job, const fs::path& into) override {
-    const bool is_sweep = known(job.run).campaign.is_sweep;
-    try_each(look(job.run), [&](const MemberState& member, std::size_t index) {
-      const auto& run = member.run;
-      if (run && as_submitted(*run)) launch::fetch(*run, is_sweep ? into / std::to_string(index) : into, backends_);
     });
   }
 

@@ -4,11 +4,13 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <functional>
+#include <set>
 
+#include "base/cache.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "launch/members.hpp"
+#include "launch/needs.hpp"
 #include "launch/observe.hpp"
 #include "runs/store.hpp"
 
@@ -18,45 +20,91 @@ namespace {
 // What is younger may belong to a launcher that is still at work.
 constexpr std::chrono::hours youngest_draft{1};
 
-std::vector<fs::path> entries_before(const fs::path& folder, Time limit) {
-  std::vector<fs::path> old;
-  std::error_code absent;
-  for (const auto& entry : fs::directory_iterator(folder, absent)) {
-    struct stat about{};
-    if (::lstat(entry.path().c_str(), &about) == 0 && Time(Seconds(about.st_mtime)) <= limit)
-      old.push_back(entry.path());
-  }
-  return old;
+Finding staying_for(const Error& error, const Run& run) {
+  return {.code = error.code(), .message = fmt::format("the run {} stays: {}", run.id, error.what())};
 }
 
-std::vector<fs::path> leftovers_before(Time limit, bool checkpoints_too) {
+bool is_older(const fs::path& path, Time limit) {
+  struct stat about{};
+  return ::lstat(path.c_str(), &about) == 0 && Time(Seconds(about.st_mtime)) <= limit;
+}
+
+std::vector<fs::path> leftovers_before(Time limit, bool checkpoints_too, const Needs& needs) {
   const Time draft_limit = std::min<Time>(limit, now() - youngest_draft);
-  const auto is_draft = [](const fs::path& path) {
-    return path.filename().native().starts_with('.') && path != runs::kept_folder();
-  };
-  std::vector<fs::path> found = entries_before(runs_folder(), draft_limit);
-  std::erase_if(found, std::not_fn(is_draft));
-  for (const auto& cache : entries_before(cache_folder(), Time::max())) {
-    // A launcher reads a checkout or unpacked code file by file, long after it has found the folder.
-    const auto may_be_in_use = [&](const fs::path& path) {
-      std::error_code gone;
-      return is_draft(path) || fs::is_directory(path, gone);
-    };
-    std::ranges::copy_if(entries_before(cache, limit), std::back_inserter(found), std::not_fn(may_be_in_use));
-    std::ranges::copy_if(entries_before(cache, draft_limit), std::back_inserter(found), may_be_in_use);
+  std::vector<fs::path> found;
+  for (const fs::path& entry : entries_of(runs_folder())) {
+    if (is_draft(entry) && is_older(entry, draft_limit)) found.push_back(entry);
   }
-  if (checkpoints_too) found.append_range(entries_before(runs::kept_folder(), limit));
+  for (const fs::path& entry : cache_entries()) {
+    // A launcher reads a checkout or unpacked code file by file, long after it has found the folder.
+    std::error_code gone;
+    if (is_older(entry, is_draft(entry) || fs::is_directory(entry, gone) ? draft_limit : limit)) found.push_back(entry);
+  }
+  for (const auto& [id, folder] : checkpoints_too ? runs::kept_checkpoints() : Named<fs::path>()) {
+    if (is_older(folder, limit) && !needs.of(id)) found.push_back(folder);
+  }
   return found;
+}
+
+/// The run itself, or the runs of a campaign's jobs.
+std::vector<Run> jobs_of(const Run& run) {
+  if (!run.is_campaign) return {run};
+  std::vector<Run> jobs;
+  for (const auto& member : Campaign::open(run).members) jobs.append_range(runs_of(member));
+  return jobs;
+}
+
+std::optional<std::string> unfetched_results(const Run& run, Backends& backends) {
+  for (const Run& job : jobs_of(run)) {
+    const History history = job.history();
+    if (history.is_fetched || !history.handle) continue;
+    // `fetch` brings only the last choice that a job with fallbacks has tried.
+    const std::string& id = history.end && history.end->state == State::succeeded ? run.id : job.id;
+    if (const auto place = backends.get(job.backend).results_at_stake(job)) {
+      return fmt::format(
+          "its results at {} were never fetched; `sortie fetch {} DIR` brings them, and `sortie clean {}` removes them",
+          *place, id, run.id);
+    }
+  }
+  return std::nullopt;
+}
+
+void spare_unfetched(Cleaning& cleaning, Backends& backends, Findings& findings) {
+  std::erase_if(cleaning.runs, [&](const Run& run) {
+    try {
+      const auto reason = unfetched_results(run, backends);
+      if (reason) cleaning.spared.emplace_back(run.id, *reason);
+      return reason.has_value();
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::interrupted) throw;
+      if (fs::exists(run.folder)) findings.push_back(staying_for(error, run));
+      return true;
+    }
+  });
+}
+
+/// Returns what the runs that then stay need.
+Needs spare_needed(Cleaning& cleaning, std::vector<Run> staying, Backends& backends) {
+  std::set<std::string> going;
+  for (const Run& run : cleaning.runs) going.insert(run.id);
+  std::erase_if(staying, [&](const Run& run) { return going.contains(run.id) || going.contains(run.campaign); });
+  Needs needs(staying, backends);
+  std::erase_if(cleaning.runs, [&](const Run& run) {
+    auto reason = needs.of(run.id);
+    for (const Run& job : reason || !run.is_campaign ? std::vector<Run>() : jobs_of(run))
+      reason = reason.or_else([&] { return needs.of(job.id); });
+    if (reason) cleaning.spared.emplace_back(run.id, *reason);
+    return reason.has_value();
+  });
+  return needs;
 }
 
 /// False when another Sortie has cleaned it meanwhile.
 bool remove_run(const Run& run, bool checkpoints_too, Backends& backends, std::vector<fs::path>& kept) {
   try {
     if (run.is_campaign) {
-      for (const auto& member : Campaign::open(run).members) {
-        for (const Run& own : runs_of(member)) remove_run(own, checkpoints_too, backends, kept);
-      }
-    } else {
+      for (const Run& job : jobs_of(run)) remove_run(job, checkpoints_too, backends, kept);
+    } else if (!run.is_copy()) {
       backends.get(run.backend).release(run, checkpoints_too);
     }
     if (auto folder = runs::remove(run, checkpoints_too ? std::nullopt : std::optional("checkpoints")))
@@ -73,7 +121,9 @@ bool remove_run(const Run& run, bool checkpoints_too, Backends& backends, std::v
 Cleaning plan_cleaning(const CleanRequest& request, Backends& backends, Findings& findings) {
   const bool named = !request.runs.empty();
   const Time limit = named ? Time::max() : now() - request.older_than;
-  std::vector<Run> candidates = named ? request.runs : runs::all(findings);
+  Findings of_other_runs;
+  const std::vector<Run> all = runs::all(named ? of_other_runs : findings);
+  std::vector<Run> candidates = named ? request.runs : all;
   std::erase_if(candidates,
                 [&](const Run& run) { return run.created > limit || (!named && !runs::stands_alone(run)); });
   for (const Run& run : candidates) {
@@ -96,7 +146,15 @@ Cleaning plan_cleaning(const CleanRequest& request, Backends& backends, Findings
           status.state == State::unknown ? status.reason : fmt::format("stop it first: `sortie stop {}`", run.id));
     }
   }
-  if (!named) cleaning.leftovers = leftovers_before(limit, request.checkpoints_too);
+  if (!named) spare_unfetched(cleaning, backends, findings);
+  const Needs needs = spare_needed(cleaning, all, backends);
+  if (!named) {
+    cleaning.leftovers = leftovers_before(limit, request.checkpoints_too, needs);
+  } else if (!cleaning.spared.empty()) {
+    const auto& [id, reason] = cleaning.spared.front();
+    throw input_error("run.needed", fmt::format("the run {} stays: {}", id, reason),
+                      "clean it together with that run, or once that one has ended");
+  }
   return cleaning;
 }
 
@@ -108,7 +166,7 @@ std::vector<fs::path> clean(Cleaning& cleaning, Backends& backends, Findings& fi
       if (remove_run(run, cleaning.checkpoints_too, backends, kept)) removed.push_back(run);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::interrupted) throw;
-      findings.push_back({.code = error.code(), .message = fmt::format("the run {} stays: {}", run.id, error.what())});
+      findings.push_back(staying_for(error, run));
     }
   }
   cleaning.runs = std::move(removed);

@@ -2,7 +2,7 @@
 
 #include <sys/time.h>
 
-#include "base/environment.hpp"
+#include "base/cache.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/tool.hpp"
@@ -27,9 +27,8 @@ std::string key_of(const Job& job) {
 
 /// Unpacked once, for all who repeat it.
 fs::path unpacked(const fs::path& archive, Findings& findings) {
-  fs::path folder = cache_folder() / "sources" / archive.stem().stem();
+  fs::path folder = make_cache_folder(Cache::sources) / archive.stem().stem();
   if (::utimes(folder.c_str(), nullptr) == 0) return folder;
-  make_folders(folder.parent_path());
   const TemporaryFolder draft(folder.parent_path());
   try {
     bundle::unpack(archive, draft.path(), findings);

@@ -6,6 +6,7 @@
 #include "job/keys.hpp"
 #include "launch/draft.hpp"
 #include "launch/observe.hpp"
+#include "runs/project.hpp"
 #include "runs/store.hpp"
 
 namespace sortie::launch {
@@ -19,7 +20,12 @@ Run adopt(const Job& job, const std::string& name, const ForeignJob& found) {
                                  {"adopted", true},
                                  {"node", Value::map({{"count", found.node_count}})},
                                  {"engine", found.engine}});
-  const Run run{.folder = runs::folder_for(id), .id = id, .name = name, .backend = job.backend, .created = now()};
+  const Run run{.folder = runs::folder_for(id),
+                .id = id,
+                .name = name,
+                .backend = job.backend,
+                .created = now(),
+                .project = runs::project_folders()};
   return RunBuilder(run.folder).finish(run, Value::map(), plan, found.handle).run;
 }
 
@@ -50,19 +56,6 @@ void request_stop(const Run& run, StopMode mode, Backends& backends) {
     if (error.code() != "system.disk-full") throw;
   }
   if (const auto job = find_submitted(run, backends)) backends.tracker_of(run).stop(*job, mode);
-}
-
-Status fetch(const Run& run, const fs::path& into, Backends& backends) {
-  Status status = observe(run, backends);
-  const auto job = find_submitted(run, backends);
-  if (!job || (!has_ended(status.state) && status.state != State::unknown)) {
-    throw input_error(
-        "run.no-results", fmt::format("the run {} has no results yet: its state is {}", run.id, name_of(status.state)),
-        has_ended(status.state) ? status.reason : fmt::format("`sortie wait {}` waits for its end", run.id));
-  }
-  for (const char* folder : {"model", "output"}) make_folders(is_sweep(run) ? into : into / folder);
-  backends.tracker_of(run).fetch(*job, into);
-  return status;
 }
 
 }  // namespace sortie::launch

@@ -15,7 +15,4 @@ Run locate(const std::string& reference, const job::Origin& target, Backends& ba
 /// Asks the engine to stop the run, and does not wait. A run that has ended is left as it is.
 void request_stop(const Run& run, StopMode mode, Backends& backends);
 
-/// Puts the results of a run that has ended in `into`/model and `into`/output. Returns how it ended.
-Status fetch(const Run& run, const fs::path& into, Backends& backends);
-
 }  // namespace sortie::launch

@@ -14,6 +14,7 @@
 #include "job/late_values.hpp"
 #include "job/secret.hpp"
 #include "metrics/definitions.hpp"
+#include "runs/project.hpp"
 #include "runs/store.hpp"
 
 namespace sortie::launch {
@@ -68,9 +69,9 @@ void plan_continuation(const EarlierRun& earlier, Plan& plan, Findings& findings
 
 }  // namespace
 
-Value load_document(const job::Origin& origin, Backends& backends, Findings& findings) {
+Value load_document(const job::Origin& origin, Backends& backends, Findings& findings, job::References* references) {
   const Strings names = backend_names();
-  Value document = job::load_layers(origin, names, findings);
+  Value document = job::load_layers(origin, names, findings, references);
   job::settle_instance_names(document, findings);
   for (std::string adapted_by; lower(document["backend"].text()) != adapted_by || adapted_by.empty();) {
     adapted_by = lower(document["backend"].text());
@@ -91,10 +92,13 @@ Draft::Draft(const Request& request, Backends& backends)
       job_file_(request.origin.path.empty() ? "" : fs::absolute(request.origin.path)),
       campaign_(request.identity ? request.identity->campaign : ""),
       continues_(request.continues),
+      references_(request.references),
+      project_(
+          runs::project_folders(request.origin.stands_alone ? request.project : job::project_folders(request.origin))),
       known_secrets_(request.known_secrets),
       sharers_of_cap_(request.sharers_of_cap) {
   findings_of_loading_ = request.findings;
-  document_ = load_document(request.origin, backends, findings_of_loading_);
+  document_ = load_document(request.origin, backends, findings_of_loading_, &references_);
   expansion_.load(document_, request.code, backends, findings_of_loading_);
   Job unnamed = first_look(expansion_.plain_document());
   backend_ = &backends.get(unnamed.backend);
@@ -220,6 +224,13 @@ Named<std::string> Draft::read_secrets() {
   return values;
 }
 
+std::optional<std::string> Draft::imposed_limit() const {
+  const auto limit = backend_->footprint(job_).default_max_run;
+  if (job_.max_run || !limit) return std::nullopt;
+  return fmt::format("{} needs a time limit, so the job is stopped after {}; max_run sets another", job_.backend,
+                     human(*limit));
+}
+
 Value Draft::to_value() const {
   Value value = Value::map(
       {{"schema", 1}, {"backend", job_.backend}, {"name", plan_.name}, {"job", job::readable(job_.document)}});
@@ -238,6 +249,8 @@ Value Draft::to_value() const {
 Value Draft::repeatable_job() const {
   Value document = document_;
   image_.pin(document);
+  // It may have come from the environment.
+  if (document["region"].is_null()) document.set_if_given("region", plan_.engine["region"]);
   document = job::unresolved(std::move(document));
   expansion_.pin(document);
   return document;

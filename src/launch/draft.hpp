@@ -31,13 +31,16 @@ struct Request {
   std::optional<Identity> identity;
   std::optional<StoredCode> code;  ///< in place of the files on this machine
   std::optional<EarlierRun> continues;
+  job::References references;        ///< that were resolved before the job was stored
+  Strings project;                   ///< of the run that it repeats
   Named<std::string> known_secrets;  ///< read earlier, and so not read again
   std::size_t sharers_of_cap = 1;    ///< the jobs among which `max_cost` is divided
   Findings findings;                 ///< of whatever made the job, to be told with its own
 };
 
 /// The resolved document, once its back end has adapted it. An input Error when it names no back end that exists.
-Value load_document(const job::Origin& origin, Backends& backends, Findings& findings);
+Value load_document(const job::Origin& origin, Backends& backends, Findings& findings,
+                    job::References* references = nullptr);
 
 /// A job on its way to an engine: loaded, checked and planned. Making one is offline and changes nothing.
 class Draft {
@@ -76,6 +79,10 @@ class Draft {
   [[nodiscard]] const Strings& allowed() const { return allow_; }
   [[nodiscard]] const std::string& campaign() const { return campaign_; }
   [[nodiscard]] const std::optional<EarlierRun>& continues() const { return continues_; }
+  [[nodiscard]] const job::References& references() const { return references_; }
+  [[nodiscard]] const Strings& project() const { return project_; }
+  /// What to tell the user of a time limit that the job has without having asked for it.
+  [[nodiscard]] std::optional<std::string> imposed_limit() const;
 
  private:
   void check_and_plan(Reach reach);
@@ -91,6 +98,8 @@ class Draft {
   fs::path job_file_;
   std::string campaign_;
   std::optional<EarlierRun> continues_;
+  job::References references_;
+  Strings project_;
   Named<std::string> known_secrets_;
   std::size_t sharers_of_cap_;
   std::optional<Cost> cost_;

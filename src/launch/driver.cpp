@@ -12,6 +12,7 @@
 #include "config/json.hpp"
 #include "launch/control.hpp"
 #include "launch/observe.hpp"
+#include "launch/room.hpp"
 #include "launch/stored_job.hpp"
 #include "launch/submit.hpp"
 #include "runs/store.hpp"
@@ -23,6 +24,18 @@ constexpr std::size_t submitters = 8;
 constexpr int most_tries = 6;
 constexpr std::int64_t slowest_pace = 10'000;
 constexpr std::chrono::hours longest_outage{1};
+
+std::optional<std::string> changed_input(const Value& stored, const Draft& draft) {
+  for (const auto& entry : stored["inputs"].entries()) {
+    const auto is_same = [&](const auto& upload) {
+      return upload.first == entry.key && upload.second.digest == entry.value.text();
+    };
+    if (std::ranges::none_of(draft.facts().uploads, is_same)) return entry.key;
+  }
+  return std::nullopt;
+}
+
+bool is_called_off(const History& history) { return history.stop_requested || history.abandoned || history.end; }
 
 /// Hands a campaign and its lock to a `sortie drive` process that outlives this one. It finds `secrets` as variables.
 void drive_in_background(const Run& run, const FileLock& launcher, const Named<std::string>& secrets) {
@@ -66,7 +79,9 @@ void Driver::give_up_if_overdue(const Campaign::Member& member, const MemberStat
 
 void Driver::start(std::size_t index, Backends& backends) {
   const auto& choice = campaign_.members[index].choices[members_[index].choice];
-  Request request = request_to_repeat(config::parse_json(choice.job).value_or(Value()), run_.folder);
+  const Value stored = config::parse_json(choice.job).value_or(Value());
+  Request request = request_to_repeat(stored, run_.folder);
+  request.project = run_.project;
   request.identity = {.id = choice.id, .name = choice.name, .campaign = run_.id};
   request.known_secrets = secrets_;
   backends.prices().allow(Prices::Asking::for_a_cap);
@@ -75,6 +90,11 @@ void Driver::start(std::size_t index, Backends& backends) {
   const fs::path folder = runs::folder_for(choice.id);
   const History history = fs::exists(folder) ? Run::open(folder).history() : History{};
   if (history.handle || history.end) return;
+  if (const auto input = changed_input(stored, draft); input && !history.sending) {
+    return run_.record_abandoned(fmt::format(
+        "it was not sent: the input {} has changed since the launch; `sortie rerun {}` runs all jobs on the new data",
+        *input, run_.id));
+  }
   const auto secrets = history.sending ? draft.read_secrets() : make_ready(draft);
   if (has_errors(draft.findings())) throw Error(ErrorKind::input, draft.findings());
   if (history.sending) {
@@ -88,7 +108,7 @@ void Driver::start(std::size_t index, Backends& backends) {
 }
 
 void Driver::start_patiently(std::size_t index, Backends& backends) {
-  for (int tries = 1; !run_.history().stop_requested; ++tries) {
+  for (int tries = 1; !is_called_off(run_.history()); ++tries) {
     try {
       pause_for(Milliseconds(pace_));
       start(index, backends);
@@ -120,22 +140,37 @@ void Driver::start_all(const std::vector<std::size_t>& indexes) {
   parallel_for(threads, submitter, threads);
 }
 
+std::vector<std::size_t> Driver::jobs_due() const {
+  const auto demand_of = [&](std::size_t index) -> const Demand& {
+    return campaign_.members[index].choices[members_[index].choice].demand;
+  };
+  Room room;
+  int active = 0;
+  for (std::size_t index = 0; index < members_.size(); ++index) {
+    if (!members_[index].is_active()) continue;
+    room.take(demand_of(index));
+    ++active;
+  }
+  std::vector<std::size_t> due;
+  for (std::size_t index = 0; index < members_.size(); ++index) {
+    if (members_[index].unsent &&
+        (campaign_.max_parallel ? active++ < *campaign_.max_parallel : room.take_if_free(demand_of(index))))
+      due.push_back(index);
+  }
+  return due;
+}
+
 bool Driver::advance() {
   for (bool again = true; again;) {
-    if (const History history = run_.history(); history.stop_requested || history.abandoned || history.end)
-      return false;
+    if (is_called_off(run_.history())) return false;
     members_ = observe_members(run_, campaign_, backends_, std::move(members_));
     const bool has_begun =
         std::ranges::any_of(members_, [](const MemberState& state) { return state.run || state.choice > 0; });
     if (!has_begun && !may_start()) return !run_.history().abandoned;
 
-    auto room = campaign_.max_parallel.value_or(std::ssize(members_)) -
-                std::ranges::count_if(members_, &MemberState::is_active);
-    std::vector<std::size_t> due;
-    for (std::size_t index = 0; index < members_.size(); ++index) {
+    for (std::size_t index = 0; index < members_.size(); ++index)
       give_up_if_overdue(campaign_.members[index], members_[index]);
-      if (members_[index].unsent && room-- > 0) due.push_back(index);
-    }
+    const auto due = jobs_due();
     start_all(due);
     // A refusal may have made room for a fallback. Only then is it worth asking the engines again at once.
     again = false;

@@ -22,6 +22,7 @@ class Driver {
  private:
   bool may_start();
   void give_up_if_overdue(const Campaign::Member& member, const MemberState& state);
+  [[nodiscard]] std::vector<std::size_t> jobs_due() const;
   void start_all(const std::vector<std::size_t>& indexes);
   void start(std::size_t index, Backends& backends);
   void start_patiently(std::size_t index, Backends& backends);

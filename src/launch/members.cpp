@@ -84,6 +84,20 @@ std::vector<MemberState> observe_members(const Run& run, const Campaign& campaig
   return known;
 }
 
+void try_each(const std::vector<MemberState>& members,
+              const std::function<void(const MemberState&, std::size_t)>& act) {
+  std::optional<Error> failure;
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    try {
+      act(members[index], index);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::interrupted) throw;
+      failure = error;
+    }
+  }
+  if (failure) throw Error(*failure);
+}
+
 bool needs_launcher(const Campaign::Member& member, const MemberState& state) {
   if (state.unsent) return true;
   if (has_ended(state.status.state)) return false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -30,6 +31,9 @@ std::vector<MemberState> observe_members(const Run& run, const Campaign& campaig
 
 /// Whether a Sortie process must still do something for the member: send it, or watch whether it ever starts.
 bool needs_launcher(const Campaign::Member& member, const MemberState& state);
+
+/// Calls `act` for each member. One job's failure is thrown only once the others have had their turn.
+void try_each(const std::vector<MemberState>& members, const std::function<void(const MemberState&, std::size_t)>& act);
 
 /// The runs that a member has had so far, in order, but for any that cannot be read: `observe_members` reports those.
 std::vector<Run> runs_of(const Campaign::Member& member);

@@ -9,15 +9,6 @@
 namespace sortie::launch {
 namespace {
 
-/// A full or read-only disk must not hide an answer; the engine is simply asked again next time.
-void record_if_possible(const std::function<void()>& record) {
-  try {
-    record();
-  } catch (const Error& error) {
-    if (!is_within(error.code(), "system")) throw;
-  }
-}
-
 /// For a run that has no launcher, and no record of having arrived.
 std::optional<SubmittedRun> look_for(const Run& run, const History& history, Backends& backends) {
   Backend& backend = backends.get(run.backend);
@@ -126,6 +117,14 @@ std::optional<SubmittedRun> find_submitted(const Run& run, Backends& backends) {
   if (history.handle) return SubmittedRun{run, *history.handle};
   return has_launcher || was_never_sent(history.end.value_or(Status{})) ? std::nullopt
                                                                         : look_for(run, history, backends);
+}
+
+void record_if_possible(const std::function<void()>& record) {
+  try {
+    record();
+  } catch (const Error& error) {
+    if (!is_within(error.code(), "system")) throw;
+  }
 }
 
 void note_arrival(const SubmittedRun& job) {

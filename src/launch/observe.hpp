@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -32,5 +33,8 @@ bool is_sweep(const Run& run);
 
 /// The JSON of `run`, `status`, `wait` and `stop`.
 Value report(const Run& run, const Status& status);
+
+/// A full or read-only disk must not hide an answer, so a failure to write is passed over.
+void record_if_possible(const std::function<void()>& record);
 
 }  // namespace sortie::launch

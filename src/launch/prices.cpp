@@ -4,8 +4,8 @@
 #include <charconv>
 
 #include "aws/session.hpp"
+#include "base/cache.hpp"
 #include "base/digest.hpp"
-#include "base/environment.hpp"
 #include "base/files.hpp"
 #include "catalog/regions.hpp"
 #include "config/json.hpp"
@@ -62,7 +62,7 @@ std::expected<double, std::string> Prices::look_up(const Question& question, boo
   if (const auto partition = catalog::partition_of(question.region).name;
       partition == "aws-us-gov" || partition == "aws-cn")
     return std::unexpected("AWS has no price list in USD to ask in " + question.region);
-  const fs::path file = cache_folder() / "prices" / digest_of(question.region + " " + question.instance_type);
+  const fs::path file = cache_folder(Cache::prices) / digest_of(question.region + " " + question.instance_type);
   const Value cached = config::read_json_file(file).value_or(Value());
   const bool is_fresh = now() - time_from_seconds(cached["time"].number()) < fresh_for;
   if (cached["usd"].number() > 0 && (is_fresh || !may_ask)) return cached["usd"].number();
@@ -70,6 +70,7 @@ std::expected<double, std::string> Prices::look_up(const Question& question, boo
   try {
     const double rate = ask_aws(question, progress_);
     if (rate <= 0) return std::unexpected("AWS lists none in " + question.region);
+    make_cache_folder(Cache::prices);
     write_file(file, config::to_json(Value::map({{"usd", rate}, {"time", seconds_since_1970(now())}})));
     return rate;
   } catch (const aws::CallError& error) {

@@ -8,7 +8,9 @@
 #include "job/late_values.hpp"
 #include "launch/members.hpp"
 #include "launch/observe.hpp"
+#include "launch/stale_values.hpp"
 #include "launch/stored_job.hpp"
+#include "runs/project.hpp"
 
 namespace sortie::launch {
 namespace {
@@ -45,14 +47,27 @@ Value targets_of_today(const Value& job_file) {
   return job::merge_layers(origin, backend_names())["targets"];
 }
 
-Request request_for(const Value& stored, const fs::path& folder, const std::optional<Run>& earlier,
-                    const RerunOptions& options, Backends& backends) {
+/// In an older run folder, `--continue` has left a key that names another run's own checkpoint folder.
+void drop_keys_set_by_continue(Value& job, const Run& run) {
+  for (const auto& [section, key] : {std::pair("local", "initial_checkpoints"), std::pair("slurm", "checkpoints"),
+                                     std::pair("kubernetes", "checkpoints")}) {
+    const fs::path folder = job[section][key].text();
+    const fs::path other_run = run.folder.parent_path() / folder.parent_path().filename();
+    if (folder.filename() == "checkpoints" && (folder.parent_path() == other_run || fs::exists(other_run / "run.json")))
+      job.slot(section).erase(key);
+  }
+}
+
+Request request_for(const Value& stored, const Run& run, const std::optional<Run>& earlier, const RerunOptions& options,
+                    Backends& backends) {
   if (!stored["job"].is_map()) {
     throw input_error("rerun.not-ours", "Sortie did not start this job, so it has neither its keys nor its code",
                       "write a job file for it");
   }
-  Request request = request_to_repeat(stored, folder);
+  Request request = request_to_repeat(stored, run.folder);
+  request.project = runs::project_of(run);
   Value& job = request.origin.file;
+  if (!stored.contains("references")) drop_keys_set_by_continue(job, run);
   if (job["job_name"].is_text()) job.set("base_job_name", job["job_name"]);
   job.erase("job_name");
   request.sharers_of_cap = 1;
@@ -70,6 +85,7 @@ Request request_for(const Value& stored, const fs::path& folder, const std::opti
                          .hint = "`sortie run` takes today's"});
     }
   }
+  report_stale_values(request, stored);
   if (!options.keep_checkpoints) request.continues.reset();
   if (options.keep_checkpoints && earlier) {
     if (!has_ended(observe(*earlier, backends).state)) {
@@ -115,14 +131,14 @@ Outline outline_of_campaign(const Run& run, const RerunOptions& options, Backend
                   .size = chosen.size(),
                   .max_parallel = campaign->max_parallel,
                   .has_max_pending = campaign->members.front().choices.front().max_pending.has_value()};
-  outline.member = [campaign, chosen, options, folder = run.folder, &backends](std::size_t place) {
+  outline.member = [campaign, chosen, options, run, &backends](std::size_t place) {
     const auto& [index, earlier] = chosen[place];
     Outline::Member member{.varied = campaign->members[index].varied};
     for (const auto& choice : campaign->members[index].choices) {
       // Checkpoints tie a job to where it ran, and --on says where it is to run.
       if (options.keep_checkpoints && earlier && choice.id != earlier->id) continue;
       member.choices.push_back(
-          request_for(config::parse_json(choice.job).value_or(Value()), folder, earlier, options, backends));
+          request_for(config::parse_json(choice.job).value_or(Value()), run, earlier, options, backends));
 
       if (options.on) break;
     }
@@ -146,7 +162,7 @@ Outline outline_to_rerun(const Run& run, const RerunOptions& options, Backends& 
     if (state != State::failed && state != State::stopped)
       throw input_error("rerun.nothing", fmt::format("the run {} has not failed", run.id));
   }
-  Request request = request_for(run.job(), run.folder, run, options, backends);
+  Request request = request_for(run.job(), run, run, options, backends);
 
   return outline_of(request);
 }

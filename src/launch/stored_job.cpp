@@ -8,6 +8,8 @@
 namespace sortie::launch {
 namespace {
 
+constexpr std::string_view stored_source = "<stored job>";
+
 void collect_base_folders(const Value& value, const std::string& key, const std::string& inherited, Value& folders) {
   const auto& source = value.position().source;
   const std::string& folder = source && !source->folder.empty() ? source->folder : inherited;
@@ -19,7 +21,8 @@ void collect_base_folders(const Value& value, const std::string& key, const std:
 }
 
 void restore_base_folders(Value& value, const std::string& key, Position position, const Value& folders) {
-  if (folders.contains(key)) position.source = std::make_shared<const Source>("<stored job>", "", folders[key].text());
+  if (folders.contains(key))
+    position.source = std::make_shared<const Source>(std::string(stored_source), "", folders[key].text());
   value.place(position);
   for (const auto& entry : value.entries())
     restore_base_folders(value.slot(entry.key), config::child_key(key, entry.key), position, folders);
@@ -56,10 +59,6 @@ void restore_spellings(Value& value, const std::string& key, const Value& spelli
     restore_spellings(value.mutable_items()[index], config::item_key(key, index), spellings);
 }
 
-fs::path archive_in(const fs::path& folder, const std::string& digest) {
-  return folder / "sources" / (digest + ".tar.gz");
-}
-
 }  // namespace
 
 Value stored_job(const Draft& draft) {
@@ -81,6 +80,8 @@ Value stored_job(const Draft& draft) {
                                                   {"entry_point", code.entry_point},
                                                   {"requirements", code.requirements},
                                                   {"archive_uri", code.archive_uri}})}});
+  stored.set("references", job::to_value(draft.references()));
+  for (const auto& [channel, manifest] : draft.facts().uploads) stored.slot("inputs").set(channel, manifest.digest);
   if (const auto& earlier = draft.continues()) {
     stored.set(
         "continues",
@@ -91,20 +92,29 @@ Value stored_job(const Draft& draft) {
 
 void store_code(const Draft& draft, const fs::path& folder, Progress& progress) {
   const bundle::Manifest manifest = draft.expansion().own_code(draft.facts().code).manifest;
-  const fs::path archive = archive_in(folder, manifest.digest);
-  if (!manifest.files.empty() && !fs::exists(archive))
-    bundle::store(manifest, archive, progress, bundle::Purpose::keep);
+  const fs::path archive = Run::source_archive(folder, manifest.digest);
+  if (manifest.files.empty() || fs::exists(archive)) return;
+  if (!draft.campaign().empty() &&
+      link_file(Run::source_archive(folder.parent_path() / draft.campaign(), manifest.digest), archive))
+    return;
+  bundle::store(manifest, archive, progress, bundle::Purpose::keep);
+}
+
+bool is_as_stored(const Value& value) {
+  const auto& source = value.position().source;
+  return source && source->name == stored_source;
 }
 
 Request request_to_repeat(const Value& stored, const fs::path& folder) {
   if (!stored["job"].is_map()) throw damage_to(folder / "job.json");
-  Request request{.origin = {.file = stored["job"], .stands_alone = true}};
+  Request request{.origin = {.file = stored["job"], .path = stored["job_file"].text(), .stands_alone = true}};
   if (stored["spellings"].size() > 0) restore_spellings(request.origin.file, "", stored["spellings"]);
   restore_base_folders(request.origin.file, "", {}, stored["base_folders"]);
   const Value& digest = stored["code"]["digest"];
-  request.code = StoredCode{digest.is_text() ? archive_in(folder, digest.text()) : fs::path(), stored["code"]};
+  request.code = StoredCode{digest.is_text() ? Run::source_archive(folder, digest.text()) : fs::path(), stored["code"]};
   if (const Value& earlier = stored["continues"]; earlier.is_map())
     request.continues = {earlier["run"].text(), {earlier["store"].text(), earlier["path"].text()}};
+  request.references = job::references_from(stored["references"]);
   request.allow = stored["allow"].texts();
   request.sharers_of_cap = static_cast<std::size_t>(std::max<std::int64_t>(1, stored["sharers_of_cap"].integer()));
   return request;

@@ -12,6 +12,9 @@ Value stored_job(const Draft& draft);
 /// Keeps the draft's code below a run's folder, unless it is there.
 void store_code(const Draft& draft, const fs::path& folder, Progress& progress);
 
+/// False for a value of a repeated job that an override or a target has replaced.
+bool is_as_stored(const Value& value);
+
 /// The job of a job.json, with the code that was stored below `folder`, whatever has been edited since.
 Request request_to_repeat(const Value& stored, const fs::path& folder);
 

@@ -124,6 +124,7 @@ Named<std::string> make_ready(Draft& draft) {
 Run submit(const Draft& draft, const Named<std::string>& secrets, Progress& progress) {
   const Facts& facts = draft.facts();
   Backend& backend = draft.backend();
+  if (const auto limit = draft.imposed_limit(); limit && draft.campaign().empty()) progress.say(*limit);
   Value plan = draft.to_value();
   plan.set("engine", draft.plan().engine);
   const auto [run, launcher] = RunBuilder(facts.run_folder)
@@ -132,7 +133,8 @@ Run submit(const Draft& draft, const Named<std::string>& secrets, Progress& prog
                                             .name = draft.plan().name,
                                             .backend = draft.job().backend,
                                             .created = facts.now,
-                                            .campaign = draft.campaign()},
+                                            .campaign = draft.campaign(),
+                                            .project = draft.project()},
                                            stored_job(draft), plan);
   try {
     store_code(draft, run.folder, progress);

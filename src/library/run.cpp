@@ -2,6 +2,7 @@
 
 #include "config/json.hpp"
 #include "launch/control.hpp"
+#include "launch/fetch.hpp"
 #include "launch/follow.hpp"
 #include "launch/observe.hpp"
 #include "library/translation.hpp"

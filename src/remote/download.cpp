@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/cache.hpp"
 #include "base/digest.hpp"
-#include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/tool.hpp"
 #include "remote/address.hpp"
@@ -34,7 +34,7 @@ std::string shown_url(const std::string& url) {
 }
 
 fs::path download(const std::string& url, std::uint64_t most_bytes, Progress& progress) {
-  fs::path file = cache_folder() / "downloads" / digest_of(url);
+  fs::path file = cache_folder(Cache::downloads) / digest_of(url);
   if (fs::exists(file)) return file;
   if (url.find_first_of("\r\n") != std::string::npos)
     throw input_error("download.failed", "the address holds a line break", "write it on one line");
@@ -57,7 +57,8 @@ fs::path download(const std::string& url, std::uint64_t most_bytes, Progress& pr
                   .message = fmt::format("cannot download {}: {}", shown_url(url), trim(result.err)),
                   .hint = "check the address, or download the file yourself and give its path"}});
   }
-  write_file(file, content, 0600);
+  make_cache_folder(Cache::downloads);
+  write_file(file, content);
   return file;
 }
 

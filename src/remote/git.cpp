@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <sys/time.h>
 
+#include "base/cache.hpp"
 #include "base/digest.hpp"
-#include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/tool.hpp"
 
@@ -14,7 +14,7 @@ namespace {
 constexpr std::chrono::minutes longest_fetch{30};
 constexpr std::size_t shortest_whole_commit = 40;
 
-fs::path git_cache() { return cache_folder() / "git"; }
+fs::path git_cache() { return cache_folder(Cache::git); }
 
 fs::path folder_of(const Repository& repository, const std::string& commit) {
   return git_cache() / fmt::format("{}-{}", digest_of(repository.address), commit);
@@ -145,7 +145,7 @@ std::optional<Checkout> check_out(const Repository& repository, Progress& progre
   if (auto checkout = cached_at(repository, known.value_or(""))) return checkout;
 
   progress.say("fetching " + describe(repository));
-  make_folders(git_cache());
+  make_cache_folder(Cache::git);
   const Fetcher fetcher(repository);
   std::string commit = known.value_or(repository.commit);
   if (commit.empty()) commit = fetcher.ask_for_ref();

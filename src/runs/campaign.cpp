@@ -45,9 +45,12 @@ Campaign Campaign::open(const Run& run) {
     Member& member = campaign.members.emplace_back(written["varied"]);
     for (const Value& choice : written["choices"].items()) {
       const Value& pending = choice["max_pending"];
-      member.choices.push_back({choice["id"].text(), choice["name"].text(), choice["backend"].text(),
+      member.choices.push_back({choice["id"].text(),
+                                choice["name"].text(),
+                                choice["backend"].text(),
                                 pending.is_null() ? std::nullopt : std::optional(Seconds(pending.integer())),
-                                std::string(lines.next())});
+                                std::string(lines.next()),
+                                {static_cast<int>(choice["cores"].integer()), choice["gpus"].texts()}});
     }
     if (member.choices.empty()) throw lines.damaged();
   }
@@ -68,7 +71,9 @@ void Campaign::write(const fs::path& folder) const {
       choices.push(Value::map({{"id", choice.id},
                                {"name", choice.name},
                                {"backend", choice.backend},
-                               {"max_pending", choice.max_pending ? Value(choice.max_pending->count()) : Value()}}));
+                               {"max_pending", choice.max_pending ? Value(choice.max_pending->count()) : Value()},
+                               {"cores", choice.demand.cores},
+                               {"gpus", choice.demand.gpus}}));
       jobs += choice.job + "\n";
     }
     file.write(config::to_json(Value::map({{"varied", member.varied}, {"choices", choices}})) + "\n" + jobs);

@@ -9,6 +9,12 @@
 
 namespace sortie {
 
+/// What a job takes of this machine. It is nothing where an engine shares out the machines.
+struct Demand {
+  int cores = 0;
+  Strings gpus;
+};
+
 /// A run of runs: a sweep, a job with fallbacks, or one that waits for others. Every job that it may start has its id
 /// from the outset, and that run's folder shows whether it was started, so whoever takes the campaign up starts none
 /// twice.
@@ -19,6 +25,7 @@ struct Campaign {
     std::string backend;
     std::optional<Seconds> max_pending;
     std::string job;  ///< its job.json, as text: a large sweep has many
+    Demand demand;
   };
   /// One job, and the ways in which it may run, in the order in which they are tried.
   struct Member {

@@ -95,7 +95,9 @@ Run Run::open(const fs::path& folder) {
           .backend = record["backend"].text(),
           .created = time_from_seconds(record["created"].number()),
           .is_campaign = record["is_campaign"].boolean(),
-          .campaign = record["campaign"].text()};
+          .campaign = record["campaign"].text(),
+          .project = record["project"].texts(),
+          .first_folder = record["folder"].text()};
 }
 
 std::optional<Time> Run::time_of_making(const fs::path& folder) {
@@ -135,12 +137,18 @@ History Run::history() const {
     if (kind == "given-up") history.given_up = true;
     if (kind == "abandoned") history.abandoned = event["data"].text();
     if (kind == "stop-requested") history.stop_requested = true;
+    if (kind == "fetching") history.fetched_into.push_back(event["data"].text());
+    if (kind == "fetched") history.is_fetched = true;
     if (kind == "ended" && !history.end) history.end = status_from(event["data"]);
   }
   history.damaged = has_events ? has_arrived && !history.handle : history.sending || fs::exists(folder / events_lock);
   history.sending = history.sending || history.damaged;
   if (is_campaign) history.handle = Value::map();  // no engine ever has it
   return history;
+}
+
+fs::path Run::source_archive(const fs::path& folder, const std::string& digest) {
+  return folder / "sources" / (digest + ".tar.gz");
 }
 
 Error Run::lost_history() const { return damage_to(folder / events_file); }
@@ -164,6 +172,14 @@ void Run::record_stop_requested() const { append_event(*this, "stop-requested");
 void Run::record_given_up() const { append_event(*this, "given-up"); }
 void Run::record_abandoned(const std::string& reason) const { append_event(*this, "abandoned", reason); }
 void Run::record_end(const Status& status) const { append_event(*this, "ended", to_value(status)); }
+void Run::record_fetching(const fs::path& into) const { append_event(*this, "fetching", into.string()); }
+void Run::record_fetched() const { append_event(*this, "fetched"); }
+
+bool Run::is_copy() const {
+  std::error_code absent;
+  return !first_folder.empty() && fs::exists(first_folder / "run.json", absent) &&
+         !fs::equivalent(first_folder, folder, absent);
+}
 
 bool Run::has_launcher() const { return FileLock::is_held(folder / launcher_lock); }
 
@@ -179,7 +195,9 @@ NewRun RunBuilder::finish(const Run& run, const Value& job, const Value& plan, c
                              {"id", run.id},
                              {"name", run.name},
                              {"backend", run.backend},
-                             {"created", seconds_since_1970(run.created)}});
+                             {"created", seconds_since_1970(run.created)},
+                             {"folder", run.folder.string()},
+                             {"project", run.project}});
   if (run.is_campaign) record.set("is_campaign", true);
   if (!run.campaign.empty()) record.set("campaign", run.campaign);
   write_record(folder() / "run.json", record);

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/lock.hpp"
+#include "base/text.hpp"
 #include "config/value.hpp"
 #include "runs/status.hpp"
 
@@ -24,7 +25,9 @@ struct History {
   /// For a campaign: why its unsent jobs will never be sent.
   std::optional<std::string> abandoned;
   std::optional<Status> end;
-  bool damaged = false;  ///< events have been lost, so only the engine can say whether it has the job
+  Strings fetched_into;     ///< the folders that a `fetch` has begun to fill
+  bool is_fetched = false;  ///< a whole copy of its results has left Sortie's home
+  bool damaged = false;     ///< events have been lost, so only the engine can say whether it has the job
 };
 
 /// A run's folder. docs/runs.md describes its files.
@@ -38,6 +41,8 @@ struct Run {
   Time created;
   bool is_campaign = false;  ///< see `Campaign`
   std::string campaign;      ///< the id of the campaign that it belongs to, if any
+  Strings project;           ///< the folders in which it can be `last`; see `runs/project.hpp`
+  fs::path first_folder;     ///< where `folder` was when the run was made
 
   /// An outside Error with the code `run.damaged` or `run.newer-format` when it cannot be read.
   static Run open(const fs::path& folder);
@@ -56,6 +61,14 @@ struct Run {
   void record_given_up() const;
   void record_abandoned(const std::string& reason) const;
   void record_end(const Status& status) const;
+  void record_fetching(const fs::path& into) const;
+  void record_fetched() const;
+
+  /// True in a copy of Sortie's home whose original is still there. What the engine holds is the original's.
+  [[nodiscard]] bool is_copy() const;
+
+  /// Where a run's folder keeps the job's own code.
+  static fs::path source_archive(const fs::path& folder, const std::string& digest);
 
   /// For a history that is `damaged`.
   [[nodiscard]] Error lost_history() const;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <ranges>
 #include <set>
 #include <tuple>
@@ -12,9 +13,14 @@
 #include "base/files.hpp"
 #include "base/random.hpp"
 #include "runs/campaign.hpp"
+#include "runs/project.hpp"
 
 namespace sortie::runs {
 namespace {
+
+constexpr std::size_t id_length = 10;
+
+fs::path kept_folder() { return runs_folder() / ".kept"; }
 
 Strings all_ids() {
   Strings ids;
@@ -46,20 +52,33 @@ std::set<std::string> ids_of_members(const Run& run) {
   return ids;
 }
 
+Error no_last_run(const std::vector<Run>& others) {
+  if (others.empty()) return input_error("run.unknown", "there are no runs yet", "`sortie run JOB` starts one");
+  Strings candidates;
+  for (const Run& run : others | std::views::reverse | std::views::take(3)) {
+    const Strings folders = project_of(run);
+    candidates.push_back(fmt::format("{} ({})", run.id, folders.empty() ? run.name : folders.front()));
+  }
+  return input_error("run.unknown",
+                     fmt::format("`last` is this project's last run, and {} has none", fs::current_path().string()),
+                     "go to the project's folder, or name a run; the newest are " + join(candidates, ", "));
+}
+
 /// Never an earlier run in place of one that cannot be read: `stop last` would stop the wrong job.
-std::optional<Run> last_run() {
+Run last_run() {
   Findings damaged;
-  const auto readable = all(damaged);
-  const auto found = std::ranges::find_last_if(readable, stands_alone);
-  auto last = found.empty() ? std::nullopt : std::optional(found.front());
-  if (damaged.empty()) return last;
-  auto explained = last ? ids_of_members(*last) : std::set<std::string>();
+  auto readable = all(damaged);
+  std::set<std::string> explained;
   for (const Run& run : readable) explained.insert(run.id);
-  for (const auto& id : all_ids()) {
+  std::erase_if(readable, std::not_fn(stands_alone));
+  const auto last = last_of_this_project(readable);
+  if (last && !damaged.empty()) explained.merge(ids_of_members(*last));
+  for (const auto& id : damaged.empty() ? Strings() : all_ids()) {
     if (!explained.contains(id) && Run::time_of_making(folder_for(id)) > (last ? last->created : Time()))
       return Run::open(folder_for(id));
   }
-  return last;
+  if (!last) throw no_last_run(readable);
+  return *last;
 }
 
 /// False when it has gone, as when another Sortie cleans too.
@@ -71,11 +90,18 @@ bool move_if_there(const fs::path& from, const fs::path& to) {
 
 }  // namespace
 
-std::string new_id() { return random_word(10); }
+std::string new_id() { return random_word(id_length); }
 
 fs::path folder_for(std::string_view id) { return runs_folder() / id; }
 
-fs::path kept_folder() { return runs_folder() / ".kept"; }
+Named<fs::path> kept_checkpoints() {
+  Named<fs::path> kept;
+  for (const fs::path& entry : entries_of(kept_folder())) {
+    const std::string name = entry.filename();
+    if (const auto id = name.substr(0, id_length); name == id + "-checkpoints") kept.emplace_back(id, entry);
+  }
+  return kept;
+}
 
 std::vector<Run> all(Findings& findings) {
   std::vector<Run> runs;
@@ -98,8 +124,8 @@ Run find(std::string_view reference) {
   Strings ids = all_ids();
   std::erase_if(ids, [&](const std::string& id) { return reference.empty() || !id.starts_with(reference); });
   if (std::ranges::contains(ids, reference)) return Run::open(folder_for(reference));
-  if (auto run = reference == "last" ? last_run() : newest([&](const Run& each) { return each.name == reference; }))
-    return *run;
+  if (reference == "last") return last_run();
+  if (auto run = newest([&](const Run& each) { return each.name == reference; })) return *run;
   if (ids.size() == 1) return Run::open(folder_for(ids.front()));
   if (!ids.empty()) {
     std::ranges::sort(ids);
@@ -109,8 +135,7 @@ Run find(std::string_view reference) {
                       fmt::format("{} runs start with {}, such as {}", count, reference, join(ids, ", ")),
                       "give more of the id");
   }
-  throw input_error("run.unknown",
-                    reference == "last" ? "there are no runs yet" : fmt::format("there is no run {}", reference),
+  throw input_error("run.unknown", fmt::format("there is no run {}", reference),
                     "`sortie list` shows the runs; for a job that Sortie did not start, add --on");
 }
 
@@ -120,8 +145,8 @@ std::optional<Run> find_by_name(std::string_view backend, std::string_view name)
 
 std::optional<fs::path> remove(const Run& run, const std::optional<std::string>& keep) {
   std::optional<fs::path> kept;
-  if (std::error_code absent; keep && fs::directory_iterator(run.folder / *keep, absent) != fs::directory_iterator()) {
-    make_folders(kept_folder());
+  if (keep && !entries_of(run.folder / *keep).empty()) {
+    make_private_folder(kept_folder());
     const fs::path place = kept_folder() / (run.id + "-" + *keep);
     if (move_if_there(run.folder / *keep, place)) kept = place;
   }

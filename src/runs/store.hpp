@@ -18,7 +18,7 @@ std::vector<Run> all(Findings& findings);
 /// False for one job of a campaign, which is listed and cleaned with it.
 bool stands_alone(const Run& run);
 
-/// The run with this id, unique prefix of an id, or name (the newest that has it), or the newest for `last`.
+/// The run with this id, unique prefix of an id, or name (the newest that has it), or for `last` this project's newest.
 /// An input Error when there is no such run, and an outside one when it cannot be read.
 Run find(std::string_view reference);
 
@@ -32,7 +32,7 @@ std::optional<fs::path> remove(const Run& run, const std::optional<std::string>&
 /// Removes a file or a tree so that nobody finds half of it under its name.
 void remove_at_once(const fs::path& path);
 
-/// Where `remove` keeps things.
-fs::path kept_folder();
+/// The checkpoint folders that `remove` has kept, by the id of their run.
+Named<fs::path> kept_checkpoints();
 
 }  // namespace sortie::runs

@@ -1,7 +1,7 @@
 #include "staging/code.hpp"
 
+#include "base/cache.hpp"
 #include "base/digest.hpp"
-#include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/lock.hpp"
 #include "base/parallel.hpp"
@@ -45,7 +45,7 @@ bool copied(aws::S3& s3, const aws::S3Uri& from, const aws::S3Uri& to, const std
 class LastPlace {
  public:
   LastPlace(const std::string& bucket, const std::string& digest)
-      : path_(cache_folder() / "s3" / digest_of(bucket + "/" + digest)) {}
+      : path_(cache_folder(Cache::s3) / digest_of(bucket + "/" + digest)) {}
 
   [[nodiscard]] std::optional<aws::S3Uri> read() const {
     std::optional<aws::S3Uri> uri;
@@ -67,7 +67,7 @@ class LastPlace {
   /// Until this object goes.
   void lock() {
     if_possible([&] {
-      make_folders(path_.parent_path());
+      make_cache_folder(Cache::s3);
       lock_ = FileLock::acquire(path_.string() + ".lock");
     });
   }

@@ -9,8 +9,8 @@
 #include <mutex>
 #include <utility>
 
+#include "base/cache.hpp"
 #include "base/digest.hpp"
-#include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
@@ -32,6 +32,7 @@ class Mirror {
 
   void fill(const std::vector<Wanted>& files) {
     constexpr std::size_t at_once = 8;
+    make_cache_folder(Cache::s3);
     for (const auto& file : files) total_ += is_cached(file.object) ? 0 : file.object.bytes;
     parallel_for(files.size(), [&](std::size_t index) { place(files[index]); }, at_once);
   }
@@ -39,7 +40,7 @@ class Mirror {
  private:
   /// Alone in a folder, whose time tells `sortie clean` when it was last used.
   [[nodiscard]] fs::path cached(const aws::Object& object) const {
-    return cache_folder() / "s3" / digest_of(fmt::format("{}/{}\n{}", bucket_, object.key, object.etag)) / "object";
+    return cache_folder(Cache::s3) / digest_of(fmt::format("{}/{}\n{}", bucket_, object.key, object.etag)) / "object";
   }
 
   [[nodiscard]] bool is_cached(const aws::Object& object) const {

@@ -25,16 +25,19 @@ std::size_t count_gpus() {
 
 }  // namespace
 
-Strings visible_gpus() {
+Strings gpus_in(std::string_view variable) {
   Strings gpus;
-  // Set but empty means none, and CUDA stops reading at a negative index.
-  if (const char* chosen = std::getenv("CUDA_VISIBLE_DEVICES")) {
-    for (const auto& gpu : split(chosen, ',')) {
-      if (trim(gpu).empty() || trim(gpu).starts_with('-')) break;
-      gpus.emplace_back(trim(gpu));
-    }
-    return gpus;
+  // Empty means none, and CUDA stops reading at a negative index.
+  for (const auto& gpu : split(variable, ',')) {
+    if (trim(gpu).empty() || trim(gpu).starts_with('-')) break;
+    gpus.emplace_back(trim(gpu));
   }
+  return gpus;
+}
+
+Strings visible_gpus() {
+  if (const char* chosen = std::getenv("CUDA_VISIBLE_DEVICES")) return gpus_in(chosen);
+  Strings gpus;
   for (const auto count = count_gpus(); gpus.size() < count;) gpus.push_back(std::to_string(gpus.size()));
   return gpus;
 }

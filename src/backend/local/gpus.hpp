@@ -6,6 +6,9 @@
 
 namespace sortie::local {
 
+/// The GPUs that a value of CUDA_VISIBLE_DEVICES names.
+Strings gpus_in(std::string_view variable);
+
 /// The GPUs that this process may use, as CUDA_VISIBLE_DEVICES names them.
 Strings visible_gpus();
 

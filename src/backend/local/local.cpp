@@ -1,6 +1,7 @@
 #include "backend/local/local.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 
 #include <set>
 
@@ -36,6 +37,27 @@ void require_programs(const Plan& plan) {
   if (!plan.node.setup.empty() || find_program(path)) return;
   throw outside_error("system.missing-program", "cannot find the program " + python + ", which runs the nodes",
                       "install Python 3.8 or later, activate your environment, or set `python` to its path");
+}
+
+void copy_checkpoints(const Job& job, const Facts& facts, const Plan& plan) {
+  const fs::path own = plan.checkpoints->path;
+  const auto& earlier = facts.earlier_checkpoints;
+  const auto initial = settings_of(job).initial_checkpoints;
+  if (!earlier && !initial) return;
+  const fs::path from = earlier ? fs::path(earlier->path) : initial->resolved();
+  if (!fs::is_directory(from)) {
+    throw input_error("rerun.no-checkpoints", fmt::format("the checkpoints at {} have been removed", from.string()),
+                      "leave --continue out to start from nothing");
+  }
+  if (fs::equivalent(from, own)) return;
+  if (!entries_of(own).empty() || lies_within(own, from)) {
+    throw input_error(
+        "rerun.checkpoints-in-the-way",
+        fmt::format("the checkpoints of {} would be copied over those in {}", from.string(), own.string()),
+        "name an empty folder beside them, or go on from what is there without --continue or "
+        "local.initial_checkpoints");
+  }
+  copy_tree(from, own, lies_within(from, runs_folder()) ? from.parent_path() : fs::path());
 }
 
 Handle handle_of(const Run& run) { return Value::map({{"nodes", run.plan()["node"]["count"]}}); }
@@ -84,23 +106,22 @@ class Local final : public Backend {
     if (in_containers) stage_image(job, Containers::from(plan.engine["containers"]), progress_);
     stage_from_s3(job, facts, layout, progress_);
     make_folders(layout.log("").parent_path());
+    if (!fs::exists(plan.checkpoints->path)) make_private_folder(plan.checkpoints->path);
     for (const auto& folder : plan.engine["folders"].texts()) {
       make_folders(folder);
       // The image may run as any user. The run's own folder keeps others out.
       if (in_containers && folder.starts_with(run.folder.native())) fs::permissions(folder, fs::perms::all);
     }
-    if (const auto& earlier = facts.earlier_checkpoints) {
-      if (earlier != plan.checkpoints) copy_tree(earlier->path, plan.engine["checkpoints"].text());
-    } else if (const auto from = settings_of(job).initial_checkpoints) {
-      copy_tree(from->resolved(), plan.engine["checkpoints"].text());
-    }
+    copy_checkpoints(job, facts, plan);
     for (const auto& link : plan.engine["links"].entries()) {
       make_folders(fs::path(link.key).parent_path());
       fs::create_symlink(link.value.text(), link.key);
     }
     for (const auto& file : contract::runner_files(plan.node)) write_file(layout.launch() / file.path, file.content);
-    if (!facts.code.manifest.files.empty())
-      bundle::store(facts.code.manifest, layout.launch() / contract::bundle_name, progress_);
+    const bundle::Manifest& code = facts.code.manifest;
+    const fs::path archive = layout.launch() / contract::bundle_name;
+    if (!code.files.empty() && !link_file(Run::source_archive(run.folder, code.digest), archive))
+      bundle::store(code, archive, progress_);
   }
 
   std::expected<Handle, Error> submit(const Run& run, const Named<std::string>& secrets) override {
@@ -146,7 +167,7 @@ class Local final : public Backend {
     std::optional<fs::path> missing;
     for (const char* name : {"model", "output"}) {
       if (const fs::path folder = job.run.folder / name; fs::exists(folder)) {
-        copy_tree(folder, into / name);
+        copy_tree(folder, into / name, job.run.folder);
       } else {
         missing = folder;
       }
@@ -167,7 +188,16 @@ class Local final : public Backend {
   }
 
   [[nodiscard]] std::optional<CheckpointPlace> checkpoints_of(const Run& run) const override {
-    return CheckpointPlace{"local", run.plan()["engine"]["checkpoints"].text()};
+    const fs::path folder = run.plan()["engine"]["checkpoints"].text();
+    // The home may have been moved or copied since.
+    return checkpoint_place(folder.native().ends_with(run.id + "/checkpoints") ? run.folder / "checkpoints" : folder);
+  }
+
+  std::optional<std::string> results_at_stake(const Run& run) override {
+    for (const char* name : {"model", "output"}) {
+      if (!entries_of(run.folder / name).empty()) return run.folder / name;
+    }
+    return std::nullopt;
   }
 
   [[nodiscard]] Milliseconds poll_interval() const override { return Milliseconds(25); }

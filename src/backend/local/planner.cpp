@@ -1,5 +1,8 @@
 #include "backend/local/planner.hpp"
 
+#include <fmt/format.h>
+#include <unistd.h>
+
 #include "backend/local/containers.hpp"
 #include "backend/local/gpus.hpp"
 #include "backend/local/layout.hpp"
@@ -7,6 +10,7 @@
 #include "backend/local/settings.hpp"
 #include "backend/local_inputs.hpp"
 #include "image/engine.hpp"
+#include "job/distribution.hpp"
 
 namespace sortie::local {
 namespace {
@@ -48,7 +52,7 @@ class Planner {
         containers_{facts.engine["container_engine"].text(), job.image_uri.value_or(""), "sortie-" + facts.run_id} {}
 
   [[nodiscard]] Plan plan() const {
-    Plan plan{.name = facts_.job_name, .checkpoints = CheckpointPlace{"local", outside_.checkpoints}};
+    Plan plan{.name = facts_.job_name, .checkpoints = checkpoint_place(outside_.checkpoints), .demand = demand()};
     plan.node = contract::node_spec(job_, facts_.code,
                                     {.job_name = facts_.job_name,
                                      .folders = facts_.folders,
@@ -72,6 +76,13 @@ class Planner {
   }
 
  private:
+  [[nodiscard]] Demand demand() const {
+    const Value& chosen = job_.document["environment"]["CUDA_VISIBLE_DEVICES"];
+    return {.cores = job_.instance_count,
+            .gpus = chosen.is_null() ? facts_.engine["gpus"].texts()
+                                     : gpus_in(chosen.is_text() ? chosen.text() : chosen.spelling())};
+  }
+
   [[nodiscard]] Value process_node(const contract::NodeSpec& node, std::size_t rank) const {
     auto variables = node_variables(hosts_, rank, gpus_[rank]);
     variables.append_range(Named<std::string>{{"SORTIE_MASTER_ADDR", "127.0.0.1"}, {"SORTIE_NETWORK_INTERFACE", "lo"}});
@@ -158,9 +169,31 @@ void check_checkpoint_folders(const Settings& settings, Findings& findings) {
     refuse_file("local.initial_checkpoints", initial->resolved());
 }
 
+/// Thrown, since such a job is too large to plan, and `allow` could not make it run.
+void refuse_too_many_processes(const Job& job) {
+  constexpr std::int64_t least_bytes_of_a_process = 32 << 20;
+  constexpr std::int64_t most_on_any_machine = 1024;
+  const auto most =
+      std::min(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE) / least_bytes_of_a_process, most_on_any_machine);
+  const std::int64_t wanted = std::int64_t{job.instance_count} * job::processes_per_host(job).value_or(1);
+  if (wanted <= most) return;
+  const char* key = job.processes_per_host > job.instance_count ? "processes_per_host" : "instance_count";
+  throw input_error(
+      {.code = "local.too-many-nodes",
+       .key = key,
+       .message = fmt::format("this makes {} processes, and this machine can run {} at most", wanted, most),
+       .hint = "lower it, or send the job to a cluster with --on",
+       .position = job.document[key].position()});
+}
+
 }  // namespace
 
+CheckpointPlace checkpoint_place(const fs::path& folder) {
+  return {"local", (folder / "").lexically_normal().parent_path()};
+}
+
 void discover(const Job& job, Facts& facts, Findings& findings) {
+  refuse_too_many_processes(job);
   const Settings settings = settings_of(job);
   facts.engine = Value::map(
       {{"gpus", settings.gpus ? *settings.gpus : visible_gpus()}, {"working_folder", contract::setup_folder(job)}});

@@ -5,6 +5,8 @@
 namespace sortie::local {
 
 /// Looks at the machine's GPUs, its container engine and the inputs.
+CheckpointPlace checkpoint_place(const fs::path& folder);
+
 void discover(const Job& job, Facts& facts, Findings& findings);
 
 contract::Folders folders(const Job& job, const Facts& facts);

@@ -120,7 +120,7 @@ def test_rerun_continue_goes_on_from_the_checkpoints(sortie):
 
     printed = [sortie("rerun", "last", *flags, check=True).out for flags in (["--continue"], ["--continue"], [])]
 
-    assert printed == ["2\n", "3\n", "3\n"]
+    assert printed == ["2\n", "3\n", "1\n"]
 
 
 def test_cleaning_a_run_leaves_the_checkpoints_of_one_that_continued_it(sortie):

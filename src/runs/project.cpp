@@ -1,0 +1,61 @@
+#include "runs/project.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "config/json.hpp"
+#include "runs/campaign.hpp"
+
+namespace sortie::runs {
+namespace {
+
+std::string real_folder(const fs::path& folder) {
+  std::error_code gone;
+  const fs::path real = fs::canonical(folder, gone);
+  return gone ? folder : real;
+}
+
+bool may_be_a_project(const fs::path& folder) {
+  constexpr std::array job_file_endings{".yaml", ".yml", ".json"};
+  return std::ranges::any_of(entries_of(folder), [&](const fs::path& entry) {
+    return entry.filename() == ".git" || std::ranges::contains(job_file_endings, lower(entry.extension().native()));
+  });
+}
+
+}  // namespace
+
+Strings project_folders(Strings others) {
+  others.insert(others.begin(), fs::current_path());
+  Strings folders;
+  for (const auto& folder : others) {
+    if (const auto real = real_folder(folder); !std::ranges::contains(folders, real)) folders.push_back(real);
+  }
+  return folders;
+}
+
+Strings project_of(const Run& run) try {
+  if (!run.project.empty()) return run.project;
+  const Value stored =
+      run.is_campaign ? config::parse_json(Campaign::open(run).members.front().choices.front().job).value_or(Value())
+                      : run.job();
+  if (!stored["base_folders"].is_map()) return {};
+  return {real_folder(stored["base_folders"][""].text()),
+          real_folder(fs::path(stored["job_file"].text()).parent_path())};
+} catch (const Error& error) {
+  if (!is_within(error.code(), "run")) throw;
+  return {};
+}
+
+std::optional<Run> last_of_this_project(std::span<const Run> runs) {
+  std::map<std::string, const Run*> last_in;
+  for (const Run& run : runs) {
+    for (const auto& folder : project_of(run)) last_in[folder] = &run;
+  }
+  for (fs::path folder = fs::current_path();; folder = folder.parent_path()) {
+    if (const auto found = last_in.find(folder); found != last_in.end()) return *found->second;
+    if (!folder.has_relative_path() || may_be_a_project(folder)) return std::nullopt;
+  }
+}
+
+}  // namespace sortie::runs

@@ -1,0 +1,88 @@
+"""`fetch` destroys nothing."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from support.files import files_in
+
+
+def saving(**files):
+    return "; ".join(f'printf {text} >"$SM_MODEL_DIR/{name}"' for name, text in files.items())
+
+
+def refusal(sortie, *words):
+    return [finding["code"] for finding in sortie.json("fetch", *words, status=2)["findings"]]
+
+
+@pytest.mark.parametrize("second", [{"weights": "b"}, {"other": "b"}, {}], ids=["same name", "other name", "no model"])
+def test_another_runs_results_are_left_as_they_are(sortie, shell, second):
+    first = shell(saving(weights="a", shard2="a"))
+    sortie("fetch", first["id"], "out", check=True)
+    sortie("clean", first["id"], check=True)
+
+    assert refusal(sortie, shell(saving(**second) or "true")["id"], "out") == ["fetch.in-the-way"]
+    assert files_in(sortie.project / "out") == {"model/weights": "a", "model/shard2": "a"}
+
+
+def test_fetching_a_run_again_restores_what_is_missing_and_keeps_what_was_added(sortie, shell):
+    shell(saving(weights="a", shard2="b"))
+    sortie("fetch", "last", "out", check=True)
+    (sortie.project / "out/model/shard2").unlink()
+    sortie.write("out/model/notes", "mine")
+    (sortie.project / "link").symlink_to("out")
+
+    sortie("fetch", "last", "link/", check=True)
+
+    assert files_in(sortie.project / "out") == {"model/weights": "a", "model/shard2": "b", "model/notes": "mine"}
+
+
+def test_a_fetched_file_that_was_edited_is_not_replaced(sortie, shell):
+    shell(saving(weights="a"))
+    sortie("fetch", "last", "out", check=True)
+    sortie.write("out/model/weights", "b")
+
+    assert refusal(sortie, "last", "out") == ["fetch.in-the-way"]
+    assert files_in(sortie.project / "out") == {"model/weights": "b"}
+
+
+def test_two_runs_are_never_mixed_in_a_folder_that_both_have_used(sortie, shell):
+    first, second = shell(saving(a="a")), shell(saving(b="b"))
+    sortie("fetch", first["id"], "out", check=True)
+    shutil.rmtree(sortie.project / "out")
+    sortie("fetch", second["id"], "out", check=True)
+
+    assert refusal(sortie, first["id"], "out") == ["fetch.in-the-way"]
+
+
+def test_no_run_folder_is_fetched_into(sortie, shell):
+    other, run = shell("true"), shell(saving(weights="a"))
+    folder = Path(run["folder"])
+    (sortie.project / "whole").symlink_to(folder)
+    (sortie.project / "part").mkdir()
+    (sortie.project / "part/model").symlink_to(folder / "model")
+
+    for into in (folder, folder / "model", "whole", "part", other["folder"]):
+        assert refusal(sortie, "last", into) == ["fetch.in-the-way"]
+    assert files_in(folder / "model") == {"weights": "a"}
+    assert files_in(Path(other["folder"], "model")) == {}
+
+
+def test_a_sweep_is_refused_before_any_of_its_jobs_is_fetched(sortie, shell):
+    shell(saving(weights="a"), sweep={"grid": {"vars.n": [0, 1]}})
+    sortie.write("out/1/model/weights", "mine")
+
+    assert refusal(sortie, "last", "out") == ["fetch.in-the-way"]
+    assert files_in(sortie.project / "out") == {"1/model/weights": "mine"}
+
+
+def test_fetched_links_outlast_the_run(sortie, shell):
+    shell(
+        'printf a >"$SM_CHECKPOINT_DIR/9"; cd "$SM_MODEL_DIR"; printf b >real;'
+        'ln -s "$SM_CHECKPOINT_DIR/9" best; ln -s "$PWD/real" absolute; ln -s real relative'
+    )
+
+    sortie("fetch", "last", "out", check=True)
+    sortie("clean", "last", "--checkpoints", check=True)
+
+    assert files_in(sortie.project / "out/model") == {"best": "a", "real": "b", "absolute": "b", "relative": "b"}

@@ -1,0 +1,40 @@
+"""`last` is this project's last run."""
+
+
+def test_stop_last_spares_another_projects_run(sortie, shell):
+    first, second = (shell("exec sleep 3600", "--detach", folder=name) for name in "ab")
+
+    assert sortie.json("stop", "last", cwd="a")["id"] == first["id"]
+    assert sortie.json("status", second["id"])["state"] in ("starting", "running")
+
+
+def test_a_project_without_runs_is_refused_with_the_candidates(sortie, shell):
+    above = shell("true")
+    sortie.job({"command": ["true"]}, "nested/job.yaml")
+
+    for command in (["stop"], ["clean"], ["rerun"], ["resume"], ["diff", above["id"]]):
+        [finding] = sortie.json(*command, "last", cwd="nested", status=2)["findings"]
+        assert (finding["code"], above["id"] in finding["hint"]) == ("run.unknown", True)
+
+
+def test_a_run_is_last_where_it_was_started_and_beside_its_job_file_and_its_sortie_yaml(sortie, shell):
+    sortie.write("lab/sortie.yaml", "{}")
+    sortie.write("lab/one/src/notes.txt", "")
+    sortie.write("elsewhere/notes.txt", "")
+    sortie.job({"command": ["true"]}, "lab/one/job.yaml")
+    run = sortie.json("run", "../lab/one/job.yaml", cwd="elsewhere")
+    shell("true", folder="other")
+    (sortie.project / "link").symlink_to("lab/one")
+
+    for folder in ("elsewhere", "lab/one", "lab/one/src", "lab", "link"):
+        assert sortie.json("status", "last", cwd=folder)["id"] == run["id"]
+
+
+def test_sweeps_reruns_and_after_keep_to_their_project(sortie, shell):
+    sweep = shell("true", folder="a", sweep={"grid": {"vars.n": [1]}})
+    shell("false", folder="b", status=1)
+
+    assert sortie.json("status", "last", cwd="a")["id"] == sweep["id"]
+    waiting = shell("true", folder="a", after="last")
+    again = sortie.json("rerun", waiting["id"])
+    assert sortie.json("status", "last", cwd="a")["id"] == again["id"]
