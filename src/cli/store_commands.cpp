@@ -5,10 +5,10 @@
 #include "cli/finding_text.hpp"
 #include "cli/run_text.hpp"
 #include "config/json.hpp"
-#include "job/exposed_secrets.hpp"
 #include "launch/clean.hpp"
 #include "launch/difference.hpp"
 #include "launch/observe.hpp"
+#include "launch/run_secrets.hpp"
 #include "runs/store.hpp"
 
 namespace sortie::cli {
@@ -55,9 +55,7 @@ Exit diff(const Arguments& arguments, Console& console) {
     console.print_json(found);
     return Exit::fine;
   }
-  for (const Run& run : {first, second}) {
-    for (auto& [key, secret] : job::exposed_secrets(run.job()["job"])) console.hide(std::move(secret));
-  }
+  for (const Run& run : {first, second}) launch::hide_secrets_of(run, console.mask());
   const auto cell = [](const Value& value) { return value.is_null() ? "-" : config::to_json(value); };
   std::vector<Strings> rows{{"", first.id, second.id}};
   for (const Value& key : found["keys"].items()) {

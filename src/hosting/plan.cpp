@@ -14,6 +14,7 @@
 #include "hosting/rules.hpp"
 #include "image/reference.hpp"
 #include "job/name.hpp"
+#include "job/secret_sources.hpp"
 #include "runs/store.hpp"
 #include "staging/bucket.hpp"
 
@@ -99,7 +100,8 @@ Plan make_plan(Order order, sagemaker::Accesses& accesses) {
   plan.deployment = decode(plan.order.keys, plan.order.place, defaults, plan.findings);
   check_deployment(plan.deployment, plan.findings);
   plan.image = serving_image(plan.deployment, plan.findings);
-  plan.code = scan_code(plan.deployment, plan.findings);
+  plan.code =
+      job::without_secret_files(scan_code(plan.deployment, plan.findings), plan.order.secret_files, plan.findings);
   check::Report of_limits(plan.findings, "sagemaker.limit", Severity::error);
   sagemaker::check_limit("env", static_cast<std::int64_t>(environment_of(plan.deployment).size()),
                          "variables, with the framework's own,", "hosting.environment.count", of_limits);

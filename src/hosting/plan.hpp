@@ -17,6 +17,7 @@ struct Order {
   std::string run;  ///< the id of the run whose model it is, if any
   /// In place of `model_data`, for a model that is not in S3 or here: puts it in the folder's `model`.
   std::function<void(const std::filesystem::path&)> fetch_model;
+  std::vector<std::filesystem::path> secret_files;  ///< of the run, which stay out of the code
 };
 
 /// A deployment with its choices made.

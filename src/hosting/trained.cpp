@@ -7,6 +7,7 @@
 #include "backend/sagemaker/attach.hpp"
 #include "backend/sagemaker/training_job.hpp"
 #include "config/json.hpp"
+#include "job/secret_sources.hpp"
 #include "launch/fetch.hpp"
 #include "launch/observe.hpp"
 #include "launch/stored_job.hpp"
@@ -102,6 +103,8 @@ Order order_for(const Run& whole, const Value& job_changes, launch::Backends& ba
   } else {
     order.fetch_model = [run, &backends](const fs::path& into) { launch::borrow_results(run, into, backends); };
   }
+  if (const Value stored = run.job(); stored["job"].is_map())
+    order.secret_files = job::secret_files(launch::request_to_repeat(stored, run.folder).origin.file);
   for (const auto& entry : job_changes.entries()) job.set(entry);
 
   const bool serves_itself = job["framework"].text() == "none";

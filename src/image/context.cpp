@@ -58,12 +58,34 @@ std::string content_of(const fs::path& path, mode_t mode) {
   return digest.hex();
 }
 
-}  // namespace
-
-std::string digest_of_inputs(const Engine& engine, const Build& build) {
+std::vector<Entry> entries_sent(const Engine& engine, const Build& build) {
   const auto ignore_file = engine.ignore_file(build);
   std::vector<Entry> entries;
   list_below(build.context, "", Dockerignore(ignore_file ? read_file(*ignore_file) : ""), entries);
+  return entries;
+}
+
+}  // namespace
+
+void check_context(const Engine& engine, const Build& build, const std::vector<fs::path>& secret_files,
+                   Findings& findings) {
+  std::error_code absent;
+  if (secret_files.empty() || !fs::is_directory(build.context, absent)) return;
+  for (const Entry& entry : entries_sent(engine, build)) {
+    const auto is_it = [&](const fs::path& file) { return fs::equivalent(build.context / entry.path, file, absent); };
+    // A link is sent as a link, without what it leads to.
+    if (!S_ISREG(entry.mode) || std::ranges::none_of(secret_files, is_it)) continue;
+    findings.push_back(
+        {.code = "secret.in-build-context",
+         .key = "image",
+         .message = entry.path + " is a secret's file, and the build could copy it into the image",
+         .hint = fmt::format("move it out of the build context, or list it in {}",
+                             engine.ignore_file(build).value_or(build.context / ".dockerignore").string())});
+  }
+}
+
+std::string digest_of_inputs(const Engine& engine, const Build& build) {
+  const std::vector<Entry> entries = entries_sent(engine, build);
   Strings contents(entries.size());
   parallel_for(entries.size(), [&](std::size_t index) {
     contents[index] = content_of(build.context / entries[index].path, entries[index].mode);

@@ -72,4 +72,14 @@ bundle::Manifest without_secret_files(const bundle::Manifest& manifest, const st
                                [&](const bundle::File& file) { return std::ranges::binary_search(paths, file.path); });
 }
 
+void check_upload(const std::string& input, const bundle::Manifest& manifest, const std::vector<fs::path>& files,
+                  Findings& findings) {
+  for (const auto& path : bundle::copies_in(manifest, files)) {
+    findings.push_back({.code = "secret.in-input",
+                        .key = "inputs",
+                        .message = path + " is a secret's file, and would be uploaded with the input " + input,
+                        .hint = "move it out of that input"});
+  }
+}
+
 }  // namespace sortie::job

@@ -20,4 +20,8 @@ Strings secret_values(const Value& document);
 bundle::Manifest without_secret_files(const bundle::Manifest& manifest, const std::vector<std::filesystem::path>& files,
                                       Findings& findings);
 
+/// An error for each copy of those files in an input. Data is sent whole or not at all.
+void check_upload(const std::string& input, const bundle::Manifest& manifest,
+                  const std::vector<std::filesystem::path>& files, Findings& findings);
+
 }  // namespace sortie::job

@@ -13,6 +13,7 @@
 #include "config/json.hpp"
 #include "job/late_values.hpp"
 #include "job/name.hpp"
+#include "job/secret_sources.hpp"
 #include "job/sweep.hpp"
 #include "launch/room.hpp"
 #include "launch/stored_job.hpp"
@@ -79,6 +80,7 @@ Outline outline_of(const Request& request) {
   outline.after = ids_of(sweep->after(), outline.findings);
   outline.has_max_pending = !merged["max_pending"].is_null();
   Request shared = request;
+  shared.secret_files = job::secret_files(merged);
   // Held apart, so that a large job file is not copied with each request only to be replaced.
   job::Origin base = std::exchange(shared.origin, {});
   if (outline.is_sweep) base = job::without_axes(std::move(base));

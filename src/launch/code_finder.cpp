@@ -8,7 +8,6 @@
 #include "base/tool.hpp"
 #include "bundle/unpack.hpp"
 #include "config/json.hpp"
-#include "job/secret_sources.hpp"
 #include "runs/run.hpp"
 
 namespace sortie::launch {
@@ -72,16 +71,14 @@ Value CodeFinder::commit_of(const Job& job, const std::optional<StoredCode>& sto
 
 contract::Code CodeFinder::find(const Job& job, const std::optional<StoredCode>& stored, const Search& search,
                                 Findings& findings) {
+  if (!stored) return remembered(key_of(job), search, findings);
+
   const auto scan_archive = [&](Findings& own) -> contract::Code {
     if (stored->archive.empty()) return {};
     return {bundle::scan({.items = {{unpacked(stored->archive, own), "", "source_dir"}}, .honour_ignore_files = false},
                          own)};
   };
-  contract::Code code =
-      stored ? remembered(stored->archive, scan_archive, findings) : remembered(key_of(job), search, findings);
-  code.manifest = job::without_secret_files(code.manifest, job::secret_files(job.document), findings);
-  if (!stored) return code;
-
+  contract::Code code = remembered(stored->archive, scan_archive, findings);
   code.requirements = text_if_any(stored->about["requirements"]);
   code.archive_uri = text_if_any(stored->about["archive_uri"]);
   if (!job.entry_point) return code;

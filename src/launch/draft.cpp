@@ -8,11 +8,13 @@
 #include "check/job_rules.hpp"
 #include "check/verdict.hpp"
 #include "config/path.hpp"
+#include "image/context.hpp"
 #include "image/maker.hpp"
 #include "job/instance_names.hpp"
 #include "job/keys.hpp"
 #include "job/late_values.hpp"
 #include "job/secret.hpp"
+#include "job/secret_sources.hpp"
 #include "metrics/definitions.hpp"
 #include "runs/project.hpp"
 #include "runs/store.hpp"
@@ -96,6 +98,7 @@ Draft::Draft(const Request& request, Backends& backends)
       project_(
           runs::project_folders(request.origin.stands_alone ? request.project : job::project_folders(request.origin))),
       known_secrets_(request.known_secrets),
+      secret_files_(request.secret_files),
       sharers_of_cap_(request.sharers_of_cap) {
   findings_of_loading_ = request.findings;
   document_ = load_document(request.origin, backends, findings_of_loading_, &references_);
@@ -127,7 +130,10 @@ void Draft::check_and_plan(Reach reach) {
   Job named = image_.name_image(document, as_written, facts_) ? first_look(document) : as_written;
 
   Findings findings = findings_of_loading_;
+  auto secret_files = job::secret_files(named.document);
+  secret_files.append_range(secret_files_);
   facts_.code = expansion_.find_code(named, reach, findings);
+  facts_.code.manifest = job::without_secret_files(facts_.code.manifest, secret_files, findings);
   if (expansion_.has_recipe()) {
     // The saved recipe names the job's folders, and is among what the back end then discovers.
     Facts probe = facts_;
@@ -156,6 +162,9 @@ void Draft::check_and_plan(Reach reach) {
   metrics::check_definitions(job_.document, findings);
   plan_ = backend_->plan(job_, facts_, findings);
   image_.check(job_, plan_, findings);
+  if (const auto* order = image_.pending(); order != nullptr && order->mode != image::Mode::reuse)
+    image::check_context(order->engine, order->build, secret_files, findings);
+  for (const auto& [name, manifest] : facts_.uploads) job::check_upload(name, manifest, secret_files, findings);
   if (continues_) plan_continuation(*continues_, plan_, findings);
   if (cost_) plan_.summary.emplace_back("cost", describe(*cost_));
   findings_.clear();

@@ -31,11 +31,12 @@ struct Request {
   std::optional<Identity> identity;
   std::optional<StoredCode> code;  ///< in place of the files on this machine
   std::optional<EarlierRun> continues;
-  job::References references;        ///< that were resolved before the job was stored
-  Strings project;                   ///< of the run that it repeats
-  Named<std::string> known_secrets;  ///< read earlier, and so not read again
-  std::size_t sharers_of_cap = 1;    ///< the jobs among which `max_cost` is divided
-  Findings findings;                 ///< of whatever made the job, to be told with its own
+  job::References references;          ///< that were resolved before the job was stored
+  Strings project;                     ///< of the run that it repeats
+  Named<std::string> known_secrets;    ///< read earlier, and so not read again
+  std::vector<fs::path> secret_files;  ///< of the other jobs of its sweep, its fallbacks and its targets
+  std::size_t sharers_of_cap = 1;      ///< the jobs among which `max_cost` is divided
+  Findings findings;                   ///< of whatever made the job, to be told with its own
 };
 
 /// The resolved document, once its back end has adapted it. An input Error when it names no back end that exists.
@@ -101,6 +102,7 @@ class Draft {
   job::References references_;
   Strings project_;
   Named<std::string> known_secrets_;
+  std::vector<fs::path> secret_files_;
   std::size_t sharers_of_cap_;
   std::optional<Cost> cost_;
   Findings findings_of_loading_;

@@ -6,6 +6,7 @@
 
 #include "check/verdict.hpp"
 #include "job/exposed_secrets.hpp"
+#include "job/secret_sources.hpp"
 
 namespace sortie::v1 {
 namespace {
@@ -58,7 +59,9 @@ Error translate(const sortie::Error& error) {
 
 void ProgressRelay::hide_secrets_of(const Value& document) {
   const std::scoped_lock lock(mutex_);
-  for (auto& [key, secret] : job::exposed_secrets(document)) {
+  Strings secrets = job::secret_values(document);
+  for (auto& [key, secret] : job::secrets_among(document)) secrets.push_back(std::move(secret));
+  for (auto& secret : secrets) {
     if (!std::ranges::contains(hidden_, secret)) hidden_.push_back(std::move(secret));
   }
 }

@@ -254,3 +254,13 @@ def test_a_token_among_the_variables_is_masked_in_the_plans_text(sortie, train):
     text = sortie("deploy", "last", SMALL, "env.HF_TOKEN=made-up-word", "--plan", check=True).out
 
     assert '"HF_TOKEN": "********"' in text
+
+
+def test_keys_and_the_runs_secret_files_stay_out_of_the_served_code(sortie, aws, train):
+    for name in ("serve.py", ".env", "wandb.txt"):
+        sortie.write(f"serving/{name}", f"made up for {name}")
+    train(secrets={"KEY": {"file": "serving/wandb.txt"}})
+
+    sortie("deploy", "last", SMALL, "source_dir=serving", "entry_point=serve.py", check=True)
+
+    assert sorted(served_files(aws)) == ["code/serve.py", "model.pth"]

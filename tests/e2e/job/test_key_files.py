@@ -96,3 +96,44 @@ def test_a_sweep_asks_git_no_more_often_than_one_job_does(sortie):
     plan_of(sortie, sweep={"grid": {"hyperparameters.seed": list(range(20))}})
 
     assert len(calls.read_text()) == 2 * for_one > 0
+
+
+def test_the_secrets_files_of_other_targets_and_jobs_stay_out_too(sortie):
+    for name in ("train.py", "a", "b", "c"):
+        sortie.write(f"src/{name}", name)
+    job = {
+        "entry_point": "train.py",
+        "source_dir": "src",
+        "targets": {"other": {"secrets": {"OTHER": {"file": "src/c"}}}},
+        "sweep": {"grid": {"secrets.KEY.file": ["src/a", "src/b"]}},
+    }
+
+    assert "1 file, 8 B" in sortie("plan", sortie.job(job), check=True).out
+
+
+@pytest.mark.parametrize(
+    ("keys", "code"),
+    [
+        ({"backend": "slurm", "inputs": {"train": "data"}}, "secret.in-input"),
+        ({"local": {"container": True}, "image": {"context": "data"}}, "secret.in-build-context"),
+    ],
+)
+def test_a_secrets_file_in_an_input_or_a_build_context_is_refused(sortie, keys, code):
+    sortie.write("train.py", "")
+    sortie.write("data/Dockerfile", "FROM scratch\n")
+    os.link(sortie.write("key", "made-up-value"), sortie.project / "data/hard")
+    job = sortie.job({"entry_point": "train.py", "secrets": {"KEY": {"file": "key"}}, **keys})
+
+    assert ("error", code) in notes(sortie.json("plan", job, status=2))
+
+    (sortie.project / "data/hard").unlink()
+    sortie("plan", job, check=True)
+
+
+def test_a_secrets_file_stays_out_of_a_git_source(sortie):
+    Repository(sortie.project / "src").commit({"train.py": "import os; print(os.listdir())", "key": "made-up-value"})
+    keys = {"git_config": {"repo": sortie.project / "src"}, "secrets": {"KEY": {"file": "src/key"}}}
+
+    reply = sortie("run", sortie.job({"entry_point": "train.py", "source_dir": ".", **keys}), check=True)
+
+    assert reply.out == "['.sortie-bundle', 'train.py']\n"

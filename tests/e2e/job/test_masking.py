@@ -69,6 +69,8 @@ def test_secrets_by_shape_name_and_source_are_masked_by_every_command(sortie):
     name = sortie.job(job)
     said = [sortie(command, name) for command in ("check", "plan", "run")]
     said += [sortie(command, "last") for command in ("status", "wait", "metrics")]
+    sortie("run", name, "args=[--max_tokens, 12345678]", "tags.password=other-s3cr3t")
+    said.append(sortie("diff", *(run["id"] for run in sortie.json("list")), check=True))
     said += [sortie("list"), sortie("rerun", "last", "--plan"), sortie("report", "last", "-o", "-", check=True)]
 
     assert [line for reply in said for line in str(reply).splitlines() if "s3cr3t" in line or BODY in line] == []
