@@ -32,6 +32,7 @@ from .outcome import (
     say,
     shell_code,
 )
+from .pod_folders import keep_others_out, require_writable, with_files
 from .spec import Spec
 from .tracebacks import shorten
 from .transfers import Transfers
@@ -76,9 +77,12 @@ class Pod:
     def __init__(self, path: str) -> None:
         self._path = path
         self._spec = spec = Spec(path)
+        if spec.pod.get("opening_line"):
+            print(spec.pod["opening_line"], flush=True)
         _find_place(spec.pod)
         self._cluster = cluster = locate(spec)
-        self._output = spec.folders(cluster.host).output
+        self._folders = spec.folders(cluster.host)
+        self._output = self._folders.output
         variables = {**os.environ, **job_variables(spec, cluster)}
         self._transfers = Transfers(spec.pod["s3"], variables, spec.region)
         meeting = Meeting(cluster._replace(master_port=PORT), spec.pod["run"].encode(), spec.rendezvous_timeout, "job")
@@ -91,7 +95,7 @@ class Pod:
     def run(self) -> int:
         while True:
             order, ending = self._attempt()
-            ending = self._upload(ending)
+            loss = self._ending_of(self._transfers.upload)
             if order.kind != "restart":
                 break
             if self._evicted:
@@ -102,7 +106,13 @@ class Pod:
             ending = ending._replace(outcome="stopped", headline=order.reason, detail="")
         elif order.kind == "failed" and ending.outcome == "stopped":
             ending = ending._replace(headline=f"ended because {order.reason}")
-        self._write_termination_message(ending)
+        loss = loss or self._ending_of(self._require_nothing_unkept)
+        only_lost = loss is not None and ending.outcome == "succeeded"
+        if loss:  # A job whose results are lost has not succeeded.
+            ending = loss if only_lost else ending._replace(detail=f"{ending.detail}\n{loss.headline}".strip())
+        self._write_termination_message(ending, only_lost)
+        if only_lost and self._spec.pod.get("retried"):
+            return 0  # The operator would train again, and lose that too.
         if ending.outcome == "stopped":
             return STOPPED_CODE
         return 1 if ending.exit_code == EVICTED_CODE else ending.exit_code
@@ -127,9 +137,10 @@ class Pod:
             order = self._own_order() or Order("failed", f"{self._cluster.host} failed")
             gang.report(order)
             return order, ending
-        self._time_limit = min(self._time_limit, time.monotonic() + self._spec.pod["max_run"])
+        if self._spec.pod["max_run"]:
+            self._time_limit = min(self._time_limit, time.monotonic() + self._spec.pod["max_run"])
         gang.listen(self._events)
-        ending = self._prepare(gang, self._transfers.download) or self._run_node(gang)
+        ending = self._prepare(gang, self._fill_folders) or self._run_node(gang)
         if not self._pass_on_own_order(gang):
             gang.report(
                 Order("done") if ending.outcome == "succeeded" else Order("failed", f"{self._cluster.host} failed")
@@ -195,14 +206,27 @@ class Pod:
             "failed", shell_code(code) or 1, f"{self._cluster.host}: the runner {how_it_ended(code)}", "", time.time()
         )
 
-    def _upload(self, ending: Ending) -> Ending:
-        """A job whose results are lost has not succeeded."""
-        failure = self._ending_of(self._transfers.upload)
-        return failure if failure and ending.outcome == "succeeded" else ending
+    def _fill_folders(self) -> None:
+        on_claim = self._spec.pod.get("folders", {}).get("on_claim", [])
+        keep_others_out(on_claim)
+        require_writable([self._folders.model, self._folders.output_data])
+        # On a volume of the user's, checkpoints may be there only to be read.
+        require_writable({self._folders.checkpoints}.intersection(on_claim))
+        self._transfers.download()
 
-    def _write_termination_message(self, ending: Ending) -> None:
+    def _require_nothing_unkept(self) -> None:
+        lost = with_files(self._spec.pod.get("folders", {}).get("unkept", []))
+        if lost:
+            raise CannotStart(
+                f"what the script saved in {' and '.join(lost)} was not kept, and is lost with its pod",
+                "Set kubernetes.storage to an S3 prefix, or to {claim: NAME}.",
+            )
+
+    def _write_termination_message(self, ending: Ending, only_lost: bool) -> None:
         """`sortie status` reads it from the pod's status, in the form of result.json."""
         result = {"outcome": ending.outcome, "exit_code": ending.exit_code, "time": ending.time or time.time()}
+        if only_lost:
+            result["lost"] = True
         for limit in (MESSAGE_BYTES - 600, MESSAGE_BYTES // 3, MESSAGE_BYTES // 10, 100):
             reason = f"{ending.headline[: limit // 2]}\n{shorten(ending.detail, limit)}".strip()
             message = json.dumps({**result, "reason": reason}, ensure_ascii=False).encode(errors="replace")

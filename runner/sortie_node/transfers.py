@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, Mapping
 
 from .outcome import CannotStart, say
 
@@ -50,8 +50,16 @@ class Transfers:
     def upload(self) -> None:
         if not self._has_inputs:  # The script has not run.
             return
+        failures: list[Exception] = []
         for folder in filter(None, [self._wanted.get("checkpoints"), *self._wanted.get("results", [])]):
-            self._put_folder(**folder)
+            try:
+                self._put_folder(**folder)
+                for link in _links_to_folders(folder["path"]):
+                    say(f"{link} is a link to a folder, which S3 cannot hold, and was not uploaded")
+            except (CannotStart, OSError) as error:  # The other folders must not be lost with this one.
+                failures.append(error)
+        if failures:
+            raise failures[0]
 
     def _keep_checkpoints(self, checkpoints: dict[str, str]) -> None:
         while True:
@@ -79,8 +87,7 @@ class Transfers:
                     self._in_step[file] = version
 
         with self._turn:
-            files = [os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names]
-            files = list(filter(os.path.isfile, files))
+            files = list(_files_below(path))
             _for_each(files, put)
             # Old checkpoints that the script has removed go only once S3 has all the newer ones.
             if all(file in self._in_step for file in files):
@@ -90,6 +97,20 @@ class Transfers:
                     with suppress(CannotStart):  # A role may lack the right to delete.
                         self._s3.delete(uri + os.path.relpath(file, path))
                     del self._in_step[file]
+
+
+def _files_below(path: str) -> Iterator[str]:
+    def fail(error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError):  # A folder that cannot be read must not pass for empty.
+            raise error
+
+    for folder, _, names in os.walk(path, onerror=fail):
+        yield from filter(os.path.isfile, (os.path.join(folder, name) for name in names))
+
+
+def _links_to_folders(path: str) -> Iterator[str]:
+    for folder, names, _ in os.walk(path):
+        yield from filter(os.path.islink, (os.path.join(folder, name) for name in names))
 
 
 def _version(path: str) -> tuple[int, int]:

@@ -15,7 +15,7 @@ def as_pod(job, **pod):
         "run": "id",
         "hosts": {"count": 1, "pattern": "trial-pod-{}"},
         "gang": False,
-        "max_run": 3600,
+        "max_run": None,
         "annotations": str(job.folder / "annotations"),
         "s3": {},
         **pod,
@@ -55,6 +55,29 @@ def test_a_job_whose_results_cannot_be_uploaded_has_not_succeeded(job, minio):
     done = as_pod(job, s3={"results": [{"uri": "s3://absent/model/", "path": str(job.folder / "model")}]})
 
     assert (done.returncode, "NoSuchBucket" in done.stdout) == (3, True)
+
+
+def test_a_model_is_uploaded_even_if_the_checkpoints_cannot_be(job, minio):
+    s3 = minio.client()
+    s3.create_bucket(Bucket="partly")
+    job.env |= minio.env
+    job.script("for name in ('SM_MODEL_DIR', 'SM_CHECKPOINT_DIR'): open(os.environ[name] + '/weights', 'w')")
+    too_long = {"uri": f"s3://partly/{'k' * 200}/{'k/' * 410}", "path": str(job.folder / "checkpoints")}
+    results = [{"uri": "s3://partly/model/", "path": str(job.folder / "model")}]
+
+    done = as_pod(job, s3={"checkpoints": too_long, "results": results})
+
+    assert (done.returncode, "S3 PUT" in done.stdout) == (3, True), done.stdout
+    assert [each["Key"] for each in s3.list_objects_v2(Bucket="partly")["Contents"]] == ["model/weights"]
+
+
+@pytest.mark.parametrize(("retried", "code"), [(False, 1), (True, 0)])
+def test_a_lost_model_is_a_failure_that_no_operator_retries(job, retried, code):
+    job.script("open(os.environ['SM_MODEL_DIR'] + '/weights', 'w')")
+
+    done = as_pod(job, retried=retried, folders={"unkept": [str(job.folder / "model")]})
+
+    assert (done.returncode, "was not kept" in done.stdout) == (code, True)
 
 
 @pytest.mark.parametrize(("name", "rank"), [("trial-pod-2", 2), ("trial-pod-6c7f5bb445-gxnsf", 0)])

@@ -12,6 +12,7 @@
 #include "base/random.hpp"
 #include "bundle/pack.hpp"
 #include "bundle/unpack.hpp"
+#include "config/json.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -23,13 +24,37 @@ constexpr std::chrono::minutes longest_start{20};
 constexpr Seconds longest_obstacle{120};
 
 // Whoever loses a race to fill the place finds it there, and drops its own draft.
+// Root closes the folder above to other users: the kubelet mounts the place itself, for a script of any user.
 constexpr const char* put_script = R"sh(
 draft="./$1.$3"
 trap 'rm -rf "$draft"' EXIT
 mkdir -p "$draft"
 if [ -n "$2" ]; then cat >"$draft/$2"; gzip -t "$draft/$2"; else tar -xzf - -C "$draft"; fi
 chmod -R a+rX "$draft"
+if [ "$(id -u)" = 0 ] && [ -O "${draft%/*}" ]; then chmod 700 "${draft%/*}"; elif [ -n "$4" ]; then chmod 700 "$draft"; fi
 mv -T "$draft" "./$1" || [ -d "./$1" ]
+)sh";
+
+// A folder that cannot be read is an error, and not empty.
+constexpr const char* holds_script = R"sh(
+for place; do
+  [ -d "./$place" ] || continue
+  names=$(ls -A "./$place/")
+  [ -z "$names" ] || echo there
+done
+)sh";
+
+// An equal copy is from a launch that failed later on.
+constexpr const char* copy_script = R"sh(
+if [ -d "./$2" ] && [ -n "$(ls -A "./$2/")" ]; then
+  diff -rq "./$1/" "./$2/" >/dev/null 2>&1 || echo other
+  exit 0
+fi
+draft="./$2.$3"
+trap 'rm -rf "$draft"' EXIT
+mkdir -p "${draft%/*}"
+cp -a "./$1/." "$draft"
+mv -T "$draft" "./$2"
 )sh";
 
 constexpr const char* remove_script = R"sh(
@@ -82,10 +107,19 @@ Value transfer_pod(const Value& engine, const Value& job, const std::string& nam
                      {"spec", spec}});
 }
 
+bool names_its_user(const Value& job) {
+  const Value* node = node_pod_in(job);
+  return node != nullptr && ((*node)["securityContext"].contains("runAsUser") ||
+                             (*node)["containers"].item(0)["securityContext"].contains("runAsUser"));
+}
+
 }  // namespace
 
 Claim::Claim(const Value& engine, const Value& job, Progress& progress)
-    : kubectl_(Kubectl::of(engine)), pod_("sortie-transfer-" + random_word(10)), progress_(progress) {
+    : kubectl_(Kubectl::of(engine)),
+      pod_("sortie-transfer-" + random_word(10)),
+      is_scripts_user_(!engine.contains("transfer_image") || names_its_user(job)),
+      progress_(progress) {
   progress.say("starting a pod to reach the claim " + engine["claim"].text());
   try {
     const ToolResult result = kubectl_.create(Value::List(1, transfer_pod(engine, job, pod_)));
@@ -96,6 +130,12 @@ Claim::Claim(const Value& engine, const Value& job, Progress& progress)
     remove_pod();
     throw;
   }
+}
+
+std::string Claim::identity(const Value& engine, const Value& job) {
+  const Value spec = transfer_pod(engine, job, "")["spec"];
+  const Value& container = spec["containers"].item(0);
+  return config::to_json(Value::list({spec["securityContext"], container["securityContext"], container["image"]}));
 }
 
 Claim::~Claim() { remove_pod(); }
@@ -134,19 +174,20 @@ std::string Claim::run(const std::string& script, const Strings& arguments, Tool
   ToolResult result = kubectl_.attempt(exec, options);
   if (result.exit_code != 0)
     throw tool_error(kubectl_.command({"exec", pod_}), result,
-                     "the image needs sh, tar and gzip, and the claim must have room");
+                     "the image needs sh, tar and gzip; the claim must have room, and kubernetes.storage.path must be "
+                     "open to the pod's user");
   return std::move(result.out);
 }
 
 void Claim::put(const bundle::Manifest& manifest, const std::string& place, const std::string& archive_name) const {
-  if (!run(R"sh([ ! -d "./$1" ] || echo there)sh", {place}).empty()) return;
+  if (!run(R"sh([ -d "./$1" ] || exit 0; ls "./$1" >/dev/null; echo there)sh", {place}).empty()) return;
   const TemporaryFolder folder;
   const fs::path archive = folder.path() / "upload.tar.gz";
   Descriptor file = Descriptor::open(archive, O_WRONLY | O_CREAT);
   bundle::send(manifest, [&](std::string_view bytes) { file.write(bytes); }, progress_);
   file.close();
   progress_.say("uploading " + human_bytes(fs::file_size(archive)) + " to " + place);
-  run(put_script, {place, archive_name, pod_}, {.input_file = archive});
+  run(put_script, {place, archive_name, pod_, is_scripts_user_ ? "private" : ""}, {.input_file = archive});
 }
 
 void Claim::get_results(const std::string& place, const fs::path& into) const {
@@ -160,6 +201,13 @@ void Claim::get_results(const std::string& place, const fs::path& into) const {
   Findings skipped;
   bundle::unpack(archive, into, skipped);
   for (const Finding& finding : skipped) progress_.say(finding.message);
+}
+
+bool Claim::holds_anything(const Strings& places) const { return !run(holds_script, places).empty(); }
+
+bool Claim::copy(const std::string& from, const std::string& to) const {
+  progress_.say("copying " + from + " to " + to);
+  return run(copy_script, {from, to, pod_}).empty();
 }
 
 bool Claim::remove(const std::string& place, const Strings& parts) const {

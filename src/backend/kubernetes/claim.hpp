@@ -18,10 +18,16 @@ class Claim {
   Claim& operator=(const Claim&) = delete;
   ~Claim();
 
+  /// Equal for two jobs whose pods would reach the claim as the same user.
+  static std::string identity(const Value& engine, const Value& job);
+
   /// Makes `place` hold the files, or with `archive_name` their archive. It appears whole, and is never filled twice.
   void put(const bundle::Manifest& manifest, const std::string& place, const std::string& archive_name = {}) const;
   /// Copies `model` and `output` from below `place`. Nothing is written outside `into`.
   void get_results(const std::string& place, const fs::path& into) const;
+  [[nodiscard]] bool holds_anything(const Strings& places) const;
+  /// The copy appears whole. False, with nothing changed, when `to` holds other files.
+  [[nodiscard]] bool copy(const std::string& from, const std::string& to) const;
   /// Removes these folders from below `place`, and `place` if that empties it. Returns whether it is still there.
   [[nodiscard]] bool remove(const std::string& place, const Strings& parts) const;
 
@@ -33,6 +39,7 @@ class Claim {
 
   Kubectl kubectl_;
   std::string pod_;
+  bool is_scripts_user_;  ///< whether the pod certainly runs as the same user as the script
   Progress& progress_;
 };
 

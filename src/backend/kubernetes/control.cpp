@@ -112,7 +112,8 @@ void delete_secret(const Value& handle) {
 
 Status as_stopped(Status status) {
   status.state = State::stopped;
-  status.reason = "stopped on request";
+  // A runner may have added that results were lost.
+  if (!status.reason.starts_with("stopped on request")) status.reason = "stopped on request";
   status.outside_failure = false;
   return status;
 }

@@ -33,6 +33,10 @@ inline constexpr std::string_view transfer_label = "sortie/transfer";
 inline constexpr std::string_view stop_annotation = "sortie/stop";
 /// Kubeflow insists on this name.
 inline constexpr std::string_view container_name = "pytorch";
+/// The init container that makes the run's folders on the claim.
+inline constexpr std::string_view folder_maker_name = "sortie-folders";
+/// What a pod with a runner prints first. A log without it has lost its beginning.
+inline constexpr std::string_view opening_line = "sortie: the log of this pod starts here";
 /// The runner's exit code when its pod is taken away, which is no failure of the job.
 inline constexpr int evicted_code = 197;
 

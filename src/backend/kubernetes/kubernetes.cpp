@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "backend/kubernetes/checkpoints.hpp"
 #include "backend/kubernetes/control.hpp"
 #include "backend/kubernetes/kinds.hpp"
 #include "backend/kubernetes/kubectl.hpp"
@@ -11,6 +12,7 @@
 #include "backend/kubernetes/storage.hpp"
 #include "backend/kubernetes/submission.hpp"
 #include "backend/kubernetes/workload.hpp"
+#include "base/files.hpp"
 #include "job/name.hpp"
 
 namespace sortie::kubernetes {
@@ -55,6 +57,7 @@ class Kubernetes final : public Backend {
 
   void stage(const Run& /*run*/, const Job& job, const Facts& facts, const Plan& plan) override {
     require_free_name(plan);
+    if (facts.earlier_checkpoints) take_over_checkpoints(*facts.earlier_checkpoints, plan, progress_);
     upload(job, facts, plan, progress_);
   }
 
@@ -72,9 +75,10 @@ class Kubernetes final : public Backend {
     std::vector<Sighting> seen = look_at(runs);
     std::vector<Status> all;
     all.reserve(runs.size());
-    for (std::size_t index = 0; index < runs.size(); ++index)
+    for (std::size_t index = 0; index < runs.size(); ++index) {
       all.push_back(settle(runs[index], seen[index], runs.size() == 1));
-    if (runs.size() == 1) just_seen_.insert_or_assign(runs.front().run.id, std::move(seen.front()));
+      just_seen_.insert_or_assign(runs[index].run.id, std::move(seen[index]));
+    }
     return all;
   }
 
@@ -83,6 +87,13 @@ class Kubernetes final : public Backend {
     LogPage page = read_logs(job, cursor["files"], rank);
     page.cursor = Value::map({{"files", page.cursor}, {"more", page.more}});
     return page;
+  }
+
+  void save_logs(const SubmittedRun& job) override {
+    const fs::path saved = job.run.folder / "kubernetes/logs-saved";
+    if (fs::exists(saved) || kept_end(job.run)) return;
+    const bool had_ended = job.run.history().end.has_value();
+    if (refresh_logs(job, std::nullopt).is_whole && had_ended) write_file(saved, "");
   }
 
   void stop(const SubmittedRun& job, StopMode mode) override { kubernetes::stop(job, mode); }
@@ -98,23 +109,37 @@ class Kubernetes final : public Backend {
     if (history.handle) remover_.remove_results(plan, checkpoints_too);
   }
 
-  [[nodiscard]] Value checkpoint_keys(const Run& run) const override {
-    const Value folder = run.plan()["engine"]["checkpoints"];
-    return folder.is_null() ? Value() : Value::map({{"kubernetes.checkpoints", folder}});
+  std::optional<std::string> results_at_stake(const Run& run) override {
+    const Value plan = run.plan();
+    return plan["adopted"].boolean() || !run.history().handle ? std::nullopt : remover_.results_at_stake(plan);
   }
 
-  [[nodiscard]] Milliseconds poll_interval() const override { return Seconds(3); }
+  [[nodiscard]] std::optional<CheckpointPlace> checkpoints_of(const Run& run) const override {
+    return recorded_checkpoints(run.plan());
+  }
+
+  /// What is written between the last look and a rotation is lost, so a log that grows quickly is read more often.
+  [[nodiscard]] Milliseconds poll_interval() const override {
+    return now() < flooded_ + lately ? Milliseconds(200) : Seconds(3);
+  }
 
  private:
+  static constexpr Seconds lately{10};
+  static constexpr std::size_t flood_bytes = 100'000;
+
   /// Following asks for the status and then the logs, so one look at the pods serves both.
-  void refresh_logs(const SubmittedRun& job, std::optional<int> rank) {
+  Copied refresh_logs(const SubmittedRun& job, std::optional<int> rank) {
     auto known = just_seen_.extract(job.run.id);
-    copy_logs(job, known ? known.mapped() : look_at({&job, 1}).front(), rank);
+    const bool is_fresh = known && now() < known.mapped().time + lately;
+    const Copied copied = copy_logs(job, is_fresh ? known.mapped() : look_at({&job, 1}).front(), rank);
+    if (copied.bytes > flood_bytes) flooded_ = now();
+    return copied;
   }
 
   Progress& progress_;
   Remover remover_{progress_};
   std::map<std::string, Sighting> just_seen_;
+  Time flooded_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "aws/s3_uri.hpp"
+#include "backend/kubernetes/kinds.hpp"
 #include "backend/local_inputs.hpp"
 #include "base/base64.hpp"
 #include "base/error.hpp"
@@ -23,7 +24,23 @@ std::string below(const std::optional<Storage>& storage, const std::string& rest
   return root.empty() || root == "." ? rest : root + "/" + rest;
 }
 
+/// One user cannot read another's uploads on a claim, so each has a folder.
+std::string uploads(const Layout& layout, const std::string& folder, const std::string& digest) {
+  const auto user = layout.on_claim() ? layout.user() : std::nullopt;
+  return below(layout.settings.storage, folder + (user ? "-" + std::to_string(*user) : "") + "/" + digest);
+}
+
 }  // namespace
+
+std::optional<std::int64_t> Layout::user() const {
+  const Value& spec = settings.pod_patch["spec"];
+  Value id = spec["securityContext"]["runAsUser"];
+  for (const Value& container : spec["containers"].items()) {
+    if (container["name"].text() == container_name && container["securityContext"].contains("runAsUser"))
+      id = container["securityContext"]["runAsUser"];
+  }
+  return id.integer() != 0 ? std::optional(id.integer()) : std::nullopt;
+}
 
 bool Layout::has_gang() const {
   return has_runner() && (settings.kind == Kind::job || settings.kind == Kind::pytorch_job);
@@ -37,19 +54,21 @@ CodeRoute Layout::code_route() const {
   return on_claim() ? CodeRoute::claim : CodeRoute::s3;
 }
 
-std::string Layout::code_place() const { return below(settings.storage, "sortie-code/" + facts.code.manifest.digest); }
+std::string Layout::code_place() const { return uploads(*this, "sortie-code", facts.code.manifest.digest); }
 
 std::string Layout::input_place(const bundle::Manifest& manifest) const {
   if (const auto root = on_s3() ? aws::S3Uri::parse(settings.storage->path) : std::nullopt) {
     return staging::input_uri(*root, manifest).text();
   }
-  return below(settings.storage, "sortie-inputs/" + manifest.digest);
+  return uploads(*this, "sortie-inputs", manifest.digest);
 }
 
 std::string Layout::results_place() const { return below(settings.storage, name() + "/" + facts.run_id); }
 
 std::string Layout::checkpoints_folder() const {
-  return settings.checkpoints.value_or(name() + "/" + facts.run_id + "/checkpoints");
+  std::string folder = settings.checkpoints.value_or(name() + "/" + facts.run_id + "/checkpoints");
+  while (folder.ends_with('/')) folder.pop_back();
+  return folder;
 }
 
 std::optional<std::string> Layout::checkpoints_place() const {
@@ -57,10 +76,30 @@ std::optional<std::string> Layout::checkpoints_place() const {
   return below(settings.storage, checkpoints_folder());
 }
 
-bool Layout::is_on_a_volume(const std::string& path) const {
-  return std::ranges::any_of(settings.volumes, [&](const Volume& volume) {
-    return (path + "/").starts_with(volume.mount.ends_with('/') ? volume.mount : volume.mount + "/");
-  });
+const Volume* Layout::volume_at(const std::string& path) const {
+  const Volume* innermost = nullptr;
+  for (const Volume& volume : settings.volumes) {
+    const bool holds = (path + "/").starts_with(volume.mount.ends_with('/') ? volume.mount : volume.mount + "/");
+    if (holds && (innermost == nullptr || volume.mount.size() > innermost->mount.size())) innermost = &volume;
+  }
+  return innermost;
+}
+
+bool Layout::is_on_a_volume(const std::string& path) const { return volume_at(path) != nullptr; }
+
+bool Layout::outlasts_the_pod(const std::string& folder) const {
+  const Volume* volume = volume_at(folder);
+  return on_s3() || (volume == nullptr ? on_claim() : volume->claim || volume->host_path);
+}
+
+Named<std::string> Layout::folders_on_the_claim() const {
+  if (!on_claim()) return {};
+  const contract::Folders& folders = facts.folders;
+  Named<std::string> all{{folders.output_data, results_place() + "/output"},
+                         {folders.model, results_place() + "/model"}};
+  if (const auto place = checkpoints_place()) all.emplace_back(folders.checkpoints, *place);
+  std::erase_if(all, [&](const auto& each) { return is_on_a_volume(each.first); });
+  return all;
 }
 
 Strings Layout::own_secrets() const {

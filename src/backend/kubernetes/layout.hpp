@@ -33,6 +33,9 @@ struct Layout {
   [[nodiscard]] bool on_claim() const { return settings.storage && settings.storage->claim; }
   [[nodiscard]] bool on_s3() const { return settings.storage && !settings.storage->claim; }
 
+  /// The user that `pod_patch` gives the script, unless that is root. An image's own cannot be known.
+  [[nodiscard]] std::optional<std::int64_t> user() const;
+
   [[nodiscard]] CodeRoute code_route() const;
   /// `code_place` holds the archive.
   [[nodiscard]] std::string code_place() const;
@@ -43,8 +46,15 @@ struct Layout {
   [[nodiscard]] std::string checkpoints_folder() const;
   /// Empty without storage, and when the checkpoint folder lies on one of the user's volumes.
   [[nodiscard]] std::optional<std::string> checkpoints_place() const;
+  /// The innermost of `kubernetes.volumes` on which the path lies, or null.
+  [[nodiscard]] const Volume* volume_at(const std::string& path) const;
   /// Whether the path lies on one of `kubernetes.volumes`.
   [[nodiscard]] bool is_on_a_volume(const std::string& path) const;
+
+  /// Whether what the script saves in its model or output folder is kept.
+  [[nodiscard]] bool outlasts_the_pod(const std::string& folder) const;
+  /// The script's folders that lie on the storage claim, each with its place there.
+  [[nodiscard]] Named<std::string> folders_on_the_claim() const;
 
   /// The variables that go into the run's own Secret.
   [[nodiscard]] Strings own_secrets() const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backend/fabric.hpp"
+#include "backend/kubernetes/checkpoints.hpp"
 #include "backend/kubernetes/kinds.hpp"
 #include "backend/kubernetes/patch.hpp"
 #include "backend/kubernetes/pod.hpp"
@@ -81,6 +82,18 @@ Strings hyperpodrun(const Layout& layout) {
   return command;
 }
 
+/// What the runner must know of the script's folders (runner/README.md).
+Value folder_facts(const Layout& layout) {
+  Strings unkept{layout.facts.folders.model, layout.facts.folders.output_data};
+  std::erase_if(unkept, [&](const std::string& folder) { return layout.outlasts_the_pod(folder); });
+  Strings on_claim;
+  for (const auto& [folder, place] : layout.folders_on_the_claim()) on_claim.push_back(folder);
+  return Value::map({{"unkept", unkept}, {"on_claim", on_claim}});
+}
+
+/// Ray's log is its submitter's, which has no runner.
+bool prints_opening_line(const Layout& layout) { return layout.has_runner() && layout.settings.kind != Kind::ray_job; }
+
 contract::NodeSpec node_of(const Layout& layout) {
   const Job& job = layout.job;
   contract::NodeSpec node = contract::node_spec(
@@ -97,12 +110,18 @@ contract::NodeSpec node_of(const Layout& layout) {
   config.set("rendezvous_timeout", layout.settings.rendezvous_timeout.count());
   if (layout.settings.kind == Kind::hyperpod_pytorch_job)
     config.slot("distribution").set("launcher", hyperpodrun(layout));
-  config.set("pod", Value::map({{"run", layout.facts.run_id},
-                                {"hosts", hosts_of(layout)},
-                                {"gang", layout.has_gang()},
-                                {"max_run", job.max_run.value_or(std::chrono::days(1)).count()},
-                                {"annotations", fmt::format("{}/annotations", pod_facts_folder)},
-                                {"s3", transfers_of(layout)}}));
+  config.set(
+      "pod",
+      Value::map(
+          {{"run", layout.facts.run_id},
+           {"hosts", hosts_of(layout)},
+           {"gang", layout.has_gang()},
+           {"max_run", job.max_run ? Value(job.max_run->count()) : Value()},
+           {"retried", layout.settings.kind == Kind::hyperpod_pytorch_job || layout.settings.restart_policy != "Never"},
+           {"opening_line", prints_opening_line(layout) && node.setup.empty() ? Value(opening_line) : Value()},
+           {"folders", folder_facts(layout)},
+           {"annotations", fmt::format("{}/annotations", pod_facts_folder)},
+           {"s3", transfers_of(layout)}}));
   return node;
 }
 
@@ -117,6 +136,9 @@ Value config_map(const Layout& layout, const std::string& suffix, Value texts, V
 Value launch_files(const Layout& layout, const contract::NodeSpec& node) {
   Value texts;
   for (auto& [path, content] : contract::runner_texts(node)) texts.set(path, std::move(content));
+  // On the same line, so that the shell's errors give the same line numbers as elsewhere.
+  if (prints_opening_line(layout) && !node.setup.empty())
+    texts.set("setup.sh", fmt::format("echo '{}'; {}", opening_line, texts["setup.sh"].text()));
   Value binaries = Value::map({{contract::runner_name, contract::runner_base64()}});
   if (layout.settings.kind == Kind::ray_job) texts.set("start.sh", "exec " + shell_words(runner_command(node)) + "\n");
   return config_map(layout, "-launch", std::move(texts), std::move(binaries));
@@ -182,7 +204,8 @@ Value engine_of(const Layout& layout, const Value& objects) {
       {"stop_grace", layout.job.stop_grace.count()},
       {"claim", layout.on_claim() ? Value(settings.storage->claim) : Value()},
       {"results", settings.storage ? Value(layout.results_place()) : Value()},
-      {"checkpoints", layout.checkpoints_place() ? Value(layout.checkpoints_folder()) : Value()},
+      {"checkpoint_place", to_record(checkpoints_of(layout))},
+      {"opening_line", prints_opening_line(layout)},
       {"transfer_image", settings.transfer_image},
       {"region", layout.job.region},
       {"profile", layout.job.document["profile"]},
@@ -201,6 +224,7 @@ Plan plan(const Job& job, const Facts& facts, Findings& findings) {
           .node = std::move(node),
           .sent = Value::map({{"objects", std::move(objects)}}),
           .summary = summary_of(layout),
+          .checkpoints = checkpoints_of(layout),
           .engine = std::move(engine)};
 }
 

@@ -157,6 +157,37 @@ Value init_containers(const Layout& layout, const contract::NodeSpec& node, Volu
   return all;
 }
 
+constexpr const char* make_folders_script = R"sh(
+for place; do
+  mkdir -p "./$(dirname "./$place")" && (umask 077 && mkdir -p "./$place") && [ -w "./$place" ] && continue
+  echo "the user $(id -u) cannot write to $place on the claim."
+  echo "Set kubernetes.storage.path to a folder of that user's, or set securityContext.fsGroup in kubernetes.pod_patch."
+  exit 3
+done
+)sh";
+
+/// Left to the kubelet, the folders would be root's. `spec` is patched, so that this runs as the script's user.
+void add_folder_maker(Value& spec, const Layout& layout, const Value& mount) {
+  const auto found = std::ranges::find(spec["containers"].items(), container_name,
+                                       [](const Value& each) -> std::string_view { return each["name"].text(); });
+  if (found == spec["containers"].items().end()) return;
+  const Value training = *found;
+  Strings command{"sh", "-c", make_folders_script, "sh"};
+  for (const auto& [folder, place] : layout.folders_on_the_claim()) command.push_back(place);
+  const auto& image = layout.settings.transfer_image;
+  spec.slot("initContainers")
+      .push(without_blanks(Value::map({{"name", folder_maker_name},
+                                       {"image", image ? Value(image) : training["image"]},
+                                       {"imagePullPolicy", training["imagePullPolicy"]},
+                                       {"command", literals(command)},
+                                       {"workingDir", mount["mountPath"]},
+                                       // A quota may demand them, and the pod needs no more for having them twice.
+                                       {"resources", training["resources"]},
+                                       {"securityContext", training["securityContext"]},
+                                       {"volumeMounts", Value::list({mount})},
+                                       {"terminationMessagePolicy", "FallbackToLogsOnError"}})));
+}
+
 /// What all pods of a job have in common, with `own` on top.
 Value pod_template(const Layout& layout, const Value& own) {
   const Settings& settings = layout.settings;
@@ -226,9 +257,12 @@ Value node_pod(const Layout& layout, const contract::NodeSpec& node, const Value
   spec.set("affinity", node_affinity(affinity_of_nodes(layout)));
   spec.set("initContainers", init_containers(layout, node, volumes));
   spec.slot("containers").push(training_container(layout, node, requests, volumes));
+  const bool makes_folders = layout.user() && !layout.folders_on_the_claim().empty();
+  const Value claim = makes_folders ? volumes.mount_of_storage("/claim") : Value();
   spec.set("volumes", volumes.declared());
   Value pod = pod_template(layout, spec);
   apply_patch(pod, settings.pod_patch);
+  if (makes_folders) add_folder_maker(pod.slot("spec"), layout, claim);
   return pod;
 }
 

@@ -4,6 +4,7 @@
 
 #include "backend/kubernetes/kinds.hpp"
 #include "base/text.hpp"
+#include "base/timestamp.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -65,6 +66,17 @@ bool is_finished(const Value& pod) {
 bool is_evicted(const Value& pod) {
   return pod["metadata"].contains("deletionTimestamp") || !condition(pod, "DisruptionTarget").is_null() ||
          containers_of(pod).back()["state"]["terminated"]["exitCode"].integer() == evicted_code;
+}
+
+bool is_replacement(const Value& pod, const Value& job) {
+  if (job["kind"].text() != facts_of(Kind::job).name) return false;
+  if (job["spec"].contains("backoffLimitPerIndex"))
+    return number_in(pod["metadata"]["annotations"]["batch.kubernetes.io/job-index-ignored-failure-count"]) > 0;
+  // Other Jobs keep no count. A lone pod is made as its Job starts, and a replacement after a pause of 10 s.
+  constexpr Seconds late{10};
+  const auto started = parse_timestamp(job["status"]["startTime"].text());
+  return job["spec"]["completions"].integer() == 1 && started &&
+         parse_timestamp(pod["metadata"]["creationTimestamp"].text()) >= *started + late;
 }
 
 }  // namespace sortie::kubernetes

@@ -13,6 +13,7 @@ namespace sortie::kubernetes {
 struct Sighting {
   Value job;                ///< null when it is gone
   std::vector<Value> pods;  ///< the oldest first
+  Time time = now();        ///< when the look began
 };
 
 /// The condition of that type, if it is true. Else null.
@@ -28,5 +29,7 @@ std::vector<Value> containers_of(const Value& pod);
 bool is_finished(const Value& pod);
 /// Whether it is being taken away, or has been, so that its end says nothing about the job.
 bool is_evicted(const Value& pod);
+/// Whether a Job made it in the place of a pod that was taken away, which may have left no other trace.
+bool is_replacement(const Value& pod, const Value& job);
 
 }  // namespace sortie::kubernetes

@@ -204,9 +204,11 @@ void has_storage_where_needed(const Layout& layout, const Value&, Report& report
 }
 
 void results_are_kept(const Layout& layout, const Value&, Report& report) {
-  if (layout.settings.storage || layout.is_on_a_volume(layout.facts.folders.model)) return;
+  if (layout.outlasts_the_pod(layout.facts.folders.model)) return;
   report.add({own_key("storage"),
-              "there is nowhere to keep results: what the script saves outside a volume goes with its pod",
+              std::string("there is nowhere to keep results: ") +
+                  (layout.has_runner() ? "the run fails if its script saves a model or output"
+                                       : "what the script saves outside a volume goes with its pod"),
               storage_hint});
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "backend/kubernetes/kinds.hpp"
 #include "base/timestamp.hpp"
 
 namespace sortie::kubernetes {
@@ -40,11 +41,11 @@ LogChunk take_new_lines(std::string_view stamped, Bookmark& bookmark, bool whole
     ++next;
   } else {
     next = std::ranges::find_if(lines, [&](const Line& line) { return line.stamp > bookmark.stamp; });
-    if (next != lines.end() && !bookmark.stamp.empty())
-      taken.bytes = "sortie: the machine has rotated this log, so lines may be missing here\n";
+    if (next != lines.end() && !bookmark.stamp.empty()) taken.bytes = rotation_mark;
   }
   if (next == lines.end()) return taken;
   for (; next != lines.end(); ++next) {
+    if (next->text == opening_line) continue;
     taken.bytes.append(next->text).push_back('\n');
     const auto time = parse_timestamp(std::string(next->stamp));
     if (!time) continue;
@@ -54,6 +55,17 @@ LogChunk take_new_lines(std::string_view stamped, Bookmark& bookmark, bool whole
   bookmark = {std::string(lines.back().stamp),
               static_cast<int>(std::ranges::count(lines, lines.back().stamp, &Line::stamp))};
   return taken;
+}
+
+bool has_lines(std::string_view stamped) { return !lines_of(stamped, true).empty(); }
+
+bool lacks_its_beginning(std::string_view stamped, bool has_opening_line, Time started) {
+  constexpr std::size_t long_log = 64 << 10;
+  constexpr Seconds well_after{3};
+  const std::vector<Line> lines = lines_of(stamped, true);
+  if (has_opening_line) return !std::ranges::contains(lines, opening_line, &Line::text);
+  return stamped.size() > long_log && !lines.empty() &&
+         parse_timestamp(std::string(lines.front().stamp)) > started + well_after;
 }
 
 }  // namespace sortie::kubernetes

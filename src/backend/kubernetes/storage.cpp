@@ -11,9 +11,20 @@
 namespace sortie::kubernetes {
 namespace {
 
-aws::SessionOptions session_options(const Value& engine) { return {engine["region"].text(), engine["profile"].text()}; }
+/// Never a folder that is not this run's, whatever the record says.
+bool has_own_results(const Value& engine) { return engine["results"].text().ends_with("/" + engine["run"].text()); }
+
+std::string results_in_words(const Value& engine) {
+  return engine["results"].text() + (engine.contains("claim") ? " on the claim " + engine["claim"].text() : "");
+}
+
+bool is_out_of_reach(const aws::CallError& error) {
+  return error.denied() || error.is("NoSuchBucket") || error.failure().kind == aws::Failure::Kind::no_keys;
+}
 
 }  // namespace
+
+aws::SessionOptions session_options(const Value& engine) { return {engine["region"].text(), engine["profile"].text()}; }
 
 void upload(const Job& job, const Facts& facts, const Plan& plan, Progress& progress) {
   const Layout layout{job, facts};
@@ -51,25 +62,48 @@ void fetch_results(const SubmittedRun& job, const fs::path& into, Progress& prog
 
 void Remover::remove_results(const Value& plan, bool checkpoints_too) {
   const Value& engine = plan["engine"];
-  const std::string& place = engine["results"].text();
-  // Never a folder that is not this run's, whatever the record says.
-  if (!place.ends_with("/" + engine["run"].text())) return;
+  if (!has_own_results(engine)) return;
   Strings parts{"model", "output"};
   if (checkpoints_too) parts.emplace_back("checkpoints");
   if (engine.contains("claim") ? remove_from_claim(plan, parts) : remove_from_s3(engine, parts))
-    progress_.say("kept the checkpoints in " + place +
-                  (engine.contains("claim") ? " on the claim " + engine["claim"].text() : ""));
+    progress_.say("kept the checkpoints in " + results_in_words(engine));
+}
+
+std::optional<std::string> Remover::results_at_stake(const Value& plan) {
+  const Value& engine = plan["engine"];
+  if (!has_own_results(engine)) return std::nullopt;
+  const Strings places{engine["results"].text() + "/model/", engine["results"].text() + "/output/"};
+  bool has_any = false;
+  if (engine.contains("claim")) {
+    const Claim* claim = claim_of(plan);
+    has_any = claim != nullptr && claim->holds_anything(places);
+  } else {
+    aws::Session session(session_options(engine), progress_);
+    aws::S3 s3(session);
+    try {
+      has_any =
+          std::ranges::any_of(places, [&](const auto& place) { return !s3.list(aws::S3Uri::of(place), 1).empty(); });
+    } catch (const aws::CallError& error) {
+      if (!is_out_of_reach(error)) throw;
+    }
+  }
+  return has_any ? std::optional(results_in_words(engine)) : std::nullopt;
+}
+
+const Claim* Remover::claim_of(const Value& plan) {
+  const Value& engine = plan["engine"];
+  const std::pair which(Kubectl::of(engine), engine["claim"].text());
+  if (!claims_.contains(which) &&
+      which.first.attempt({"get", "persistentvolumeclaim", which.second}).err.contains("(NotFound)"))
+    return nullptr;
+  // One user's pod cannot look into another's folders.
+  const Value& job = plan["objects"].items().back();
+  return &claims_[which].try_emplace(Claim::identity(engine, job), engine, job, progress_).first->second;
 }
 
 bool Remover::remove_from_claim(const Value& plan, const Strings& parts) {
-  const Value& engine = plan["engine"];
-  const std::pair which(Kubectl::of(engine), engine["claim"].text());
-  // What lay on a claim has gone with it.
-  if (!claims_.contains(which) &&
-      which.first.attempt({"get", "persistentvolumeclaim", which.second}).err.contains("(NotFound)"))
-    return false;
-  const Claim& claim = claims_.try_emplace(which, engine, plan["objects"].items().back(), progress_).first->second;
-  return claim.remove(engine["results"].text(), parts);
+  const Claim* claim = claim_of(plan);
+  return claim != nullptr && claim->remove(plan["engine"]["results"].text(), parts);
 }
 
 bool Remover::remove_from_s3(const Value& engine, const Strings& parts) {
@@ -87,7 +121,7 @@ bool Remover::remove_from_s3(const Value& engine, const Strings& parts) {
     return kept > 0;
   } catch (const aws::CallError& error) {
     // The pods may be the only ones with the right, and the run could then never be cleaned.
-    if (!error.denied() && !error.is("NoSuchBucket") && error.failure().kind != aws::Failure::Kind::no_keys) throw;
+    if (!is_out_of_reach(error)) throw;
     progress_.say("left what is in " + folder.text() + ": " + error.what());
     return false;
   }

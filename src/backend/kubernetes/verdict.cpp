@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "backend/kubernetes/kinds.hpp"
 #include "backend/node_results.hpp"
 #include "base/text.hpp"
 #include "base/timestamp.hpp"
@@ -40,12 +41,14 @@ Ending ending_of_container(const Value& container, const std::string& who) {
     return {std::move(*result), true, time};
   const auto code = end["exitCode"].integer();
   const std::string& cause = end["reason"].text();
-  const auto reason = fmt::format("{} exited with code {}{}\n{}", who, code,
-                                  cause == "OOMKilled" ? ": it ran out of memory" : "", end["message"].text());
+  const auto reason =
+      fmt::format("{} exited with code {}{}\n{}", who, code, cause == "OOMKilled" ? ": it ran out of memory" : "",
+                  replace_all(end["message"].text(), std::string(opening_line) + "\n", ""));
+  const bool is_unready = cause == "StartError" || container["name"].text() == folder_maker_name;
   // Earlier than any failure that this one has caused: the cluster's times are coarse, and are taken late.
-  return {Value::map({{"outcome", code == 0               ? "succeeded"
-                                  : cause == "StartError" ? "unready"
-                                                          : "failed"},
+  return {Value::map({{"outcome", code == 0    ? "succeeded"
+                                  : is_unready ? "unready"
+                                               : "failed"},
                       {"exit_code", code},
                       {"reason", code == 0 ? "" : trim(reason)},
                       {"time", seconds_since_1970(time - Seconds(2))}}),
@@ -170,6 +173,10 @@ Status state_of(const Sighting& seen, const Value& handle, Time now) {
   if (handle["gang"].boolean() && std::cmp_equal(endings.size(), handle["nodes"].integer())) return of_pods;
   auto declared = declared_end(seen.job);
   if (!declared) return progress_of(seen);
+  // Where a failure would start the training again, a runner that has lost results says so and exits with 0.
+  if (std::ranges::any_of(endings, [](const Ending& each) { return each.result["lost"].boolean(); }) &&
+      declared->state == State::succeeded)
+    return of_pods;
   const bool pods_know_more = declared->state == State::failed && went_wrong && seen.job["kind"].text() != "RayJob";
   return pods_know_more ? of_pods : *declared;
 }
@@ -187,6 +194,9 @@ Status verdict(const Sighting& seen, const Value& handle, Time now) {
         parse_timestamp(state[state.contains("running") ? "running" : "terminated"]["startedAt"].text());
     if (started > Time() && (!status.started || *started < *status.started)) status.started = started;
   }
+  const auto replaces = [&](const Value& pod) { return is_replacement(pod, seen.job); };
+  if (waits && !status.started && std::ranges::any_of(seen.pods, replaces))
+    status.started = parse_timestamp(seen.job["status"]["startTime"].text());
   return status;
 }
 

@@ -103,6 +103,10 @@ void Volumes::add_folders(Value& mounts) {
   }
 }
 
+Value Volumes::mount_of_storage(const std::string& folder) {
+  return mount({.mount = folder, .claim = layout_.settings.storage->claim});
+}
+
 Value Volumes::mounts_of_node() {
   Value mounts = mounts_of(layout_.settings.volumes);
   const bool has_own_shm = std::ranges::contains(layout_.settings.volumes, "/dev/shm", &Volume::mount);

@@ -16,6 +16,8 @@ class Volumes {
   Value mounts_of_node();
   /// The given volumes and `kubernetes.files`.
   Value mounts_of(const std::vector<Volume>& volumes);
+  /// The whole storage claim, at `folder`.
+  Value mount_of_storage(const std::string& folder);
   [[nodiscard]] const Value& declared() const { return declared_; }
 
  private:

@@ -13,12 +13,13 @@ namespace {
 
 /// The runner enforces `max_run` itself, because the cluster's deadline counts waiting too, and deletes the pods with
 /// their logs. That one is left as a backstop.
-std::int64_t deadline(const Layout& layout) {
-  const Job& job = layout.job;
-  return (layout.has_gang()
-              ? job.max_run.value_or(std::chrono::days(1)) + layout.settings.rendezvous_timeout + job.stop_grace
-              : job.max_run.value_or(std::chrono::days(1)))
-      .count();
+Seconds beyond_max_run(const Layout& layout) {
+  return layout.has_gang() ? layout.settings.rendezvous_timeout + layout.job.stop_grace : Seconds(0);
+}
+
+/// Null without `max_run`.
+Value deadline(const Layout& layout) {
+  return layout.job.max_run ? Value((*layout.job.max_run + beyond_max_run(layout)).count()) : Value();
 }
 
 Value seconds(const std::optional<Seconds>& duration) { return duration ? Value(duration->count()) : Value(); }
@@ -33,13 +34,13 @@ Value indexed_job(const Layout& layout, const Value& pod) {
   }
   // Past a limit for the whole Job, the controller deletes the other pods and their logs. Runners end each other.
   const bool per_index = layout.has_runner() && layout.job.instance_count > 1;
-  return Value::map({{"completionMode", "Indexed"},
-                     {"completions", layout.job.instance_count},
-                     {"parallelism", layout.job.instance_count},
-                     {per_index ? "backoffLimitPerIndex" : "backoffLimit", 0},
-                     {"podFailurePolicy", Value::map({{"rules", rules}})},
-                     {"activeDeadlineSeconds", deadline(layout)},
-                     {"template", pod}});
+  return without_blanks(Value::map({{"completionMode", "Indexed"},
+                                    {"completions", layout.job.instance_count},
+                                    {"parallelism", layout.job.instance_count},
+                                    {per_index ? "backoffLimitPerIndex" : "backoffLimit", 0},
+                                    {"podFailurePolicy", Value::map({{"rules", rules}})},
+                                    {"activeDeadlineSeconds", deadline(layout)},
+                                    {"template", pod}}));
 }
 
 Value pytorch_job(const Layout& layout, const Value& pod) {
@@ -54,7 +55,7 @@ Value pytorch_job(const Layout& layout, const Value& pod) {
       {{"cleanPodPolicy", settings.clean_pod_policy.value_or("None")}, {"activeDeadlineSeconds", deadline(layout)}});
   const Value groups =
       Value::map({{"Master", replicas(masters)}, {"Worker", replicas(layout.job.instance_count - masters)}});
-  return Value::map({{"runPolicy", policy}, {"pytorchReplicaSpecs", without_blanks(groups)}});
+  return Value::map({{"runPolicy", without_blanks(policy)}, {"pytorchReplicaSpecs", without_blanks(groups)}});
 }
 
 Value elastic_policy(const Elastic& elastic) {
@@ -106,12 +107,12 @@ Value ray_job(const Layout& layout, const contract::NodeSpec& node, Value pod) {
   Value cluster = Value::map({{"rayVersion", ray.version}, {"headGroupSpec", std::move(head)}});
   if (workers > 0) cluster.slot("workerGroupSpecs").push(std::move(group));
   // The entry point passes through two shells, so it holds nothing of the user's.
-  return Value::map({{"entrypoint", "sh " + std::string(launch_folder) + "/start.sh"},
-                     {"submissionMode", "K8sJobMode"},
-                     {"shutdownAfterJobFinishes", true},
-                     {"activeDeadlineSeconds", deadline(layout)},
-                     {"submitterPodTemplate", submitter_pod(layout)},
-                     {"rayClusterSpec", without_blanks(std::move(cluster))}});
+  return without_blanks(Value::map({{"entrypoint", "sh " + std::string(launch_folder) + "/start.sh"},
+                                    {"submissionMode", "K8sJobMode"},
+                                    {"shutdownAfterJobFinishes", true},
+                                    {"activeDeadlineSeconds", deadline(layout)},
+                                    {"submitterPodTemplate", submitter_pod(layout)},
+                                    {"rayClusterSpec", without_blanks(std::move(cluster))}}));
 }
 
 Value spec_of(const Layout& layout, const contract::NodeSpec& node) {
@@ -136,9 +137,8 @@ Footprint footprint_of(const Job& job) {
   const Layout layout{job, not_needed};
   const auto& elastic = layout.settings.elastic;
   const int fixed = layout.settings.kind == Kind::ray_job ? 1 + ray_workers(layout) : job.instance_count;
-  return {
-      .nodes = {{job.instance_type.value_or(""), std::max(fixed, elastic ? elastic->max_nodes : 0)}},
-      .overtime = Seconds(deadline(layout)) - job.max_run.value_or(std::chrono::days(1)) + termination_grace(layout)};
+  return {.nodes = {{job.instance_type.value_or(""), std::max(fixed, elastic ? elastic->max_nodes : 0)}},
+          .overtime = beyond_max_run(layout) + termination_grace(layout)};
 }
 
 int processes_on_a_node(const Layout& layout) {

@@ -50,6 +50,15 @@ def pods_in(value):
 
 
 @pytest.mark.parametrize("kind", ["Job", "PyTorchJob", "HyperPodPyTorchJob", "RayJob"])
+def test_only_max_run_sets_a_deadline(sortie, job, kind):
+    keys = {"settings": {"kind": kind}, "distribution": None if kind == "RayJob" else "torchrun"}
+
+    plans = [json.dumps(sortie.json("plan", job(max_run=limit, **keys))["objects"]) for limit in (None, "1h")]
+
+    assert ["activeDeadlineSeconds" in plan for plan in plans] == [False, True]
+
+
+@pytest.mark.parametrize("kind", ["Job", "PyTorchJob", "HyperPodPyTorchJob", "RayJob"])
 def test_every_training_container_has_shared_memory(sortie, job, kind):
     distribution = None if kind == "RayJob" else "torchrun"
     workload = sortie.json("plan", job(settings={"kind": kind}, instance_count=2, distribution=distribution))[
@@ -165,7 +174,7 @@ def test_an_elastic_hyperpod_job_starts_hyperpodrun_over_its_range(sortie, job):
         2,
         4,
     )
-    assert spec["runPolicy"] == {"activeDeadlineSeconds": 86400, "ttlSecondsAfterFinished": -1}
+    assert spec["runPolicy"] == {"ttlSecondsAfterFinished": -1}
     launcher = json.loads(objects[0]["data"]["node.json"])["distribution"]["launcher"]
     assert launcher == ["hyperpodrun", "--nnodes=1:4", "--nproc_per_node=8"]
 

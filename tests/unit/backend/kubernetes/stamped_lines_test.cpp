@@ -40,6 +40,15 @@ TEST(StampedLines, SaySoWhenTheirPlaceWasRotatedAway) {
             "sortie: the machine has rotated this log, so lines may be missing here\nlater\n");
 }
 
+TEST(StampedLines, LackTheirBeginningWhenALongLogStartsLate) {
+  const std::string first = "1970-01-01T00:01:00Z line\n";
+  const std::string long_log = first + std::string(100'000, 'x');
+
+  EXPECT_TRUE(lacks_its_beginning(long_log, false, Time()));
+  EXPECT_FALSE(lacks_its_beginning(long_log, false, Time(Seconds(59))));
+  EXPECT_FALSE(lacks_its_beginning(first, false, Time()));
+}
+
 TEST(StampedLines, KeepTheirTimesToTheMillisecond) {
   Bookmark bookmark;
 

@@ -1,0 +1,184 @@
+"""On a real kubelet, logs, results and checkpoints are kept, or their loss is told."""
+
+import json
+import shutil
+import stat
+
+import pytest
+from support.waiting import wait_until
+
+ROTATED = "sortie: the machine has rotated this log"
+POD_GONE = "sortie: a pod of this node has gone"
+SAVES = "print('trained'); (model / 'weights').write_text('w')"
+
+
+def as_user(user):
+    return {"spec": {"containers": [{"name": "pytorch", "securityContext": {"runAsUser": user}}]}}
+
+
+def mode(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+def pods_in(cluster, run, phase):
+    return [pod["metadata"]["name"] for pod in cluster.objects_of(run["id"], "pods") if pod["status"]["phase"] == phase]
+
+
+def flood(sortie, job, cluster):
+    """Writes 12 MB once the file `flood` is on the claim, and ends once `end` is. Returns the run and that folder."""
+    script = """
+        def wait_for(name):
+            while not (checkpoints / name).exists():
+                time.sleep(0.1)
+        print('first')
+        wait_for('flood')
+        for number in range(12_000):
+            print('x' * 1000)
+        wait_for('end')
+        print('last')
+    """
+    run = sortie.json("run", job(script, {"storage": {"claim": cluster.claim}}), "--detach")
+    wait_until(lambda: pods_in(cluster, run, "Running"), "the pod to run", timeout=300)
+    return run, cluster.folder / "claim/sortie" / run["name"] / run["id"] / "checkpoints"
+
+
+def rotate(cluster, run, folder):
+    def head():
+        return cluster("logs", f"job/{run['name']}", "--limit-bytes=200")
+
+    wait_until(lambda: "first" in head(), "the first line", timeout=300)
+    (folder / "flood").touch()
+    wait_until(lambda: "first" not in head(), "the kubelet to rotate the log", timeout=300)
+    (folder / "end").touch()
+
+
+def test_wait_copies_the_log_before_it_is_rotated(sortie, job, cluster):
+    run, folder = flood(sortie, job, cluster)
+    waiting = sortie.start("wait", "last")
+    wait_until(lambda: any("first" in log.read_text() for log in sortie.home.rglob("pod-0.log")), "a copy", timeout=300)
+
+    rotate(cluster, run, folder)
+
+    assert waiting.wait(timeout=300) == 0
+    log = sortie("logs", "last").out
+    assert ("first" in log, "last" in log) == (True, True)
+    assert log.count("x" * 1000) == 12_000 or ROTATED in log
+
+
+def test_a_log_that_was_rotated_before_anybody_read_it_says_so(sortie, job, cluster):
+    rotate(cluster, *flood(sortie, job, cluster))
+
+    sortie("wait", "last", check=True)
+
+    lines = sortie("logs", "last").out.splitlines()
+    assert (ROTATED in lines[0], lines[-1].endswith("last")) == (True, True)
+
+
+@pytest.mark.parametrize("was_read", [False, True])
+def test_lines_that_went_with_an_evicted_pod_are_marked(sortie, job, cluster, wait_for_log, was_read):
+    script = """
+        if (checkpoints / 'step').exists():
+            sys.exit(print('resumed'))
+        print('ready')
+        (checkpoints / 'step').touch()
+        time.sleep(3600)
+    """
+    run = sortie.json("run", job(script, {"storage": {"claim": cluster.claim}}), "--detach")
+    step = cluster.folder / "claim/sortie" / run["name"] / run["id"] / "checkpoints/step"
+    wait_until(lambda: step.exists() and pods_in(cluster, run, "Running"), "a checkpoint", timeout=300)
+    if was_read:
+        wait_for_log("ready")
+    (pod,) = pods_in(cluster, run, "Running")
+
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+    cluster("create", f"--raw=/api/v1/namespaces/default/pods/{pod}/eviction", "-f-", input=json.dumps(eviction))
+    wait_until(lambda: pods_in(cluster, run, "Succeeded"), "its replacement to end", timeout=300)
+
+    log = sortie("logs", "last").out
+    assert (log.count(POD_GONE), "ready" in log) == (1, was_read)
+    assert log.index(POD_GONE) < log.index("resumed")
+
+
+def test_a_run_whose_model_went_with_its_pod_has_not_succeeded(sortie, job, cluster):
+    done = sortie("run", job(SAVES))
+
+    assert (done.status, "sortie fetch" in done.err, "/opt/ml/model was not kept" in done.err) == (1, False, True)
+    status = sortie("status", "last", "--json").json
+    assert (status["state"], "/opt/ml/model was not kept" in status["reason"]) == ("failed", True)
+
+
+def test_a_script_that_saves_nothing_needs_no_storage_and_its_log_has_no_mark(sortie, job, cluster):
+    lines = sortie("run", job(setup="echo prepared"), check=True).out.splitlines()
+
+    assert [line.split()[-1] for line in lines] == ["prepared", "hello"]
+
+
+def test_a_user_who_is_not_root_gets_private_folders_on_the_claim(sortie, job, cluster):
+    home = cluster.folder / "claim/of 1000"
+    home.mkdir()
+    shutil.chown(home, 1000)
+    sortie.write("data/set", "mine")
+    script = f"{SAVES}; print(open(os.environ['SM_CHANNEL_TRAIN'] + '/set').read())"
+    settings = {"storage": {"claim": cluster.claim, "path": home.name}, "pod_patch": as_user(1000)}
+
+    run = sortie.json("run", job(script, settings, inputs={"train": "data"}))
+    sortie("fetch", "last", "results", check=True)
+
+    assert (sortie.project / "results/model/weights").read_text() == "w"
+    folders = [*(home / run["name"] / run["id"]).iterdir(), *home.glob("sortie-inputs-1000/*")]
+    assert [mode(folder) for folder in folders] == [0o700] * 4
+
+
+def test_a_claim_that_the_user_cannot_write_fails_before_the_script(sortie, job, cluster):
+    (cluster.folder / "claim/of root").mkdir(mode=0o755)
+    settings = {"storage": {"claim": cluster.claim, "path": "of root"}, "pod_patch": as_user(1000)}
+
+    done = sortie("run", job(SAVES, settings))
+
+    assert (done.status, "the user 1000 cannot write" in done.err, "trained" in done.out) == (3, True, False)
+
+
+COUNTS = """
+    step = checkpoints / 'step'
+    step.write_text(step.read_text() + '+' if step.exists() else '+')
+    print('step', step.read_text(), 'saved')
+"""
+
+
+def continues_from_a_copy(sortie, name):
+    first = sortie.json("run", name)
+
+    for _ in range(2):
+        assert "step ++ saved" in sortie("rerun", first["id"], "--continue", check=True).out
+    sortie("clean", first["id"], "--checkpoints", check=True)
+
+    assert "step +++ saved" in sortie("rerun", "last", "--continue", check=True).out
+
+
+def test_continuing_starts_from_a_copy_on_the_claim(sortie, job, cluster):
+    continues_from_a_copy(sortie, job(COUNTS, {"storage": {"claim": cluster.claim}}))
+
+
+def test_continuing_starts_from_a_copy_in_s3(sortie, job, cluster, aws):
+    aws.client("s3").create_bucket(Bucket="team", CreateBucketConfiguration={"LocationConstraint": aws.region})
+    aws.serve_in(cluster)
+    sortie.enter(aws)
+    keys = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]
+    variables = {name: value for name, value in aws.env.items() if name not in keys}
+
+    continues_from_a_copy(sortie, job(COUNTS, {"storage": "s3://team/runs"}, secrets=keys, environment=variables))
+
+
+def test_continuing_is_refused_over_other_checkpoints_and_from_none(sortie, job, cluster):
+    other = cluster.write("claim/refusals/taken/step", "other")
+    run = sortie.json("run", job(COUNTS, {"storage": {"claim": cluster.claim, "path": "refusals"}}))
+    own = cluster.folder / "claim/refusals" / run["name"] / run["id"] / "checkpoints"
+
+    over_others = sortie("rerun", run["id"], "--continue", "kubernetes.checkpoints=taken")
+    assert mode(own) == 0o700
+    shutil.rmtree(own)
+    from_none = sortie("rerun", run["id"], "--continue")
+
+    assert (over_others.status, "rerun.checkpoints-in-the-way" in over_others.err) == (2, True)
+    assert (from_none.status, "rerun.no-checkpoints" in from_none.err) == (2, True)
+    assert other.read_text() == "other"
