@@ -145,3 +145,13 @@ def test_a_moved_home_still_has_its_runs_and_cleans_them(cluster, sortie, tmp_pa
     sortie("clean", run, check=True)
 
     assert list(tmp_path.rglob(run)) == []
+
+
+@pytest.mark.parametrize("through_ssh", [False, True])
+def test_cleaning_by_age_keeps_a_model_until_it_is_fetched(cluster, sortie, through_ssh):
+    settings = {"host": cluster.bed.ssh_host} if through_ssh else {}
+    empty, trained = (sortie.json("run", cluster.job(script, settings))["id"] for script in ("", SAVES_A_MODEL))
+
+    assert sortie.json("clean", "--older-than", "0s")["runs"] == [empty]
+    sortie("fetch", trained, "out", check=True)
+    assert sortie.json("clean", "--older-than", "0s")["runs"] == [trained]
