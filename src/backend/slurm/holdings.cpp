@@ -18,21 +18,13 @@ bool ran_in_its_record(const Value& plan) {
   return has_no_workdir(plan) || (!site.host && is_present(site.folder / "run.json"));
 }
 
-/// Whether the record that was made at the launch is still there, and is not this one.
-bool is_a_copy(const Run& run, const Value& plan) {
-  const fs::path original = plan["engine"][ran_in_its_record(plan) ? "folder" : "record"].text();
-  std::error_code counts_as_another;
-  return !original.empty() && is_present(original / "run.json") &&
-         !fs::equivalent(original, run.folder, counts_as_another);
-}
-
 /// The folder that goes when this record is cleaned, if any.
 std::optional<Site> own_site(const Run& run, const Value& plan) {
   const Site site = Site::from(plan["engine"]);
   // Never a folder that is not this run's, whatever the record says.
   if (site.folder.filename() != run.id) return std::nullopt;
   if (ran_in_its_record(plan)) return Site{.folder = run.folder};
-  return is_a_copy(run, plan) ? std::nullopt : std::optional(site);
+  return run.is_copy() ? std::nullopt : std::optional(site);
 }
 
 }  // namespace
@@ -68,15 +60,16 @@ void release(const Run& run, bool checkpoints_too, Logins& logins, Progress& pro
   const Value plan = run.plan();
   const auto site = own_site(run, plan);
   if (!site) return;
+  const bool is_the_record = ran_in_its_record(plan);
   Strings stored = stored_folders(plan["engine"]);
   if (has_no_workdir(plan)) {
     // That store lies in Sortie's home, and is copied with it.
     for (auto& folder : stored)
       folder = run.folder.parent_path().parent_path() / "stored" / fs::path(folder).filename();
-  } else if (is_a_copy(run, plan)) {
-    return;
+  } else if (std::error_code absent;
+             is_the_record && !fs::equivalent(Site::from(plan["engine"]).folder, run.folder, absent)) {
+    return;  // the store is the original's
   }
-  const bool is_the_record = ran_in_its_record(plan);
   if (is_the_record && stored.empty()) return;
   Call call{.words = {"release", site->folder,
                       is_the_record     ? "folder"

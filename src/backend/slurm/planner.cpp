@@ -92,7 +92,6 @@ class Planner {
     plan.sent = Value::map({{"script", batch_script(launch)}});
     plan.engine = site_.to_value();
     plan.checkpoints = site_.place_of(outside_.checkpoints);
-    plan.engine.set("record", facts_.run_folder.string());
     plan.engine.set("sbatch", sbatch_options(launch));
     plan.engine.set("split_stderr", settings_.split_stderr);
     plan.engine.set("folders", Strings{site_.folder / "logs", site_.folder / "results", outside_.model,

@@ -11,8 +11,7 @@ void discover(const Job& job, Reach reach, Logins& logins, Facts& facts, Finding
 contract::Folders folders(const Job& job, const Facts& facts);
 
 /// It sends `script`. Its `engine` is a Site with `sbatch` (the options), `split_stderr`, `checkpoints`, the `folders`
-/// and `links` to make, `record` (the run's folder in Sortie's home), and `stored`: where `code` and each of the
-/// `inputs` lie by content.
+/// and `links` to make, and `stored`: where `code` and each of the `inputs` lie by content.
 Plan plan(const Job& job, const Facts& facts, Findings& findings);
 
 }  // namespace sortie::slurm

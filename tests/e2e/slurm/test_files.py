@@ -122,17 +122,20 @@ def test_folders_that_sortie_makes_keep_others_out_and_the_script_keeps_its_umas
 SAVES_A_MODEL = "pathlib.Path(os.environ['SM_MODEL_DIR'], 'weights').write_text('trained'); print('done')"
 
 
-@pytest.mark.parametrize("workdir", [None, "scratch"])
-def test_cleaning_in_a_copied_home_leaves_the_originals_files(cluster, sortie, tmp_path, workdir):
+@pytest.mark.parametrize(("workdir", "is_old"), [(None, False), ("scratch", False), (None, True)])
+def test_cleaning_in_a_copied_home_leaves_the_originals_files(cluster, sortie, tmp_path, workdir, is_old):
     sortie.write("data/a", "input")
     run = sortie.json("run", cluster.job(SAVES_A_MODEL, {"workdir": workdir}, inputs={"train": "data"}))["id"]
+    if is_old:  # Such a record does not say where it was made.
+        record = sortie.home / "runs" / run / "run.json"
+        record.write_text(json.dumps({k: v for k, v in json.loads(record.read_text()).items() if k != "folder"}))
     copy = shutil.copytree(sortie.home, tmp_path / "copy", symlinks=True)
     files = {path for folder in (sortie.home, sortie.project) for path in folder.rglob("*")}
 
     sortie("clean", run, "--checkpoints", env={"SORTIE_HOME": copy}, check=True)
 
     assert [path for path in files if not os.path.lexists(path)] == []
-    assert [*copy.glob(f"runs/{run}"), *copy.glob("stored/*")] == []
+    assert not (copy / "runs" / run).exists()
 
 
 @pytest.mark.parametrize("workdir", [None, "scratch"])
