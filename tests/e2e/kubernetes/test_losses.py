@@ -145,28 +145,41 @@ COUNTS = """
 """
 
 
-def continues_from_a_copy(sortie, name):
-    first = sortie.json("run", name)
+@pytest.fixture(params=["claim", "s3"])
+def stored_job(request, sortie, job, cluster):
+    """As `job`, with each kind of storage."""
+    if request.param == "claim":
+        return lambda script: job(script, {"storage": {"claim": cluster.claim}})
+    aws = request.getfixturevalue("aws")
+    aws.client("s3").create_bucket(Bucket="team", CreateBucketConfiguration={"LocationConstraint": aws.region})
+    aws.serve_in(cluster)
+    sortie.enter(aws)
+    keys = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]
+    variables = {name: value for name, value in aws.env.items() if name not in keys}
+    return lambda script: job(script, {"storage": "s3://team/runs"}, secrets=keys, environment=variables)
+
+
+def test_cleaning_by_age_keeps_a_model_that_was_never_fetched(sortie, stored_job):
+    saved, empty = (sortie.json("run", stored_job(script)) for script in (SAVES, "pass"))
+
+    def is_cleaned():
+        sortie("clean", "--older-than", "1s", check=True)
+        return not (sortie.home / "runs" / empty["id"]).exists()
+
+    wait_until(is_cleaned, "the run without results to go")
+
+    sortie("fetch", saved["id"], "results", check=True)
+    assert (sortie.project / "results/model/weights").read_text() == "w"
+
+
+def test_continuing_starts_from_a_copy(sortie, stored_job):
+    first = sortie.json("run", stored_job(COUNTS))
 
     for _ in range(2):
         assert "step ++ saved" in sortie("rerun", first["id"], "--continue", check=True).out
     sortie("clean", first["id"], "--checkpoints", check=True)
 
     assert "step +++ saved" in sortie("rerun", "last", "--continue", check=True).out
-
-
-def test_continuing_starts_from_a_copy_on_the_claim(sortie, job, cluster):
-    continues_from_a_copy(sortie, job(COUNTS, {"storage": {"claim": cluster.claim}}))
-
-
-def test_continuing_starts_from_a_copy_in_s3(sortie, job, cluster, aws):
-    aws.client("s3").create_bucket(Bucket="team", CreateBucketConfiguration={"LocationConstraint": aws.region})
-    aws.serve_in(cluster)
-    sortie.enter(aws)
-    keys = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]
-    variables = {name: value for name, value in aws.env.items() if name not in keys}
-
-    continues_from_a_copy(sortie, job(COUNTS, {"storage": "s3://team/runs"}, secrets=keys, environment=variables))
 
 
 def test_continuing_is_refused_over_other_checkpoints_and_from_none(sortie, job, cluster):
