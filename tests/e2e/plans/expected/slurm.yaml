@@ -1,0 +1,59 @@
+schema: 1
+backend: slurm
+name: train-TIME-TAG
+job:
+  entry_point: train.py
+  source_dir: src
+  instance_count: 2
+  distribution: torchrun
+  vars: {lr: 0.0003}
+  hyperparameters:
+    lr: 0.0003
+    out: /TEST/sortie-home/runs/RUN/model/train-TIME-TAG
+    sizes: [1, 2]
+    note: it's $HOME
+  environment: {RANK_OF_NODE: '${node.rank}'}
+  secrets: [HF_TOKEN]
+  inputs: {train: data}
+  max_run: 2h
+  backend: slurm
+  setup: [module load cuda]
+  slurm: {partition: gpu, gpus_per_node: '8', time: 1h}
+script: |
+  #!/bin/bash
+  #SBATCH --job-name=train-TIME-TAG
+  #SBATCH --nodes=2
+  #SBATCH --ntasks-per-node=1
+  #SBATCH --time=01:00:00
+  #SBATCH --partition=gpu
+  #SBATCH --gres=gpu:8
+  #SBATCH --requeue
+  #SBATCH --export=ALL
+  #SBATCH --chdir=/TEST/sortie-home/runs/RUN
+  #SBATCH --output=/TEST/sortie-home/runs/RUN/logs/slurm.log
+  #SBATCH --open-mode=append
+
+  run=/TEST/sortie-home/runs/RUN
+  cd "$run" || exit
+
+  # The first job to claim the folder owns the run, so one that was sent twice runs once.
+  ln -s "$SLURM_JOB_ID" job-id 2>/dev/null
+  [ "$(readlink job-id)" = "$SLURM_JOB_ID" ] || exit 0
+
+  exec bash launch/attempt.sh --max-run 7200 --grace 120 --at-limit requeue --checkpoints "${run}/checkpoints" \
+    srun --ntasks=2 --ntasks-per-node=1 --cpu-bind=none --mpi=none --kill-on-bad-exit=1 --wait=0 --export=ALL \
+    --open-mode=append --output=logs/node-%t.log \
+    /bin/sh "${run}/launch/node.sh" "${run}" /TEST/project \
+    env -u SLURM_NTASKS \
+    /bin/sh -c "exec \"\$(command -v bash || echo sh)\" \"\$@\"" sh "${run}/launch/setup.sh" python3 "${run}/launch/runner.pyz" "${run}/launch/node.json"
+node:
+  count: 2
+  image: null
+  entry_point: train.py
+  args: [--lr, '0.0003', --note, it's $HOME, --out, /TEST/sortie-home/runs/RUN/model/train-TIME-TAG, --sizes, '[1, 2]']
+  env: {RANK_OF_NODE: '${node.rank}'}
+bundle:
+  files: [train.py]
+  bytes: 18
+  digest: b0253e5ae82e86fa2ae1050415a27ff1
+findings: []
