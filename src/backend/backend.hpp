@@ -179,8 +179,6 @@ class Backend : public Tracker {
 
   /// `Plan::checkpoints` of a stored run.
   [[nodiscard]] virtual std::optional<CheckpointPlace> checkpoints_of(const Run& /*run*/) const { return std::nullopt; }
-  /// The keys, dotted, with which a new job goes on from the checkpoints of a run. Null when it kept none.
-  [[nodiscard]] virtual Value checkpoint_keys(const Run& /*run*/) const { return {}; }
 };
 
 /// What `NAME::backend_kind()` gives, in each `backend/NAME/NAME.hpp`.

@@ -18,12 +18,14 @@ namespace {
 constexpr std::string_view key_file_names = R"(
 .env
 .env.*
+.env[_~-]*
 *.env
 .envrc
 .netrc
 _netrc
 .git-credentials
 .pypirc
+.npmrc
 .pgpass
 .s3cfg
 .boto
@@ -39,7 +41,8 @@ id_ed25519_sk
 *.ppk
 kaggle.json
 application_default_credentials.json
-**/.aws/credentials
+**/.aws/credentials*
+**/.aws/config
 **/.aws/sso/cache/*
 **/.aws/cli/cache/*
 **/.docker/config.json
@@ -83,7 +86,10 @@ bool holds_private_key(const fs::path& path) {
   // A PEM file may have certificates before its key. The JSON is that of a Google service account.
   if (extension == ".pem" || extension == ".key") return std::ranges::any_of(split(text, '\n'), starts_a_key);
   if (extension == ".json" && text.contains("\"private_key\"") && text.contains("\"-----BEGIN ")) return true;
-  return starts_a_key(text.substr(0, text.find('\n')));
+  // age-keygen writes comments first.
+  const Strings lines = split(text, '\n');
+  const auto first = std::ranges::find_if_not(lines, [](const std::string& line) { return line.starts_with('#'); });
+  return first != lines.end() && starts_a_key(*first);
 }
 
 bool is_guarded_below(fs::path folder, const fs::path& file) {

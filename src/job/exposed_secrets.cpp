@@ -17,7 +17,8 @@ constexpr auto nowhere = std::string_view::npos;
 constexpr auto password_endings = std::to_array<std::string_view>({"password", "passwd", "passphrase"});
 constexpr auto secret_endings = std::to_array<std::string_view>(
     {"_token", "_secret", "_apikey", "_api_key", "_access_key", "_secret_key", "_private_key", "_wandb_key",
-     "_auth_key", "_account_key", "_license_key", "_authtoken", "_authorization", "_pwd"});
+     "_auth_key", "_account_key", "_license_key", "_authtoken", "_authorization", "_pwd", "_db_pass", "_openai_key",
+     "_anthropic_key", "_hf_key", "_auth"});
 // A tokenizer's special tokens, rates, AWS's idempotency tokens, and the name of a Kubernetes Secret.
 constexpr auto harmless_endings = std::to_array<std::string_view>(
     {"_eos_token", "_bos_token", "_pad_token", "_unk_token", "_sep_token", "_cls_token", "_mask_token", "_eot_token",
@@ -127,9 +128,11 @@ void find_url_passwords(std::string_view text, Parts& found) {
     const auto authority = take_while(rest, [](char c) { return !std::string_view("/ \t\n\"").contains(c); });
     const auto colon = authority.find(':');
     const auto sign = authority.rfind('@');
-    if (sign == nowhere || colon > sign) continue;
-    if (const auto password = authority.substr(colon + 1, sign - colon - 1); !is_stand_in(password))
-      found.push_back(password);
+    // Without a colon it is a user's name, or if it is long, a token in the name's place.
+    constexpr std::size_t shortest_token = 20;
+    if (sign == nowhere || (colon > sign && sign < shortest_token)) continue;
+    const auto start = colon > sign ? 0 : colon + 1;
+    if (const auto password = authority.substr(start, sign - start); !is_stand_in(password)) found.push_back(password);
   }
 }
 
@@ -178,6 +181,21 @@ std::string_view take_value_of(std::string_view name, std::string_view& text) {
   // As in the message "secrets.HF_TOKEN: expected a map".
   const bool is_prose = std::ranges::all_of(value, is_lower_case) && text.starts_with(' ') && !text.starts_with(" #");
   return is_prose ? std::string_view() : value;
+}
+
+void find_logins(std::string_view text, Parts& found) {
+  for (const std::string_view command : {"wandb login ", "wandb login --relogin ", " -u ", " --user "}) {
+    for (auto at = text.find(command); at != nowhere; at = text.find(command, at + 1)) {
+      std::string_view rest = text.substr(at + command.size());
+      auto value = take_value(rest);
+      if (command.starts_with(' ')) {
+        // curl takes USER:PASSWORD. Other programs' -u means something else.
+        if (!text.substr(0, at).contains("curl") || !value.contains(':')) continue;
+        value.remove_prefix(value.find(':') + 1);
+      }
+      if (!value.starts_with('-') && !is_stand_in(value)) found.push_back(value);
+    }
+  }
 }
 
 void find_named_values(std::string_view text, Parts& found) {
@@ -244,7 +262,8 @@ bool looks_secret(std::string_view key, const std::string& text) {
 
 Parts secrets_within(std::string_view text) {
   Parts found;
-  for (const auto find : {find_tokens, find_private_keys, find_url_passwords, find_named_values}) find(text, found);
+  for (const auto find : {find_tokens, find_private_keys, find_url_passwords, find_logins, find_named_values})
+    find(text, found);
   std::erase(found, "");
   return found;
 }

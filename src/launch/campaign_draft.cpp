@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -38,12 +39,45 @@ Strings ids_of(const Value& references, Findings& findings) {
   return ids;
 }
 
+/// Which job of a sweep keeps its checkpoints where.
+class CheckpointUsers {
+ public:
+  /// False when another job has that folder, one inside it or one around it.
+  bool add(const CheckpointPlace& place, std::size_t job) {
+    std::error_code unreachable;
+    const fs::path path = place.store == "local" ? fs::weakly_canonical(place.path, unreachable) : fs::path(place.path);
+    const std::string folder = place.store + ":" + (path / "").string();
+    const auto next = jobs_.lower_bound(folder);
+    const bool holds_another = next != jobs_.end() && next->second != job && next->first.starts_with(folder);
+    const bool is_in_another =
+        next != jobs_.begin() && std::prev(next)->second != job && folder.starts_with(std::prev(next)->first);
+    jobs_.try_emplace(folder, job);
+    return !holds_another && !is_in_another;
+  }
+
+ private:
+  std::map<std::string, std::size_t> jobs_;
+};
+
+/// The sweep's values are set last, so an override of a key that every job sets would do nothing.
+void refuse_swept_overrides(const Strings& overrides, const job::Sweep& sweep, Findings& findings) {
+  for (const auto& argument : overrides) {
+    const auto key = argument.substr(0, argument.find('='));
+    const auto sets_it = [&](std::size_t index) { return sweep.varied(index).contains(key); };
+    if (!std::ranges::all_of(std::views::iota(0UZ, sweep.size()), sets_it)) continue;
+    findings.push_back({.code = "sweep.overridden",
+                        .key = key,
+                        .message = "the sweep sets this key for every job, so the override would do nothing",
+                        .hint = "change its values under sweep, or pass sweep=null to run one job"});
+  }
+}
+
 Finding shared_checkpoints(const Job& job, const CheckpointPlace& place) {
   const char* common_key = place.store == "s3" ? "checkpoint_s3_uri" : "checkpoint_local_path";
   return {.code = "sweep.shared-checkpoints",
           .key = job.document[job.backend].contains("checkpoints") ? job.backend + ".checkpoints" : common_key,
           .message = fmt::format("several jobs would keep checkpoints in {}, and resume from each other", place.path),
-          .hint = "put ${job_name} or ${sweep.index} in the path"};
+          .hint = "put ${job_name} in the path, or ${sweep.index} for a folder that the next such sweep resumes from"};
 }
 
 Finding turns_note() {
@@ -74,6 +108,7 @@ Outline outline_of(const Request& request) {
 
   const Value merged = job::merge_layers(request.origin, backend_names());
   const auto sweep = std::make_shared<const job::Sweep>(merged, outline.findings);
+  refuse_swept_overrides(request.origin.overrides, *sweep, outline.findings);
   outline.is_sweep = sweep->is_given();
   outline.size = sweep->size();
   outline.max_parallel = sweep->max_parallel();
@@ -110,7 +145,7 @@ CampaignDraft::CampaignDraft(Outline outline, Backends& backends, const Visitor&
     : outline_(std::move(outline)), backends_(backends), findings_(outline_.findings) {
   std::set<std::array<std::string, 3>> seen;
   std::set<std::pair<std::string, std::string>> names;
-  std::map<CheckpointPlace, std::size_t> first_users;
+  CheckpointUsers checkpoint_users;
   Room room;
   bool must_take_turns = false;
   bool needs_launcher = outline_.max_parallel || !outline_.after.empty() || outline_.has_max_pending;
@@ -137,7 +172,7 @@ CampaignDraft::CampaignDraft(Outline outline, Backends& backends, const Visitor&
                          .position = draft.job().document["job_name"].position()});
       }
       const auto& place = draft.plan().checkpoints;
-      if (place && first_users.try_emplace(*place, index).first->second != index)
+      if (place && !checkpoint_users.add(*place, index))
         found.append_range(
             check::verdict({shared_checkpoints(draft.job(), *place)}, draft.job().document, draft.allowed()));
       if (choice == 0 && !room.take_if_free(draft.plan().demand)) must_take_turns = true;

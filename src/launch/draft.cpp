@@ -114,6 +114,7 @@ Draft::Draft(const Request& request, Backends& backends)
   facts_.run_folder = runs::folder_for(facts_.run_id);
   facts_.account = request.account;
   if (continues_) facts_.earlier_checkpoints = continues_->checkpoints;
+  facts_.may_lack_earlier_checkpoints = !campaign_.empty();
   // A name may be made from the image's.
   if (Value document = expansion_.plain_document(); image_.name_image(document, unnamed, facts_))
     unnamed = first_look(document);

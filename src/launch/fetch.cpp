@@ -55,8 +55,12 @@ bool are_same(const fs::path& first, const fs::path& second) {
 struct Comparison {
   std::vector<std::pair<fs::path, fs::path>> missing;  ///< where each lies now, and where it belongs
   bool shares_a_file = false;
+  std::optional<fs::path> foreign;  ///< something in the folder that the download lacks
 
   void add(const fs::path& downloaded, const fs::path& present) {
+    for (const fs::path& entry : entries_of(present)) {
+      if (!fs::exists(fs::symlink_status(downloaded / entry.filename()))) foreign = entry;
+    }
     for (const fs::path& from : entries_of(downloaded)) {
       const fs::path to = present / from.filename();
       if (!fs::exists(fs::symlink_status(to))) {
@@ -85,11 +89,9 @@ void move_path(const fs::path& from, const fs::path& to) {
 void place_results(const Run& run, const fs::path& downloaded, const fs::path& into) {
   Comparison comparison;
   for (const char* part : result_parts) comparison.add(downloaded / part, into / part);
-  for (const char* part : result_parts) {
-    // Another run's results may have taken the place of this one's since it was last fetched.
-    if (!comparison.shares_a_file && !comparison.missing.empty() && !entries_of(into / part).empty())
-      throw in_the_way(into / part, fmt::format("holds files that were not fetched from the run {}", run.id));
-  }
+  // Another run's results may have taken the place of this one's since it was last fetched.
+  if (comparison.foreign && (!comparison.missing.empty() || !comparison.shares_a_file))
+    throw in_the_way(*comparison.foreign, fmt::format("was not fetched from the run {}", run.id));
   record_if_possible([&] { run.record_fetching(fs::canonical(into)); });
   for (const char* part : result_parts) make_folders(into / part);
   for (const auto& [from, to] : comparison.missing) move_path(from, to);

@@ -40,7 +40,10 @@ Needs::Needs(const std::vector<Run>& staying, Backends& backends) : backends_(ba
 
 void Needs::add(const Run& run) {
   if (!run.history().end)
-    needs_.push_back({run, run.is_campaign ? unsent_part(run) : config::to_json(run.plan()["job"]), true});
+    needs_.push_back(
+        {run,
+         run.is_campaign ? unsent_part(run) : config::to_json(Value::list({run.plan()["job"], run.job()["reads"]})),
+         true});
   if (run.is_campaign) return;
   const auto checkpoints = backends_.get(run.backend).checkpoints_of(run);
   if (checkpoints && !checkpoints->path.contains(run.id)) needs_.push_back({run, checkpoints->path, false});

@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "config/json.hpp"
-#include "job/late_values.hpp"
+#include "config/path.hpp"
 #include "launch/members.hpp"
 #include "launch/observe.hpp"
 #include "launch/stale_values.hpp"
@@ -15,28 +16,14 @@
 namespace sortie::launch {
 namespace {
 
-/// The keys that make a new job go on from the checkpoints of `earlier`.
-Value checkpoint_keys(const Run& earlier, const Request& request, Backends& backends) {
-  Findings reported_later;
-  const auto backend = load_document(request.origin, backends, reported_later)["backend"].text();
-  Value keys = backends.get(earlier.backend).checkpoint_keys(earlier);
-  if (keys.is_null()) {
-    throw input_error("rerun.no-checkpoints", fmt::format("the run {} kept no checkpoints", earlier.id),
-                      "leave --continue out, and give the new job a place for them");
+EarlierRun run_to_continue(const Run& earlier, Backends& backends) {
+  if (!has_ended(observe(earlier, backends).state)) {
+    throw input_error("run.not-ended", fmt::format("the run {} may still write its checkpoints", earlier.id),
+                      fmt::format("wait for it, or `sortie stop {}`", earlier.id));
   }
-  // The keys say where the checkpoints are, so a back end that honours them can reach them.
-  const auto is_honoured = [&](const Value::Entry& entry) {
-    const auto& fields = job_shape().fields;
-    const Strings& where =
-        std::ranges::find(fields, entry.key.substr(0, entry.key.find('.')), &job::Field::name)->backends;
-    return where.empty() || std::ranges::contains(where, backend);
-  };
-  if (!std::ranges::all_of(keys.entries(), is_honoured)) {
-    throw input_error("rerun.no-checkpoints",
-                      fmt::format("the checkpoints are on {}, where {} cannot reach them", earlier.backend, backend),
-                      "copy them over, and name their new place with an override");
-  }
-  return job::unresolved(std::move(keys));
+  if (const auto place = backends.get(earlier.backend).checkpoints_of(earlier)) return {earlier.id, *place};
+  throw input_error("rerun.no-checkpoints", fmt::format("the run {} kept no checkpoints", earlier.id),
+                    "leave --continue out, and give the new job a place for them");
 }
 
 /// Targets are not stored, since one that was not chosen may hold a token.
@@ -65,7 +52,7 @@ Request request_for(const Value& stored, const Run& run, const std::optional<Run
                       "write a job file for it");
   }
   Request request = request_to_repeat(stored, run.folder);
-  request.project = runs::project_of(run);
+  request.project = runs::project_of(run) | std::views::drop(1) | std::ranges::to<Strings>();
   Value& job = request.origin.file;
   if (!stored.contains("references")) drop_keys_set_by_continue(job, run);
   if (job["job_name"].is_text()) job.set("base_job_name", job["job_name"]);
@@ -87,17 +74,7 @@ Request request_for(const Value& stored, const Run& run, const std::optional<Run
   }
   report_stale_values(request, stored);
   if (!options.keep_checkpoints) request.continues.reset();
-  if (options.keep_checkpoints && earlier) {
-    if (!has_ended(observe(*earlier, backends).state)) {
-      throw input_error("run.not-ended", fmt::format("the run {} may still write its checkpoints", earlier->id),
-                        fmt::format("wait for it, or `sortie stop {}`", earlier->id));
-    }
-    if (const auto place = backends.get(earlier->backend).checkpoints_of(*earlier)) {
-      request.continues = {earlier->id, *place};
-    } else {
-      request.origin.changes.push_back(checkpoint_keys(*earlier, request, backends));
-    }
-  }
+  if (options.keep_checkpoints && earlier) request.continues = run_to_continue(*earlier, backends);
   return request;
 }
 
@@ -109,6 +86,17 @@ void refuse_other_jobs(const Strings& overrides) {
                        .key = key,
                        .message = "a rerun has the jobs and fallbacks of the first run",
                        .hint = "rerun one job by its own id, or use `sortie run`"});
+  }
+}
+
+/// What the rerun sets anew no longer tells its jobs apart.
+void drop_overridden(Value& varied, const job::Origin& origin) {
+  if (origin.overrides.empty() && !origin.on) return;
+  const Value job = job::merge_layers(origin, backend_names());
+  for (const auto& key : varied.keys()) {
+    const auto sets_it = [&](const std::string& argument) { return argument.starts_with(key + "="); };
+    const Value& value = config::lookup(job, key);
+    if (std::ranges::any_of(origin.overrides, sets_it) || (!value.is_null() && !is_as_stored(value))) varied.erase(key);
   }
 }
 
@@ -142,6 +130,7 @@ Outline outline_of_campaign(const Run& run, const RerunOptions& options, Backend
 
       if (options.on) break;
     }
+    drop_overridden(member.varied, member.choices.front().origin);
     return member;
   };
   // What the overrides say about when the jobs start.

@@ -81,6 +81,11 @@ Value stored_job(const Draft& draft) {
                                                   {"requirements", code.requirements},
                                                   {"archive_uri", code.archive_uri}})}});
   stored.set("references", job::to_value(draft.references()));
+  for (const auto& [name, channel] : draft.job().inputs) {
+    // A link may lead into another run's folder, which `clean` must then keep.
+    if (std::error_code absent; channel.is_path())
+      stored.slot("reads").push(fs::canonical(channel.location.resolved(), absent).string());
+  }
   for (const auto& [channel, manifest] : draft.facts().uploads) stored.slot("inputs").set(channel, manifest.digest);
   if (const auto& earlier = draft.continues()) {
     stored.set(

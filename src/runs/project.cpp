@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <ranges>
 
 #include "config/json.hpp"
 #include "runs/campaign.hpp"
@@ -17,9 +18,10 @@ std::string real_folder(const fs::path& folder) {
 }
 
 bool may_be_a_project(const fs::path& folder) {
-  constexpr std::array job_file_endings{".yaml", ".yml", ".json"};
+  constexpr std::array signs{".git", "job.json", ".yaml", ".yml"};
   return std::ranges::any_of(entries_of(folder), [&](const fs::path& entry) {
-    return entry.filename() == ".git" || std::ranges::contains(job_file_endings, lower(entry.extension().native()));
+    return std::ranges::contains(signs, entry.filename()) ||
+           std::ranges::contains(signs, lower(entry.extension().native()));
   });
 }
 
@@ -27,11 +29,8 @@ bool may_be_a_project(const fs::path& folder) {
 
 Strings project_folders(Strings others) {
   others.insert(others.begin(), fs::current_path());
-  Strings folders;
-  for (const auto& folder : others) {
-    if (const auto real = real_folder(folder); !std::ranges::contains(folders, real)) folders.push_back(real);
-  }
-  return folders;
+  for (auto& folder : others) folder = real_folder(folder);
+  return others;
 }
 
 Strings project_of(const Run& run) try {
@@ -48,11 +47,15 @@ Strings project_of(const Run& run) try {
 }
 
 std::optional<Run> last_of_this_project(std::span<const Run> runs) {
+  const fs::path here = fs::current_path();
   std::map<std::string, const Run*> last_in;
   for (const Run& run : runs) {
-    for (const auto& folder : project_of(run)) last_in[folder] = &run;
+    const Strings folders = project_of(run);
+    // Having started a run in a folder, such as the home folder, says nothing of the folders below it.
+    for (const auto& folder : folders | std::views::drop(1)) last_in[folder] = &run;
+    if (!folders.empty() && folders.front() == here) last_in[here] = &run;
   }
-  for (fs::path folder = fs::current_path();; folder = folder.parent_path()) {
+  for (fs::path folder = here;; folder = folder.parent_path()) {
     if (const auto found = last_in.find(folder); found != last_in.end()) return *found->second;
     if (!folder.has_relative_path() || may_be_a_project(folder)) return std::nullopt;
   }

@@ -10,7 +10,7 @@
 /// which it was started, that of its job file, and that of its sortie.yaml.
 namespace sortie::runs {
 
-/// The folders for `Run::project`: the working folder and `others`.
+/// The folders for `Run::project`: the working folder, then `others`.
 Strings project_folders(Strings others = {});
 
 /// `Run::project`, or for a run that has none, the folders that its stored job names.

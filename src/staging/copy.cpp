@@ -56,13 +56,15 @@ bool holds_other_objects(aws::S3& s3, const std::vector<aws::Object>& originals,
 
 }  // namespace
 
-void copy_checkpoints(aws::S3& s3, const aws::S3Uri& from, const aws::S3Uri& to, const aws::PutOptions& options) {
+void copy_checkpoints(aws::S3& s3, const aws::S3Uri& from, const aws::S3Uri& to, bool may_be_empty,
+                      const aws::PutOptions& options) {
   const aws::S3Uri source = from / "";
   const aws::S3Uri target = to / "";
   const auto objects = objects_below(s3, source);
   if (std::ranges::all_of(objects, is_folder_marker)) {
-    throw input_error("rerun.no-checkpoints", fmt::format("there are no checkpoints at {}", source.text()),
-                      "leave --continue out to start from nothing");
+    const auto lack = "there are no checkpoints at " + source.text();
+    if (may_be_empty) return s3.session().progress().say(lack + ", so that job starts from nothing");
+    throw input_error("rerun.no-checkpoints", lack, "leave --continue out to start from nothing");
   }
   if (source == target) return;
   const bool is_inside = target.text().starts_with(source.text());

@@ -62,14 +62,15 @@ std::optional<CheckpointPlace> recorded_checkpoints(const Value& plan) {
   return place_on_claim(plan["objects"].items().back()["metadata"]["namespace"].text(), engine["claim"].text(), place);
 }
 
-void take_over_checkpoints(const CheckpointPlace& earlier, const Plan& plan, Progress& progress) {
+void take_over_checkpoints(const Facts& facts, const Plan& plan, Progress& progress) {
+  const CheckpointPlace& earlier = *facts.earlier_checkpoints;
   if (!plan.checkpoints || plan.checkpoints->store != earlier.store)
     throw cannot_copy(earlier, "the new job keeps none there");
   const std::string& to = plan.checkpoints->path;
   if (earlier.store == "s3") {
     aws::Session session(session_options(plan.engine), progress);
     aws::S3 s3(session);
-    staging::copy_checkpoints(s3, aws::S3Uri::of(earlier.path), aws::S3Uri::of(to));
+    staging::copy_checkpoints(s3, aws::S3Uri::of(earlier.path), aws::S3Uri::of(to), facts.may_lack_earlier_checkpoints);
     return;
   }
   if (earlier.store == machines_store) {

@@ -13,6 +13,6 @@ Value to_record(const std::optional<CheckpointPlace>& place);
 std::optional<CheckpointPlace> recorded_checkpoints(const Value& plan);
 
 /// For `rerun --continue`: copies the earlier run's checkpoints to the new job's place.
-void take_over_checkpoints(const CheckpointPlace& earlier, const Plan& plan, Progress& progress);
+void take_over_checkpoints(const Facts& facts, const Plan& plan, Progress& progress);
 
 }  // namespace sortie::kubernetes

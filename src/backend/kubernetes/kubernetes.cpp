@@ -57,7 +57,7 @@ class Kubernetes final : public Backend {
 
   void stage(const Run& /*run*/, const Job& job, const Facts& facts, const Plan& plan) override {
     require_free_name(plan);
-    if (facts.earlier_checkpoints) take_over_checkpoints(*facts.earlier_checkpoints, plan, progress_);
+    if (facts.earlier_checkpoints) take_over_checkpoints(facts, plan, progress_);
     upload(job, facts, plan, progress_);
   }
 

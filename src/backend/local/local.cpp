@@ -49,7 +49,8 @@ void copy_checkpoints(const Job& job, const Facts& facts, const Plan& plan) {
     throw input_error("rerun.no-checkpoints", fmt::format("the checkpoints at {} have been removed", from.string()),
                       "leave --continue out to start from nothing");
   }
-  if (fs::equivalent(from, own)) return;
+  // Initial checkpoints only give a lasting folder its start.
+  if (fs::equivalent(from, own) || (!earlier && !entries_of(own).empty())) return;
   if (!entries_of(own).empty() || lies_within(own, from)) {
     throw input_error(
         "rerun.checkpoints-in-the-way",
@@ -57,7 +58,7 @@ void copy_checkpoints(const Job& job, const Facts& facts, const Plan& plan) {
         "name an empty folder beside them, or go on from what is there without --continue or "
         "local.initial_checkpoints");
   }
-  copy_tree(from, own, lies_within(from, runs_folder()) ? from.parent_path() : fs::path());
+  copy_tree(from, own, runs_folder());
 }
 
 Handle handle_of(const Run& run) { return Value::map({{"nodes", run.plan()["node"]["count"]}}); }
@@ -167,7 +168,7 @@ class Local final : public Backend {
     std::optional<fs::path> missing;
     for (const char* name : {"model", "output"}) {
       if (const fs::path folder = job.run.folder / name; fs::exists(folder)) {
-        copy_tree(folder, into / name, job.run.folder);
+        copy_tree(folder, into / name, job.run.folder.parent_path());
       } else {
         missing = folder;
       }

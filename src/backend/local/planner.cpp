@@ -155,7 +155,7 @@ class Planner {
   Containers containers_;
 };
 
-void check_checkpoint_folders(const Settings& settings, Findings& findings) {
+void check_checkpoint_folders(const Settings& settings, const Facts& facts, Findings& findings) {
   const auto refuse_file = [&](const std::string& key, const fs::path& path) {
     if (std::error_code counts_as_absent; !fs::is_regular_file(path, counts_as_absent)) return;
     findings.push_back({.code = "local.not-a-folder",
@@ -165,7 +165,8 @@ void check_checkpoint_folders(const Settings& settings, Findings& findings) {
   };
   if (settings.checkpoints) refuse_file("local.checkpoints", settings.checkpoints->resolved());
   const auto& initial = settings.initial_checkpoints;
-  if (initial && backend::require_local_path("local.initial_checkpoints", *initial, findings))
+  if (initial && !facts.earlier_checkpoints &&
+      backend::require_local_path("local.initial_checkpoints", *initial, findings))
     refuse_file("local.initial_checkpoints", initial->resolved());
 }
 
@@ -201,7 +202,7 @@ void discover(const Job& job, Facts& facts, Findings& findings) {
     if (!channel.is_path() || !backend::require_local_input(job, name, channel, findings)) continue;
     if (!fs::is_directory(channel.location.resolved())) facts.engine.slot("single_files").set(name, true);
   }
-  check_checkpoint_folders(settings, findings);
+  check_checkpoint_folders(settings, facts, findings);
   if (!settings.container) return;
   facts.engine.set("container_engine", image::Engine::find(settings.engine).program);
   for (const auto& written : job.document["local"]["mounts"].items()) {

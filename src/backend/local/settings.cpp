@@ -18,7 +18,7 @@ const Type<Settings>& settings_type() {
       key("checkpoints", &Settings::checkpoints, path(),
           "A folder that keeps checkpoints from one run to the next; by default each run has its own."),
       key("initial_checkpoints", &Settings::initial_checkpoints, path(),
-          "A folder that is copied into the checkpoint folder at the start; `rerun --continue` sets it."),
+          "A folder that is copied into the checkpoint folder at the start, if that is empty."),
       key("mounts", &Settings::mounts, texts(),
           "Further folders for the containers, each `PATH`, `PATH:INSIDE` or `PATH:INSIDE:ro`."),
       key("shm_size", &Settings::shm_size, text(),

@@ -61,6 +61,7 @@ void copy_earlier_checkpoints(aws::S3& s3, const Blueprint& blueprint) {
   const Estimator& estimator = blueprint.estimator;
   if (!earlier || !estimator.checkpoint_s3_uri) return;
   staging::copy_checkpoints(s3, aws::S3Uri::of(earlier->path), aws::S3Uri::of(*estimator.checkpoint_s3_uri),
+                            blueprint.facts.may_lack_earlier_checkpoints,
                             {.kms_key = estimator.output_kms_key.value_or("")});
 }
 

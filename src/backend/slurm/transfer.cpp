@@ -94,7 +94,8 @@ void stage(const Run& run, const Facts& facts, const Plan& plan, Login& login, P
 
 void fetch_results(const Site& site, const fs::path& into, Login& login, Progress& progress) {
   if (!site.host) {
-    for (const char* folder : {"model", "output"}) copy_tree(site.folder / folder, into / folder);
+    for (const char* folder : {"model", "output"})
+      copy_tree(site.folder / folder, into / folder, site.folder.parent_path());
     return;
   }
   const TemporaryFolder scratch(into);

@@ -100,6 +100,15 @@ def test_continue_copies_over_its_own_untouched_copies_and_nothing_else(sortie, 
         assert code == "rerun.checkpoints-in-the-way"
 
 
+def test_a_sweep_continues_though_one_of_its_jobs_saved_nothing(sortie, aws):
+    job = job_file(sortie, checkpoint_s3_uri="s3://saved/${job_name}", sweep={"grid": {"vars.n": [0, 1]}})
+    aws.s3.put(f"s3://saved/{sortie.json('run', job)['runs'][1]['name']}/weights", "one")
+
+    jobs = sortie.json("rerun", "last", "--continue")["runs"]
+
+    assert [below(aws, f"s3://saved/{job['name']}/") for job in jobs] == [{}, {"weights": b"one"}]
+
+
 def test_continue_is_refused_without_checkpoints_in_reach(sortie, aws):
     first, _ = trained(sortie, aws, "s3://saved/${job_name}")
     for change in (["--on", "local"], ["checkpoint_s3_uri=null"]):

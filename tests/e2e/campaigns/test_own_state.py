@@ -218,3 +218,35 @@ def test_more_processes_than_this_machine_can_run_are_refused_by_their_key(sorti
     )
 
     assert errors(json.loads(process.communicate()[0])) == [("local.too-many-nodes", key)]
+
+
+@pytest.mark.parametrize("other", ["link", "ck/inner", "ck/../ck/"])
+def test_jobs_share_checkpoints_under_no_other_spelling(sortie, other):
+    (sortie.project / "ck").mkdir()
+    (sortie.project / "link").symlink_to("ck")
+
+    for places in (["ck", other], [other, "ck"]):
+        job = sortie.job({"command": COUNT, "sweep": {"grid": {"local.checkpoints": places}}})
+        assert errors(sortie.json("check", job, status=2)) == [("sweep.shared-checkpoints", "local.checkpoints")]
+
+
+def test_an_override_of_a_swept_key_is_refused_by_run_and_no_longer_a_label_in_a_rerun(sortie):
+    job = sortie.job({"command": ["true"], "sweep": {"grid": {"hyperparameters.lr": [1, 2], "vars.n": [0]}}})
+    assert errors(sortie.json("run", job, "hyperparameters.lr=9", status=2)) == [
+        ("sweep.overridden", "hyperparameters.lr")
+    ]
+    sortie("run", job, check=True)
+
+    assert [each["varied"] for each in sortie.json("rerun", "last", "hyperparameters.lr=9")["runs"]] == [
+        {"vars.n": 0}
+    ] * 2
+
+
+def test_initial_checkpoints_are_needed_only_for_a_start(sortie):
+    sortie.write("start/step", "0")
+    job = sortie.job({"command": COUNT, "local": {"initial_checkpoints": "start"}})
+    own = sortie.json("run", job)
+
+    assert [steps(sortie.json("run", job, "local.checkpoints=lasting")) for _ in range(2)] == ["0+", "0++"]
+    (sortie.project / "start").rename(sortie.project / "gone")
+    assert steps(sortie.json("rerun", own["id"], "--continue")) == "0++"

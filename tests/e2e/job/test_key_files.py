@@ -13,6 +13,9 @@ KEYS = {
     "deep/.env.local": "A=1",
     ".ssh/id_ed25519": "x",
     ".aws/credentials": "x",
+    ".aws/credentials.bak": "x",
+    ".env~": "A=1",
+    "age.txt": "# created: today\n# public key: age1\nAGE-SECRET-KEY-MADEUP\n",
     "deploy": PRIVATE_KEY,
     "both.pem": CERTIFICATE + PRIVATE_KEY,
 }

@@ -62,10 +62,12 @@ def test_a_run_that_another_waits_for_is_kept(sortie, shell):
     assert len(sortie.json("clean", "--all")["runs"]) == 3
 
 
-def test_a_run_whose_files_a_live_job_reads_is_kept(sortie, shell):
+@pytest.mark.parametrize("through_link", [False, True])
+def test_a_run_whose_files_a_live_job_reads_is_kept(sortie, shell, through_link):
     first = shell(SAVE)
     sortie("fetch", "last", "out", check=True)
-    inputs = {"model": f"{first['folder']}/model"}
+    (sortie.project / "link").symlink_to(f"{first['folder']}/model")
+    inputs = {"model": "link" if through_link else f"{first['folder']}/model"}
     shell(gate(sortie) + '; cat "$SM_CHANNEL_MODEL/weights"', "--detach", inputs=inputs)
 
     assert sortie.json("clean", "--all")["runs"] == []

@@ -29,10 +29,11 @@ def test_fetching_a_run_again_restores_what_is_missing_and_keeps_what_was_added(
     shell(saving(weights="a", shard2="b"))
     sortie("fetch", "last", "out", check=True)
     (sortie.project / "out/model/shard2").unlink()
-    sortie.write("out/model/notes", "mine")
     (sortie.project / "link").symlink_to("out")
 
     sortie("fetch", "last", "link/", check=True)
+    sortie.write("out/model/notes", "mine")
+    sortie("fetch", "last", "out", check=True)
 
     assert files_in(sortie.project / "out") == {"model/weights": "a", "model/shard2": "b", "model/notes": "mine"}
 
@@ -47,7 +48,7 @@ def test_a_fetched_file_that_was_edited_is_not_replaced(sortie, shell):
 
 
 def test_two_runs_are_never_mixed_in_a_folder_that_both_have_used(sortie, shell):
-    first, second = shell(saving(a="a")), shell(saving(b="b"))
+    first, second = shell(saving(a="a", config="same")), shell(saving(b="b", config="same"))
     sortie("fetch", first["id"], "out", check=True)
     shutil.rmtree(sortie.project / "out")
     sortie("fetch", second["id"], "out", check=True)
@@ -86,3 +87,13 @@ def test_fetched_links_outlast_the_run(sortie, shell):
     sortie("clean", "last", "--checkpoints", check=True)
 
     assert files_in(sortie.project / "out/model") == {"best": "a", "real": "b", "absolute": "b", "relative": "b"}
+
+
+def test_a_fetched_link_to_another_runs_file_outlasts_that_run(sortie, shell):
+    first = shell(saving(weights="a"))
+    shell('ln -s "$SM_CHANNEL_BASE/weights" "$SM_MODEL_DIR"', inputs={"base": f"{first['folder']}/model"})
+
+    sortie("fetch", "last", "out", check=True)
+    sortie("clean", first["id"], check=True)
+
+    assert files_in(sortie.project / "out") == {"model/weights": "a"}

@@ -38,3 +38,10 @@ def test_sweeps_reruns_and_after_keep_to_their_project(sortie, shell):
     waiting = shell("true", folder="a", after="last")
     again = sortie.json("rerun", waiting["id"])
     assert sortie.json("status", "last", cwd="a")["id"] == again["id"]
+
+
+def test_a_run_is_not_last_in_every_folder_below_the_one_where_it_was_started(sortie):
+    sortie("run", sortie.job({"command": ["true"]}, "other/job.yaml"), check=True)
+    sortie.write("scripts/launch.py", "")
+
+    assert sortie("stop", "last", cwd="scripts").status == 2
