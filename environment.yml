@@ -26,6 +26,8 @@ dependencies:
   - cli11
   - fmt
   - pcre2
+  - pugixml
+  - simdutf
   - gtest
   - gmock
   - python=3.12
@@ -33,6 +35,7 @@ dependencies:
   - scikit-build-core
   - pytest
   - pytest-xdist
+  - pytest-timeout
   - pyyaml
   - jsonschema
   - botocore
