@@ -43,36 +43,24 @@ include(cmake/layer.cmake)
 include(cmake/embed.cmake)
 include(cmake/built_in.cmake)
 
-# The one list of back ends. The first is the default.
-set(backends local sagemaker batch kubernetes slurm)
+# The one list of engines. The first is the default.
+set(engines local sagemaker batch kubernetes slurm)
+list(TRANSFORM engines PREPEND engines/ OUTPUT_VARIABLE engine_folders)
 
-# In order: a layer may use only those before it.
-add_subdirectory(src/base)
-add_subdirectory(src/config)
-add_subdirectory(src/catalog)
-add_subdirectory(src/fit)
-add_subdirectory(src/remote)
-add_subdirectory(src/bundle)
-add_subdirectory(src/job)
-add_subdirectory(src/contract)
-add_subdirectory(src/check)
-add_subdirectory(src/recipe)
-add_subdirectory(src/runs)
-add_subdirectory(src/aws)
-add_subdirectory(src/staging)
-add_subdirectory(src/image)
-add_subdirectory(src/backend)
-foreach(backend IN LISTS backends)
-  add_subdirectory(src/backend/${backend})
+# In order: a folder may use only those before it.
+foreach(folder
+    core/base core/config core/catalog core/remote core/bundle core/container
+    aws aws/staging
+    job job/node job/rules job/metrics
+    runs/record
+    engines ${engine_folders}
+    prepare/fit prepare/recipe prepare/image prepare
+    runs/metrics runs/report runs runs/deploy
+    compat/hyperpod compat/sdk
+    api api/library
+    cli)
+  add_subdirectory(src/${folder})
 endforeach()
-add_subdirectory(src/metrics)
-add_subdirectory(src/report)
-add_subdirectory(src/hyperpod)
-add_subdirectory(src/launch)
-add_subdirectory(src/hosting)
-add_subdirectory(src/sdk)
-add_subdirectory(src/library)
-add_subdirectory(src/cli)
 
 include(cmake/install.cmake)
 

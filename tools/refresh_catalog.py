@@ -1,4 +1,4 @@
-"""Remakes src/catalog/data from the installed sagemaker (version 2), botocore and moto packages.
+"""Remakes src/core/catalog/data from the installed sagemaker (version 2), botocore and moto packages.
 
     "$(./dev env sdk)/bin/python" tools/refresh_catalog.py
 
@@ -272,5 +272,5 @@ def refresh(folder: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", nargs="?", type=Path, default=Path(__file__).parents[1] / "src/catalog/data")
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(__file__).parents[1] / "src/core/catalog/data")
     refresh(parser.parse_args().folder)

@@ -60,7 +60,7 @@ class Session:
         return {"backend": "sagemaker", **self.place(), **bucket}
 
     def ask(self, operation: str, **arguments: Any) -> Any:
-        """One of the program's services to this package (src/sdk/operations.cpp)."""
+        """One of the program's services to this package (src/compat/sdk/operations.cpp)."""
         question = json.dumps(plain({"job": Session.job_keys(self), **given(**arguments)}))
         progress = sys.stderr if operation in ("upload", "download", "deploy", "deploy-plan", "delete") else None
         return _program.ask(["sdk", operation], stdin=question, boto_session=self.given_boto_session, progress=progress)

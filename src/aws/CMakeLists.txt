@@ -1,4 +1,4 @@
-sortie_layer(aws USES base config catalog PRIVATE ${CMAKE_DL_LIBS})
+sortie_layer(aws USES container PRIVATE ${CMAKE_DL_LIBS})
 
 # Opened on first use, so that commands which never call AWS do not pay for loading its 39 libraries.
 find_package(aws-cpp-sdk-core REQUIRED)

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/error.hpp"
+#include "core/base/error.hpp"
 
 namespace sortie::aws {
 

@@ -8,9 +8,9 @@
 
 #include "aws/escape.hpp"
 #include "aws/protocols.hpp"
-#include "base/environment.hpp"
-#include "base/interrupt.hpp"
-#include "base/random.hpp"
+#include "core/base/environment.hpp"
+#include "core/base/interrupt.hpp"
+#include "core/base/random.hpp"
 
 namespace sortie::aws {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "aws/key_cache.hpp"
+#include "aws/credential_cache.hpp"
 #include "aws/session.hpp"
 
 namespace sortie::aws {

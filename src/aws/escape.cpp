@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/percent.hpp"
+#include "core/base/percent.hpp"
 
 namespace sortie::aws {
 

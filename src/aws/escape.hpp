@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/text.hpp"
+#include "core/base/text.hpp"
 
 namespace sortie::aws {
 

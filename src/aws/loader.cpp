@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "aws/transport.hpp"
-#include "base/environment.hpp"
-#include "base/error.hpp"
+#include "core/base/environment.hpp"
+#include "core/base/error.hpp"
 
 namespace sortie::aws {
 namespace {

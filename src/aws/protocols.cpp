@@ -5,7 +5,7 @@
 
 #include "aws/escape.hpp"
 #include "aws/xml.hpp"
-#include "config/json.hpp"
+#include "core/config/json.hpp"
 
 namespace sortie::aws {
 namespace {

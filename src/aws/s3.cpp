@@ -6,7 +6,7 @@
 
 #include "aws/escape.hpp"
 #include "aws/s3_requests.hpp"
-#include "catalog/regions.hpp"
+#include "core/catalog/regions.hpp"
 
 namespace sortie::aws {
 namespace {

@@ -8,7 +8,7 @@
 #include "aws/escape.hpp"
 #include "aws/s3.hpp"
 #include "aws/s3_requests.hpp"
-#include "base/parallel.hpp"
+#include "core/base/parallel.hpp"
 
 namespace sortie::aws {
 namespace {

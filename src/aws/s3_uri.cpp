@@ -1,7 +1,7 @@
 #include "aws/s3_uri.hpp"
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
 
 namespace sortie::aws {
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "aws/caller.hpp"
-#include "aws/key_sources.hpp"
+#include "aws/credential_sources.hpp"
 
 namespace sortie::aws {
 

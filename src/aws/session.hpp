@@ -10,8 +10,8 @@
 #include "aws/services.hpp"
 #include "aws/settings.hpp"
 #include "aws/transport.hpp"
-#include "base/progress.hpp"
-#include "config/value.hpp"
+#include "core/base/progress.hpp"
+#include "core/config/value.hpp"
 
 namespace sortie::aws {
 

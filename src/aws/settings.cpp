@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "base/environment.hpp"
-#include "base/error.hpp"
-#include "base/files.hpp"
-#include "catalog/regions.hpp"
+#include "core/base/environment.hpp"
+#include "core/base/error.hpp"
+#include "core/base/files.hpp"
+#include "core/catalog/regions.hpp"
 
 namespace sortie::aws {
 namespace {

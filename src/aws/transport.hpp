@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/text.hpp"
-#include "base/time.hpp"
+#include "core/base/text.hpp"
+#include "core/base/time.hpp"
 
 // The whole interface of the AWS module. No exception crosses it in either direction.
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <charconv>
 
-#include "base/text.hpp"
+#include "core/base/text.hpp"
 
 namespace sortie::aws {
 namespace {

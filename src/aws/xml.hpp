@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "config/value.hpp"
+#include "core/config/value.hpp"
 
 namespace sortie::aws {
 

@@ -1,5 +1,5 @@
 find_package(CLI11 REQUIRED)
-sortie_layer(cli USES launch hosting sdk hyperpod PRIVATE CLI11::CLI11 EXCEPT main.cpp)
+sortie_layer(cli USES api deploy sdk hyperpod PRIVATE CLI11::CLI11 EXCEPT main.cpp)
 target_compile_definitions(sortie_cli PRIVATE SORTIE_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(parse.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # CLI11 is slow to compile.
 foreach(shell bash zsh fish)

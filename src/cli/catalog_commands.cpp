@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/error.hpp"
-#include "catalog/images.hpp"
-#include "catalog/instances.hpp"
-#include "catalog/regions.hpp"
+#include "core/base/error.hpp"
+#include "core/catalog/images.hpp"
+#include "core/catalog/instances.hpp"
+#include "core/catalog/regions.hpp"
 #include "cli/console.hpp"
 
 namespace sortie::cli {

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "cli/console.hpp"
-#include "config/unicode.hpp"
+#include "core/config/unicode.hpp"
 
 namespace sortie::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "metrics/curve.hpp"
+#include "runs/metrics/curve.hpp"
 
 namespace sortie::cli {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/text.hpp"
+#include "core/base/text.hpp"
 
 namespace sortie::cli {
 

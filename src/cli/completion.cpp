@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/environment.hpp"
-#include "base/error.hpp"
+#include "core/base/environment.hpp"
+#include "core/base/error.hpp"
 #include "cli/about.hpp"
-#include "hosting/keys.hpp"
+#include "runs/deploy/keys.hpp"
 #include "job/layers.hpp"
-#include "launch/backends.hpp"
-#include "runs/store.hpp"
+#include "prepare/engines.hpp"
+#include "runs/record/store.hpp"
 
 namespace sortie::cli {
 namespace {

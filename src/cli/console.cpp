@@ -9,11 +9,11 @@
 #include <bit>
 #include <utility>
 
-#include "base/environment.hpp"
-#include "base/error.hpp"
-#include "base/random.hpp"
-#include "config/json.hpp"
-#include "config/unicode.hpp"
+#include "core/base/environment.hpp"
+#include "core/base/error.hpp"
+#include "core/base/random.hpp"
+#include "core/config/json.hpp"
+#include "core/config/unicode.hpp"
 
 namespace sortie::cli {
 namespace {

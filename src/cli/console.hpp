@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "base/progress.hpp"
-#include "base/text.hpp"
-#include "config/value.hpp"
+#include "core/base/progress.hpp"
+#include "core/base/text.hpp"
+#include "core/config/value.hpp"
 #include "job/mask.hpp"
 
 namespace sortie::cli {

@@ -9,7 +9,7 @@
 #include "cli/console.hpp"
 #include "cli/finding_text.hpp"
 #include "cli/job_commands.hpp"
-#include "launch/doctor.hpp"
+#include "api/doctor.hpp"
 
 namespace sortie::cli {
 namespace {

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include "cli/console.hpp"
-#include "config/merge.hpp"
-#include "config/read.hpp"
-#include "config/resolve.hpp"
-#include "config/yaml_writer.hpp"
+#include "core/config/merge.hpp"
+#include "core/config/read.hpp"
+#include "core/config/resolve.hpp"
+#include "core/config/yaml_writer.hpp"
 #include "job/schema.hpp"
-#include "launch/backends.hpp"
-#include "launch/starter.hpp"
+#include "prepare/engines.hpp"
+#include "api/starter.hpp"
 
 namespace sortie::cli {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "base/finding.hpp"
+#include "core/base/finding.hpp"
 #include "cli/console.hpp"
-#include "launch/finding_value.hpp"
+#include "api/finding_value.hpp"
 
 namespace sortie::cli {
 

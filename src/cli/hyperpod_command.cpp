@@ -2,11 +2,11 @@
 
 #include <cstdlib>
 
-#include "base/error.hpp"
+#include "core/base/error.hpp"
 #include "cli/job_commands.hpp"
 #include "cli/verdict_text.hpp"
-#include "config/yaml_writer.hpp"
-#include "hyperpod/translation.hpp"
+#include "core/config/yaml_writer.hpp"
+#include "compat/hyperpod/translation.hpp"
 
 namespace sortie::cli {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "catalog/accounts.hpp"
-#include "cli/campaign_commands.hpp"
+#include "core/catalog/accounts.hpp"
+#include "cli/group_commands.hpp"
 #include "cli/plan_text.hpp"
 #include "cli/run_text.hpp"
 #include "cli/verdict_text.hpp"
-#include "launch/observe.hpp"
-#include "launch/submit.hpp"
+#include "runs/observe.hpp"
+#include "runs/submit.hpp"
 
 namespace sortie::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "launch/campaign_draft.hpp"
+#include "runs/group_draft.hpp"
 
 namespace sortie::cli {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <tuple>
 
-#include "backend/backend.hpp"
+#include "engines/engine.hpp"
 
 namespace sortie::cli {
 

@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "base/error.hpp"
-#include "base/interrupt.hpp"
+#include "core/base/error.hpp"
+#include "core/base/interrupt.hpp"
 #include "cli/console.hpp"
 #include "cli/finding_text.hpp"
 #include "cli/parse.hpp"

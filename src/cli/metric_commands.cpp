@@ -5,8 +5,8 @@
 #include "cli/metric_text.hpp"
 #include "cli/run_commands.hpp"
 #include "cli/run_text.hpp"
-#include "launch/observe.hpp"
-#include "report/page.hpp"
+#include "runs/observe.hpp"
+#include "runs/report/page.hpp"
 
 namespace sortie::cli {
 namespace {

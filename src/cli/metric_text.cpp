@@ -12,7 +12,7 @@
 
 #include "cli/chart.hpp"
 #include "cli/run_text.hpp"
-#include "config/json.hpp"
+#include "core/config/json.hpp"
 
 namespace sortie::cli {
 namespace {

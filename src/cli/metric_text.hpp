@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/console.hpp"
-#include "launch/measure.hpp"
+#include "runs/measure.hpp"
 
 namespace sortie::cli {
 

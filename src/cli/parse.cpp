@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
-#include "base/spelling.hpp"
+#include "core/base/error.hpp"
+#include "core/base/spelling.hpp"
 #include "cli/about.hpp"
 
 namespace sortie::cli {

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "cli/console.hpp"
-#include "config/json.hpp"
-#include "config/yaml_writer.hpp"
+#include "core/config/json.hpp"
+#include "core/config/yaml_writer.hpp"
 #include "job/distribution.hpp"
 
 namespace sortie::cli {

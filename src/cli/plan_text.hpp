@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "launch/draft.hpp"
+#include "prepare/draft.hpp"
 
 namespace sortie::cli {
 

@@ -1,16 +1,16 @@
 #include "cli/recipe_commands.hpp"
 
-#include "base/error.hpp"
-#include "check/verdict.hpp"
+#include "core/base/error.hpp"
+#include "job/rules/finish_findings.hpp"
 #include "cli/console.hpp"
 #include "cli/finding_text.hpp"
 #include "cli/job_commands.hpp"
-#include "config/merge.hpp"
-#include "config/python_text.hpp"
-#include "config/yaml_writer.hpp"
-#include "job/late_values.hpp"
-#include "recipe/listing.hpp"
-#include "recipe/recipe.hpp"
+#include "core/config/merge.hpp"
+#include "core/config/python_text.hpp"
+#include "core/config/yaml_writer.hpp"
+#include "job/placeholders.hpp"
+#include "prepare/recipe/listing.hpp"
+#include "prepare/recipe/recipe.hpp"
 
 namespace sortie::cli {
 namespace {

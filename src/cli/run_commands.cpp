@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backend/local/supervisor.hpp"
+#include "engines/local/supervisor.hpp"
 #include "cli/run_text.hpp"
-#include "launch/control.hpp"
-#include "launch/cost.hpp"
-#include "launch/fetch.hpp"
-#include "launch/observe.hpp"
+#include "runs/control.hpp"
+#include "prepare/cost.hpp"
+#include "runs/fetch.hpp"
+#include "runs/observe.hpp"
 
 namespace sortie::cli {
 namespace {

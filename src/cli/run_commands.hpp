@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "launch/backends.hpp"
+#include "prepare/engines.hpp"
 
 namespace sortie::cli {
 

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "base/error.hpp"
-#include "config/python_text.hpp"
-#include "launch/observe.hpp"
-#include "launch/run_secrets.hpp"
+#include "core/base/error.hpp"
+#include "core/config/python_text.hpp"
+#include "runs/observe.hpp"
+#include "runs/run_secrets.hpp"
 
 namespace sortie::cli {
 namespace {

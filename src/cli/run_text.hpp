@@ -5,7 +5,7 @@
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/log_printer.hpp"
-#include "launch/follow.hpp"
+#include "runs/follow.hpp"
 
 namespace sortie::cli {
 

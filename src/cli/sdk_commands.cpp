@@ -1,11 +1,11 @@
 #include "cli/sdk_commands.hpp"
 
-#include "base/error.hpp"
-#include "base/files.hpp"
+#include "core/base/error.hpp"
+#include "core/base/files.hpp"
 #include "cli/console.hpp"
-#include "cli/hosting_commands.hpp"
-#include "config/json.hpp"
-#include "sdk/operations.hpp"
+#include "cli/deploy_commands.hpp"
+#include "core/config/json.hpp"
+#include "compat/sdk/operations.hpp"
 
 namespace sortie::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "base/error.hpp"
+#include "core/base/error.hpp"
 #include "cli/completion.hpp"
 #include "cli/console.hpp"
 #include "cli/manual_page.hpp"

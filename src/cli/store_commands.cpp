@@ -4,12 +4,12 @@
 
 #include "cli/finding_text.hpp"
 #include "cli/run_text.hpp"
-#include "config/json.hpp"
-#include "launch/clean.hpp"
-#include "launch/difference.hpp"
-#include "launch/observe.hpp"
-#include "launch/run_secrets.hpp"
-#include "runs/store.hpp"
+#include "core/config/json.hpp"
+#include "runs/clean.hpp"
+#include "runs/difference.hpp"
+#include "runs/observe.hpp"
+#include "runs/run_secrets.hpp"
+#include "runs/record/store.hpp"
 
 namespace sortie::cli {
 namespace {

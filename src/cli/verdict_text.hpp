@@ -2,7 +2,7 @@
 
 #include "cli/command.hpp"
 #include "cli/console.hpp"
-#include "launch/draft.hpp"
+#include "prepare/draft.hpp"
 
 /// How `check`, `plan` and `run` tell what they found. `plan` is what `--json` prints beside the findings.
 namespace sortie::cli {

@@ -1,6 +1,6 @@
 #include "job/channel.hpp"
 
-#include "config/path.hpp"
+#include "core/config/path.hpp"
 
 namespace sortie::job {
 namespace {

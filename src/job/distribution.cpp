@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "config/path.hpp"
+#include "core/config/path.hpp"
 
 namespace sortie::job {
 namespace {

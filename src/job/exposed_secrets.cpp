@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "config/path.hpp"
+#include "core/config/path.hpp"
 
 namespace sortie::job {
 namespace {

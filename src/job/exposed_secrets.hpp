@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "base/text.hpp"
-#include "config/value.hpp"
+#include "core/base/text.hpp"
+#include "core/config/value.hpp"
 
 /// The one rule for what is known as a secret by its shape or its name.
 namespace sortie::job {

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "base/spelling.hpp"
-#include "catalog/instances.hpp"
-#include "config/path.hpp"
-#include "job/late_values.hpp"
+#include "core/base/spelling.hpp"
+#include "core/catalog/instances.hpp"
+#include "core/config/path.hpp"
+#include "job/placeholders.hpp"
 
 namespace sortie::job {
 namespace {

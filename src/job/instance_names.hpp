@@ -3,8 +3,8 @@
 #include <set>
 #include <string>
 
-#include "base/finding.hpp"
-#include "config/value.hpp"
+#include "core/base/finding.hpp"
+#include "core/config/value.hpp"
 
 namespace sortie::job {
 

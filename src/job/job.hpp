@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "base/text.hpp"
-#include "base/time.hpp"
-#include "config/value.hpp"
+#include "core/base/text.hpp"
+#include "core/base/time.hpp"
+#include "core/config/value.hpp"
 #include "job/written_path.hpp"
 
 namespace sortie {

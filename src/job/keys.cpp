@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "config/path.hpp"
+#include "core/config/path.hpp"
 #include "job/channel.hpp"
 #include "job/distribution.hpp"
 #include "job/secret.hpp"

@@ -6,16 +6,16 @@
 #include <array>
 #include <functional>
 
-#include "base/environment.hpp"
-#include "base/error.hpp"
-#include "base/spelling.hpp"
-#include "config/limits.hpp"
-#include "config/merge.hpp"
-#include "config/passage.hpp"
-#include "config/path.hpp"
-#include "config/read.hpp"
-#include "config/resolve.hpp"
-#include "job/late_values.hpp"
+#include "core/base/environment.hpp"
+#include "core/base/error.hpp"
+#include "core/base/spelling.hpp"
+#include "core/config/limits.hpp"
+#include "core/config/merge.hpp"
+#include "core/config/source_text.hpp"
+#include "core/config/path.hpp"
+#include "core/config/read.hpp"
+#include "core/config/resolve.hpp"
+#include "job/placeholders.hpp"
 #include "job/written_path.hpp"
 #include "job/written_prices.hpp"
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "base/text.hpp"
-#include "config/resolve.hpp"
+#include "core/base/text.hpp"
+#include "core/config/resolve.hpp"
 #include "job/references.hpp"
 
 namespace sortie::job {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "config/json.hpp"
+#include "core/config/json.hpp"
 #include "job/exposed_secrets.hpp"
-#include "job/late_values.hpp"
+#include "job/placeholders.hpp"
 #include "job/secret_sources.hpp"
 
 namespace sortie::job {

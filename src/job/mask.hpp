@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "config/value.hpp"
+#include "core/config/value.hpp"
 
 namespace sortie::job {
 

@@ -3,8 +3,8 @@
 #include <ranges>
 #include <set>
 
-#include "config/json.hpp"
-#include "config/path.hpp"
+#include "core/config/json.hpp"
+#include "core/config/path.hpp"
 #include "job/schema.hpp"
 
 namespace sortie::job {

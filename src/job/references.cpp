@@ -1,6 +1,6 @@
 #include "job/references.hpp"
 
-#include "base/text.hpp"
+#include "core/base/text.hpp"
 
 namespace sortie::job {
 

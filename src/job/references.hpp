@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "config/value.hpp"
+#include "core/config/value.hpp"
 
 namespace sortie::job {
 

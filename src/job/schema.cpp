@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "base/time.hpp"
+#include "core/base/time.hpp"
 
 namespace sortie::job {
 namespace {

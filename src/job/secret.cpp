@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include "base/environment.hpp"
-#include "base/files.hpp"
-#include "config/limits.hpp"
-#include "config/path.hpp"
-#include "config/unicode.hpp"
+#include "core/base/environment.hpp"
+#include "core/base/files.hpp"
+#include "core/config/limits.hpp"
+#include "core/config/path.hpp"
+#include "core/config/unicode.hpp"
 
 namespace sortie::job {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "base/environment.hpp"
-#include "base/files.hpp"
-#include "bundle/key_files.hpp"
-#include "bundle/repository.hpp"
-#include "config/limits.hpp"
-#include "config/unicode.hpp"
+#include "core/base/environment.hpp"
+#include "core/base/files.hpp"
+#include "core/bundle/key_files.hpp"
+#include "core/bundle/repository.hpp"
+#include "core/config/limits.hpp"
+#include "core/config/unicode.hpp"
 #include "job/job.hpp"
 
 namespace sortie::job {

@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <vector>
 
-#include "base/text.hpp"
-#include "bundle/manifest.hpp"
-#include "config/value.hpp"
+#include "core/base/text.hpp"
+#include "core/bundle/manifest.hpp"
+#include "core/config/value.hpp"
 
 /// Where a job's `secrets` come from on this machine, with those that its sweep, fallbacks and targets name.
 namespace sortie::job {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/text.hpp"
-#include "config/value.hpp"
+#include "core/base/text.hpp"
+#include "core/config/value.hpp"
 
 namespace sortie::job {
 

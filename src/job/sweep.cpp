@@ -8,12 +8,12 @@
 #include <cstring>
 #include <ranges>
 
-#include "base/error.hpp"
-#include "config/json.hpp"
-#include "config/path.hpp"
-#include "config/resolve.hpp"
-#include "config/yaml_writer.hpp"
-#include "job/late_values.hpp"
+#include "core/base/error.hpp"
+#include "core/config/json.hpp"
+#include "core/config/path.hpp"
+#include "core/config/resolve.hpp"
+#include "core/config/yaml_writer.hpp"
+#include "job/placeholders.hpp"
 #include "job/types.hpp"
 
 namespace sortie::job {

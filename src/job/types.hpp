@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "base/time.hpp"
+#include "core/base/time.hpp"
 #include "job/shape.hpp"
 #include "job/written_path.hpp"
 

@@ -1,6 +1,6 @@
 #include "job/written_path.hpp"
 
-#include "base/environment.hpp"
+#include "core/base/environment.hpp"
 
 namespace sortie {
 namespace {

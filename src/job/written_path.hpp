@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "config/value.hpp"
+#include "core/config/value.hpp"
 
 namespace sortie {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "config/json.hpp"
-#include "config/limits.hpp"
-#include "config/path.hpp"
+#include "core/config/json.hpp"
+#include "core/config/limits.hpp"
+#include "core/config/path.hpp"
 #include "job/instance_names.hpp"
 
 namespace sortie::job {

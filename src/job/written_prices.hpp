@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "config/resolve.hpp"
+#include "core/config/resolve.hpp"
 
 namespace sortie::job {
 

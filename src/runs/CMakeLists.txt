@@ -1,1 +1,1 @@
-sortie_layer(runs USES config)
+sortie_layer(runs USES prepare report)

@@ -5,14 +5,14 @@
 #include <iostream>
 
 #include "aws/s3.hpp"
-#include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/interrupt.hpp"
-#include "config/json.hpp"
-#include "staging/bucket.hpp"
-#include "staging/code.hpp"
-#include "staging/inputs.hpp"
-#include "staging/results.hpp"
+#include "core/base/error.hpp"
+#include "core/base/files.hpp"
+#include "core/base/interrupt.hpp"
+#include "core/config/json.hpp"
+#include "aws/staging/bucket.hpp"
+#include "aws/staging/code.hpp"
+#include "aws/staging/inputs.hpp"
+#include "aws/staging/results.hpp"
 
 namespace sortie {
 namespace {

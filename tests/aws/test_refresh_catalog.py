@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from support.engines import ROOT, environment
 
-DATA = ROOT / "src/catalog/data"
+DATA = ROOT / "src/core/catalog/data"
 
 
 @pytest.fixture

@@ -7,16 +7,16 @@ if(SORTIE_FUZZ)
   # The parsers alone: their whole layers would take ten times as long to compile.
   set(parsers
     aws/xml.cpp
-    backend/kubernetes/stamped_lines.cpp
-    backend/node_results.cpp
-    backend/slurm/state.cpp
-    backend/slurm/time_limit.cpp
-    bundle/ignore_rules.cpp
-    contract/hydra_words.cpp
-    hyperpod/overrides.cpp
-    image/dockerfile.cpp
-    image/dockerignore.cpp
-    runs/status.cpp)
+    engines/kubernetes/stamped_lines.cpp
+    engines/node_results.cpp
+    engines/slurm/state.cpp
+    engines/slurm/time_limit.cpp
+    core/bundle/ignore_rules.cpp
+    job/node/hydra_words.cpp
+    compat/hyperpod/overrides.cpp
+    prepare/image/dockerfile.cpp
+    prepare/image/dockerignore.cpp
+    runs/record/status.cpp)
   list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)
   add_library(fuzzed_parsers STATIC EXCLUDE_FROM_ALL ${parsers})
   target_link_libraries(fuzzed_parsers PUBLIC sortie_config)

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "bundle/ignore_rules.hpp"
-#include "image/dockerfile.hpp"
-#include "image/dockerignore.hpp"
+#include "core/bundle/ignore_rules.hpp"
+#include "prepare/image/dockerfile.hpp"
+#include "prepare/image/dockerignore.hpp"
 #include "targets.hpp"
 
 namespace sortie::fuzz {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "aws/xml.hpp"
-#include "backend/kubernetes/stamped_lines.hpp"
-#include "backend/slurm/state.hpp"
-#include "backend/slurm/time_limit.hpp"
+#include "engines/kubernetes/stamped_lines.hpp"
+#include "engines/slurm/state.hpp"
+#include "engines/slurm/time_limit.hpp"
 #include "targets.hpp"
 
 namespace sortie::fuzz {

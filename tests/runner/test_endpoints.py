@@ -7,7 +7,7 @@ from support.engines import ROOT
 
 
 def test_the_runner_knows_every_partition_of_the_catalog():
-    lines = (ROOT / "src/catalog/data/partitions.tsv").read_text().splitlines()
+    lines = (ROOT / "src/core/catalog/data/partitions.tsv").read_text().splitlines()
     _, *rows = (line.split("\t") for line in lines if not line.startswith("#"))
     expected = {region: f"https://ssm.{region}.{domain}" for _, _, domain, region in rows}
     script = "import sys; from sortie_node.aws_signing import *; print(*(endpoint({}, 'ssm', r) for r in sys.argv[1:]))"

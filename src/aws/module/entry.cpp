@@ -1,7 +1,7 @@
 #include <exception>
 
 #include "aws/module/http.hpp"
-#include "aws/module/sdk_keys.hpp"
+#include "aws/module/sdk_credentials.hpp"
 #include "aws/module/signing.hpp"
 
 namespace sortie::aws {

@@ -121,7 +121,7 @@ def test_12_no_container_name_or_host_list_is_fixed(launcher):
     script = launcher.plan("container=a/b:1", "cluster.srun_args=['--auto-resume=1']")["script"]
 
     assert "--auto-resume=1" in script
-    shell = ROOT / "src/backend/slurm/shell"
+    shell = ROOT / "src/engines/slurm/shell"
     assert "--name" not in script + (shell / "docker.sh").read_text()
     assert "$SLURM_STEP_NODELIST" in (shell / "node.sh").read_text()  # A resumed step has the new nodes.
 

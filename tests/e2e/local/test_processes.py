@@ -172,7 +172,7 @@ def test_a_run_keeps_the_code_it_was_given(sortie):
 
 
 def test_ignored_files_stay_out_and_linked_ones_arrive_with_their_run_bits(sortie):
-    for path in ("src/.git/HEAD", "src/.venv/big", "src/runs/big"):
+    for path in ("src/.git/HEAD", "src/.venv/big", "src/runs/record/big"):
         sortie.write(path, "")
     sortie.write("src/.gitignore", ".venv/\nruns/\ntrain.sh\n")
     sortie.write("src/train.sh", "common/tool")

@@ -67,7 +67,7 @@ def test_the_script_passes_shellcheck(plan, container):
 
 
 def test_the_fixed_scripts_pass_shellcheck():
-    shellcheck(*(ROOT / "src/backend/slurm/shell").glob("*.sh"))
+    shellcheck(*(ROOT / "src/engines/slurm/shell").glob("*.sh"))
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "config/read.hpp"
-#include "config/resolve.hpp"
+#include "core/config/read.hpp"
+#include "core/config/resolve.hpp"
 #include "job/keys.hpp"
-#include "job/late_values.hpp"
+#include "job/placeholders.hpp"
 #include "job/name.hpp"
 #include "support/findings.hpp"
 

@@ -7,8 +7,8 @@
 #include <mutex>
 
 #include "aws/s3.hpp"
-#include "base/environment.hpp"
-#include "base/files.hpp"
+#include "core/base/environment.hpp"
+#include "core/base/files.hpp"
 
 namespace sortie::aws {
 

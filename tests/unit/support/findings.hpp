@@ -5,8 +5,8 @@
 #include <ostream>
 #include <string>
 
-#include "base/error.hpp"
-#include "base/finding.hpp"
+#include "core/base/error.hpp"
+#include "core/base/finding.hpp"
 
 namespace sortie {
 

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "prepare/draft.hpp"
+
+namespace sortie::launch {
+
+std::string_view name_of(Diagnosis::State state);
+
+/// The state of this machine, and if `online` of its access to AWS. Every question has a deadline. `job` may be empty;
+/// if not, its `python`, `region` and `profile` are the ones that are examined.
+std::vector<Diagnosis> examine_machine(const Job& job, bool online, Backends& backends);
+
+/// Adds to the draft what `check` would find, and sums that up.
+Diagnosis examine_job(Draft& draft, bool online);
+
+}  // namespace sortie::launch

@@ -1,0 +1,76 @@
+#include "aws/staging/results.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "core/base/files.hpp"
+#include "core/base/parallel.hpp"
+#include "core/bundle/unpack.hpp"
+#include "aws/staging/download.hpp"
+
+namespace sortie::staging {
+namespace {
+
+/// Empty when the key would lead outside `into`, by `..` or through a link that is already there.
+std::optional<fs::path> place_for(std::string_view key, const fs::path& into) {
+  if (key.starts_with('/') || key.contains('\0')) return std::nullopt;
+  auto path = into;
+  for (const auto& step : split(key, '/')) {
+    std::error_code absent;
+    if (step == ".." || (path != into && fs::is_symlink(path, absent))) return std::nullopt;
+    if (!step.empty() && step != ".") path /= step;
+  }
+  return path == into ? std::nullopt : std::optional(path);
+}
+
+}  // namespace
+
+bool fetch_archive(aws::S3& s3, const aws::S3Uri& archive, const fs::path& into) {
+  Download download(s3, archive);
+  try {
+    download.await_start();
+  } catch (const aws::CallError& error) {
+    if (error.is("NoSuchKey")) return false;
+    throw;
+  }
+  Findings skipped;
+  bundle::unpack([&](std::span<char> buffer) { return download.read(buffer); }, into, skipped);
+  for (const auto& finding : skipped) s3.session().progress().say(finding.message);
+  return true;
+}
+
+bool fetch_prefix(aws::S3& s3, const aws::S3Uri& prefix, const fs::path& into, Strings* written) {
+  constexpr std::size_t at_once = 8;
+  const auto folder = prefix / "";
+  auto& progress = s3.session().progress();
+  std::vector<std::pair<std::string, fs::path>> files;
+  std::uint64_t total = 0;
+  for (const auto& object : s3.list(folder)) {
+    // The console marks a folder with such a key.
+    if (object.key.ends_with('/') || !object.key.starts_with(folder.key)) continue;
+    if (auto path = place_for(std::string_view(object.key).substr(folder.key.size()), into)) {
+      if (written != nullptr) written->push_back(*path);
+      files.emplace_back(object.key, std::move(*path));
+      total += object.bytes;
+    } else {
+      progress.say(fmt::format("left out {:?}, which would land outside {}", object.key, into.string()));
+    }
+  }
+  std::mutex mutex;
+  std::uint64_t done = 0;
+  const auto fetch = [&](std::size_t index) {
+    AtomicFile file(files[index].second);
+    s3.get({.bucket = folder.bucket, .key = files[index].first}, [&](std::string_view bytes) {
+      file.write(bytes);
+      const std::scoped_lock lock(mutex);
+      progress.bytes("downloading", std::min(done += bytes.size(), total), total);
+    });
+    file.commit();
+  };
+  parallel_for(files.size(), fetch, at_once);
+  return !files.empty();
+}
+
+}  // namespace sortie::staging

@@ -1,1 +1,0 @@
-sortie_layer(backend USES catalog check runs aws)

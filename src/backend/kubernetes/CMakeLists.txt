@@ -1,1 +1,0 @@
-sortie_layer(kubernetes USES backend staging)

@@ -1,1 +1,0 @@
-sortie_layer(local USES backend image staging)

@@ -1,1 +1,0 @@
-sortie_layer(sagemaker USES backend image staging)

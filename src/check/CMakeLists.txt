@@ -1,1 +1,0 @@
-sortie_layer(check USES contract)

@@ -1,0 +1,1 @@
+sortie_layer(sdk USES deploy runs sagemaker staging)

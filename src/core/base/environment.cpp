@@ -1,0 +1,91 @@
+#include "core/base/environment.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstdlib>
+
+#include "core/base/error.hpp"
+
+namespace sortie {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The XDG specification says to ignore a relative path.
+fs::path xdg_folder(const std::string& name, std::string_view below_home) {
+  const auto set = variable(name);
+  return set && set->starts_with('/') ? fs::path(*set) : home_folder() / below_home;
+}
+
+std::optional<fs::path> sortie_home() {
+  return variable("SORTIE_HOME").transform([](const std::string& path) {
+    return fs::absolute(path).lexically_normal();
+  });
+}
+
+/// The shared library that holds this code. Empty when the program itself does.
+std::optional<fs::path> own_library() {
+  Dl_info symbol{};
+  void* object = nullptr;
+  if (::dladdr1(reinterpret_cast<void*>(&own_library), &symbol, &object, RTLD_DL_LINKMAP) == 0) return std::nullopt;
+  const fs::path name = static_cast<const link_map*>(object)->l_name;
+  // The name may be relative to an earlier working folder. The origin is not.
+  std::array<char, PATH_MAX> origin{};
+  if (name.empty() || ::dlinfo(object, RTLD_DI_ORIGIN, origin.data()) != 0) return std::nullopt;
+  return fs::weakly_canonical(origin.data() / name.filename());
+}
+
+}  // namespace
+
+std::optional<std::string> variable(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+Named<std::string> all_variables() {
+  Named<std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const auto equals = text.find('=');
+    if (equals != std::string_view::npos) variables.emplace_back(text.substr(0, equals), text.substr(equals + 1));
+  }
+  return variables;
+}
+
+fs::path home_folder() {
+  if (const auto home = variable("HOME")) return *home;
+  if (const passwd* user = getpwuid(getuid())) return user->pw_dir;
+  throw outside_error("system.no-home", "this user has no home folder", "set HOME");
+}
+
+fs::path runs_folder() {
+  const auto home = sortie_home();
+  return (home ? *home : xdg_folder("XDG_STATE_HOME", ".local/state") / "sortie") / "runs";
+}
+
+fs::path cache_folder() {
+  const auto home = sortie_home();
+  return home ? *home / "cache" : xdg_folder("XDG_CACHE_HOME", ".cache") / "sortie";
+}
+
+fs::path user_config_folder() { return xdg_folder("XDG_CONFIG_HOME", ".config"); }
+
+// Inside libsortie the running program is somebody else's, and ours is the one installed with the library.
+fs::path this_program() {
+  const auto library = own_library();
+  return library ? library->parent_path().parent_path() / "bin/sortie" : fs::read_symlink("/proc/self/exe");
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  if (gethostname(name.data(), name.size() - 1) != 0) throw system_error("read", "the host name");
+  return name.data();
+}
+
+}  // namespace sortie

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/bundle/ignore_rules.hpp"
+#include "core/bundle/repository.hpp"
+
+namespace sortie::bundle {
+
+/// Decides which entries of one folder are packed, from all the ignore files that bear on it. Folders are canonical.
+class Filter {
+ public:
+  /// Lets everything pass, as do all that derive from it.
+  Filter() = default;
+  static Filter without_global_rules();
+  /// Only the user's global rules, as for a folder outside any repository.
+  static Filter global();
+
+  /// Adds what holds for `folder` because of the repository that it lies in. Empty when it lies in none.
+  [[nodiscard]] std::optional<Filter> with_repository_above(const std::filesystem::path& folder) const;
+  /// Adds the folder's own ignore files. Where it is the top of a repository, git's rules start afresh.
+  void read(const std::filesystem::path& folder);
+
+  /// For an entry of this folder.
+  [[nodiscard]] bool packs(const std::filesystem::path& entry, bool is_folder) const;
+  /// Whether a file of this folder stays out if it holds a key: true unless a `!` in .sortieignore brings it back.
+  [[nodiscard]] bool guards(const std::filesystem::path& entry) const;
+  /// The filter for an entry that is a folder, before its own files are read.
+  [[nodiscard]] Filter enter(const std::filesystem::path& entry) const;
+
+ private:
+  struct Layer {
+    std::shared_ptr<const IgnoreRules> rules;
+    Strings steps;  ///< from the ignore file's folder to this one
+  };
+  using Layers = std::vector<Layer>;
+
+  enum class Verdict { packed, ignored_by_git, left_out };
+
+  static void add(Layers& layers, const std::optional<std::string>& text);
+  static std::optional<bool> ignores(const Layers& layers, const std::string& name, bool is_folder);
+  [[nodiscard]] Verdict judge(const std::string& name, bool is_folder) const;
+
+  bool active_ = false;
+  bool entered_ = false;  ///< the folder is an entry of another, not an item of its own
+  std::shared_ptr<Repository> repository_;
+  Layers git_layers_;  ///< the weakest first
+  Layers own_layers_;
+  bool ignored_by_git_ = false;  ///< the folder is, and was entered for the tracked files in it
+};
+
+}  // namespace sortie::bundle

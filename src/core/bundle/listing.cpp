@@ -1,0 +1,221 @@
+#include "core/bundle/listing.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/base/error.hpp"
+#include "core/base/interrupt.hpp"
+#include "core/bundle/filter.hpp"
+#include "core/bundle/key_files.hpp"
+
+namespace sortie::bundle {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto leave_out_hint = "remove it, or list it in .sortieignore";
+
+std::string below(const std::string& folder, const std::string& name) {
+  return folder.empty() || name.empty() ? folder + name : folder + "/" + name;
+}
+
+bool holds(const fs::path& folder, const fs::path& path) {
+  return std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+class Lister {
+ public:
+  Lister(const Contents& contents, Findings& findings) : findings_(findings) {
+    std::error_code absent;
+    // Only for a folder, since it starts git.
+    const auto is_folder = [&](const Item& item) { return fs::is_directory(item.from, absent); };
+    if (contents.honour_ignore_files && std::ranges::any_of(contents.items, is_folder)) outermost_ = Filter::global();
+    for (const auto& folder : contents.excluded) excluded_.push_back(fs::canonical(folder, absent));
+  }
+
+  void add_item(const Item& item) {
+    key_ = item.key;
+    roots_.clear();
+    std::string to = fs::path(item.to).lexically_normal();
+    if (to == "." || to.ends_with('/')) to.pop_back();
+    std::error_code error;
+    const fs::path real = fs::canonical(item.from, error);
+    if (error) return report_unreadable(item.from, error.value());
+    if (fs::is_directory(real)) return add_root(real, to, outermost_);
+    add_file(real, to.empty() ? item.from.filename().string() : to);
+  }
+
+  /// The newcomer replaces whatever is in its way, so no path is both a file and a folder.
+  void put(File file) {
+    const std::string path = file.path;
+    for (auto slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1))
+      files_.erase(path.substr(0, slash));
+    for (auto at = files_.lower_bound(path + "/"); at != files_.end() && at->first.starts_with(path + "/");)
+      at = files_.erase(at);
+    files_.insert_or_assign(path, std::move(file));
+    ++added_;
+  }
+
+  std::vector<File> finish() {
+    for (auto& [key, paths] : key_files_) {
+      std::erase_if(paths, [&](const std::string& path) { return files_.contains(path); });  // named by the job
+      if (!paths.empty()) findings_.push_back(key_files_note({paths.begin(), paths.end()}, key));
+    }
+    for (const auto& link : links_) {
+      const auto kept = files_.find(link.path);
+      if (kept == files_.end() || kept->second.link_target.empty() || has(link.target)) continue;
+      key_ = link.key;
+      warn("bundle.broken-link",
+           fmt::format("the link {} is left out: nothing of {} is packed", link.path, link.target), leave_out_hint);
+      files_.erase(kept);
+    }
+    std::vector<File> files;
+    files.reserve(files_.size());
+    while (!files_.empty()) files.push_back(std::move(files_.extract(files_.begin()).mapped()));
+    return files;
+  }
+
+ private:
+  /// A folder that is packed: an item, or the target of a link that leads outside.
+  struct Root {
+    fs::path real;
+    std::string path;
+  };
+  struct Link {
+    std::string path;
+    std::string target;  ///< from the top of the archive
+    std::string key;
+  };
+
+  [[nodiscard]] bool has(const std::string& path) const {
+    const auto inside = files_.lower_bound(path + "/");
+    return files_.contains(path) || (inside != files_.end() && inside->first.starts_with(path + "/"));
+  }
+
+  void warn(std::string code, std::string message, std::string hint) {
+    findings_.push_back({Severity::warning, std::move(code), key_, std::move(message), std::move(hint)});
+  }
+
+  void report_unreadable(const fs::path& path, int error_number) {
+    findings_.push_back({.code = "bundle.unreadable",
+                         .key = key_,
+                         .message = system_error("read", path.native(), error_number).what(),
+                         .hint = "make it readable, or list it in .sortieignore"});
+  }
+
+  // A folder of which the repository above it keeps nothing, as in a home folder that ignores `*`, is no part of it.
+  void add_root(const fs::path& real, const std::string& path, const Filter& filter) {
+    roots_.push_back({real, path});
+    const auto before = added_;
+    if (auto in_repository = filter.with_repository_above(real)) add_folder(real, path, std::move(*in_repository));
+    if (added_ == before) add_folder(real, path, filter);
+  }
+
+  void add_folder(const fs::path& real, const std::string& path, Filter filter) {
+    throw_if_interrupted();
+    filter.read(real);
+    std::vector<std::pair<std::string, fs::file_type>> entries;
+    std::error_code error;
+    for (fs::directory_iterator at(real, error); !error && at != fs::directory_iterator(); at.increment(error)) {
+      std::error_code vanished;
+      entries.emplace_back(at->path().filename(), at->is_symlink(vanished)     ? fs::file_type::symlink
+                                                  : at->is_directory(vanished) ? fs::file_type::directory
+                                                                               : fs::file_type::regular);
+    }
+    if (error) return report_unreadable(real, error.value());
+    std::ranges::sort(entries);
+    for (const auto& [name, type] : entries) {
+      const fs::path entry = real / name;
+      if (type == fs::file_type::symlink) {
+        add_link(entry, below(path, name), filter);
+      } else if (type != fs::file_type::directory) {
+        if (filter.packs(entry, false) && !holds_back(entry, entry, below(path, name), filter))
+          add_file(entry, below(path, name));
+      } else if (!std::ranges::contains(excluded_, entry) && filter.packs(entry, true)) {
+        add_folder(entry, below(path, name), filter.enter(entry));
+      }
+    }
+  }
+
+  /// Whether the entry is a key file that stays out. `real` is where it leads.
+  bool holds_back(const fs::path& entry, const fs::path& real, const std::string& path, const Filter& filter) {
+    if (!filter.guards(entry)) return false;
+    if (!is_key_file(entry) && (real == entry || !is_key_file(real))) return false;
+    key_files_[key_].insert(path);
+    return true;
+  }
+
+  void add_file(const fs::path& real, const std::string& path) {
+    struct stat status{};
+    if (::stat(real.c_str(), &status) != 0 || ::access(real.c_str(), R_OK) != 0) return report_unreadable(real, errno);
+    if (!S_ISREG(status.st_mode)) {
+      return warn("bundle.special-file", path + " is left out: it is a socket, a pipe or a device", leave_out_hint);
+    }
+    put({.path = path,
+         .from = real,
+         .executable = (status.st_mode & S_IXUSR) != 0,
+         .bytes = static_cast<std::uint64_t>(status.st_size)});
+  }
+
+  void add_link(const fs::path& link, const std::string& path, const Filter& filter) {
+    std::error_code error;
+    const fs::path target = fs::canonical(link, error);
+    const bool to_folder = !error && fs::is_directory(target);
+    // For git a link is never a folder, but whoever ignores `data/` does not want what a link named data leads to.
+    if (!filter.packs(link, to_folder) || (!error && std::ranges::contains(excluded_, target))) return;
+    const auto is_inside_target = [&](const fs::path& each) { return holds(target, each); };
+    if (error == std::errc::too_many_symbolic_link_levels ||
+        (to_folder && (is_inside_target(link) || std::ranges::any_of(followed_, is_inside_target)))) {
+      return warn("bundle.link-loop", fmt::format("the link {} is left out: it leads back to itself", path),
+                  leave_out_hint);
+    }
+    if (error) {
+      return warn("bundle.broken-link",
+                  fmt::format("the link {} is left out: it leads nowhere ({})", path, error.message()), leave_out_hint);
+    }
+    if (!to_folder && holds_back(link, target, path, filter)) return;
+    const auto root = std::ranges::find_if(roots_, [&](const Root& each) { return holds(each.real, target); });
+    if (root != roots_.end()) {
+      const std::string inner =
+          below(root->path, target == root->real ? "" : target.lexically_relative(root->real).string());
+      links_.push_back({path, inner, key_});
+      put({.path = path,
+           .from = link,
+           .link_target = fs::path("/" + inner).lexically_relative(fs::path("/" + path).parent_path())});
+    } else if (to_folder) {
+      followed_.push_back(link);
+      add_root(target, path, filter.enter(link));
+      followed_.pop_back();
+    } else {
+      add_file(target, path);
+    }
+  }
+
+  Findings& findings_;
+  Filter outermost_;
+  std::vector<fs::path> excluded_;
+  std::string key_;
+  std::vector<Root> roots_;         ///< of the current item. A second link to one becomes a link to the first copy
+  std::vector<fs::path> followed_;  ///< the links through which the current folder was reached
+  std::vector<Link> links_;
+  std::map<std::string, File> files_;
+  std::map<std::string, std::set<std::string>> key_files_;  ///< left out, by job key
+  std::size_t added_ = 0;
+};
+
+}  // namespace
+
+std::vector<File> list_files(const Contents& contents, Findings& findings) {
+  Lister lister(contents, findings);
+  for (const auto& item : contents.items) lister.add_item(item);
+  for (const auto& file : contents.generated)
+    lister.put({.path = file.path, .content = file.content, .bytes = file.content.size()});
+  return lister.finish();
+}
+
+}  // namespace sortie::bundle

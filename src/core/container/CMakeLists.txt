@@ -1,0 +1,1 @@
+sortie_layer(container USES config catalog)

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "core/base/progress.hpp"
+#include "core/base/text.hpp"
+#include "core/base/time.hpp"
+
+namespace sortie::image {
+
+struct Build {
+  std::filesystem::path dockerfile;
+  std::filesystem::path context;
+  Named<std::string> arguments;
+  std::optional<std::string> platform;
+  Strings options;
+};
+
+/// What a registry says of a name. When it is not absent and has no digest, the registry did not say.
+struct RegistryAnswer {
+  std::optional<std::string> digest;
+  bool absent = false;
+  std::string words;  ///< the engine's own
+};
+
+/// Docker or Podman. What fails is an outside Error with the engine's own words.
+struct Engine {
+  std::string program;
+
+  /// The one that is `chosen`, else SORTIE_CONTAINER_ENGINE, else the first on PATH. It runs nothing.
+  static Engine find(const std::optional<std::string>& chosen = std::nullopt);
+
+  /// Its version. Fails with advice when it is missing or does not answer.
+  std::string require(Seconds timeout = Seconds(60)) const;
+  /// Empty when the image is not on this machine.
+  [[nodiscard]] std::optional<std::string> id_of(const std::string& image) const;
+
+  /// The file that says what the build leaves out of its context.
+  [[nodiscard]] std::optional<std::filesystem::path> ignore_file(const Build& build) const;
+  void build(const Build& build, const std::string& name, Progress& progress) const;
+  void tag(const std::string& image, const std::string& name) const;
+
+  void log_in(const std::string& registry, const std::string& user, const std::string& password) const;
+  /// Returns the digest of what this very push sent.
+  std::string push(const std::string& name, Progress& progress) const;
+  void pull(const std::string& image, Progress& progress) const;
+  /// Downloads no layer, and so cannot always tell.
+  [[nodiscard]] RegistryAnswer ask_registry(const std::string& name) const;
+  [[nodiscard]] RegistryAnswer ask_by_pulling(const std::string& name, const std::optional<std::string>& platform,
+                                              Progress& progress) const;
+
+  [[nodiscard]] bool is_podman() const { return std::filesystem::path(program).filename() == "podman"; }
+};
+
+}  // namespace sortie::image

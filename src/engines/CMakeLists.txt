@@ -1,0 +1,1 @@
+sortie_layer(engines USES catalog rules record aws)

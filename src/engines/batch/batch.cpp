@@ -1,0 +1,192 @@
+#include "engines/batch/batch.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <mutex>
+#include <set>
+
+#include "engines/batch/queue.hpp"
+#include "engines/batch/service_job.hpp"
+#include "engines/sagemaker/online_checks.hpp"
+#include "engines/sagemaker/training_engine.hpp"
+#include "engines/sagemaker/training_job.hpp"
+#include "core/config/json.hpp"
+
+namespace sortie::batch {
+namespace {
+
+using aws::Service;
+
+Value payload_of(const Value& service_job) {
+  return config::parse_json(service_job["serviceRequestPayload"].text()).value_or(Value());
+}
+
+void check_queue(aws::Session& session, const Queue& queue, Findings& findings) {
+  const auto report = [&](std::string key, std::string message, std::string hint) {
+    findings.push_back({Severity::error, "online.queue", std::move(key), std::move(message), std::move(hint)});
+  };
+  const Value found =
+      session.call(Service::batch, "DescribeJobQueues", Value::map({{"jobQueues", Strings{queue.name}}}))["jobQueues"]
+          .item(0);
+  if (found.is_null())
+    return report("queue.name", fmt::format("{} has no job queue {}", session.region(), queue.name),
+                  "check the name and the region");
+  if (found["jobQueueType"].text() != "SAGEMAKER_TRAINING")
+    report("queue.name", "this queue is not for SageMaker training", "use one of the type SAGEMAKER_TRAINING");
+  if (found["state"].text() != "ENABLED") report("queue.name", "the queue is disabled", "enable it, or use another");
+  const bool has_share = queue.share || queue.quota_share;
+  if (found.contains("schedulingPolicyArn") && !has_share)
+    report("queue.share", "the queue has a scheduling policy, so a job needs a share",
+           "set queue.share, or queue.quota_share");
+  if (!found.contains("schedulingPolicyArn") && has_share)
+    report(queue.share ? "queue.share" : "queue.quota_share", "the queue has no shares", "leave this key out");
+}
+
+/// A queue that does not exist has no jobs.
+Value::List jobs_in_queue(aws::Session& session, const std::string& queue, const std::string& name) {
+  try {
+    return jobs_named(session, queue, name);
+  } catch (const aws::CallError& error) {
+    if (!error.is("ClientException")) throw;
+    return {};
+  }
+}
+
+class Batch final : public sagemaker::TrainingBackend {
+ public:
+  using TrainingBackend::TrainingBackend;
+
+  // Each attempt is a training job with a limit of its own.
+  [[nodiscard]] Footprint footprint(const Job& job) const override {
+    Footprint footprint = TrainingBackend::footprint(job);
+    footprint.attempts = std::max(1, static_cast<int>(queue_of(job).retry["attempts"].integer()));
+    return footprint;
+  }
+
+  void discover(const Job& job, Reach reach, Facts& facts, Findings& findings) override {
+    TrainingBackend::discover(job, reach, facts, findings);
+    if (reach == Reach::offline || !job.job_name) return;
+    // A name may be used again, so `find` must know the jobs that had it before this run.
+    try {
+      for (const Value& earlier : jobs_in_queue(access(facts.engine).session, queue_of(job).name, facts.job_name))
+        facts.engine.slot("earlier_jobs").push(earlier["jobId"]);
+    } catch (const aws::CallError& error) {
+      if (!error.denied()) throw;
+    }
+  }
+
+  [[nodiscard]] Plan plan(const Job& job, const Facts& facts, Findings& findings) const override {
+    Plan plan = TrainingBackend::plan(job, facts, findings);
+    plan.sent.set("request", service_job_request(job, plan.sent["request"], findings));
+    plan.summary.emplace_back("queue", queue_of(job).name);
+    plan.engine.set_if_given("earlier_jobs", facts.engine["earlier_jobs"]);
+    return plan;
+  }
+
+  void verify(const Job& job, const Facts& facts, const Plan& plan, Findings& findings) override {
+    TrainingBackend::verify(job, facts, plan, findings);
+    sagemaker::try_to_check("the queue", "queue.name", findings,
+                            [&] { check_queue(access(plan.engine).session, queue_of(job), findings); });
+  }
+
+  std::optional<Handle> find(const Run& run) override {
+    const Value plan = run.plan();
+    aws::Session& session = access(plan["engine"]).session;
+    for (const Value& summary : jobs_in_queue(session, plan["request"]["jobQueue"].text(), run.name)) {
+      if (std::ranges::contains(plan["engine"]["earlier_jobs"].items(), summary["jobId"])) continue;
+      const Value found = session.call(Service::batch, "DescribeServiceJob", Value::map({{"jobId", summary["jobId"]}}));
+      const Time created(Milliseconds(found["createdAt"].integer()));
+      if (payload_of(found) == payload_of(plan["request"]) &&
+          sagemaker::may_belong_to(run, found["jobArn"].text(), created))
+        return handle_for(plan["engine"], found);
+    }
+    return std::nullopt;
+  }
+
+  /// By id or ARN; or by name, the newest in the target's queue.
+  std::optional<ForeignJob> adopt(const Job& job, const std::string& reference) override {
+    const Value place = place_of(job);
+    aws::Session& session = access(place).session;
+    const std::string queue = queue_of(job).name;
+    const auto named = queue.empty() ? Value::List{} : jobs_named(session, queue, reference);
+    const auto found = describe_service_job(session, named.empty() ? reference : named.front()["jobId"].text());
+    if (found) return ForeignJob{handle_for(place, *found), place, sagemaker::node_count_of(payload_of(*found))};
+    if (!queue.empty()) return std::nullopt;
+    throw input_error("run.unknown", "Batch has no job with the id " + reference,
+                      "to find one by its name, add queue=NAME");
+  }
+
+  void stop(const SubmittedRun& job, StopMode /*mode*/) override {
+    aws::Session& session = access(job.handle).session;
+    try {
+      session.call(Service::batch, "TerminateServiceJob",
+                   Value::map({{"jobId", job.handle["id"]}, {"reason", "it was asked to stop, by `sortie stop`"}}));
+    } catch (const aws::CallError& error) {
+      const auto found =
+          error.is("ClientException") ? describe_service_job(session, job.handle["id"].text()) : std::nullopt;
+      if (!found || !is_over(*found)) throw;
+    }
+  }
+
+ private:
+  static Handle handle_for(const Value& engine, const Value& service_job) {
+    Handle handle = handle_of(engine, service_job["jobArn"].text(), service_job["jobName"].text());
+    handle.set("id", service_job["jobId"]);
+    return handle;
+  }
+
+  // Batch itself takes a name twice, but the two jobs would share the place of their code.
+  std::optional<Finding> clash_of_name(aws::Session& session, const Job& job, const std::string& name) override {
+    const std::string queue = queue_of(job).name;
+    if (std::ranges::all_of(jobs_in_queue(session, queue, name), is_over))
+      return TrainingBackend::clash_of_name(session, job, name);
+    return name_taken(fmt::format("a job named {} is still in the queue {}", name, queue));
+  }
+
+  std::expected<Handle, Error> send(aws::Session& session, const Run& run, const Value& plan) override {
+    Value request = plan["request"];
+    // With one token, no number of sendings makes a second job.
+    request.set("clientToken", "sortie-" + run.id);
+    try {
+      return handle_for(plan["engine"],
+                        session.call(Service::batch, "SubmitServiceJob", request, {.at_most_once = true}));
+    } catch (const aws::CallError& error) {
+      const std::scoped_lock lock(mutex_);
+      if (error.failure().maybe_carried_out) unanswered_.insert(run.id);
+      // Batch refuses a repeat as it does any mistake, and may not list the first yet.
+      const bool may_be_a_repeat = unanswered_.contains(run.id) || lower(error.failure().message).contains("token");
+      if (error.is("ClientException") && may_be_a_repeat) throw outside_error(error.code(), error.what());
+      throw;
+    }
+  }
+
+  Status status_of_run(aws::Session& session, const SubmittedRun& job) override {
+    const auto found = describe_service_job(session, job.handle["id"].text());
+    if (!found)
+      return {.reason = fmt::format("Batch does not know {}: it ended long ago, or these keys are another account's",
+                                    job.handle["arn"].text())};
+    const Strings attempts = attempts_of(*found);
+    const auto training = attempts.empty() ? std::nullopt : sagemaker::describe_training_job(session, attempts.back());
+    return status_of(*found, training.transform(sagemaker::status_of));
+  }
+
+  Strings training_jobs(aws::Session& session, const SubmittedRun& job) override {
+    if (const auto found = describe_service_job(session, job.handle["id"].text())) return attempts_of(*found);
+    // SageMaker remembers for longer than Batch.
+    const Value last = job.run.history().end.value_or(Status{}).details["training_job"];
+    return last.is_text() ? Strings{last.text()} : Strings{};
+  }
+
+  std::mutex mutex_;
+  std::set<std::string> unanswered_;  ///< runs whose request may have arrived
+};
+
+}  // namespace
+
+BackendKind backend_kind() {
+  return {"batch", keys,
+          [](Progress& progress) -> std::unique_ptr<Backend> { return std::make_unique<Batch>(progress); }};
+}
+
+}  // namespace sortie::batch

@@ -1,0 +1,16 @@
+#include "engines/engine.hpp"
+
+#include "job/name.hpp"
+
+namespace sortie {
+
+std::string Backend::generate_name(const Job& job, const Facts& facts) const {
+  return job::generated_name(job.base_job_name.value_or(job::program_name(job)), facts.now, facts.run_id,
+                             job::longest_name);
+}
+
+Footprint Backend::footprint(const Job& job) const {
+  return {.nodes = {{job.instance_type.value_or(""), job.instance_count}}, .overtime = job.stop_grace};
+}
+
+}  // namespace sortie

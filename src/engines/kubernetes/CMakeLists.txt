@@ -1,0 +1,1 @@
+sortie_layer(kubernetes USES engines staging)

@@ -1,0 +1,230 @@
+#include "engines/kubernetes/control.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "engines/kubernetes/kinds.hpp"
+#include "engines/kubernetes/kubectl.hpp"
+#include "engines/kubernetes/logs.hpp"
+#include "engines/kubernetes/status.hpp"
+#include "core/base/files.hpp"
+#include "core/base/timestamp.hpp"
+#include "core/config/json.hpp"
+#include "core/config/json_file.hpp"
+
+namespace sortie::kubernetes {
+namespace {
+
+// Keeps a selector far below the limits of an argument and a URL.
+constexpr std::size_t most_runs_in_a_call = 500;
+// Past `stop_grace`, for the request to reach the runners, and for them to upload results.
+constexpr Seconds time_for_runners{360};
+constexpr Seconds usual_start{10};
+
+fs::path stop_file(const Run& run) { return run.folder / "kubernetes/stop.json"; }
+fs::path end_file(const Run& run) { return run.folder / "kubernetes/end.json"; }
+
+bool is_adopted(const Value& handle) { return !handle.contains("run"); }
+
+void sort_pods(Sighting& seen) {
+  std::ranges::stable_sort(seen.pods, {}, [](const Value& pod) { return pod["metadata"]["creationTimestamp"].text(); });
+}
+
+/// HyperPod's pods belong to a StatefulSet or a Deployment, and Ray's submitter to a Job of the RayJob's name.
+bool is_of_adopted(const Value& pod, const Value& handle) {
+  const std::string& resource = handle["resource"].text();
+  if (resource == facts_of(Kind::hyperpod_pytorch_job).resource)
+    return pod["metadata"]["labels"]["HPJob"] == handle["name"];
+  const Value& owner = pod["metadata"]["ownerReferences"].item(0);
+  return resource == facts_of(Kind::ray_job).resource ? owner["name"] == handle["name"] : owner["uid"] == handle["uid"];
+}
+
+Sighting look_at_adopted(const Value& handle) {
+  const Kubectl kubectl = Kubectl::of(handle);
+  Sighting seen{.job = kubectl.get({handle["resource"].text(), handle["name"].text()})};
+  if (!seen.job.is_null() && seen.job["metadata"]["uid"] != handle["uid"]) return {};
+  for (const Value pods = kubectl.get({"pods"}); const Value& pod : pods["items"].items()) {
+    if (is_of_adopted(pod, handle)) seen.pods.push_back(pod);
+  }
+  return seen;
+}
+
+void look_at_own(const Kubectl& kubectl, std::span<const SubmittedRun> runs, std::span<const std::size_t> places,
+                 std::vector<Sighting>& seen) {
+  Strings resources;
+  Strings ids;
+  std::map<std::string, std::size_t> place_of;
+  for (const std::size_t place : places) {
+    const Value& handle = runs[place].handle;
+    if (!std::ranges::contains(resources, handle["resource"].text())) resources.push_back(handle["resource"].text());
+    ids.push_back(handle["run"].text());
+    place_of[ids.back()] = place;
+  }
+  // Pods last, so that they are no older than what is said of their job.
+  for (const Value found = kubectl.get({join(resources, ",") + ",pods", selector_of(ids)});
+       const Value& object : found["items"].items()) {
+    const auto place = place_of.at(object["metadata"]["labels"][run_label].text());
+    const std::string& kind = object["kind"].text();
+    if (kind == "Pod") {
+      if (!object["metadata"]["labels"].contains(transfer_label)) seen[place].pods.push_back(object);
+    } else if (runs[place].handle["resource"].text().starts_with(lower(kind) + "s.")) {
+      seen[place].job = object;
+    }
+  }
+}
+
+/// Only events tell of a quota that keeps pods from being made, or of a volume that cannot be mounted.
+std::string latest_warning(const Value& handle, const Sighting& seen) {
+  const auto waiting =
+      std::ranges::find(seen.pods, "Pending", [](const Value& pod) { return pod["status"]["phase"].text(); });
+  const Value& metadata = (waiting == seen.pods.end() ? seen.job : *waiting)["metadata"];
+  if (now() < parse_timestamp(metadata["creationTimestamp"].text()).value_or(Time()) + usual_start) return "";
+  const ToolResult result = Kubectl::of(handle).attempt(
+      {"get", "events", "--field-selector=type=Warning,involvedObject.uid=" + metadata["uid"].text(), "--output=json"});
+  const Value events = config::parse_json(result.out).value_or(Value())["items"];
+  if (events.size() == 0) return "";
+  const Value latest =
+      std::ranges::max(events.items(), {}, [](const Value& event) { return event["lastTimestamp"].text(); });
+  return fmt::format("{}: {}", metadata["name"].text(), latest["message"].text());
+}
+
+/// The record comes first, since another Sortie may look at any moment and find the job gone.
+Status tear_down(const SubmittedRun& job, const Sighting& seen, Status end) {
+  copy_logs(job, seen);
+  if (!end.ended) end.ended = now();
+  if (auto earlier = kept_end(job.run)) {
+    end = std::move(*earlier);
+  } else {
+    write_file(end_file(job.run), config::to_json(to_value(end)));
+  }
+  delete_objects(job.handle);
+  return end;
+}
+
+/// The finished pods stay, but need their secrets no more. If this fails, `clean` removes them with the rest.
+void delete_secret(const Value& handle) {
+  if (!std::ranges::contains(handle["companions"].texts(), "secrets")) return;
+  std::ignore = Kubectl::of(handle).attempt(
+      {"delete", "secrets", selector_of({handle["run"].text()}), "--ignore-not-found", "--wait=false"});
+}
+
+Status as_stopped(Status status) {
+  status.state = State::stopped;
+  // A runner may have added that results were lost.
+  if (!status.reason.starts_with("stopped on request")) status.reason = "stopped on request";
+  status.outside_failure = false;
+  return status;
+}
+
+bool any_runs(const Sighting& seen) {
+  return std::ranges::any_of(seen.pods,
+                             [](const Value& pod) { return containers_of(pod).back()["state"].contains("running"); });
+}
+
+void delete_job(const Value& handle) {
+  const Strings which =
+      is_adopted(handle) ? Strings{handle["name"].text()} : Strings{selector_of({handle["run"].text()})};
+  Kubectl::of(handle).call({"delete", handle["resource"].text(), which.front(), "--ignore-not-found", "--wait=false"});
+}
+
+/// False when the pods cannot be asked, and have to be deleted.
+bool ask_runners_to_stop(const Value& handle) {
+  if (!handle["gang"].boolean()) return false;
+  const Strings annotate{"annotate", "pods", selector_of({handle["run"].text()}), "--overwrite",
+                         std::string(stop_annotation) + "=true"};
+  return Kubectl::of(handle).attempt(annotate).exit_code == 0;
+}
+
+Status while_stopping(const SubmittedRun& job, const Sighting& seen, const Value& request) {
+  Status status = seen.job.is_null() ? Status() : verdict(seen, job.handle, now());
+  const Time limit =
+      time_from_seconds(request["time"].number()) + Seconds(job.handle["stop_grace"].integer()) + time_for_runners;
+  if (!any_runs(seen) || now() > limit) {
+    // It may have come to its own end just before the request arrived.
+    const bool by_itself = status.state == State::succeeded;
+    return tear_down(job, seen, by_itself ? status : as_stopped(status));
+  }
+  const auto is_unasked = [](const Value& pod) { return !pod["metadata"]["annotations"].contains(stop_annotation); };
+  if (seen.job.is_null()) {
+    copy_logs(job, seen);  // Each pod's log goes as soon as it has ended.
+  } else if (std::ranges::any_of(seen.pods, is_unasked) && !ask_runners_to_stop(job.handle)) {
+    copy_logs(job, seen);
+    delete_job(job.handle);
+  }
+  return {.state = State::running, .reason = "stopping", .started = status.started};
+}
+
+}  // namespace
+
+std::vector<Sighting> look_at(std::span<const SubmittedRun> runs) {
+  std::vector<Sighting> seen(runs.size());
+  std::map<Kubectl, std::vector<std::size_t>> places;
+  for (std::size_t place = 0; place < runs.size(); ++place) {
+    if (is_adopted(runs[place].handle)) {
+      seen[place] = look_at_adopted(runs[place].handle);
+    } else {
+      places[Kubectl::of(runs[place].handle)].push_back(place);
+    }
+  }
+  for (const auto& [kubectl, all] : places) {
+    for (std::size_t start = 0; start < all.size(); start += most_runs_in_a_call) {
+      look_at_own(kubectl, runs, std::span(all).subspan(start, std::min(most_runs_in_a_call, all.size() - start)),
+                  seen);
+    }
+  }
+  std::ranges::for_each(seen, sort_pods);
+  return seen;
+}
+
+std::optional<Status> kept_end(const Run& run) { return config::read_json_file(end_file(run)).transform(status_from); }
+
+Status settle(const SubmittedRun& job, const Sighting& seen, bool explain) {
+  if (auto end = kept_end(job.run)) return tear_down(job, seen, std::move(*end));
+  if (const auto request = config::read_json_file(stop_file(job.run))) return while_stopping(job, seen, *request);
+  if (seen.job.is_null()) {
+    return {.reason = fmt::format(
+                "the cluster no longer has the job, and Sortie did not see it end\n`sortie stop {}` closes the run",
+                job.run.id)};
+  }
+  Status status = verdict(seen, job.handle, now());
+  const bool went_wrong = status.state == State::failed || status.state == State::stopped;
+  if (went_wrong && has_live_pods(seen) && !is_adopted(job.handle)) return tear_down(job, seen, std::move(status));
+  if (has_ended(status.state)) delete_secret(job.handle);
+  const bool waits = status.state == State::queued || status.state == State::starting;
+  if (explain && waits && status.reason.empty()) status.reason = latest_warning(job.handle, seen);
+  return status;
+}
+
+void stop(const SubmittedRun& job, StopMode mode) {
+  if (kept_end(job.run)) return;
+  if (!fs::exists(stop_file(job.run)))
+    write_file(stop_file(job.run), config::to_json(Value::map({{"time", seconds_since_1970(now())}})));
+  const Sighting seen = look_at({&job, 1}).front();
+  if (mode == StopMode::graceful) {
+    settle(job, seen, false);
+  } else {
+    tear_down(job, seen, as_stopped({.started = verdict(seen, job.handle, now()).started}));
+  }
+}
+
+void delete_objects(const Value& engine) {
+  if (is_adopted(engine)) {
+    // Its name may be another job's by now.
+    if (!look_at_adopted(engine).job.is_null()) delete_job(engine);
+    return;
+  }
+  // The job first, or it would replace its pods. A grace of 0 would forget a pod that may still run.
+  Strings resources{engine["resource"].text(), "pods"};
+  resources.append_range(engine["companions"].texts());
+  const Kubectl kubectl = Kubectl::of(engine);
+  const Strings arguments{"delete",           join(resources, ","), selector_of({engine["run"].text()}),
+                          "--grace-period=1", "--ignore-not-found", "--timeout=45s"};
+  const ToolResult result = kubectl.attempt(arguments, {.timeout = std::chrono::minutes(3)});
+  // A pod on a lost machine stays until the cluster gives the machine up.
+  if (result.exit_code != 0 && !result.err.contains("timed out waiting"))
+    throw tool_error(kubectl.command(arguments), result);
+}
+
+}  // namespace sortie::kubernetes

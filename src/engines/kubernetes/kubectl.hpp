@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+
+#include "engines/diagnosis.hpp"
+#include "engines/kubernetes/settings.hpp"
+#include "core/base/tool.hpp"
+#include "core/config/value.hpp"
+
+namespace sortie::kubernetes {
+
+/// The user's kubectl, in one context and namespace. Empty ones are its own defaults.
+struct Kubectl {
+  std::string context;
+  std::string name_space;
+
+  /// From a handle, or a plan's `engine`.
+  static Kubectl of(const Value& handle) { return {handle["context"].text(), handle["namespace"].text()}; }
+  /// With the defaults named, so that a run is still found after the user has switched context. It reaches no cluster.
+  static Kubectl pinned(const Settings& settings);
+
+  [[nodiscard]] Command command(const Strings& arguments) const;
+  /// Whatever its exit code.
+  [[nodiscard]] ToolResult attempt(const Strings& arguments, const ToolOptions& options = {}) const;
+  /// The output of a call that must succeed.
+  std::string call(const Strings& arguments, const ToolOptions& options = {}) const;
+  /// `kubectl get`, parsed. Null when the named object is absent.
+  [[nodiscard]] Value get(Strings arguments) const;
+  /// `kubectl create` with strict validation. The objects go on standard input.
+  [[nodiscard]] ToolResult create(const Value::List& objects, const Strings& options = {}) const;
+
+  auto operator<=>(const Kubectl&) const = default;
+};
+
+/// Whether kubectl is there, and has a context.
+Diagnosis diagnose_kubectl();
+
+/// Objects as one document for `--filename=-`.
+std::string as_list(const Value::List& objects);
+
+/// Whether the cluster has answered, and said no. After any other failure a request may have been carried out.
+bool is_refusal(const ToolResult& result);
+/// Set when the cluster would refuse any request of this user just now.
+std::optional<Error> refusal_of_keys(const ToolResult& result);
+/// Whether the cluster does not know that kind of object.
+bool is_unknown_kind(const ToolResult& result);
+
+/// The selector of all that belongs to these runs.
+std::string selector_of(const Strings& run_ids);
+
+}  // namespace sortie::kubernetes

@@ -1,0 +1,144 @@
+#include "engines/kubernetes/layout.hpp"
+
+#include <algorithm>
+
+#include "aws/s3_uri.hpp"
+#include "engines/kubernetes/kinds.hpp"
+#include "engines/local_inputs.hpp"
+#include "core/base/base64.hpp"
+#include "core/base/error.hpp"
+#include "core/bundle/pack.hpp"
+#include "job/channel.hpp"
+#include "aws/staging/inputs.hpp"
+
+namespace sortie::kubernetes {
+namespace {
+
+// Source code shrinks to about a quarter, so packing more than this is wasted on a plan.
+constexpr std::uint64_t most_bytes_to_try = 8 << 20;
+
+std::string below(const std::optional<Storage>& storage, const std::string& rest) {
+  std::string root = storage ? storage->path : "";
+  while (root.ends_with('/')) root.pop_back();
+  root.erase(0, root.find_first_not_of('/'));
+  return root.empty() || root == "." ? rest : root + "/" + rest;
+}
+
+/// One user cannot read another's uploads on a claim, so each has a folder.
+std::string uploads(const Layout& layout, const std::string& folder, const std::string& digest) {
+  const auto user = layout.on_claim() ? layout.user() : std::nullopt;
+  return below(layout.settings.storage, folder + (user ? "-" + std::to_string(*user) : "") + "/" + digest);
+}
+
+}  // namespace
+
+std::optional<std::int64_t> Layout::user() const {
+  const Value& spec = settings.pod_patch["spec"];
+  Value id = spec["securityContext"]["runAsUser"];
+  for (const Value& container : spec["containers"].items()) {
+    if (container["name"].text() == container_name && container["securityContext"].contains("runAsUser"))
+      id = container["securityContext"]["runAsUser"];
+  }
+  return id.integer() != 0 ? std::optional(id.integer()) : std::nullopt;
+}
+
+bool Layout::has_gang() const {
+  return has_runner() && (settings.kind == Kind::job || settings.kind == Kind::pytorch_job);
+}
+
+CodeRoute Layout::code_route() const {
+  if (facts.code.archive_uri) return CodeRoute::s3;
+  if (facts.code.manifest.files.empty() || !has_runner()) return CodeRoute::none;
+  if (facts.engine.contains("packed_code") || facts.engine["code_unreadable"].boolean()) return CodeRoute::config_map;
+  if (!settings.storage) return CodeRoute::nowhere;
+  return on_claim() ? CodeRoute::claim : CodeRoute::s3;
+}
+
+std::string Layout::code_place() const { return uploads(*this, "sortie-code", facts.code.manifest.digest); }
+
+std::string Layout::input_place(const bundle::Manifest& manifest) const {
+  if (const auto root = on_s3() ? aws::S3Uri::parse(settings.storage->path) : std::nullopt) {
+    return staging::input_uri(*root, manifest).text();
+  }
+  return uploads(*this, "sortie-inputs", manifest.digest);
+}
+
+std::string Layout::results_place() const { return below(settings.storage, name() + "/" + facts.run_id); }
+
+std::string Layout::checkpoints_folder() const {
+  std::string folder = settings.checkpoints.value_or(name() + "/" + facts.run_id + "/checkpoints");
+  while (folder.ends_with('/')) folder.pop_back();
+  return folder;
+}
+
+std::optional<std::string> Layout::checkpoints_place() const {
+  if (!settings.storage || is_on_a_volume(facts.folders.checkpoints)) return std::nullopt;
+  return below(settings.storage, checkpoints_folder());
+}
+
+const Volume* Layout::volume_at(const std::string& path) const {
+  const Volume* innermost = nullptr;
+  for (const Volume& volume : settings.volumes) {
+    const bool holds = (path + "/").starts_with(volume.mount.ends_with('/') ? volume.mount : volume.mount + "/");
+    if (holds && (innermost == nullptr || volume.mount.size() > innermost->mount.size())) innermost = &volume;
+  }
+  return innermost;
+}
+
+bool Layout::is_on_a_volume(const std::string& path) const { return volume_at(path) != nullptr; }
+
+bool Layout::outlasts_the_pod(const std::string& folder) const {
+  const Volume* volume = volume_at(folder);
+  return on_s3() || (volume == nullptr ? on_claim() : volume->claim || volume->host_path);
+}
+
+Named<std::string> Layout::folders_on_the_claim() const {
+  if (!on_claim()) return {};
+  const contract::Folders& folders = facts.folders;
+  Named<std::string> all{{folders.output_data, results_place() + "/output"},
+                         {folders.model, results_place() + "/model"}};
+  if (const auto place = checkpoints_place()) all.emplace_back(folders.checkpoints, *place);
+  std::erase_if(all, [&](const auto& each) { return is_on_a_volume(each.first); });
+  return all;
+}
+
+Strings Layout::own_secrets() const {
+  Strings names;
+  for (const auto& [variable, secret] : job.secrets) {
+    if (!secret.kubernetes) names.push_back(variable);
+  }
+  const Launcher launcher = job.distribution.launcher;
+  if (job.instance_count > 1 && (launcher == Launcher::mpi || launcher == Launcher::smddp)) {
+    names.emplace_back("SORTIE_CLUSTER_KEY");
+  }
+  return names;
+}
+
+void discover_files(const Job& job, Facts& facts, Findings& findings) {
+  facts.uploads.clear();
+  for (const auto& [name, channel] : job.inputs) {
+    if (!channel.is_path() || !backend::require_local_input(job, name, channel, findings)) continue;
+    if (!settings_of(job).storage) continue;
+    facts.uploads.emplace_back(
+        name, staging::scan_input(channel.location.resolved(), job::key_of_channel(job, name), findings));
+  }
+  const bundle::Manifest& code = facts.code.manifest;
+  // Code that is fetched for the run arrives between the two looks.
+  if (facts.engine["packed_digest"].text() == code.digest) return;
+  facts.engine.erase("packed_code");
+  if (code.files.empty() || code.bytes > most_bytes_to_try) return;
+  std::string archive;
+  Progress silent;
+  try {
+    bundle::pack(code, [&](std::string_view bytes) { archive += bytes; }, silent);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::interrupted) throw;
+    findings.append_range(error.findings());
+    facts.engine.set("code_unreadable", true);
+    return;
+  }
+  facts.engine.set("packed_digest", code.digest);
+  if (archive.size() <= most_packed_bytes) facts.engine.set("packed_code", to_base64(archive));
+}
+
+}  // namespace sortie::kubernetes

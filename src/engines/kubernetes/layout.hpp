@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engines/kubernetes/settings.hpp"
+#include "job/rules/facts.hpp"
+
+namespace sortie::kubernetes {
+
+/// Where a pod finds the runner's files.
+inline constexpr std::string_view launch_folder = "/sortie/launch";
+/// Where it finds its own annotations.
+inline constexpr std::string_view pod_facts_folder = "/sortie/pod";
+/// Where it finds code that came through a claim.
+inline constexpr std::string_view stored_code_folder = "/sortie/code";
+
+/// The API server takes 1 MiB, and base64 makes four bytes of three.
+inline constexpr std::size_t most_packed_bytes = 750'000;
+
+enum class CodeRoute { none, config_map, claim, s3, nowhere };
+
+/// A job with all that its objects are made from, and where its things lie. Places are S3 URIs or folders on the claim.
+struct Layout {
+  const Job& job;
+  const Facts& facts;
+  Settings settings = settings_of(job);
+
+  [[nodiscard]] const std::string& name() const { return facts.job_name; }
+  [[nodiscard]] bool has_runner() const { return settings.start == Start::runner; }
+  /// Whether the runners end and restart together by themselves. The other operators see to that.
+  [[nodiscard]] bool has_gang() const;
+  [[nodiscard]] bool on_claim() const { return settings.storage && settings.storage->claim; }
+  [[nodiscard]] bool on_s3() const { return settings.storage && !settings.storage->claim; }
+
+  /// The user that `pod_patch` gives the script, unless that is root. An image's own cannot be known.
+  [[nodiscard]] std::optional<std::int64_t> user() const;
+
+  [[nodiscard]] CodeRoute code_route() const;
+  /// `code_place` holds the archive.
+  [[nodiscard]] std::string code_place() const;
+  [[nodiscard]] std::string input_place(const bundle::Manifest& manifest) const;
+  /// Holds `model` and `output`.
+  [[nodiscard]] std::string results_place() const;
+  /// As `kubernetes.checkpoints` would name it.
+  [[nodiscard]] std::string checkpoints_folder() const;
+  /// Empty without storage, and when the checkpoint folder lies on one of the user's volumes.
+  [[nodiscard]] std::optional<std::string> checkpoints_place() const;
+  /// The innermost of `kubernetes.volumes` on which the path lies, or null.
+  [[nodiscard]] const Volume* volume_at(const std::string& path) const;
+  /// Whether the path lies on one of `kubernetes.volumes`.
+  [[nodiscard]] bool is_on_a_volume(const std::string& path) const;
+
+  /// Whether what the script saves in its model or output folder is kept.
+  [[nodiscard]] bool outlasts_the_pod(const std::string& folder) const;
+  /// The script's folders that lie on the storage claim, each with its place there.
+  [[nodiscard]] Named<std::string> folders_on_the_claim() const;
+
+  /// The variables that go into the run's own Secret.
+  [[nodiscard]] Strings own_secrets() const;
+};
+
+/// Lists the local inputs, and packs code that may fit in a ConfigMap.
+void discover_files(const Job& job, Facts& facts, Findings& findings);
+
+}  // namespace sortie::kubernetes

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engines/kubernetes/pods.hpp"
+#include "runs/record/status.hpp"
+
+namespace sortie::kubernetes {
+
+/// What a job that exists has come to. Pure.
+Status verdict(const Sighting& seen, const Value& handle, Time now);
+
+/// Whether any of its pods still holds a place, or waits for one.
+bool has_live_pods(const Sighting& seen);
+
+}  // namespace sortie::kubernetes

@@ -1,0 +1,130 @@
+#include "engines/kubernetes/storage.hpp"
+
+#include <algorithm>
+
+#include "engines/kubernetes/layout.hpp"
+#include "core/base/parallel.hpp"
+#include "aws/staging/code.hpp"
+#include "aws/staging/inputs.hpp"
+#include "aws/staging/results.hpp"
+
+namespace sortie::kubernetes {
+namespace {
+
+/// Never a folder that is not this run's, whatever the record says.
+bool has_own_results(const Value& engine) { return engine["results"].text().ends_with("/" + engine["run"].text()); }
+
+std::string results_in_words(const Value& engine) {
+  return engine["results"].text() + (engine.contains("claim") ? " on the claim " + engine["claim"].text() : "");
+}
+
+bool is_out_of_reach(const aws::CallError& error) {
+  return error.denied() || error.is("NoSuchBucket") || error.failure().kind == aws::Failure::Kind::no_keys;
+}
+
+}  // namespace
+
+aws::SessionOptions session_options(const Value& engine) { return {engine["region"].text(), engine["profile"].text()}; }
+
+void upload(const Job& job, const Facts& facts, const Plan& plan, Progress& progress) {
+  const Layout layout{job, facts};
+  const bool has_code =
+      !facts.code.archive_uri && (layout.code_route() == CodeRoute::claim || layout.code_route() == CodeRoute::s3);
+  if (!has_code && facts.uploads.empty()) return;
+  if (layout.on_claim()) {
+    const Claim claim(plan.engine, plan.sent["objects"].items().back(), progress);
+    if (has_code) claim.put(facts.code.manifest, layout.code_place(), std::string(contract::bundle_name));
+    for (const auto& [name, manifest] : facts.uploads) claim.put(manifest, layout.input_place(manifest));
+    return;
+  }
+  aws::Session session(session_options(plan.engine), progress);
+  aws::S3 s3(session);
+  if (has_code)
+    staging::put_bundle(s3, facts.code.manifest, aws::S3Uri::of(layout.code_place()) / contract::bundle_name);
+  for (const auto& [name, manifest] : facts.uploads)
+    staging::put_input(s3, manifest, aws::S3Uri::of(layout.settings.storage->path));
+}
+
+void fetch_results(const SubmittedRun& job, const fs::path& into, Progress& progress) {
+  const std::string& place = job.handle["results"].text();
+  if (place.empty()) {
+    throw input_error("run.no-results", "Sortie knows of no place where this job kept results",
+                      "before the next run, set kubernetes.storage to an S3 prefix, or to {claim: NAME}");
+  }
+  if (job.handle.contains("claim")) {
+    Claim(job.handle, job.run.plan()["objects"].items().back(), progress).get_results(place, into);
+    return;
+  }
+  aws::Session session(session_options(job.handle), progress);
+  aws::S3 s3(session);
+  for (const char* part : {"model", "output"}) staging::fetch_prefix(s3, aws::S3Uri::of(place) / part, into / part);
+}
+
+void Remover::remove_results(const Value& plan, bool checkpoints_too) {
+  const Value& engine = plan["engine"];
+  if (!has_own_results(engine)) return;
+  Strings parts{"model", "output"};
+  if (checkpoints_too) parts.emplace_back("checkpoints");
+  if (engine.contains("claim") ? remove_from_claim(plan, parts) : remove_from_s3(engine, parts))
+    progress_.say("kept the checkpoints in " + results_in_words(engine));
+}
+
+std::optional<std::string> Remover::results_at_stake(const Value& plan) {
+  const Value& engine = plan["engine"];
+  if (!has_own_results(engine)) return std::nullopt;
+  const Strings places{engine["results"].text() + "/model/", engine["results"].text() + "/output/"};
+  bool has_any = false;
+  if (engine.contains("claim")) {
+    const Claim* claim = claim_of(plan);
+    has_any = claim != nullptr && claim->holds_anything(places);
+  } else {
+    aws::Session session(session_options(engine), progress_);
+    aws::S3 s3(session);
+    try {
+      has_any =
+          std::ranges::any_of(places, [&](const auto& place) { return !s3.list(aws::S3Uri::of(place), 1).empty(); });
+    } catch (const aws::CallError& error) {
+      if (!is_out_of_reach(error)) throw;
+    }
+  }
+  return has_any ? std::optional(results_in_words(engine)) : std::nullopt;
+}
+
+const Claim* Remover::claim_of(const Value& plan) {
+  const Value& engine = plan["engine"];
+  const std::pair which(Kubectl::of(engine), engine["claim"].text());
+  if (!claims_.contains(which) &&
+      which.first.attempt({"get", "persistentvolumeclaim", which.second}).err.contains("(NotFound)"))
+    return nullptr;
+  // One user's pod cannot look into another's folders.
+  const Value& job = plan["objects"].items().back();
+  return &claims_[which].try_emplace(Claim::identity(engine, job), engine, job, progress_).first->second;
+}
+
+bool Remover::remove_from_claim(const Value& plan, const Strings& parts) {
+  const Claim* claim = claim_of(plan);
+  return claim != nullptr && claim->remove(plan["engine"]["results"].text(), parts);
+}
+
+bool Remover::remove_from_s3(const Value& engine, const Strings& parts) {
+  constexpr std::size_t at_once = 16;
+  aws::Session session(session_options(engine), progress_);
+  aws::S3 s3(session);
+  const auto folder = aws::S3Uri::of(engine["results"].text() + "/");
+  try {
+    auto objects = s3.list(folder);
+    const auto kept = std::erase_if(objects, [&](const aws::Object& object) {
+      return std::ranges::none_of(
+          parts, [&](const std::string& part) { return object.key.starts_with(folder.key + part + "/"); });
+    });
+    parallel_for(objects.size(), [&](std::size_t index) { s3.remove({folder.bucket, objects[index].key}); }, at_once);
+    return kept > 0;
+  } catch (const aws::CallError& error) {
+    // The pods may be the only ones with the right, and the run could then never be cleaned.
+    if (!is_out_of_reach(error)) throw;
+    progress_.say("left what is in " + folder.text() + ": " + error.what());
+    return false;
+  }
+}
+
+}  // namespace sortie::kubernetes

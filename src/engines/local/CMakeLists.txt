@@ -1,0 +1,1 @@
+sortie_layer(local USES engines staging)

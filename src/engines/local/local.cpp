@@ -1,0 +1,219 @@
+#include "engines/local/local.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <set>
+
+#include "engines/framework.hpp"
+#include "engines/local/containers.hpp"
+#include "engines/local/gpus.hpp"
+#include "engines/local/layout.hpp"
+#include "engines/local/observation.hpp"
+#include "engines/local/planner.hpp"
+#include "engines/local/remote.hpp"
+#include "engines/local/settings.hpp"
+#include "core/base/background.hpp"
+#include "core/base/environment.hpp"
+#include "core/base/files.hpp"
+#include "core/bundle/pack.hpp"
+#include "core/container/tool.hpp"
+
+namespace sortie::local {
+namespace {
+
+image::Engine engine_of(const Plan& plan) { return {Containers::from(plan.engine["containers"]).engine}; }
+
+/// Fails before anything starts when this machine lacks what runs the nodes.
+void require_programs(const Plan& plan) {
+  if (plan.engine["containers"].is_map()) {
+    engine_of(plan).require();
+    return;
+  }
+  const std::string& python = plan.node.python;
+  const std::string path =
+      python.contains('/') ? (fs::path(plan.engine["working_folder"].text()) / python).string() : python;
+  // `setup` may be what provides it.
+  if (!plan.node.setup.empty() || find_program(path)) return;
+  throw outside_error("system.missing-program", "cannot find the program " + python + ", which runs the nodes",
+                      "install Python 3.8 or later, activate your environment, or set `python` to its path");
+}
+
+void copy_checkpoints(const Job& job, const Facts& facts, const Plan& plan) {
+  const fs::path own = plan.checkpoints->path;
+  const auto& earlier = facts.earlier_checkpoints;
+  const auto initial = settings_of(job).initial_checkpoints;
+  if (!earlier && !initial) return;
+  const fs::path from = earlier ? fs::path(earlier->path) : initial->resolved();
+  if (!fs::is_directory(from)) {
+    throw input_error("rerun.no-checkpoints", fmt::format("the checkpoints at {} have been removed", from.string()),
+                      "leave --continue out to start from nothing");
+  }
+  // Initial checkpoints only give a lasting folder its start.
+  if (fs::equivalent(from, own) || (!earlier && !entries_of(own).empty())) return;
+  if (!entries_of(own).empty() || lies_within(own, from)) {
+    throw input_error(
+        "rerun.checkpoints-in-the-way",
+        fmt::format("the checkpoints of {} would be copied over those in {}", from.string(), own.string()),
+        "name an empty folder beside them, or go on from what is there without --continue or "
+        "local.initial_checkpoints");
+  }
+  copy_tree(from, own, runs_folder());
+}
+
+Handle handle_of(const Run& run) { return Value::map({{"nodes", run.plan()["node"]["count"]}}); }
+
+class Local final : public Backend {
+ public:
+  explicit Local(Progress& progress) : progress_(progress) {}
+
+  void adapt(Value& document, Findings& findings) const override {
+    if (!document["local"]["container"].boolean()) return;
+    const Value& gpus = document["local"]["gpus"];
+    const bool has_gpus =
+        gpus.is_null() ? document["instance_type"].text() == "local_gpu" || !visible_gpus().empty() : gpus.size() > 0;
+    backend::name_framework_image(document, has_gpus ? "local_gpu" : "local", findings);
+  }
+
+  [[nodiscard]] ImageUse image_use(const Job& job) const override {
+    const Settings settings = settings_of(job);
+    return {.is_wanted = settings.container, .stays_here = true, .engine = settings.engine};
+  }
+
+  void discover(const Job& job, Reach /*reach*/, Facts& facts, Findings& findings) override {
+    local::discover(job, facts, findings);
+  }
+
+  [[nodiscard]] contract::Folders folders(const Job& job, const Facts& facts) const override {
+    return local::folders(job, facts);
+  }
+
+  [[nodiscard]] Plan plan(const Job& job, const Facts& facts, Findings& findings) const override {
+    return local::plan(job, facts, findings);
+  }
+
+  void verify(const Job& job, const Facts& facts, const Plan& plan, Findings& findings) override {
+    require_programs(plan);
+    verify_s3(job, facts, progress_, findings);
+    if (!plan.node.image || engine_of(plan).id_of(*plan.node.image)) return;
+    findings.push_back({Severity::note, "local.image-absent", "image_uri",
+                        "the image is not on this machine yet: `run` will pull it"});
+  }
+
+  void stage(const Run& run, const Job& job, const Facts& facts, const Plan& plan) override {
+    require_programs(plan);
+    const Layout layout{run.folder};
+    const bool in_containers = plan.engine["containers"].is_map();
+    if (in_containers) stage_image(job, Containers::from(plan.engine["containers"]), progress_);
+    stage_from_s3(job, facts, layout, progress_);
+    make_folders(layout.log("").parent_path());
+    if (!fs::exists(plan.checkpoints->path)) make_private_folder(plan.checkpoints->path);
+    for (const auto& folder : plan.engine["folders"].texts()) {
+      make_folders(folder);
+      // The image may run as any user. The run's own folder keeps others out.
+      if (in_containers && folder.starts_with(run.folder.native())) fs::permissions(folder, fs::perms::all);
+    }
+    copy_checkpoints(job, facts, plan);
+    for (const auto& link : plan.engine["links"].entries()) {
+      make_folders(fs::path(link.key).parent_path());
+      fs::create_symlink(link.value.text(), link.key);
+    }
+    for (const auto& file : contract::runner_files(plan.node)) write_file(layout.launch() / file.path, file.content);
+    const bundle::Manifest& code = facts.code.manifest;
+    const fs::path archive = layout.launch() / contract::bundle_name;
+    if (!code.files.empty() && !link_file(Run::source_archive(run.folder, code.digest), archive))
+      bundle::store(code, archive, progress_);
+  }
+
+  std::expected<Handle, Error> submit(const Run& run, const Named<std::string>& secrets) override {
+    Handle handle = handle_of(run);
+    // Taken here and inherited, so that there is no moment when a starting supervisor looks dead.
+    const auto lock = FileLock::try_acquire(Layout{run.folder}.supervisor_lock());
+    if (!lock) return handle;
+    const int descriptor = lock->descriptor().number();
+    const Descriptor log = Descriptor::open(Layout{run.folder}.supervisor_log(), O_WRONLY | O_CREAT | O_APPEND);
+    spawn_in_background(
+        {.argv = {this_program(), "supervise", run.folder, std::to_string(descriptor)}, .set = secrets, .folder = "/"},
+        log, descriptor);
+    return handle;
+  }
+
+  std::optional<Handle> find(const Run& run) override {
+    const Layout layout{run.folder};
+    if (!FileLock::is_held(layout.supervisor_lock()) && !fs::exists(layout.claim())) return std::nullopt;
+    return handle_of(run);
+  }
+
+  std::vector<Status> status(std::span<const SubmittedRun> runs) override {
+    std::vector<Status> all;
+    for (const auto& job : runs) all.push_back(status_of(job.run));
+    return all;
+  }
+
+  LogPage logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) override {
+    // No error: a sweep's other logs are still worth reading.
+    const fs::path folder = Layout{job.run.folder}.log("").parent_path();
+    if (!fs::exists(folder) && lost_logs_.insert(job.run.id).second) progress_.say(damage_to(folder).what());
+    return read_logs(job.run, static_cast<int>(job.handle["nodes"].integer()), cursor, rank);
+  }
+
+  // An empty file needs no free block, so a run on a full disk can still be stopped.
+  void stop(const SubmittedRun& job, StopMode mode) override {
+    const Layout layout{job.run.folder};
+    Descriptor::open(mode == StopMode::kill ? layout.kill_request() : layout.stop_request(), O_WRONLY | O_CREAT)
+        .close();
+  }
+
+  void fetch(const SubmittedRun& job, const fs::path& into) override {
+    std::optional<fs::path> missing;
+    for (const char* name : {"model", "output"}) {
+      if (const fs::path folder = job.run.folder / name; fs::exists(folder)) {
+        copy_tree(folder, into / name, job.run.folder.parent_path());
+      } else {
+        missing = folder;
+      }
+    }
+    if (missing) throw damage_to(*missing);
+  }
+
+  // Only a supervisor that was killed leaves these behind.
+  void release(const Run& run, bool /*checkpoints_too*/) override {
+    const Layout layout{run.folder};
+    if (!fs::exists(layout.claim()) || fs::exists(layout.outcome())) return;
+    const Value plan = run.plan();
+    if (!plan["engine"]["containers"].is_map()) return;
+    const auto containers = Containers::from(plan["engine"]["containers"]);
+    containers.remove_nodes(contract::algo_hosts(static_cast<int>(plan["node"]["count"].integer())));
+    containers.remove_network();
+    containers.take_ownership(plan["engine"]["folders"].texts());
+  }
+
+  [[nodiscard]] std::optional<CheckpointPlace> checkpoints_of(const Run& run) const override {
+    const fs::path folder = run.plan()["engine"]["checkpoints"].text();
+    // The home may have been moved or copied since.
+    return checkpoint_place(folder.native().ends_with(run.id + "/checkpoints") ? run.folder / "checkpoints" : folder);
+  }
+
+  std::optional<std::string> results_at_stake(const Run& run) override {
+    for (const char* name : {"model", "output"}) {
+      if (!entries_of(run.folder / name).empty()) return run.folder / name;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Milliseconds poll_interval() const override { return Milliseconds(25); }
+  [[nodiscard]] bool stops_on_interrupt() const override { return true; }
+
+ private:
+  Progress& progress_;
+  std::set<std::string> lost_logs_;  ///< the runs for which that has been said
+};
+
+}  // namespace
+
+BackendKind backend_kind() {
+  return {"local", keys,
+          [](Progress& progress) -> std::unique_ptr<Backend> { return std::make_unique<Local>(progress); }};
+}
+
+}  // namespace sortie::local

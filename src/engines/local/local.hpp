@@ -1,0 +1,10 @@
+#pragma once
+
+#include "engines/engine.hpp"
+
+namespace sortie::local {
+
+/// Nodes as processes or containers on this machine, watched by one `sortie supervise` process.
+BackendKind backend_kind();
+
+}  // namespace sortie::local

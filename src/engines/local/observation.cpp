@@ -1,0 +1,64 @@
+#include "engines/local/observation.hpp"
+
+#include <algorithm>
+
+#include "engines/local/layout.hpp"
+#include "engines/log_files.hpp"
+#include "engines/node_results.hpp"
+#include "core/base/files.hpp"
+#include "core/config/json_file.hpp"
+
+namespace sortie::local {
+namespace {
+
+/// The nodes were told to stop when it died, but may have finished first.
+Status without_supervisor(const Run& run, const Layout& layout) {
+  if (FileLock::is_held(layout.nodes_lock())) {
+    return {.state = State::running, .reason = "its supervisor has died, and its nodes are stopping"};
+  }
+  const Strings hosts = contract::algo_hosts(static_cast<int>(run.plan()["node"]["count"].integer()));
+  std::vector<Value> results;
+  for (const auto& host : hosts) {
+    if (auto result = config::read_json_file(layout.result(host)); result && result->contains("outcome"))
+      results.push_back(std::move(*result));
+  }
+  Status status = backend::status_of_results(results);
+  if (status.state == State::failed || (status.state == State::succeeded && results.size() == hosts.size()))
+    return status;
+  if (fs::exists(layout.outcome())) throw damage_to(layout.outcome());
+  if (std::error_code gone; fs::space(run.folder, gone).available == 0) {
+    const Error full = system_error("write to", run.folder.native(), ENOSPC);
+    return {
+        .state = State::failed, .reason = full.what() + ("\n" + full.findings().front().hint), .outside_failure = true};
+  }
+  // Where it says why it could not go on.
+  if (const std::string said = read_range(layout.supervisor_log(), 0, 2000); !trim(said).empty())
+    return {
+        .state = State::failed, .reason = "its supervisor failed: " + std::string(trim(said)), .outside_failure = true};
+  return {.state = State::failed,
+          .reason = "its supervisor was killed, or the machine restarted, before the job had finished"};
+}
+
+}  // namespace
+
+Status status_of(const Run& run) {
+  const Layout layout{run.folder};
+  // In this order: the supervisor writes the outcome before it lets go of the lock.
+  const bool supervised = FileLock::is_held(layout.supervisor_lock());
+  if (Status outcome = status_from(config::read_json_file(layout.outcome()).value_or(Value()));
+      has_ended(outcome.state))
+    return outcome;
+  const auto claim = config::read_json_file(layout.claim());
+  Status status =
+      supervised ? Status{.state = claim ? State::running : State::starting} : without_supervisor(run, layout);
+  if (claim) status.started = time_from_seconds((*claim)["started"].number());
+  if (supervised && fs::exists(layout.stop_request())) status.reason = "stopping";
+  return status;
+}
+
+LogPage read_logs(const Run& run, int node_count, const Value& cursor, std::optional<int> rank) {
+  const fs::path folder = Layout{run.folder}.log("").parent_path();
+  return backend::read_log_files(folder, contract::algo_hosts(node_count), cursor, rank);
+}
+
+}  // namespace sortie::local

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "engines/engine.hpp"
+
+namespace sortie::local {
+
+/// From the run's locks and files alone, so it is true whatever has died.
+Status status_of(const Run& run);
+
+LogPage read_logs(const Run& run, int node_count, const Value& cursor, std::optional<int> rank);
+
+}  // namespace sortie::local

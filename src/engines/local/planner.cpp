@@ -1,0 +1,224 @@
+#include "engines/local/planner.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "engines/local/containers.hpp"
+#include "engines/local/gpus.hpp"
+#include "engines/local/layout.hpp"
+#include "engines/local/rules.hpp"
+#include "engines/local/settings.hpp"
+#include "engines/local_inputs.hpp"
+#include "core/container/tool.hpp"
+#include "job/distribution.hpp"
+
+namespace sortie::local {
+namespace {
+
+constexpr std::string_view launch_folder_inside = "/opt/ml/sortie";
+
+bool is_single_file(const Facts& facts, const std::string& channel) {
+  return facts.engine["single_files"].contains(channel);
+}
+
+/// The folders on this machine, whether or not the script sees them through mounts.
+contract::Folders host_folders(const Job& job, const Facts& facts, const Settings& settings) {
+  auto folders = contract::shared_folders(job, facts.run_folder);
+  if (settings.container) folders.checkpoints = facts.run_folder / "checkpoints";
+  if (settings.checkpoints) folders.checkpoints = settings.checkpoints->resolved();
+  for (std::size_t index = 0; index < job.inputs.size(); ++index) {
+    const auto& [name, channel] = job.inputs[index];
+    if (channel.is_path() && !is_single_file(facts, name)) folders.channels[index].second = channel.location.resolved();
+  }
+  return folders;
+}
+
+Named<std::string> node_variables(const Strings& hosts, std::size_t rank, const Strings& gpus) {
+  return {{"SORTIE_HOSTS", join(hosts, ",")},
+          {"SORTIE_NODE_RANK", std::to_string(rank)},
+          {"SORTIE_NUM_GPUS", std::to_string(gpus.size())}};
+}
+
+class Planner {
+ public:
+  Planner(const Job& job, const Facts& facts)
+      : job_(job),
+        facts_(facts),
+        settings_(settings_of(job)),
+        layout_{facts.run_folder},
+        outside_(host_folders(job, facts, settings_)),
+        hosts_(contract::algo_hosts(job.instance_count)),
+        gpus_(split_gpus(facts.engine["gpus"].texts(), job.instance_count)),
+        containers_{facts.engine["container_engine"].text(), job.image_uri.value_or(""), "sortie-" + facts.run_id} {}
+
+  [[nodiscard]] Plan plan() const {
+    Plan plan{.name = facts_.job_name, .checkpoints = checkpoint_place(outside_.checkpoints), .demand = demand()};
+    plan.node = contract::node_spec(job_, facts_.code,
+                                    {.job_name = facts_.job_name,
+                                     .folders = facts_.folders,
+                                     .image = settings_.container ? job_.image_uri : std::nullopt,
+                                     .region = job_.region});
+    Value nodes;
+    for (std::size_t rank = 0; rank < hosts_.size(); ++rank) {
+      nodes.push(settings_.container ? container_node(plan.node, rank) : process_node(plan.node, rank));
+    }
+    plan.sent = Value::map({{"processes", nodes}});
+    plan.engine = Value::map({{"containers", settings_.container ? containers_.to_value() : Value()},
+                              {"folders", folders_to_make()},
+                              {"links", links()},
+                              {"checkpoints", outside_.checkpoints},
+                              {"working_folder", facts_.engine["working_folder"]},
+                              {"max_run", job_.max_run ? Value(job_.max_run->count()) : Value()},
+                              {"stop_grace", job_.stop_grace.count()}});
+    plan.summary = {{"nodes are", settings_.container ? containers_.engine + " containers" : "processes"}};
+    if (!gpus_.front().empty()) plan.summary.emplace_back("each has", counted(gpus_.front().size(), "GPU"));
+    return plan;
+  }
+
+ private:
+  [[nodiscard]] Demand demand() const {
+    const Value& chosen = job_.document["environment"]["CUDA_VISIBLE_DEVICES"];
+    return {.cores = job_.instance_count,
+            .gpus = chosen.is_null() ? facts_.engine["gpus"].texts()
+                                     : gpus_in(chosen.is_text() ? chosen.text() : chosen.spelling())};
+  }
+
+  [[nodiscard]] Value process_node(const contract::NodeSpec& node, std::size_t rank) const {
+    auto variables = node_variables(hosts_, rank, gpus_[rank]);
+    variables.append_range(Named<std::string>{{"SORTIE_MASTER_ADDR", "127.0.0.1"}, {"SORTIE_NETWORK_INTERFACE", "lo"}});
+    if (settings_.gpus || !gpus_[rank].empty()) variables.emplace_back("CUDA_VISIBLE_DEVICES", join(gpus_[rank], ","));
+    return Value::map({{"host", hosts_[rank]},
+                       {"argv", contract::start_command(node, layout_.launch())},
+                       {"variables", Value::map_of(variables)}});
+  }
+
+  [[nodiscard]] Value container_node(const contract::NodeSpec& node, std::size_t rank) const {
+    ContainerNode container{.host = hosts_[rank],
+                            .mounts = mounts_of(hosts_[rank]),
+                            .variables = node_variables(hosts_, rank, gpus_[rank]),
+                            .passed_variables = {"SORTIE_CLUSTER_KEY"},
+                            .gpus = gpus_[rank],
+                            .options = {"--shm-size", settings_.shm_size},
+                            .command = contract::start_command(node, launch_folder_inside)};
+    for (const auto& [name, secret] : job_.secrets) container.passed_variables.push_back(name);
+    container.options.append_range(settings_.run_args);
+    return Value::map(
+        {{"host", hosts_[rank]}, {"argv", containers_.run_command(container)}, {"variables", Value::map()}});
+  }
+
+  // Never /opt/ml itself, which would hide code that the image holds.
+  [[nodiscard]] std::vector<Mount> mounts_of(const std::string& host) const {
+    const auto& inside = facts_.folders;
+    std::vector<Mount> mounts{{layout_.launch(), std::string(launch_folder_inside), true},
+                              {layout_.node(host) / "input", inside.input},
+                              {layout_.node(host) / "output", inside.output},
+                              {outside_.output_data, inside.output_data},
+                              {outside_.model, inside.model},
+                              {outside_.checkpoints, inside.checkpoints}};
+    for (std::size_t index = 0; index < job_.inputs.size(); ++index) {
+      const auto& [name, channel] = job_.inputs[index];
+      const fs::path folder = inside.channels[index].second;
+      const fs::path file = channel.location.resolved();
+      mounts.push_back(is_single_file(facts_, name) ? Mount{file, folder / file.filename()}
+                                                    : Mount{outside_.channels[index].second, folder});
+    }
+    for (const auto& written : job_.document["local"]["mounts"].items()) mounts.push_back(mount_from(written));
+    return mounts;
+  }
+
+  [[nodiscard]] Strings folders_to_make() const {
+    Strings folders{outside_.model, outside_.output_data, outside_.checkpoints};
+    for (const auto& host : hosts_) {
+      folders.append_range(Strings{layout_.node(host) / "input", layout_.node(host) / "output"});
+    }
+    // So that what a container leaves among downloaded inputs is handed over too.
+    for (std::size_t index = 0; index < job_.inputs.size(); ++index) {
+      if (job_.inputs[index].second.location.is_s3()) folders.push_back(outside_.channels[index].second);
+    }
+    return folders;
+  }
+
+  /// A channel is a folder, so one that names a single file gets a folder with a link to it.
+  [[nodiscard]] Value links() const {
+    return backend::links_to_single_files(job_, outside_.channels, [&](const std::string& name) {
+      return !settings_.container && is_single_file(facts_, name);
+    });
+  }
+
+  const Job& job_;
+  const Facts& facts_;
+  Settings settings_;
+  Layout layout_;
+  contract::Folders outside_;
+  Strings hosts_;
+  std::vector<Strings> gpus_;
+  Containers containers_;
+};
+
+void check_checkpoint_folders(const Settings& settings, const Facts& facts, Findings& findings) {
+  const auto refuse_file = [&](const std::string& key, const fs::path& path) {
+    if (std::error_code counts_as_absent; !fs::is_regular_file(path, counts_as_absent)) return;
+    findings.push_back({.code = "local.not-a-folder",
+                        .key = key,
+                        .message = path.string() + " is a file",
+                        .hint = "name the folder that holds the checkpoints"});
+  };
+  if (settings.checkpoints) refuse_file("local.checkpoints", settings.checkpoints->resolved());
+  const auto& initial = settings.initial_checkpoints;
+  if (initial && !facts.earlier_checkpoints &&
+      backend::require_local_path("local.initial_checkpoints", *initial, findings))
+    refuse_file("local.initial_checkpoints", initial->resolved());
+}
+
+/// Thrown, since such a job is too large to plan, and `allow` could not make it run.
+void refuse_too_many_processes(const Job& job) {
+  constexpr std::int64_t least_bytes_of_a_process = 32 << 20;
+  constexpr std::int64_t most_on_any_machine = 1024;
+  const auto most =
+      std::min(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE) / least_bytes_of_a_process, most_on_any_machine);
+  const std::int64_t wanted = std::int64_t{job.instance_count} * job::processes_per_host(job).value_or(1);
+  if (wanted <= most) return;
+  const char* key = job.processes_per_host > job.instance_count ? "processes_per_host" : "instance_count";
+  throw input_error(
+      {.code = "local.too-many-nodes",
+       .key = key,
+       .message = fmt::format("this makes {} processes, and this machine can run {} at most", wanted, most),
+       .hint = "lower it, or send the job to a cluster with --on",
+       .position = job.document[key].position()});
+}
+
+}  // namespace
+
+CheckpointPlace checkpoint_place(const fs::path& folder) {
+  return {"local", (folder / "").lexically_normal().parent_path()};
+}
+
+void discover(const Job& job, Facts& facts, Findings& findings) {
+  refuse_too_many_processes(job);
+  const Settings settings = settings_of(job);
+  facts.engine = Value::map(
+      {{"gpus", settings.gpus ? *settings.gpus : visible_gpus()}, {"working_folder", contract::setup_folder(job)}});
+  for (const auto& [name, channel] : job.inputs) {
+    if (!channel.is_path() || !backend::require_local_input(job, name, channel, findings)) continue;
+    if (!fs::is_directory(channel.location.resolved())) facts.engine.slot("single_files").set(name, true);
+  }
+  check_checkpoint_folders(settings, facts, findings);
+  if (!settings.container) return;
+  facts.engine.set("container_engine", image::Engine::find(settings.engine).program);
+  for (const auto& written : job.document["local"]["mounts"].items()) {
+    std::error_code counts_as_absent;
+    facts.engine.slot("mounts_found").push(fs::exists(mount_from(written).outside, counts_as_absent));
+  }
+}
+
+contract::Folders folders(const Job& job, const Facts& facts) {
+  const Settings settings = settings_of(job);
+  return settings.container ? contract::container_folders(job) : host_folders(job, facts, settings);
+}
+
+Plan plan(const Job& job, const Facts& facts, Findings& findings) {
+  check_rules(job, facts, findings);
+  return Planner(job, facts).plan();
+}
+
+}  // namespace sortie::local

@@ -1,0 +1,242 @@
+#include "engines/local/supervisor.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "engines/local/containers.hpp"
+#include "engines/local/layout.hpp"
+#include "engines/local/orphans.hpp"
+#include "engines/local/port.hpp"
+#include "engines/log_clock.hpp"
+#include "engines/node_results.hpp"
+#include "core/base/environment.hpp"
+#include "core/base/error.hpp"
+#include "core/base/files.hpp"
+#include "core/base/process.hpp"
+#include "core/base/random.hpp"
+#include "core/config/json.hpp"
+#include "core/config/json_file.hpp"
+#include "runs/record/run.hpp"
+
+namespace sortie::local {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Once a node has failed the others can finish no collective step, so a long grace would only delay the report.
+constexpr Seconds grace_after_failure{5};
+// The runners enforce `stop_grace` themselves, and need a moment more to write their results.
+constexpr Seconds time_for_runners{5};
+
+struct Node {
+  std::string host;
+  pid_t pid = 0;
+  bool signalled = false;
+  std::optional<int> exit_code;
+  Time ended;
+};
+
+class Supervisor {
+ public:
+  explicit Supervisor(const Run& run)
+      : layout_{run.folder}, plan_(run.plan()), stop_grace_(plan_["engine"]["stop_grace"].integer()) {
+    if (plan_["engine"]["containers"].is_map()) containers_ = Containers::from(plan_["engine"]["containers"]);
+    sigemptyset(&signals_);
+    for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals_, number);
+    sigprocmask(SIG_BLOCK, &signals_, nullptr);
+  }
+
+  Status run() {
+    Status status;
+    try {
+      start_nodes();
+      watch_nodes();
+      status = outcome();
+    } catch (const Error& error) {
+      status = {.state = State::failed,
+                .reason = error.what() + ("\n" + error.findings().front().hint),
+                .outside_failure = true};
+    }
+    tick_clocks();
+    clean_up();
+    return status;
+  }
+
+ private:
+  void start_nodes() {
+    Named<std::string> shared{{"SORTIE_CLUSTER_KEY", random_word(32)}};
+    if (containers_) {
+      containers_->create_network();
+      if (plan_["processes"].size() > 1) containers_->require_name_service();
+    } else {
+      adopt_orphans();
+      port_ = reserve_port();
+      shared.emplace_back("SORTIE_MASTER_PORT", std::to_string(port_.number));
+    }
+    const FileLock nodes_lock = FileLock::acquire(layout_.nodes_lock());
+    for (const Value& process : plan_["processes"].items()) {
+      Command command{
+          .argv = process["argv"].texts(), .set = shared, .folder = plan_["engine"]["working_folder"].text()};
+      for (const auto& variable : process["variables"].entries())
+        command.set.emplace_back(variable.key, variable.value.text());
+      const std::string& host = process["host"].text();
+      const Descriptor log = Descriptor::open(layout_.log(host), O_WRONLY | O_CREAT | O_APPEND);
+      const Wiring wiring{.output = log.number(),
+                          .errors = log.number(),
+                          .signal_when_orphaned = SIGTERM,
+                          .inherited = {nodes_lock.descriptor().number()}};
+      nodes_.push_back({.host = host, .pid = spawn(command, wiring)});
+      clocks_.emplace_back(layout_.log(host));
+    }
+  }
+
+  void watch_nodes() {
+    const Value& limit = plan_["engine"]["max_run"];
+    const Seconds max_run(limit.integer());
+    const auto time_limit = limit.is_null() ? Clock::time_point::max() : Clock::now() + max_run;
+    while (!std::ranges::all_of(nodes_, [](const Node& node) { return node.exit_code.has_value(); })) {
+      const timespec tick{.tv_nsec = 50'000'000};
+      const int received = ::sigtimedwait(&signals_, nullptr, &tick);
+      reap_nodes();
+      if (Clock::now() >= next_tick_) tick_clocks();
+      if (received > 0 && received != SIGCHLD) stop("its supervisor was signalled");
+      if (fs::exists(layout_.stop_request())) stop("stopped on request");
+      if (Clock::now() >= time_limit) stop(fmt::format("it reached max_run ({})", human(max_run)));
+      if (fs::exists(layout_.kill_request())) {
+        stop("stopped on request");
+        end_nodes_within(Seconds(0));
+      }
+      if (kill_time_ && Clock::now() >= *kill_time_) kill_nodes();
+    }
+  }
+
+  /// More slowly as the job grows old, which keeps the clocks of a long one small.
+  void tick_clocks() {
+    for (auto& clock : clocks_) clock.tick();
+    next_tick_ = Clock::now() + std::min<Clock::duration>((Clock::now() - began_) / 100, Seconds(2));
+  }
+
+  void reap_nodes() {
+    int wait_status = 0;
+    for (pid_t pid = 0; (pid = ::waitpid(-1, &wait_status, WNOHANG)) > 0;) {
+      const auto node = std::ranges::find(nodes_, pid, &Node::pid);
+      if (node == nodes_.end() || node->exit_code) continue;
+      node->exit_code = exit_code_of(wait_status);
+      node->ended = now();
+      if (*node->exit_code != 0 && !kill_time_) end_nodes_within(std::min(stop_grace_, grace_after_failure));
+    }
+  }
+
+  void stop(std::string reason) {
+    if (kill_time_ || std::ranges::all_of(nodes_, [](const Node& node) { return node.exit_code.has_value(); })) return;
+    stop_reason_ = std::move(reason);
+    end_nodes_within(stop_grace_ + time_for_runners);
+  }
+
+  void end_nodes_within(Seconds grace) {
+    kill_time_ = Clock::now() + grace;
+    for (Node& node : nodes_) {
+      if (!node.exit_code && !std::exchange(node.signalled, true)) ::kill(node.pid, SIGTERM);
+    }
+  }
+
+  void kill_nodes() {
+    if (std::exchange(killed_, true)) return;
+    if (containers_) containers_->remove_nodes(hosts());
+    for (const Node& node : nodes_) {
+      if (!node.exit_code) ::kill(node.pid, SIGKILL);
+    }
+  }
+
+  [[nodiscard]] Strings hosts() const {
+    Strings all;
+    for (const Node& node : nodes_) all.push_back(node.host);
+    return all;
+  }
+
+  /// For a node whose runner never started or was killed.
+  [[nodiscard]] Value result_in_place_of_the_runner(const Node& node, std::size_t rank) const {
+    constexpr std::uintmax_t tail_bytes = 1000;
+    constexpr std::uintmax_t little_space = 1 << 20;
+    const auto size = fs::file_size(layout_.log(node.host));
+    std::string tail = read_range(layout_.log(node.host), size - std::min(size, tail_bytes), tail_bytes);
+    if (size > tail_bytes) tail.erase(0, tail.find('\n') + 1);
+    // 125 is the container engine's own failure; 126 and 127 are a program that it or `setup` could not start.
+    bool unready = *node.exit_code >= 125 && *node.exit_code <= 127;
+    if (containers_ && *node.exit_code == 125) {
+      tail += fmt::format("\ncheck `local.run_args`, and that `{} run` can start the image", containers_->engine);
+    } else if (unready) {
+      tail += "\ncheck that the node has what `setup` and `python` name";
+    }
+    if (fs::space(layout_.root).available < little_space) {
+      unready = true;
+      tail = system_error("write to", layout_.root.native(), ENOSPC).what();
+    }
+    const char* outcome = node.signalled ? "stopped" : unready ? "unready" : "failed";
+    const auto reason = fmt::format("{} (rank {}) exited with code {} before its script could finish\n{}", node.host,
+                                    rank, *node.exit_code, trim(tail));
+    return Value::map({{"outcome", outcome},
+                       {"exit_code", node.exit_code},
+                       {"reason", trim(reason)},
+                       {"time", seconds_since_1970(node.ended)}});
+  }
+
+  [[nodiscard]] Status outcome() const {
+    std::vector<Value> results;
+    for (const Node& node : nodes_) {
+      const auto written = config::read_json_file(layout_.result(node.host));
+      results.push_back(written ? *written : result_in_place_of_the_runner(node, results.size()));
+    }
+    Status status = backend::status_of_results(results);
+    if (!stop_reason_) return status;
+    return {.state = State::stopped, .exit_code = status.exit_code, .reason = *stop_reason_};
+  }
+
+  void clean_up() {
+    if (!containers_) return kill_all_descendants();
+    if (!std::ranges::all_of(nodes_, [](const Node& node) { return node.exit_code == 0; }))
+      containers_->remove_nodes(hosts());
+    containers_->remove_network();
+    if (::geteuid() != 0) containers_->take_ownership(plan_["engine"]["folders"].texts());
+  }
+
+  Layout layout_;
+  Value plan_;
+  Seconds stop_grace_;
+  std::optional<Containers> containers_;
+  sigset_t signals_{};
+  ReservedPort port_;
+  std::vector<Node> nodes_;
+  std::vector<backend::LogClock> clocks_;
+  Clock::time_point began_ = Clock::now();
+  Clock::time_point next_tick_;
+  std::optional<std::string> stop_reason_;
+  std::optional<Clock::time_point> kill_time_;
+  bool killed_ = false;
+};
+
+}  // namespace
+
+void supervise(const fs::path& run_folder, int lock) {
+  const Layout layout{run_folder};
+  // The nodes must not inherit it, or a dead supervisor would seem to live.
+  if (::fcntl(lock, F_SETFD, FD_CLOEXEC) != 0 || fs::exists(layout.claim())) {
+    throw input_error("local.supervised", "`sortie run` starts this command, once for each run");
+  }
+  Supervisor supervisor(Run::open(run_folder));
+  const Time started = now();
+  write_file(layout.claim(),
+             config::to_json(
+                 Value::map({{"pid", ::getpid()}, {"host", host_name()}, {"started", seconds_since_1970(started)}})));
+  Status status = supervisor.run();
+  status.started = started;
+  status.ended = now();
+  write_file(layout.outcome(), config::to_json(to_value(status)));
+}
+
+}  // namespace sortie::local

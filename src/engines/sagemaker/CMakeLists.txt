@@ -1,0 +1,1 @@
+sortie_layer(sagemaker USES engines staging)

@@ -1,0 +1,97 @@
+#include "engines/sagemaker/channels.hpp"
+
+#include <fmt/format.h>
+
+#include "engines/sagemaker/renaming.hpp"
+#include "aws/staging/code.hpp"
+#include "aws/staging/inputs.hpp"
+
+namespace sortie::sagemaker {
+namespace {
+
+std::string_view code_channel(const Blueprint& blueprint) { return blueprint.runner.ours ? "sortie-code" : "code"; }
+
+Value s3_channel(std::string_view name, const std::string& uri, const Value& settings) {
+  Value source =
+      Value::map({{"S3DataType", "S3Prefix"}, {"S3Uri", uri}, {"S3DataDistributionType", "FullyReplicated"}});
+  copy_renamed(settings, source,
+               {{"s3_data_type", "S3DataType"},
+                {"distribution", "S3DataDistributionType"},
+                {"attribute_names", "AttributeNames"},
+                {"instance_groups", "InstanceGroupNames"},
+                {"model_access_config", "ModelAccessConfig"},
+                {"hub_access_config", "HubAccessConfig"}});
+  Value channel = Value::map({{"ChannelName", name}, {"DataSource", Value::map({{"S3DataSource", source}})}});
+  copy_renamed(settings, channel,
+               {{"compression", "CompressionType"},
+                {"content_type", "ContentType"},
+                {"record_wrapping", "RecordWrapperType"},
+                {"input_mode", "InputMode"}});
+  if (settings.contains("shuffle_config"))
+    channel.slot("ShuffleConfig").set("Seed", settings["shuffle_config"]["seed"]);
+  return channel;
+}
+
+Value file_system_channel(std::string_view name, const Value& settings) {
+  Value source = Value::map({{"FileSystemAccessMode", "ro"}});
+  copy_renamed(settings, source,
+               {{"file_system_id", "FileSystemId"},
+                {"file_system_type", "FileSystemType"},
+                {"directory_path", "DirectoryPath"},
+                {"file_system_access_mode", "FileSystemAccessMode"}});
+  Value channel = Value::map({{"ChannelName", name}, {"DataSource", Value::map({{"FileSystemDataSource", source}})}});
+  channel.set_if_given("ContentType", settings["content_type"]);
+  return channel;
+}
+
+}  // namespace
+
+Value channels_of(const Blueprint& blueprint) {
+  Value channels = Value::list();
+  for (const auto& [name, key, channel] : blueprint.inputs) {
+    if (channel.is_file_system()) {
+      channels.push(file_system_channel(name, channel.settings));
+    } else {
+      channels.push(s3_channel(name, channel.is_path() ? uploaded_uri(blueprint, name).text() : channel.location.text,
+                               channel.settings));
+    }
+  }
+  // The SDK leaves its code channel in the job's mode, though Pipe would give the toolkit no file to unpack.
+  const Value as_files = Value::map({{"input_mode", "File"}});
+  if (has_code_channel(blueprint)) {
+    channels.push(s3_channel(code_channel(blueprint), blueprint.code_uri(),
+                             input_mode_of(blueprint) == "File" ? Value() : as_files));
+  }
+  if (blueprint.runner.ours)
+    channels.push(s3_channel(runner_channel, staging::beside(blueprint.locations.bundle, "").text(), as_files));
+  return channels;
+}
+
+std::string input_mode_of(const Blueprint& blueprint) {
+  const Value& inputs = blueprint.job.document["inputs"];
+  return inputs.contains("s3_data") && inputs.contains("input_mode") ? inputs["input_mode"].text()
+                                                                     : blueprint.estimator.input_mode;
+}
+
+std::string channel_folder(std::string_view name) {
+  return fmt::format("{}/input/data/{}", contract::container_root, name);
+}
+
+bool has_code_channel(const Blueprint& blueprint) {
+  return blueprint.runner.ours ? blueprint.facts.code.archive_uri.has_value()
+                               : blueprint.estimator.enable_network_isolation && blueprint.has_code();
+}
+
+std::string code_in_channel(const Blueprint& blueprint) {
+  const std::string uri = blueprint.code_uri();
+  return channel_folder(code_channel(blueprint)) + uri.substr(uri.rfind('/'));
+}
+
+aws::S3Uri uploaded_uri(const Blueprint& blueprint, std::string_view name) {
+  for (const auto& [listed, manifest] : blueprint.facts.uploads) {
+    if (listed == name) return staging::input_uri(blueprint.locations.root, manifest);
+  }
+  return blueprint.locations.root;  // The path is missing, which is a finding.
+}
+
+}  // namespace sortie::sagemaker

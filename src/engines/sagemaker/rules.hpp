@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "engines/sagemaker/training_job_spec.hpp"
+#include "job/rules/rule.hpp"
+
+namespace sortie::sagemaker {
+
+using BlueprintRule = check::Rule<Blueprint>;
+
+/// Instances, data, spot, the network and the runner.
+void check_estimator(const Blueprint& blueprint, Findings& findings);
+/// The distributions and Training Compiler.
+void check_distribution(const Blueprint& blueprint, Findings& findings);
+/// The API's own limits and patterns.
+void check_limits(const Blueprint& blueprint, Findings& findings);
+
+/// Letters, digits and inner hyphens.
+bool is_resource_name(std::string_view name);
+bool is_role_arn(std::string_view arn);
+
+/// Reports an amount outside a row of the catalog's limits. `unit` is plural: "characters", "tags".
+void check_limit(const std::string& key, std::int64_t amount, std::string_view unit, std::string_view limit,
+                 check::Report& report);
+/// The rules for one AWS tag, which Batch passes on to SageMaker.
+void check_tags(const std::string& key, const Named<std::string>& tags, check::Report& report);
+
+}  // namespace sortie::sagemaker

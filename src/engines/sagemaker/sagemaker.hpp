@@ -1,0 +1,9 @@
+#pragma once
+
+#include "engines/engine.hpp"
+
+namespace sortie::sagemaker {
+
+BackendKind backend_kind();
+
+}  // namespace sortie::sagemaker

@@ -1,0 +1,250 @@
+#include "engines/sagemaker/training_engine.hpp"
+
+#include <fmt/format.h>
+
+#include "engines/sagemaker/adapt.hpp"
+#include "engines/sagemaker/channels.hpp"
+#include "engines/sagemaker/debugger.hpp"
+#include "engines/sagemaker/node.hpp"
+#include "engines/sagemaker/online_checks.hpp"
+#include "engines/sagemaker/request.hpp"
+#include "engines/sagemaker/rules.hpp"
+#include "engines/sagemaker/secrets.hpp"
+#include "engines/sagemaker/training_job.hpp"
+#include "engines/sagemaker/uploads.hpp"
+#include "core/base/parallel.hpp"
+#include "core/catalog/limits.hpp"
+#include "core/container/reference.hpp"
+#include "job/name.hpp"
+
+namespace sortie::sagemaker {
+namespace {
+
+/// For a job that has been planned, and whose findings are therefore known.
+Blueprint known_blueprint(const Job& job, const Facts& facts) {
+  Findings already_reported;
+  return blueprint_of(job, facts, already_reported);
+}
+
+/// For what a launch can do without, so that the least policy need not allow it.
+void unless_denied(const std::function<void()>& ask) {
+  try {
+    ask();
+  } catch (const aws::CallError& error) {
+    if (!error.denied()) throw;
+  }
+}
+
+std::optional<CheckpointPlace> checkpoints_at(std::string_view uri) {
+  const auto prefix = aws::S3Uri::parse(uri);
+  if (!prefix) return std::nullopt;
+  return CheckpointPlace{"s3", (*prefix / "").text()};
+}
+
+Named<std::string> summary_of(const Blueprint& blueprint) {
+  const Estimator& estimator = blueprint.estimator;
+  Strings types;
+  for (const auto& group : estimator.instance_groups)
+    types.push_back(fmt::format("{} {} ({})", group.count, group.type, group.name));
+  return {{"instances", fmt::format("{}{} in {}", types.empty() ? blueprint.instance_type : join(types, ", "),
+                                    estimator.use_spot_instances ? ", spot," : "", blueprint.region)},
+          {"runner", fmt::format("{} ({})", blueprint.runner.ours ? "sortie" : "toolkit", blueprint.runner.reason)},
+          {"results", blueprint.locations.output}};
+}
+
+}  // namespace
+
+void TrainingBackend::adapt(Value& document, Findings& /*findings*/) const {
+  if (hand_to_local_containers(document)) return;
+  if (!document["queue"].is_null() && lower(document["backend"].text()) != "batch") document.set("backend", "batch");
+}
+
+void TrainingBackend::add_defaults(Value& document, std::string_view stored_for, Findings& findings) const {
+  if (stored_for != "sagemaker" && stored_for != "batch") apply_defaults_files(document, findings);
+}
+
+std::string TrainingBackend::generate_name(const Job& job, const Facts& facts) const {
+  if (job.base_job_name) return Backend::generate_name(job, facts);
+  // The SDK names a job after its image's repository.
+  Findings reported_by_plan;
+  std::string uri = job.image_uri.value_or("");
+  if (uri.empty()) {
+    const auto found =
+        backend::find_framework_image(job.document, training_instance_type(job, estimator_of(job)),
+                                      backend::require_region(job.document, reported_by_plan), reported_by_plan);
+    if (found) uri = found->uri;
+  }
+  const std::string repository = image::Reference::of(uri).path;
+  Job named;
+  named.base_job_name = repository.substr(repository.rfind('/') + 1);
+  return Backend::generate_name(named, facts);
+}
+
+Footprint TrainingBackend::footprint(const Job& job) const {
+  const Estimator estimator = estimator_of(job);
+  Footprint footprint = Backend::footprint(job);
+  if (!estimator.instance_groups.empty()) footprint.nodes.clear();
+  for (const auto& group : estimator.instance_groups) footprint.nodes.emplace_back(group.type, group.count);
+  footprint.overtime = stop_grace + estimator.keep_alive_period.value_or(Seconds(0));
+  footprint.default_max_run = default_max_run;
+  footprint.has_sagemaker_prices = true;
+  return footprint;
+}
+
+void TrainingBackend::discover(const Job& job, Reach reach, Facts& facts, Findings& findings) {
+  const Estimator estimator = estimator_of(job);
+  facts.engine =
+      Value::map({{"region", backend::require_region(job.document, findings)}, {"profile", estimator.profile}});
+  list_uploads(job, estimator, facts, findings);
+  if (reach == Reach::offline) return;
+
+  aws::Session& session = access(facts.engine).session;
+  facts.account = session.identity().account;
+  if (estimator.role && !estimator.role->starts_with("arn:")) {
+    // Only IAM knows the role's path. Most roles have none.
+    unless_denied([&] { facts.engine.set("role_arn", require_role(session, *estimator.role, findings)["Arn"]); });
+  }
+  if (!job.job_name) return;
+  unless_denied([&] {
+    if (auto clash = clash_of_name(session, job, facts.job_name)) findings.push_back(std::move(*clash));
+  });
+}
+
+contract::Folders TrainingBackend::folders(const Job& job, const Facts& /*facts*/) const {
+  auto folders = contract::container_folders(job);
+  if (const Estimator estimator = estimator_of(job); estimator.model_uri) {
+    folders.channels.emplace_back(estimator.model_channel_name, channel_folder(estimator.model_channel_name));
+  }
+  return folders;
+}
+
+Plan TrainingBackend::plan(const Job& job, const Facts& facts, Findings& findings) const {
+  const Blueprint blueprint = blueprint_of(job, facts, findings);
+  for (const auto check : {check_estimator, check_limits, check_distribution, check_debugging})
+    check(blueprint, findings);
+  Plan plan{.name = facts.job_name, .node = node_of(blueprint), .summary = summary_of(blueprint)};
+  plan.sent = Value::map({{"request", request_of(blueprint, plan.node, findings)}});
+  plan.fields = Value::map({{"runner", Value::map({{"name", blueprint.runner.ours ? "sortie" : "toolkit"},
+                                                   {"reason", blueprint.runner.reason}})}});
+  plan.engine = Value::map({{"region", blueprint.region},
+                            {"profile", blueprint.estimator.profile},
+                            {"secrets", secret_parameters(blueprint)}});
+  plan.checkpoints = blueprint.estimator.checkpoint_s3_uri.and_then(checkpoints_at);
+  plan.most_secret_bytes = catalog::limit("ssm.value.bytes").most;
+  return plan;
+}
+
+void TrainingBackend::verify(const Job& job, const Facts& facts, const Plan& plan, Findings& findings) {
+  check_online(access(plan.engine), known_blueprint(job, facts), findings);
+}
+
+void TrainingBackend::stage(const Run& run, const Job& job, const Facts& facts, const Plan& plan) {
+  Access& aws = access(plan.engine);
+  upload(aws.s3, known_blueprint(job, facts), plan.node, [&] {
+    if (auto clash = clash_of_name(aws.session, job, run.name)) throw input_error(std::move(*clash));
+  });
+}
+
+std::expected<Handle, Error> TrainingBackend::submit(const Run& run, const Named<std::string>& secrets) {
+  const Value plan = run.plan();
+  aws::Session& session = access(plan["engine"]).session;
+  try {
+    store_secrets(session, run.id, secrets);
+  } catch (const Error& error) {
+    return std::unexpected(error);
+  }
+  try {
+    return send(session, run, plan);
+  } catch (const aws::CallError& error) {
+    if (error.failure().maybe_carried_out) throw;
+    return std::unexpected<Error>(error);
+  }
+}
+
+Status TrainingBackend::look_at(const SubmittedRun& job) {
+  aws::Session& session = access(job.handle).session;
+  Status status = status_of_run(session, job);
+  if (!has_ended(status.state)) return status;
+  try {
+    remove_secrets(session, job.handle["secrets"].texts());
+  } catch (const aws::CallError& error) {
+    progress_.say(
+        fmt::format("the run's secrets are still in SSM, until `sortie clean {}`: {}", job.run.id, error.what()));
+  }
+  return status;
+}
+
+std::vector<Status> TrainingBackend::status(std::span<const SubmittedRun> runs) {
+  if (runs.size() == 1) return {look_at(runs.front())};
+  constexpr std::size_t at_once = 8;
+  std::vector<Status> statuses(runs.size());
+  parallel_for(
+      runs.size(),
+      [&](std::size_t index) {
+        try {
+          statuses[index] = look_at(runs[index]);
+        } catch (const Error& error) {
+          // Without a network each run would cost all its retries. Any other failure may be this run's alone, as its
+          // profile's.
+          if (error.kind() == ErrorKind::interrupted || error.code() == "aws.no-answer") throw;
+          statuses[index].reason = error.what();
+        }
+      },
+      at_once);
+  return statuses;
+}
+
+LogPage TrainingBackend::logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) {
+  aws::Session& session = access(job.handle).session;
+  return log_reader_.read(session, LogReader::begins_pass(cursor) ? training_jobs(session, job) : Strings{}, cursor,
+                          rank);
+}
+
+void TrainingBackend::fetch(const SubmittedRun& job, const fs::path& into) {
+  Access& aws = access(job.handle);
+  const Strings attempts = training_jobs(aws.session, job);
+  const auto description = attempts.empty() ? std::nullopt : describe_training_job(aws.session, attempts.back());
+  if (!description)
+    throw outside_error("run.no-results", fmt::format("SageMaker has no training job of the run {}", job.run.id),
+                        fmt::format("`sortie status {}` says how it ended", job.run.id));
+  fetch_results(aws.s3, *description, into);
+}
+
+// Code, results and checkpoints stay: they are in the user's bucket, under that bucket's own rules.
+void TrainingBackend::release(const Run& run, bool /*checkpoints_too*/) {
+  const Value engine = run.plan()["engine"];
+  if (engine["secrets"].size() > 0 && run.history().sending)
+    remove_secrets(access(engine).session, engine["secrets"].texts());
+}
+
+std::optional<CheckpointPlace> TrainingBackend::checkpoints_of(const Run& run) const {
+  return checkpoints_at(run.plan()["job"]["checkpoint_s3_uri"].text());
+}
+
+Value TrainingBackend::place_of(const Job& job) {
+  return Value::map({{"region", access(job.document).session.region()}, {"profile", job.document["profile"]}});
+}
+
+Handle TrainingBackend::handle_of(const Value& engine, const std::string& arn, const std::string& name) {
+  Handle handle = engine;
+  handle.set("arn", arn);
+  handle.set("name", name);
+  return handle;
+}
+
+Finding TrainingBackend::name_taken(const std::string& message) {
+  return {.code = "name.taken",
+          .key = "job_name",
+          .message = message,
+          .hint = "choose another, or give base_job_name and let Sortie add the time"};
+}
+
+std::optional<Finding> TrainingBackend::clash_of_name(aws::Session& session, const Job& /*job*/,
+                                                      const std::string& name) {
+  const auto holder = describe_training_job(session, name);
+  if (!holder) return std::nullopt;
+  return name_taken(fmt::format("a training job named {} has existed in {} since {}", name, session.region(),
+                                format_utc(time_from_seconds((*holder)["CreationTime"].number()))));
+}
+
+}  // namespace sortie::sagemaker

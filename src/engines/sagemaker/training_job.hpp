@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "aws/s3.hpp"
+#include "runs/record/run.hpp"
+
+/// One SageMaker training job, as DescribeTrainingJob tells of it.
+namespace sortie::sagemaker {
+
+/// Empty when there is no such job.
+std::optional<Value> describe_training_job(aws::Session& session, const std::string& name);
+
+/// `details` has `lacking: capacity` while the job waits for instances, or when it ended for want of them.
+Status status_of(const Value& description);
+
+/// The nodes of a request or a description.
+int node_count_of(const Value& description);
+
+/// Whether the described job could have been made by this request.
+bool has_content_of(const Value& description, const Value& request);
+
+/// Whether a job with this ARN and time of creation is not older than the run, nor known to be another run's.
+bool may_belong_to(const Run& run, const std::string& arn, Time created);
+
+/// The prefix under which the job leaves its model and output.
+aws::S3Uri results_folder(const Value& description);
+
+/// Unpacks the job's results in `into`/model and `into`/output.
+void fetch_results(aws::S3& s3, const Value& description, const std::filesystem::path& into);
+
+}  // namespace sortie::sagemaker

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "aws/s3_uri.hpp"
+#include "engines/framework.hpp"
+#include "engines/sagemaker/estimator.hpp"
+#include "job/rules/facts.hpp"
+
+namespace sortie::sagemaker {
+
+/// A channel that the user asked for: one of `inputs`, or the model.
+struct Input {
+  std::string name;
+  std::string key;  ///< where it was written
+  Channel channel;
+};
+
+/// Where things go in S3.
+struct Locations {
+  std::string output;       ///< as the request spells it
+  aws::S3Uri root;          ///< holds code and local inputs
+  aws::S3Uri bundle;        ///< `ROOT/JOB/source/sourcedir.tar.gz`, which is where the SDK puts it
+  bool own_bucket = false;  ///< the output goes to `sagemaker-REGION-ACCOUNT`, which may have to be made
+};
+
+struct RunnerChoice {
+  bool ours = false;
+  std::string reason;
+};
+
+/// A training job with its choices made. The request and every rule read this.
+struct Blueprint {
+  const Job& job;
+  const Facts& facts;
+  Estimator estimator;
+  backend::Framework framework;
+  std::string region;
+  std::string role_arn;
+  /// The type that trains: with instance groups, the first that has GPUs.
+  std::string instance_type;
+  std::string image;
+  /// In full. Empty for an image of the user's own, about which nothing is assumed.
+  std::string image_pytorch;
+  std::vector<Input> inputs;
+  Locations locations;
+  RunnerChoice runner;
+
+  [[nodiscard]] bool has_bundle() const { return has_code() && !facts.code.archive_uri; }
+  [[nodiscard]] bool has_code() const { return facts.code.travels(); }
+  /// The code's archive in S3.
+  [[nodiscard]] std::string code_uri() const { return facts.code.archive_uri.value_or(locations.bundle.text()); }
+  [[nodiscard]] int node_count() const;
+};
+
+/// Pure. `facts` are those of `discover`. Reports a missing image, and what the toolkit would do wrong if it runs the
+/// job.
+Blueprint blueprint_of(const Job& job, const Facts& facts, Findings& findings);
+
+std::vector<Input> inputs_of(const Job& job, const Estimator& estimator);
+std::string training_instance_type(const Job& job, const Estimator& estimator);
+
+}  // namespace sortie::sagemaker

@@ -1,0 +1,113 @@
+#include "engines/sagemaker/uploads.hpp"
+
+#include <algorithm>
+
+#include "engines/local_inputs.hpp"
+#include "engines/sagemaker/debugger.hpp"
+#include "core/base/interrupt.hpp"
+#include "aws/staging/bucket.hpp"
+#include "aws/staging/code.hpp"
+#include "aws/staging/copy.hpp"
+#include "aws/staging/inputs.hpp"
+
+namespace sortie::sagemaker {
+namespace {
+
+Finding empty_input(const std::string& key) {
+  return {.code = "input.empty",
+          .key = key,
+          .message = "it has no files, and SageMaker refuses an empty channel",
+          .hint = "fill it, or leave it out"};
+}
+
+void list_upload(const std::string& name, const std::string& key, const WrittenPath& path, Facts& facts,
+                 Findings& findings) {
+  if (!backend::require_local_path(key, path, findings)) return;
+  // Listed once, since that reads every byte.
+  auto listed = std::ranges::find(facts.uploads, name, [](const auto& upload) { return upload.first; });
+  if (listed == facts.uploads.end())
+    listed = facts.uploads.emplace(listed, name, staging::scan_input(path.resolved(), key, findings));
+  if (listed->second.files.empty()) findings.push_back(empty_input(key));
+}
+
+void list_written_files(const Input& input, Facts& facts, Findings& findings) {
+  bundle::Contents contents;
+  for (const auto& file : input.channel.settings["files"].entries()) {
+    const Strings steps = split(file.key, '/');
+    const auto is_a_name = [](const std::string& step) { return !step.empty() && step != "." && step != ".."; };
+    if (!steps.empty() && std::ranges::all_of(steps, is_a_name)) {
+      contents.generated.push_back({file.key, file.value.text()});
+    } else {
+      findings.push_back({.code = "input.bad-name",
+                          .key = input.key,
+                          .message = file.key + " is not a path inside the channel",
+                          .hint = "write NAME or FOLDER/NAME"});
+    }
+  }
+  if (input.channel.settings["files"].size() == 0) findings.push_back(empty_input(input.key));
+  std::erase_if(facts.uploads, [&](const auto& upload) { return upload.first == input.name; });
+  facts.uploads.emplace_back(input.name, bundle::scan(contents, findings));
+}
+
+// As the SDK does.
+aws::PutOptions encryption_of(const Blueprint& blueprint) {
+  const auto output = aws::S3Uri::parse(blueprint.locations.output);
+  const bool beside_output = output && output->bucket == blueprint.locations.root.bucket;
+  return {.encryption = "aws:kms", .kms_key = beside_output ? blueprint.estimator.output_kms_key.value_or("") : ""};
+}
+
+void copy_earlier_checkpoints(aws::S3& s3, const Blueprint& blueprint) {
+  const auto& earlier = blueprint.facts.earlier_checkpoints;
+  const Estimator& estimator = blueprint.estimator;
+  if (!earlier || !estimator.checkpoint_s3_uri) return;
+  staging::copy_checkpoints(s3, aws::S3Uri::of(earlier->path), aws::S3Uri::of(*estimator.checkpoint_s3_uri),
+                            blueprint.facts.may_lack_earlier_checkpoints,
+                            {.kms_key = estimator.output_kms_key.value_or("")});
+}
+
+void put_code(aws::S3& s3, const Blueprint& blueprint, const contract::NodeSpec& node, const aws::PutOptions& options) {
+  const aws::S3Uri& bundle = blueprint.locations.bundle;
+  if (blueprint.has_bundle()) staging::put_bundle(s3, blueprint.facts.code.manifest, bundle, options);
+  if (!blueprint.runner.ours) return;
+  Named<std::string> files;
+  for (auto& file : contract::runner_files(node)) files.emplace_back(std::move(file.path), std::move(file.content));
+  staging::put_beside(s3, bundle, files, options);
+}
+
+}  // namespace
+
+void list_uploads(const Job& job, const Estimator& estimator, Facts& facts, Findings& findings) {
+  for (const auto& input : inputs_of(job, estimator)) {
+    if (input.channel.settings.contains("files")) {
+      list_written_files(input, facts, findings);
+    } else if (input.channel.is_path()) {
+      list_upload(input.name, input.key, input.channel.location, facts, findings);
+    }
+  }
+  for (const auto& [key, source] : local_rule_sources(estimator)) list_upload(key, key, source, facts, findings);
+}
+
+void upload(aws::S3& s3, const Blueprint& blueprint, const contract::NodeSpec& node,
+            const std::function<void()>& require_free_name) {
+  if (blueprint.locations.own_bucket) staging::ensure_default_bucket(s3, blueprint.facts.account.value_or(""));
+  copy_earlier_checkpoints(s3, blueprint);
+  const aws::PutOptions options = encryption_of(blueprint);
+  for (const auto& [name, manifest] : blueprint.facts.uploads)
+    staging::put_input(s3, manifest, blueprint.locations.root, options);
+
+  aws::PutOptions carefully = options;
+  carefully.only_if_absent = blueprint.job.job_name.has_value();
+  try {
+    return put_code(s3, blueprint, node, carefully);
+  } catch (const aws::CallError& error) {
+    if (error.failure().status != 412 && !error.is("ConditionalRequestConflict")) throw;
+  }
+  // It was left by a launch that failed, or is that of one under way, whose job is about to appear.
+  s3.session().progress().say("other code lies under the name " + blueprint.facts.job_name +
+                              "; making sure that no job uses it");
+  pause_for(Seconds(2));
+  require_free_name();
+  put_code(s3, blueprint, node, options);
+}
+
+}  // namespace sortie::sagemaker

@@ -1,0 +1,163 @@
+#include "engines/slurm/login.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engines/slurm/shell.hpp"
+
+namespace sortie::slurm {
+namespace {
+
+// What comes before it is the output of the user's profile.
+constexpr std::string_view answer_mark = "\n-- sortie answers --\n";
+constexpr int ssh_failed = 255;
+// Long enough to type a password and a second factor.
+constexpr Seconds call_timeout = std::chrono::minutes(3);
+constexpr Seconds transfer_timeout = std::chrono::hours(24);
+
+/// The braces keep bash from running a call that arrived in part.
+std::string text_of(const Call& call) {
+  std::string text = fmt::format("{}{{\n", login_script());
+  for (const auto& [name, value] : call.exported) text += fmt::format("export {}\n", shell_word(name + "=" + value));
+  return text + fmt::format("printf %s {}\ncall_{}\nexit\n}}\n", shell_word(answer_mark), shell_words(call.words)) +
+         call.data;
+}
+
+}  // namespace
+
+std::optional<Named<std::string>> parse_records(std::string_view text) {
+  Named<std::string> records;
+  while (!text.empty()) {
+    const auto line_end = text.find('\n');
+    if (line_end == std::string_view::npos) return std::nullopt;
+    const Strings head = split(text.substr(0, line_end), ' ');
+    text.remove_prefix(line_end + 1);
+    const auto size = head.size() == 2 ? parse_integer(head[1]) : std::nullopt;
+    if (!size || *size < 0 || static_cast<std::size_t>(*size) > text.size()) return std::nullopt;
+    records.emplace_back(head[0], text.substr(0, static_cast<std::size_t>(*size)));
+    text.remove_prefix(static_cast<std::size_t>(*size));
+  }
+  return records;
+}
+
+std::string Answer::record(std::string_view name) const {
+  const auto found = std::ranges::find(records, name, &Named<std::string>::value_type::first);
+  return found == records.end() ? "" : found->second;
+}
+
+// Source: slurm_errno.c.
+bool Answer::lacks_keys() const {
+  return exit_code != 0 &&
+         (errors.contains("authentication error") || errors.contains("Invalid authentication credential"));
+}
+
+Login::~Login() {
+  if (!sockets_) return;
+  Strings argv = ssh_;
+  argv.append_range(Strings{"-O", "exit", "--", *host_});
+  try {
+    run_tool({.argv = std::move(argv)}, {.timeout = Seconds(5)});
+  } catch (...) {
+    return;  // it ends by itself when it has been idle for a while
+  }
+}
+
+// Following a job takes a call every few seconds, so all share one connection: the user's own, if they have set one up.
+Strings Login::ssh_command() {
+  if (ssh_.empty()) {
+    const bool has_own = run_tool({.argv = {"ssh", "-G", "--", *host_}}).out.contains("\ncontrolpath ");
+    ssh_ = {"ssh", "-T", "-o", "RemoteCommand=none", "-o", "ClearAllForwardings=yes"};
+    if (!has_own) {
+      sockets_ = std::make_unique<TemporaryFolder>("/tmp");  // TMPDIR may be too long for a socket's path
+      ssh_.append_range(Strings{"-o", "ControlMaster=auto", "-o", "ControlPersist=60", "-o", "ServerAliveInterval=15",
+                                "-S", sockets_->path() / "ssh"});
+    }
+  }
+  Strings argv = ssh_;
+  // These words mean the same to every login shell. The profile is what puts sbatch and `module` on many clusters'
+  // PATH.
+  argv.append_range(Strings{"--", *host_, "bash -l -s"});
+  return argv;
+}
+
+Answer Login::run(ToolOptions options, const Sink& sink) {
+  std::string before;
+  bool answering = false;
+  options.on_output = [&](std::string_view bytes) {
+    if (answering) return sink(bytes);
+    before += bytes;
+    const auto mark = before.find(answer_mark);
+    answering = mark != std::string::npos;
+    if (answering) sink(std::string_view(before).substr(mark + answer_mark.size()));
+  };
+  const Command command{.argv = host_ ? ssh_command() : Strings{"bash", "-s"}};
+  const ToolResult result = run_tool(command, options);
+  if (host_ && (!answering || result.exit_code == ssh_failed)) {
+    // A login that was refused is not tried again and again, which could lock the account.
+    throw outside_error(result.err.contains("Permission denied (") ? "slurm.bad-keys" : "slurm.unreachable",
+                        fmt::format("cannot reach {}: {}", *host_, trim(result.err + (answering ? "" : before))),
+                        fmt::format("check that `ssh {} bash -lc true` works", shell_word(*host_)));
+  }
+  if (!answering) throw tool_error(command, result);
+  return {result.exit_code, std::string(trim(result.err))};
+}
+
+Answer Login::run_for_records(ToolOptions options) {
+  std::string text;
+  Answer answer = run(std::move(options), [&](std::string_view bytes) { text += bytes; });
+  auto records = parse_records(text);
+  if (!records && answer.exit_code == 0)
+    throw outside_error("slurm.garbled", "the login node's answer was cut short or garbled", answer.errors);
+  if (records) answer.records = std::move(*records);
+  return answer;
+}
+
+Error Login::failure(const Answer& answer) const {
+  const std::string place = host_.value_or("this machine");
+  if (answer.errors.contains("command not found")) {
+    return outside_error(
+        "system.missing-program",
+        fmt::format("{} lacks a program: {}", place,
+                    answer.errors.substr(answer.errors.rfind(':', answer.errors.rfind(": command not found") - 1) + 2)),
+        host_ ? "slurm.host must name a login node, whose profile puts Slurm on PATH"
+              : "run Sortie on a login node, or name one with slurm.host");
+  }
+  auto message = fmt::format("on {}: {}", place,
+                             answer.errors.empty() ? fmt::format("exit code {}", answer.exit_code) : answer.errors);
+  if (answer.lacks_keys())
+    return outside_error("slurm.bad-keys", std::move(message), "check that munge runs, or renew SLURM_JWT");
+  if (answer.errors.contains("No space left") || answer.errors.contains("Disk quota exceeded"))
+    return outside_error("slurm.disk-full", std::move(message),
+                         "free some space there (`sortie clean` removes old runs), or set slurm.workdir");
+  return outside_error("slurm.failed", std::move(message));
+}
+
+Answer Login::attempt(const Call& call) {
+  return run_for_records({.timeout = call.is_slow ? transfer_timeout : call_timeout, .input = text_of(call)});
+}
+
+Answer Login::ask(const Call& call) {
+  Answer answer = attempt(call);
+  if (answer.exit_code != 0) throw failure(answer);
+  return answer;
+}
+
+Answer Login::upload(const Strings& words, const fs::path& scratch, const std::function<void(const Sink&)>& produce) {
+  const TemporaryFolder folder(scratch);
+  Descriptor file = Descriptor::open(folder.path() / "call", O_WRONLY | O_CREAT);
+  file.write(text_of({words}));
+  produce([&](std::string_view bytes) { file.write(bytes); });
+  file.close();
+  Answer answer = run_for_records({.timeout = transfer_timeout, .input_file = folder.path() / "call"});
+  if (answer.exit_code != 0) throw failure(answer);
+  return answer;
+}
+
+void Login::download(const Strings& words, const Sink& sink) {
+  const Answer answer = run({.timeout = transfer_timeout, .input = text_of({words})}, sink);
+  if (answer.exit_code != 0) throw failure(answer);
+}
+
+}  // namespace sortie::slurm

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/base/files.hpp"
+#include "core/base/tool.hpp"
+
+namespace sortie::slurm {
+
+/// One call of shell/login.sh.
+struct Call {
+  Strings words;
+  Named<std::string> exported;  ///< they travel on standard input, so they are in no argument and no file
+  std::string data;             ///< the call's standard input
+  bool is_slow = false;         ///< it takes as long as its files are large
+};
+
+struct Answer {
+  int exit_code = 0;
+  std::string errors;
+  Named<std::string> records;
+
+  /// The first record of that name; empty when there is none.
+  [[nodiscard]] std::string record(std::string_view name) const;
+  /// Whether Slurm would not believe who we are, and so has done nothing.
+  [[nodiscard]] bool lacks_keys() const;
+};
+
+using Sink = std::function<void(std::string_view)>;
+
+/// The machine that has Slurm's commands and sees the cluster's files: this one, or one behind the user's `ssh`.
+class Login {
+ public:
+  explicit Login(std::optional<std::string> host) : host_(std::move(host)) {}
+  Login(const Login&) = delete;
+  Login& operator=(const Login&) = delete;
+  ~Login();
+
+  /// Whatever the call's exit code. Only a failure to get its answer is an Error.
+  Answer attempt(const Call& call);
+  /// For a call that must succeed.
+  Answer ask(const Call& call);
+  /// The call's standard input is what `produce` gives its sink, by way of a file below `scratch`.
+  Answer upload(const Strings& words, const fs::path& scratch, const std::function<void(const Sink&)>& produce);
+  void download(const Strings& words, const Sink& sink);
+
+  [[nodiscard]] Error failure(const Answer& answer) const;
+
+ private:
+  Answer run(ToolOptions options, const Sink& sink);
+  Answer run_for_records(ToolOptions options);
+  Strings ssh_command();
+
+  std::optional<std::string> host_;
+  Strings ssh_;
+  std::unique_ptr<TemporaryFolder> sockets_;  ///< when the shared connection is ours
+};
+
+/// One Login for each host, so that a command connects to each once.
+class Logins {
+ public:
+  Login& at(const std::optional<std::string>& host) { return made_.try_emplace(host, host).first->second; }
+
+ private:
+  std::map<std::optional<std::string>, Login> made_;
+};
+
+/// "NAME SIZE\nBYTES" again and again. Empty when the text is cut short or is something else.
+std::optional<Named<std::string>> parse_records(std::string_view text);
+
+}  // namespace sortie::slurm

@@ -1,0 +1,152 @@
+#include "engines/slurm/observation.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engines/log_clock.hpp"
+#include "engines/slurm/site.hpp"
+#include "engines/slurm/state.hpp"
+
+namespace sortie::slurm {
+namespace {
+
+struct Sighting {
+  const Handle* handle = nullptr;
+  std::string id;  ///< the job that Slurm was asked about
+  std::optional<JobRow> row;
+  Traces traces;
+};
+
+/// Ids come round again, so a row must not name another folder. Accounting's may name none yet.
+void match_rows(std::span<Sighting* const> sightings, const std::vector<JobRow>& rows) {
+  std::multimap<std::string_view, const JobRow*> by_id;
+  for (const JobRow& row : rows) by_id.emplace(row.id, &row);
+  for (Sighting* seen : sightings) {
+    const std::string& folder = (*seen->handle)["folder"].text();
+    for (auto [found, end] = by_id.equal_range(seen->id); found != end; ++found) {
+      if (folder.empty() || found->second->folder.empty() || found->second->folder == folder)
+        seen->row = *found->second;
+    }
+  }
+}
+
+void ask_accounting(std::span<Sighting* const> sightings, Login& login) {
+  std::vector<Sighting*> open;
+  Strings ids;
+  for (Sighting* seen : sightings) {
+    if (seen->row || (!seen->traces.cause.empty() && seen->traces.cause != "slurm")) continue;
+    open.push_back(seen);
+    ids.push_back(seen->id);
+  }
+  if (open.empty()) return;
+  auto rows = parse_job_rows(login.ask({{"recall", join(ids, ",")}}).record("jobs"));
+  // Accounting may lag, or may have missed a job's end for good.
+  std::erase_if(rows, [](const JobRow& row) { return !row.has_ended(); });
+  match_rows(open, rows);
+}
+
+void look(std::span<Sighting* const> sightings, Login& login) {
+  Call call{{"look"}};
+  for (const Sighting* seen : sightings)
+    call.words.append_range(Strings{(*seen->handle)["folder"].text(), (*seen->handle)["id"].text()});
+  const Answer answer = login.ask(call);
+  std::size_t count = 0;
+  for (const auto& [name, content] : answer.records) {
+    if (name == "run" && count < sightings.size()) {
+      sightings[count++]->id = content;
+    } else if (count > 0) {
+      sightings[count - 1]->traces.add(name, content);
+    }
+  }
+  match_rows(sightings, parse_job_rows(answer.record("jobs")));
+  ask_accounting(sightings, login);
+}
+
+Status conclude(const Sighting& seen) {
+  const std::string& claim = seen.traces.claim;
+  // A second sending claimed the folder while Slurm was asked about the first.
+  if (!claim.empty() && claim != seen.id) return {.state = State::starting};
+  const bool is_foreign = (*seen.handle)["folder"].text().empty();
+  Status status = is_foreign ? status_of(seen.row)
+                             : status_of(seen.row, seen.traces, static_cast<int>((*seen.handle)["nodes"].integer()));
+  status.details.set("job_id", seen.id);
+  return status;
+}
+
+struct LogFile {
+  int rank = 0;
+  std::string path;
+};
+
+/// By their names in a cursor.
+std::map<std::string, LogFile> log_files(const Handle& handle, std::optional<int> rank) {
+  if (handle.contains("log")) return {{"all", {0, handle["log"].text()}}};
+  std::map<std::string, LogFile> files;
+  for (int node = 0; node < handle["nodes"].integer(); ++node) {
+    for (const std::string_view ending : {"log", "err"}) {
+      if ((rank && node != *rank) || (ending == "err" && !handle["split_stderr"].boolean())) continue;
+      const auto name = fmt::format("node-{}.{}", node, ending);
+      files[name] = {node, Site::from(handle).folder / "logs" / name};
+    }
+  }
+  return files;
+}
+
+}  // namespace
+
+std::vector<Status> statuses_of(std::span<const SubmittedRun> runs, Logins& logins) {
+  constexpr std::size_t most_at_once = 5000;  // their ids are one argument
+  std::vector<Sighting> sightings(runs.size());
+  std::map<std::optional<std::string>, std::vector<Sighting*>> by_host;
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    sightings[index].handle = &runs[index].handle;
+    by_host[Site::from(runs[index].handle).host].push_back(&sightings[index]);
+  }
+  std::vector<Status> statuses(runs.size());
+  for (const auto& [host, group] : by_host) {
+    std::optional<std::string> trouble;
+    try {
+      for (std::size_t first = 0; first < group.size(); first += most_at_once) {
+        look(std::span(group).subspan(first, std::min(most_at_once, group.size() - first)), logins.at(host));
+      }
+    } catch (const Error& error) {
+      // One cluster that is out of reach must not hide the others' runs.
+      if (by_host.size() == 1 || error.kind() == ErrorKind::interrupted) throw;
+      trouble = error.what();
+    }
+    for (const Sighting* seen : group)
+      statuses[static_cast<std::size_t>(seen - sightings.data())] =
+          trouble ? Status{.reason = *trouble} : conclude(*seen);
+  }
+  return statuses;
+}
+
+LogPage read_logs(const Handle& handle, const Value& cursor, std::optional<int> rank, Logins& logins) {
+  constexpr std::size_t page_bytes = 4 << 20;
+  const auto files = log_files(handle, rank);
+  const std::size_t share = std::max<std::size_t>(4096, page_bytes / std::max<std::size_t>(1, files.size()));
+  const std::string ending(backend::clock_ending);
+  Call call{{"read"}};
+  const auto ask_for = [&](const std::string& name, const std::string& path, std::size_t limit) {
+    call.words.append_range(Strings{name, path, std::to_string(cursor[name].integer()), std::to_string(limit)});
+  };
+  for (const auto& [name, file] : files) {
+    ask_for(name, file.path, share);
+    if (!handle.contains("log")) ask_for(name + ending, file.path + ending, backend::clock_share(share));
+  }
+  std::map<std::string, std::string> pieces;
+  for (auto& [name, bytes] : logins.at(Site::from(handle).host).ask(call).records) pieces[name] = std::move(bytes);
+  LogPage page{.cursor = cursor};
+  for (const auto& [name, file] : files) {
+    // Not the machine's name, which changes from one attempt to the next.
+    LogChunk chunk{.rank = file.rank,
+                   .host = fmt::format("node-{}", file.rank),
+                   .bytes = std::move(pieces[name]),
+                   .is_error_stream = name.ends_with(".err")};
+    backend::add_to_page(page, name, std::move(chunk), pieces[name + ending], share);
+  }
+  return page;
+}
+
+}  // namespace sortie::slurm

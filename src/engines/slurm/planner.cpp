@@ -1,0 +1,204 @@
+#include "engines/slurm/planner.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "engines/fabric.hpp"
+#include "engines/local_inputs.hpp"
+#include "engines/slurm/rules.hpp"
+#include "engines/slurm/script.hpp"
+#include "engines/slurm/time_limit.hpp"
+#include "job/channel.hpp"
+#include "aws/staging/inputs.hpp"
+
+namespace sortie::slurm {
+namespace {
+
+using backend::Mount;
+
+constexpr std::string_view unknown_home = "/<home>";
+/// By `AtLimit`.
+constexpr std::array sequels{"", "; requeued if the script saves on SIGTERM",
+                             "; requeued while its checkpoints change"};
+
+bool is_in_place(const Channel& channel) { return channel.is_path() && channel.location.is_absolute(); }
+
+std::string kind_of(const fs::path& path) {
+  std::error_code counts_as_absent;
+  return fs::is_directory(path, counts_as_absent) ? "folder" : fs::exists(path, counts_as_absent) ? "file" : "missing";
+}
+
+/// Sets `home`, and `kinds`: for each input that is used in place, whether it is a folder, a file or missing.
+void survey(const Job& job, const std::optional<std::string>& host, Logins& logins, Value& known) {
+  Strings names;
+  Call call{{"survey"}};
+  for (const auto& [name, channel] : job.inputs) {
+    if (!is_in_place(channel)) continue;
+    names.push_back(name);
+    call.words.push_back(channel.location.resolved());
+    if (!host) known.slot("kinds").set(name, kind_of(call.words.back()));
+  }
+  if (!host) return;
+  const Answer answer = logins.at(host).ask(call);
+  known.set("home", answer.record("home"));
+  for (std::size_t index = 0; index < names.size(); ++index)
+    known.slot("kinds").set(names[index], answer.records.at(index + 1).second);
+}
+
+class Planner {
+ public:
+  Planner(const Job& job, const Facts& facts) : job_(job), facts_(facts), settings_(settings_of(job)) {
+    const auto workdir = settings_.host ? settings_.workdir.value_or(WrittenPath{"sortie-runs"}) : settings_.workdir;
+    site_ = {settings_.host, workdir ? on_cluster(*workdir) / facts.run_id : facts.run_folder};
+    store_ = (workdir ? on_cluster(*workdir) : facts.run_folder.parent_path().parent_path()) / "stored";
+    outside_ = contract::shared_folders(job, site_.folder);
+    if (in_containers()) outside_.checkpoints = site_.folder / "checkpoints";
+    if (settings_.checkpoints) outside_.checkpoints = on_cluster(*settings_.checkpoints);
+    for (std::size_t index = 0; index < job.inputs.size(); ++index) {
+      const auto& [name, channel] = job.inputs[index];
+      if (is_in_place(channel) && !is_single_file(name)) outside_.channels[index].second = channel.location.resolved();
+      if (const Value stored = stored_inputs()[name]; stored.is_text()) outside_.channels[index].second = stored.text();
+    }
+  }
+
+  [[nodiscard]] contract::Folders folders() const {
+    if (!in_containers()) return outside_;
+    auto inside = contract::container_folders(job_);
+    // All nodes get the same mounts, so each finds its own folder through the run's.
+    inside.output = outside_.output;
+    return inside;
+  }
+
+  [[nodiscard]] Plan plan(Findings& findings) const {
+    Plan plan{.name = facts_.job_name};
+    const auto code = stored_code();
+    plan.node = contract::node_spec(job_, facts_.code,
+                                    {.job_name = facts_.job_name,
+                                     .folders = facts_.folders,
+                                     .image = in_containers() ? job_.image_uri : std::nullopt,
+                                     .region = job_.region,
+                                     .instance_type = job_.instance_type.value_or("local"),
+                                     .bundle = code.value_or("") / contract::bundle_name,
+                                     .environment = backend::fabric_variables(job_)});
+    // The batch script sets these, where the user's shell and `setup` can still win over them.
+    for (const auto& [name, text] : backend::fabric_variables(job_)) {
+      if (!job_.document["environment"].contains(name)) plan.node.runner_config.slot("environment").erase(name);
+    }
+    const AtLimit then = at_limit(job_, settings_, Seconds(facts_.engine["written_max_run"].integer()));
+    if (then == AtLimit::requeue_if_saved) plan.node.runner_config.set("report_saving", true);
+    const Launch launch{job_,     settings_, plan.node, plan.name, site_, working_folder(), outside_.checkpoints,
+                        mounts(), then};
+    check_rules(launch, facts_, findings);
+    plan.sent = Value::map({{"script", batch_script(launch)}});
+    plan.engine = site_.to_value();
+    plan.checkpoints = site_.place_of(outside_.checkpoints);
+    plan.engine.set("sbatch", sbatch_options(launch));
+    plan.engine.set("split_stderr", settings_.split_stderr);
+    plan.engine.set("folders", Strings{site_.folder / "logs", site_.folder / "results", outside_.model,
+                                       outside_.output_data, outside_.checkpoints});
+    plan.engine.set("checkpoints", outside_.checkpoints);
+    plan.engine.set("links", links());
+    plan.engine.set("stored",
+                    Value::map({{"code", code ? Value(code->string()) : Value()}, {"inputs", stored_inputs()}}));
+    plan.summary = {{"folder", site_.address_of(site_.folder)}};
+    if (const auto limit = attempt_limit(job_, settings_); limit && settings_.time)
+      plan.summary.emplace_back("an attempt", "at most " + human(*limit) + sequels.at(static_cast<std::size_t>(then)));
+    return plan;
+  }
+
+ private:
+  [[nodiscard]] bool in_containers() const { return settings_.container != Container::none; }
+  [[nodiscard]] bool is_single_file(const std::string& channel) const {
+    return facts_.engine["kinds"][channel].text() == "file";
+  }
+  [[nodiscard]] fs::path home() const {
+    return facts_.engine["home"].is_text() ? facts_.engine["home"].text() : std::string(unknown_home);
+  }
+
+  /// On another host, `~` and relative paths start at the home folder there.
+  [[nodiscard]] fs::path on_cluster(const WrittenPath& path) const {
+    if (!settings_.host) return path.resolved();
+    const bool names_home = path.text == "~" || path.text.starts_with("~/");
+    return WrittenPath{names_home ? "." + path.text.substr(1) : path.text, home()}.resolved();
+  }
+
+  /// `setup` and `python` may name relative paths.
+  [[nodiscard]] std::string working_folder() const {
+    if (in_containers()) return ".";
+    return settings_.host ? home().string() : facts_.engine["working_folder"].text();
+  }
+
+  /// A run that lies in its own record's folder needs no second copy.
+  [[nodiscard]] std::optional<fs::path> stored_code() const {
+    if (!facts_.code.travels() || (!site_.host && site_.folder == facts_.run_folder)) return std::nullopt;
+    return store_ / ("code-" + facts_.code.manifest.digest);
+  }
+
+  [[nodiscard]] Value stored_inputs() const {
+    Value folders = Value::map();
+    for (const auto& [name, manifest] : facts_.uploads)
+      folders.set(name, (store_ / ("input-" + manifest.digest)).string());
+    return folders;
+  }
+
+  /// A channel is a folder, so one that names a single file gets a folder with a link to it.
+  [[nodiscard]] Value links() const {
+    return backend::links_to_single_files(
+        job_, outside_.channels, [&](const std::string& name) { return !in_containers() && is_single_file(name); });
+  }
+
+  // Never /opt/ml itself, which would hide code that the image holds.
+  [[nodiscard]] std::vector<Mount> mounts() const {
+    if (!in_containers()) return {};
+    const auto& inside = facts_.folders;
+    std::vector<Mount> all{{site_.folder, site_.folder},
+                           {outside_.model, inside.model},
+                           {outside_.output_data, inside.output_data},
+                           {outside_.checkpoints, inside.checkpoints}};
+    if (const auto code = stored_code()) all.push_back({*code, *code, true});
+    for (std::size_t index = 0; index < job_.inputs.size(); ++index) {
+      const auto& [name, channel] = job_.inputs[index];
+      const fs::path folder = inside.channels[index].second;
+      const fs::path file = channel.location.resolved();
+      // Other runs share what was uploaded.
+      all.push_back(is_single_file(name) ? Mount{file, folder / file.filename()}
+                                         : Mount{outside_.channels[index].second, folder, !is_in_place(channel)});
+    }
+    for (const auto& written : job_.document["slurm"]["mounts"].items()) {
+      const auto base = WrittenPath::of(written).base;
+      all.push_back(
+          backend::parse_mount(written.text(), [&](const std::string& path) { return on_cluster({path, base}); }));
+    }
+    return all;
+  }
+
+  const Job& job_;
+  const Facts& facts_;
+  Settings settings_;
+  Site site_;
+  fs::path store_;
+  contract::Folders outside_;
+};
+
+}  // namespace
+
+void discover(const Job& job, Reach reach, Logins& logins, Facts& facts, Findings& findings) {
+  const auto host = settings_of(job).host;
+  facts.engine.set("working_folder", contract::setup_folder(job));
+  // By the time of planning, `max_cost` may have set or lowered it.
+  facts.engine.set("written_max_run", job.max_run.value_or(Seconds(0)).count());
+  if (!host || reach == Reach::submit) survey(job, host, logins, facts.engine);
+  for (const auto& [name, channel] : job.inputs) {
+    if (!channel.is_path() || is_in_place(channel)) continue;
+    const bool scanned = std::ranges::contains(facts.uploads, name, &Named<bundle::Manifest>::value_type::first);
+    if (scanned || !backend::require_local_input(job, name, channel, findings)) continue;
+    facts.uploads.emplace_back(
+        name, staging::scan_input(channel.location.resolved(), job::key_of_channel(job, name), findings));
+  }
+}
+
+contract::Folders folders(const Job& job, const Facts& facts) { return Planner(job, facts).folders(); }
+
+Plan plan(const Job& job, const Facts& facts, Findings& findings) { return Planner(job, facts).plan(findings); }
+
+}  // namespace sortie::slurm

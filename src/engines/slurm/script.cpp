@@ -1,0 +1,178 @@
+#include "engines/slurm/script.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "core/container/reference.hpp"
+
+namespace sortie::slurm {
+namespace {
+
+using Lines = std::vector<Strings>;
+
+std::string escaped(std::string_view text, std::string_view special) {
+  std::string result;
+  for (const char character : text) {
+    if (special.contains(character)) result += '\\';
+    result += character;
+  }
+  return result;
+}
+
+/// sbatch reads its lines with rules of its own: quotes, backslashes and `#`, and no way to hold a line break.
+std::string directive(const std::string& option) {
+  const std::string line = replace_all(replace_all(option, "\n", " "), "\r", " ");
+  const auto equals = line.find('=');
+  if (equals == std::string::npos || line.find_first_of(" \t\"'\\#") == std::string::npos)
+    return "#SBATCH " + line + "\n";
+  return fmt::format("#SBATCH {}=\"{}\"\n", line.substr(0, equals), escaped(line.substr(equals + 1), "\"\\"));
+}
+
+/// Slurm reads a `%` in the log's path as a pattern, even in the folder that a relative path starts from; but none at
+/// all in a path that has a backslash.
+std::string file_pattern(const std::string& path) {
+  return path.contains('\\') ? replace_all(path, "\\", "\\\\") : replace_all(path, "%", "%%");
+}
+
+/// One word for bash, in which the run's folder reads `$run`.
+std::string word(const std::string& text, const std::string& folder = "") {
+  constexpr std::string_view special = "\"\\$`";
+  const bool names_folder = !folder.empty() && text.contains(folder);
+  if (!names_folder && !text.empty() && is_made_of_alnum(text, "_-+=/.:%@")) return text;
+  std::string inner = escaped(text, special);
+  if (names_folder) inner = replace_all(inner, escaped(folder, special), "${run}");
+  return '"' + inner + '"';
+}
+
+/// The node's variables that the runner does not set.
+Named<std::string> default_variables(const Launch& launch) {
+  Named<std::string> variables = launch.node.env;
+  std::erase_if(variables,
+                [&](const auto& each) { return launch.node.runner_config["environment"].contains(each.first); });
+  return variables;
+}
+
+/// The variables of the task that win over the image's own.
+Strings passed_variables(const Launch& launch) {
+  Strings names;
+  for (const auto& [name, secret] : launch.job.secrets) names.push_back(name);
+  for (const auto& [name, text] : default_variables(launch)) names.push_back(name);
+  return names;
+}
+
+/// Before 4.0, enroot knows a registry only by the `#` after it, and a digest only in the place of a tag.
+std::string enroot_name(const std::string& uri) {
+  const auto reference = image::Reference::of(uri);
+  const bool is_dockers_form =
+      reference.is_valid() && (reference.digest.empty() || reference.digest.starts_with("sha256:"));
+  if (uri.starts_with('.') || uri.starts_with('/') || !is_dockers_form) return uri;
+  const bool is_hub = reference.registry.empty() || reference.registry == "docker.io";
+  const std::string& version = reference.digest.empty() ? reference.tag : reference.digest;
+  return (is_hub ? "" : reference.registry + "#") + reference.path + (version.empty() ? "" : ":" + version);
+}
+
+Lines pyxis_lines(const Launch& launch) {
+  Strings mounts;
+  for (const auto& mount : launch.mounts)
+    mounts.push_back(fmt::format("{}:{}{}", mount.outside, mount.inside, mount.read_only ? ":ro" : ""));
+  Lines lines{{"--container-image=" + enroot_name(launch.job.image_uri.value_or("")), "--container-writable"},
+              {"--container-mounts=" + join(mounts, ",")}};
+  if (const Strings names = passed_variables(launch); !names.empty())
+    lines.push_back({"--container-env=" + join(names, ",")});
+  return lines;
+}
+
+Lines docker_lines(const Launch& launch) {
+  const std::string uri = launch.job.image_uri.value_or("");
+  const auto ecr = image::EcrRegistry::of(image::Reference::of(uri).registry);
+  Lines lines{
+      {"bash", launch.site.launch() / "docker.sh", uri, ecr ? ecr->region : "", launch.site.folder, launch.checkpoints},
+      {"--network", "host", "--ipc", "host", "--uts", "host", "--user", "0", "--ulimit", "stack=67108864"}};
+  for (const auto& name : passed_variables(launch)) lines.push_back({"--env", name});
+  for (const auto& mount : launch.mounts) lines.push_back(backend::mount_options(mount));
+  lines.push_back(launch.settings.docker_args);
+  lines.back().emplace_back("--");
+  return lines;
+}
+
+/// Slurm's one task on each node is not a rank. Lightning, DeepSpeed and Open MPI would take it for one.
+Strings hide_tasks(const Job& job) {
+  if (job.distribution.launcher == Launcher::none) return {};
+  Strings words{"env", "-u", "SLURM_NTASKS"};
+  if (job.distribution.launcher == Launcher::mpi || job.distribution.launcher == Launcher::smddp)
+    words.append_range(Strings{"-u", "SLURM_JOBID"});
+  return words;
+}
+
+Lines step_lines(const Launch& launch) {
+  const Settings& settings = launch.settings;
+  Lines lines{{"srun", fmt::format("--ntasks={}", launch.job.instance_count), "--ntasks-per-node=1", "--cpu-bind=none",
+               "--mpi=none", "--kill-on-bad-exit=1", "--wait=0", "--export=ALL"},
+              {"--open-mode=append", "--output=logs/node-%t.log"}};
+  if (settings.split_stderr) lines.back().emplace_back("--error=logs/node-%t.err");
+  if (settings.auto_resume) lines.back().emplace_back("--auto-resume=1");
+  if (settings.container == Container::pyxis) lines.append_range(pyxis_lines(launch));
+  if (!settings.srun_args.empty()) lines.push_back(settings.srun_args);
+  lines.push_back({"/bin/sh", launch.site.launch() / "node.sh", launch.site.folder, launch.working_folder});
+  if (const Strings hiding = hide_tasks(launch.job); !hiding.empty()) lines.push_back(hiding);
+  if (settings.container == Container::docker) lines.append_range(docker_lines(launch));
+  lines.push_back(contract::start_command(launch.node, launch.site.launch()));
+  return lines;
+}
+
+}  // namespace
+
+Strings sbatch_options(const Launch& launch) {
+  const Settings& settings = launch.settings;
+  Strings options{"--job-name=" + launch.name, fmt::format("--nodes={}", launch.job.instance_count)};
+  if (!settings.has_option("ntasks") && !settings.has_option("ntasks-per-node"))
+    options.emplace_back("--ntasks-per-node=1");
+  if (const auto limit = attempt_limit(launch.job, settings)) options.push_back("--time=" + format_time_limit(*limit));
+  // --gres works under every select plugin, which --gpus-per-node does not.
+  Strings resources;
+  if (settings.gpus_per_node.value_or("0") != "0") resources.push_back("gpu:" + *settings.gpus_per_node);
+  for (const auto& [key, name, value] : settings.options) {
+    if (name == "gres") {
+      resources.push_back(value.text());
+    } else {
+      options.push_back("--" + name + (value.is_text() ? "=" + value.text() : ""));
+    }
+  }
+  if (!resources.empty()) options.push_back("--gres=" + join(resources, ","));
+  if (settings.has_option("dependency") && !settings.has_option("kill-on-invalid-dep"))
+    options.emplace_back("--kill-on-invalid-dep=yes");
+  options.append_range(
+      Strings{settings.requeue ? "--requeue" : "--no-requeue", "--export=ALL", "--chdir=" + launch.site.folder.string(),
+              "--output=" + file_pattern(launch.site.folder / "logs/slurm.log"), "--open-mode=append"});
+  return options;
+}
+
+std::string batch_script(const Launch& launch) {
+  constexpr std::array at_limit_words{"stop", "requeue-if-saved", "requeue"};
+  const auto& max_run = launch.job.max_run;
+  std::string script = "#!/bin/bash\n";
+  for (const auto& option : sbatch_options(launch)) script += directive(option);
+  std::string exports;
+  for (const auto& [name, text] : default_variables(launch))
+    exports += fmt::format("export {0}=${{{0}-{1}}}\n", name, word(text));
+  script += fmt::format(R"sh(
+run={}
+cd "$run" || exit
+
+# The first job to claim the folder owns the run, so one that was sent twice runs once.
+ln -s "$SLURM_JOB_ID" job-id 2>/dev/null
+[ "$(readlink job-id)" = "$SLURM_JOB_ID" ] || exit 0
+
+{}exec bash launch/attempt.sh --max-run {} --grace {} --at-limit {} --checkpoints {})sh",
+                        word(launch.site.folder), exports, max_run ? std::to_string(max_run->count()) : "none",
+                        launch.job.stop_grace.count(), at_limit_words.at(static_cast<std::size_t>(launch.at_limit)),
+                        word(launch.checkpoints, launch.site.folder));
+  for (const Strings& line : step_lines(launch)) {
+    script += " \\\n ";
+    for (const auto& text : line) script += " " + word(text, launch.site.folder);
+  }
+  return script + "\n";
+}
+
+}  // namespace sortie::slurm

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engines/mounts.hpp"
+#include "engines/slurm/settings.hpp"
+#include "engines/slurm/site.hpp"
+#include "engines/slurm/time_limit.hpp"
+#include "job/node/node_spec.hpp"
+
+namespace sortie::slurm {
+
+/// What the batch script is written from.
+struct Launch {
+  const Job& job;
+  const Settings& settings;
+  const contract::NodeSpec& node;
+  std::string name;
+  Site site;
+  std::string working_folder;  ///< where `setup` runs
+  std::string checkpoints;     ///< outside any container
+  std::vector<backend::Mount> mounts;
+  AtLimit at_limit = AtLimit::stop;
+};
+
+/// Each `--name` or `--name=value`.
+Strings sbatch_options(const Launch& launch);
+
+std::string batch_script(const Launch& launch);
+
+}  // namespace sortie::slurm

@@ -1,0 +1,206 @@
+#include "engines/slurm/slurm.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "engines/slurm/holdings.hpp"
+#include "engines/slurm/observation.hpp"
+#include "engines/slurm/planner.hpp"
+#include "engines/slurm/state.hpp"
+#include "engines/slurm/transfer.hpp"
+
+namespace sortie::slurm {
+namespace {
+
+// These are no verdict on the job, and after most the controller may have taken it. Source: slurm_errno.c.
+constexpr std::array lost_replies{"timed out",
+                                  "Zero Bytes",
+                                  "Unable to contact",
+                                  "Communication",
+                                  "Connection",
+                                  "Unexpected message",
+                                  "Message receive failure",
+                                  "Message send failure",
+                                  "temporarily",
+                                  "socket error",
+                                  "Insane message",
+                                  "file descriptor",
+                                  "shutting down",
+                                  "Rate limit",
+                                  "standby mode",
+                                  "MaxJobCount"};
+
+/// What a refusal is about, by a word of it.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 10> refused_keys{{
+    {"time limit", "time"},
+    {"account", "account"},
+    {"qos", "qos"},
+    {"partition", "partition"},
+    {"reservation", "reservation"},
+    {"feature", "constraint"},
+    {"dependency", "dependency"},
+    {"memory", "mem"},
+    {"gres", "gpus_per_node"},
+    {"option", "sbatch"},
+}};
+
+bool is_refusal(const Answer& answer) {
+  const auto is_said = [&](std::string_view words) { return answer.errors.contains(words); };
+  const bool sbatch_said_no = is_said("sbatch: error:") || is_said("sbatch: unrecognized") ||
+                              is_said("sbatch: option") || is_said("allocation failure:");
+  return sbatch_said_no && std::ranges::none_of(lost_replies, is_said);
+}
+
+Finding refusal(const Answer& answer, const Value& written) {
+  const std::string words = lower(answer.errors);
+  const auto* about = std::ranges::find_if(
+      refused_keys, [&](const auto& row) { return words.contains(row.first) && written.contains(row.second); });
+  return {
+      .code = words.contains("violates accounting/qos policy") ? "slurm.quota" : "slurm.refused",
+      .key = about == refused_keys.end() ? "slurm" : fmt::format("slurm.{}", about->second),
+      .message = "Slurm refuses the job: " + join(split(replace_all(answer.errors, "sbatch: error: ", ""), '\n'), "; "),
+      .hint = "`sinfo` lists the partitions and their nodes, and `sortie plan` shows what was asked for"};
+}
+
+Handle handle_of(const Value& plan, const std::string& id) {
+  Handle handle = Site::from(plan["engine"]).to_value();
+  handle.set("id", id);
+  handle.set("nodes", plan["node"]["count"]);
+  handle.set("split_stderr", plan["engine"]["split_stderr"]);
+  return handle;
+}
+
+Diagnosis diagnose_tools() {
+  using enum Diagnosis::State;
+  const Strings tools{"sbatch", "squeue", "scancel", "scontrol", "sacct", "sinfo"};
+  Strings missing = tools;
+  std::erase_if(missing, [](const std::string& tool) { return find_program(tool).has_value(); });
+  if (missing == tools)
+    return {absent, "there is no sbatch on PATH",
+            "for Slurm, work on a login node of the cluster, or reach one by ssh"};
+  if (!missing.empty())
+    return {warning, "not on PATH: " + join(missing, ", "), "install all of Slurm's client tools, or load its module"};
+  // Even `sbatch --version` looks for a cluster, through DNS if it has no slurm.conf.
+  return {ok, "its tools are in " + find_program("sbatch")->parent_path().string()};
+}
+
+class Slurm final : public Backend {
+ public:
+  explicit Slurm(Progress& progress) : progress_(progress) {}
+
+  [[nodiscard]] std::optional<Diagnosis> diagnose() const override { return diagnose_tools(); }
+
+  void discover(const Job& job, Reach reach, Facts& facts, Findings& findings) override {
+    slurm::discover(job, reach, logins_, facts, findings);
+  }
+
+  [[nodiscard]] contract::Folders folders(const Job& job, const Facts& facts) const override {
+    return slurm::folders(job, facts);
+  }
+
+  [[nodiscard]] Plan plan(const Job& job, const Facts& facts, Findings& findings) const override {
+    return slurm::plan(job, facts, findings);
+  }
+
+  void verify(const Job& job, const Facts& /*facts*/, const Plan& plan, Findings& findings) override {
+    Call call{.words = {"try"}, .data = plan.sent["script"].text()};
+    call.words.append_range(plan.engine["sbatch"].texts());
+    const Answer answer = login_of(plan.engine).attempt(call);
+    if (answer.exit_code == 0) return;
+    if (!is_refusal(answer)) throw login_of(plan.engine).failure(answer);
+    findings.push_back(refusal(answer, job.document["slurm"]));
+  }
+
+  void stage(const Run& run, const Job& /*job*/, const Facts& facts, const Plan& plan) override {
+    slurm::stage(run, facts, plan, login_of(plan.engine), progress_);
+  }
+
+  std::expected<Handle, Error> submit(const Run& run, const Named<std::string>& secrets) override {
+    constexpr int no_such_program = 127;
+    const Value plan = run.plan();
+    Login& login = login_of(plan["engine"]);
+    Call call{.words = {"submit", plan["engine"]["folder"].text()}, .exported = secrets};
+    call.words.append_range(plan["engine"]["sbatch"].texts());
+    const Answer answer = login.attempt(call);
+    if (answer.exit_code == no_such_program || answer.lacks_keys()) return std::unexpected(login.failure(answer));
+    if (answer.exit_code != 0 && is_refusal(answer))
+      return std::unexpected(input_error(refusal(answer, plan["job"]["slurm"])));
+    if (answer.exit_code != 0) throw login.failure(answer);
+    if (!parse_integer(answer.record("id")))
+      throw outside_error("slurm.garbled", "sbatch gave no job id", answer.errors);
+    if (!answer.errors.empty()) progress_.say(answer.errors);
+    return handle_of(plan, answer.record("id"));
+  }
+
+  std::optional<Handle> find(const Run& run) override {
+    const Value plan = run.plan();
+    const std::string id = login_of(plan["engine"]).ask({{"find", plan["engine"]["folder"].text()}}).record("id");
+    return id.empty() ? std::nullopt : std::optional(handle_of(plan, id));
+  }
+
+  std::optional<ForeignJob> adopt(const Job& job, const std::string& name) override {
+    const Site site{settings_of(job).host};
+    const Answer answer = logins_.at(site.host).ask({{"adopt", name}});
+    const auto rows = parse_job_rows(answer.record("jobs"));
+    if (rows.empty()) return std::nullopt;
+    const JobRow& row = rows.front();
+    Handle handle = site.to_value();
+    handle.set("id", row.id);
+    // Before 24.05 accounting does not keep the log's path, so that leaves sbatch's default.
+    const std::string log = answer.record("log");
+    handle.set("log", (fs::path(row.folder) / (log.empty() ? fmt::format("slurm-{}.out", row.id) : log)).string());
+    return ForeignJob{.handle = handle, .engine = site.to_value()};  // one log, however many nodes
+  }
+
+  std::vector<Status> status(std::span<const SubmittedRun> runs) override { return statuses_of(runs, logins_); }
+
+  LogPage logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) override {
+    Handle handle = job.handle;
+    handle.set("folder", site_to_read(job.run, Site::from(handle)).folder.string());
+    return read_logs(handle, cursor, rank, logins_);
+  }
+
+  void stop(const SubmittedRun& job, StopMode mode) override {
+    const std::string& folder = job.handle["folder"].text();
+    login_of(job.handle)
+        .ask({folder.empty() ? Strings{"cancel", job.handle["id"].text()}
+                             : Strings{"stop", folder, mode == StopMode::kill ? "kill" : "graceful"}});
+  }
+
+  void fetch(const SubmittedRun& job, const fs::path& into) override {
+    const Site site = site_to_read(job.run, Site::from(job.handle));
+    if (site.folder.empty())
+      throw input_error("run.no-results", "Sortie did not start this job, so it does not know where its results are");
+    fetch_results(site, into, logins_.at(site.host), progress_);
+  }
+
+  void release(const Run& run, bool checkpoints_too) override {
+    slurm::release(run, checkpoints_too, logins_, progress_);
+  }
+
+  std::optional<std::string> results_at_stake(const Run& run) override { return slurm::results_at_stake(run, logins_); }
+
+  [[nodiscard]] std::optional<CheckpointPlace> checkpoints_of(const Run& run) const override {
+    return slurm::checkpoints_of(run);
+  }
+
+  // Each look is a call to the controller, which the whole cluster shares.
+  [[nodiscard]] Milliseconds poll_interval() const override { return Seconds(3); }
+
+ private:
+  Login& login_of(const Value& site) { return logins_.at(Site::from(site).host); }
+
+  Progress& progress_;
+  Logins logins_;
+};
+
+}  // namespace
+
+BackendKind backend_kind() {
+  return {"slurm", keys,
+          [](Progress& progress) -> std::unique_ptr<Backend> { return std::make_unique<Slurm>(progress); }};
+}
+
+}  // namespace sortie::slurm

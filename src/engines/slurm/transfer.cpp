@@ -1,0 +1,111 @@
+#include "engines/slurm/transfer.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engines/slurm/holdings.hpp"
+#include "engines/slurm/shell.hpp"
+#include "core/bundle/pack.hpp"
+#include "core/bundle/unpack.hpp"
+
+namespace sortie::slurm {
+namespace {
+
+bundle::Manifest launch_files(const Plan& plan) {
+  bundle::Contents contents{.generated = contract::runner_files(plan.node)};
+  contents.generated.push_back({"job.sh", plan.sent["script"].text()});
+  for (const auto& [name, text] :
+       {std::pair{"attempt.sh", attempt_script()}, {"node.sh", node_script()}, {"docker.sh", docker_script()}}) {
+    contents.generated.push_back({name, std::string(text)});
+  }
+  Findings none;
+  return bundle::scan(contents, none);
+}
+
+/// Returns the stored folders that are not there yet.
+Strings prepare(const Run& run, const Plan& plan, Login& login) {
+  Strings words{"prepare", plan.engine["folder"].text()};
+  for (const auto& folder : plan.engine["folders"].texts()) words.append_range(Strings{"--folder", folder});
+  for (const auto& link : plan.engine["links"].entries())
+    words.append_range(Strings{"--link", link.value.text(), link.key});
+  for (const auto& folder : stored_folders(plan.engine)) words.append_range(Strings{"--use", folder});
+  Progress silent;
+  const Answer answer =
+      login.upload(words, run.folder, [&](const Sink& sink) { bundle::pack(launch_files(plan), sink, silent); });
+  Strings lacking;
+  for (const auto& [name, folder] : answer.records) lacking.push_back(folder);
+  return lacking;
+}
+
+void send_file(const fs::path& file, const Sink& sink) {
+  const Descriptor source = Descriptor::open(file, O_RDONLY);
+  for (std::string piece; !(piece = source.read_all(1 << 20)).empty();) sink(piece);
+}
+
+/// Refuses when the job cannot go on from the checkpoints in `from`. False when there is nothing to copy.
+bool must_copy_checkpoints(const std::string& from, const Plan& plan, Login& login, Progress& progress) {
+  const Site site = Site::from(plan.engine);
+  const std::string& to = plan.engine["checkpoints"].text();
+  const std::string finding = login.ask({.words = {"compare", from, to}, .is_slow = true}).record("finding");
+  if (finding == "gone") {
+    throw input_error("rerun.no-checkpoints", fmt::format("the checkpoints in {} are gone", site.address_of(from)),
+                      "leave --continue out to start afresh");
+  }
+  if (finding == "others" || finding == "inside") {
+    throw input_error("rerun.checkpoints-in-the-way",
+                      fmt::format("cannot copy the checkpoints in {} to {}, which {}", site.address_of(from), to,
+                                  finding == "others" ? "holds others" : "lies inside that folder"),
+                      "name an empty folder elsewhere with slurm.checkpoints");
+  }
+  if (finding == "empty")
+    progress.say(fmt::format("{} holds no checkpoints, so the job starts afresh", site.address_of(from)));
+  return finding.empty();
+}
+
+}  // namespace
+
+void stage(const Run& run, const Facts& facts, const Plan& plan, Login& login, Progress& progress) {
+  const fs::path archive = run.folder / "launch" / contract::bundle_name;
+  const auto& earlier = facts.earlier_checkpoints;
+  const bool copies = earlier && must_copy_checkpoints(earlier->path, plan, login, progress);
+  if (!facts.code.manifest.files.empty()) {
+    bundle::store(facts.code.manifest, archive, progress);
+    // It may be a hard link to the cache's, which later runs get.
+    std::error_code has_no_modes;
+    fs::permissions(archive, fs::perms::owner_read, has_no_modes);
+  }
+  Strings lacking = prepare(run, plan, login);
+  if (const std::string& code = plan.engine["stored"]["code"].text(); std::erase(lacking, code) > 0) {
+    login.upload({"store", code, std::to_string(fs::file_size(archive)), std::string(contract::bundle_name)},
+                 run.folder, [&](const Sink& sink) { send_file(archive, sink); });
+  }
+  for (const auto& [name, manifest] : facts.uploads) {
+    const std::string& folder = plan.engine["stored"]["inputs"][name].text();
+    if (std::erase(lacking, folder) == 0) continue;
+    progress.say(fmt::format("uploading the input {} ({})", name, human_bytes(manifest.bytes)));
+    login.upload({"store", folder}, run.folder, [&](const Sink& sink) { bundle::send(manifest, sink, progress); });
+  }
+  if (!copies) return;
+  progress.say("copying the checkpoints in " + Site::from(plan.engine).address_of(earlier->path));
+  login.ask({.words = {"copy", earlier->path, plan.engine["checkpoints"].text()}, .is_slow = true});
+}
+
+void fetch_results(const Site& site, const fs::path& into, Login& login, Progress& progress) {
+  if (!site.host) {
+    for (const char* folder : {"model", "output"})
+      copy_tree(site.folder / folder, into / folder, site.folder.parent_path());
+    return;
+  }
+  const TemporaryFolder scratch(into);
+  const fs::path archive = scratch.path() / "results.tar.gz";
+  Descriptor file = Descriptor::open(archive, O_WRONLY | O_CREAT);
+  login.download({"fetch", site.folder}, [&](std::string_view bytes) { file.write(bytes); });
+  file.close();
+  Findings skipped;
+  bundle::unpack(archive, into, skipped);
+  for (const Finding& finding : skipped) progress.say(finding.message);
+}
+
+}  // namespace sortie::slurm

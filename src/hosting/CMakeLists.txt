@@ -1,1 +1,0 @@
-sortie_layer(hosting USES launch sagemaker staging)

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/base/text.hpp"
+#include "core/config/value.hpp"
+
+namespace sortie::contract {
+
+/// One `key=value` for each leaf, in the order written, which Hydra's override grammar reads back to the same value.
+Strings hydra_words(const Value& hyperparameters);
+
+}  // namespace sortie::contract

@@ -1,0 +1,187 @@
+#include "job/node/node_spec.hpp"
+
+#include "core/config/json.hpp"
+#include "job/node/arguments.hpp"
+#include "job/distribution.hpp"
+#include "job/exposed_secrets.hpp"
+#include "job/placeholders.hpp"
+
+namespace sortie::contract {
+
+/// The bytes of mask_setup.sh.
+std::string_view setup_masker();
+
+namespace {
+
+// As long as SageMaker's toolkit waits for the other hosts' names.
+constexpr int rendezvous_timeout_seconds = 900;
+
+Value node_texts(const Strings& texts) {
+  Value list = Value::list();
+  for (const auto& text : texts) list.push(job::node_pieces(text));
+  return list;
+}
+
+Value start_of(const Job& job, const Code& code) {
+  if (code.entry_point) {
+    const std::filesystem::path folder = job.entry_point_on_nodes ? job.working_dir.value_or("") : "";
+    return Value::map({{"kind", "script"}, {"entry_point", (folder / *code.entry_point).string()}});
+  }
+  if (job.module) return Value::map({{"kind", "module"}, {"module", job.module}});
+  if (!job.command.empty()) return Value::map({{"kind", "command"}, {"argv", node_texts(job.command)}});
+  return Value::map({{"kind", "image"}});
+}
+
+Value distribution_of(const Job& job) {
+  const Value& settings = job.distribution.settings;
+  const Value& of_smddp =
+      settings.contains("pytorchddp") ? settings["pytorchddp"] : settings["smdistributed"]["dataparallel"];
+  const Value& of_mpi = job.distribution.launcher == Launcher::smddp ? of_smddp : settings["mpi"];
+  return Value::map({{"kind", job::name_of(job.distribution.launcher)},
+                     {"processes_per_host", job::processes_per_host(job)},
+                     {"mpi_options", of_mpi["custom_mpi_options"].text()},
+                     {"instance_groups", settings["instance_groups"].texts()}});
+}
+
+Value channels_of(const Job& job, const Folders& folders) {
+  Value channels = Value::map();
+  for (const auto& [name, path] : folders.channels) channels.slot(name).set("path", path);
+  for (const auto& [name, channel] : job.inputs) {
+    Value config = Value::map(
+        {{"TrainingInputMode", "File"}, {"S3DistributionType", "FullyReplicated"}, {"RecordWrapperType", "None"}});
+    config.set_if_given("ContentType", channel.settings["content_type"]);
+    if (channels.contains(name)) channels.slot(name).set("config", std::move(config));
+  }
+  return channels;
+}
+
+Value framework_parameters(const Job& job) {
+  Value parameters = Value::map();
+  for (const auto& entry : job.hyperparameters.entries()) {
+    if (entry.key.starts_with("sagemaker_")) parameters.set(entry);
+  }
+  return parameters;
+}
+
+Named<std::string> environment_of(const Job& job, const Placement& placement) {
+  Named<std::string> environment;
+  for (const auto& variable : placement.environment) {
+    if (!job.document["environment"].contains(variable.first)) environment.push_back(variable);
+  }
+  environment.append_range(job.environment);
+  return environment;
+}
+
+Strings secret_names(const Job& job) {
+  Strings names;
+  for (const auto& [name, secret] : job.secrets) names.push_back(name);
+  return names;
+}
+
+Strings token_like_texts(const Job& job) {
+  Strings texts;
+  for (const auto& [key, text] : job::exposed_secrets(job.document)) texts.push_back(text);
+  return texts;
+}
+
+Value runner_config(const Job& job, const Code& code, const Placement& placement, const NodeSpec& node) {
+  const Folders& folders = placement.folders;
+  Value environment = Value::map();
+  for (const auto& [name, text] : node.env) environment.set(name, job::node_pieces(text));
+  return Value::map({
+      {"format", 1},
+      {"job_name", placement.job_name},
+      {"region", placement.region},
+      {"instance_type", placement.instance_type},
+      {"log_level", job.container_log_level},
+      {"start", start_of(job, code)},
+      {"args", node_texts(node.args)},
+      {"hyperparameters", script_hyperparameters(job)},
+      {"framework_parameters", framework_parameters(job)},
+      {"environment", environment},
+      {"secrets", secret_names(job)},
+      {"masked", token_like_texts(job)},
+      {"distribution", distribution_of(job)},
+      {"requirements", code.requirements},
+      {"bundle", code.travels() ? Value(placement.bundle) : Value()},
+      {"prefer_image_code", !job.source_dir && !code.wins_over_image && !job.entry_point_on_nodes},
+      {"working_dir", job.working_dir},
+      {"module_dir", code.archive_uri.value_or(folders.code)},
+      {"container", folders.container},
+      {"folders", Value::map({{"code", folders.code},
+                              {"model", folders.model},
+                              {"output", folders.output},
+                              {"checkpoints", folders.checkpoints},
+                              {"input", folders.input},
+                              {"scratch", folders.scratch}})},
+      {"output_data", folders.output_data},
+      {"channels", channels_of(job, folders)},
+      {"stop_grace", job.stop_grace.count()},
+      {"rendezvous_timeout", rendezvous_timeout_seconds},
+  });
+}
+
+}  // namespace
+
+NodeSpec node_spec(const Job& job, const Code& code, const Placement& placement) {
+  NodeSpec node{.count = job.instance_count,
+                .image = placement.image,
+                .entry_point = code.entry_point ? code.entry_point : job.module,
+                .args = script_arguments(job),
+                .env = environment_of(job, placement),
+                .python = job.python,
+                .setup = job.setup};
+  node.runner_config = runner_config(job, code, placement, node);
+  if (!node.entry_point && !job.command.empty()) {
+    node.entry_point = job.command.front();
+    node.args.insert(node.args.begin(), job.command.begin() + 1, job.command.end());
+  }
+  return node;
+}
+
+Value to_value(const NodeSpec& node) {
+  return job::readable(Value::map({{"count", node.count},
+                                   {"image", node.image},
+                                   {"entry_point", node.entry_point},
+                                   {"args", node.args},
+                                   {"env", Value::map_of(node.env)}}));
+}
+
+std::vector<bundle::GeneratedFile> runner_files(const NodeSpec& node) {
+  auto files = runner_texts(node);
+  files.insert(files.begin(), {std::string(runner_name), std::string(runner_archive())});
+  return files;
+}
+
+std::vector<bundle::GeneratedFile> runner_texts(const NodeSpec& node) {
+  std::vector<bundle::GeneratedFile> files;
+  // In Python's dialect, which keeps a hyperparameter of infinity a number.
+  files.push_back({"node.json", config::to_json(node.runner_config, config::JsonStyle::python) + "\n"});
+  if (!node.setup.empty()) {
+    // A line such as `test -d /data` fails without a word. Only bash knows which it was, and gives it unexpanded.
+    const std::string report =
+        R"sh([ -z "${BASH_VERSION-}" ] || trap 'echo "sortie: setup got code $? from: $BASH_COMMAND" >&2' ERR)sh";
+    // A function keeps the runner's arguments from scripts that are sourced, such as conda's `activate`.
+    const std::string function = "job_setup() {\n" + report + "\n" + join(node.setup, "\n") + "\n}\n";
+    std::string call = "job_setup\n";
+    if (const Strings secrets = node.runner_config["secrets"].texts(); !secrets.empty()) {
+      files.push_back({"mask_setup.sh", std::string(setup_masker())});
+      const std::string under_bash = R"sh([ -z "${BASH_VERSION-}" ] || )sh";
+      call = under_bash + R"sh(. "${0%/*}/mask_setup.sh" )sh" + shell_words(secrets) + "\n" + call + under_bash +
+             "sortie_end_masking\n";
+    }
+    files.push_back({"setup.sh", "set -e\n" + function + call + "exec \"$@\"\n"});
+  }
+  return files;
+}
+
+Strings start_command(const NodeSpec& node, const std::filesystem::path& folder) {
+  Strings command;
+  // `source` and `module` need bash, which small images lack.
+  if (!node.setup.empty())
+    command = {"/bin/sh", "-c", R"sh(exec "$(command -v bash || echo sh)" "$@")sh", "sh", folder / "setup.sh"};
+  command.append_range(Strings{node.python, folder / runner_name, folder / "node.json"});
+  return command;
+}
+
+}  // namespace sortie::contract

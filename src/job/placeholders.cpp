@@ -1,0 +1,190 @@
+#include "job/placeholders.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "core/base/spelling.hpp"
+#include "core/config/path.hpp"
+#include "core/config/yaml_writer.hpp"
+
+namespace sortie::job {
+namespace {
+
+constexpr char mark = '\0';
+constexpr std::array late_roots{"job_name", "paths", "node"};
+constexpr std::array node_values{"node.rank", "node.count", "node.master_addr", "node.master_port"};
+constexpr std::array keys_filled_on_the_node{"command", "args", "environment", "vars"};
+
+/// It only reads until a text changes, so that the rest of a frozen value stays shared.
+class Rewriter {
+ public:
+  Rewriter(Value& root, const Rewrite& rewrite, std::string_view holding)
+      : root_(root), rewrite_(rewrite), holding_(holding) {}
+
+  void visit(const Value& value) {
+    if (is_wanted(value)) {
+      if (std::string text = rewrite_(value.text(), key_); text != value.text()) replace_current(std::move(text));
+      return;
+    }
+    const std::size_t own_length = key_.size();
+    for (std::size_t index = 0, count = value.size(); index < count; ++index) {
+      const Value& child = value.is_list() ? value.item(index) : value.entries()[index].value;
+      if (!child.is_container() && !is_wanted(child)) continue;
+      if (value.is_list()) {
+        key_ += config::item_key("", index);
+      } else {
+        config::extend_key(key_, value.entries()[index].key);
+      }
+      way_.push_back(index);
+      visit(child);
+      way_.pop_back();
+      key_.resize(own_length);
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_wanted(const Value& value) const { return value.is_text() && value.text().contains(holding_); }
+
+  void replace_current(Value text) {
+    Value* at = &root_;
+    for (const std::size_t index : way_) at = at->is_list() ? &at->mutable_items()[index] : &at->value_at(index);
+    text.place(at->position());
+    *at = std::move(text);
+  }
+
+  Value& root_;
+  const Rewrite& rewrite_;
+  std::string_view holding_;
+  // Both grow and shrink with the walk, so that no value costs a string of its own.
+  std::string key_;
+  std::vector<std::size_t> way_;
+};
+
+void rewrite_marked_texts(Value& value, const Rewrite& rewrite) { rewrite_texts(value, rewrite, {&mark, 1}); }
+
+using Change = std::function<std::string(const std::string&)>;
+
+std::string rewrite_markers(const std::string& text, const Change& on_name) {
+  if (!text.contains(mark)) return text;
+  const Strings pieces = split(text, mark);
+  std::string result;
+  for (std::size_t index = 0; index < pieces.size(); ++index)
+    result += index % 2 == 0 ? pieces[index] : on_name(pieces[index]);
+  return result;
+}
+
+std::string as_reference(const std::string& name) { return "${" + name + "}"; }
+
+bool has_late_root(std::string_view name) {
+  return std::ranges::any_of(late_roots, [&](const char* root) { return is_within(name, root); });
+}
+
+bool has_stray_nul(const std::string& text) {
+  const Strings pieces = split(text, mark);
+  for (std::size_t index = 1; index < pieces.size(); index += 2) {
+    if (index + 1 == pieces.size() || !has_late_root(pieces[index])) return true;
+  }
+  return false;
+}
+
+std::optional<Finding> fault_of_marker(const std::string& name, const std::string& key, Strings known) {
+  if (std::ranges::contains(node_values, name)) {
+    if (std::ranges::any_of(keys_filled_on_the_node, [&](const char* top) { return is_within(key, top); }))
+      return std::nullopt;
+    return Finding{.code = "job.node-value",
+                   .key = key,
+                   .message = as_reference(name) + " is known only on the node",
+                   .hint = "use it in command, args or environment"};
+  }
+  known.append_range(node_values);
+  const auto hint = did_you_mean(name, known);
+  return Finding{.code = "job.unknown-reference",
+                 .key = key,
+                 .message = "there is no " + as_reference(name),
+                 .hint = hint.empty() ? "this job has " + join(known, ", ") : hint};
+}
+
+}  // namespace
+
+void rewrite_texts(Value& value, const Rewrite& rewrite, std::string_view holding) {
+  Rewriter(value, rewrite, holding).visit(value);
+}
+
+std::string late_marker_for(std::string_view name) { return mark + std::string(name) + mark; }
+
+std::optional<Value> late_marker(std::span<const std::string> steps) {
+  if (steps.empty() || !std::ranges::contains(late_roots, steps.front())) return std::nullopt;
+  return late_marker_for(join(steps, "."));
+}
+
+void fill_late_values(Value& document, const Named<std::string>& values) {
+  rewrite_marked_texts(document, [&](const std::string& text, const std::string&) {
+    if (has_stray_nul(text)) return text;
+    return rewrite_markers(text, [&](const std::string& name) {
+      const auto found = std::ranges::find(values, name, [](const auto& named) { return named.first; });
+      return found == values.end() ? late_marker_for(name) : found->second;
+    });
+  });
+}
+
+void settle_late_values(Value& document, const Named<std::string>& values, Findings& findings) {
+  fill_late_values(document, values);
+  Strings known;
+  for (const auto& [name, value] : values) known.push_back(name);
+  rewrite_marked_texts(document, [&](const std::string& text, const std::string& key) {
+    if (has_stray_nul(text)) {
+      findings.push_back({.code = "job.nul",
+                          .key = key,
+                          .message = "the text holds a NUL character, which no program can be given",
+                          .hint = "take it out"});
+      return replace_all(text, {&mark, 1}, "");
+    }
+    return rewrite_markers(text, [&](const std::string& name) {
+      auto fault = fault_of_marker(name, key, known);
+      if (!fault) return late_marker_for(name);
+      findings.push_back(std::move(*fault));
+      return as_reference(name);
+    });
+  });
+}
+
+Value readable(Value value) {
+  rewrite_marked_texts(value,
+                       [](const std::string& text, const std::string&) { return rewrite_markers(text, as_reference); });
+  return value;
+}
+
+Value unresolved(Value value) {
+  rewrite_texts(value, [](const std::string& text, const std::string&) {
+    if (!text.contains(mark)) return config::escape_interpolations(text);
+    std::string result;
+    bool is_name = false;
+    for (const auto& piece : split(text, mark)) {
+      if (is_name) {
+        // Backslashes just before a reference are halved when it is read.
+        result.append(result.size() - (result.find_last_not_of('\\') + 1), '\\').append(as_reference(piece));
+      } else {
+        result += config::escape_interpolations(piece);
+      }
+      is_name = !is_name;
+    }
+    return result;
+  });
+  return value;
+}
+
+Value node_pieces(const std::string& text) {
+  if (!text.contains(mark)) return text;
+  Value pieces = Value::list();
+  bool is_name = false;
+  for (const auto& piece : split(text, mark)) {
+    pieces.push(is_name ? Value::map({{"node", piece.substr(piece.find('.') + 1)}}) : Value(piece));
+    is_name = !is_name;
+  }
+  return pieces;
+}
+
+}  // namespace sortie::job

@@ -1,0 +1,1 @@
+sortie_layer(rules USES node)

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "core/base/time.hpp"
+#include "job/node/code.hpp"
+#include "job/node/folders.hpp"
+
+namespace sortie {
+
+/// What only some back ends can do. The common rules report a job that asks for more.
+struct Abilities {
+  bool kubernetes_secrets = false;
+  bool aws_secrets = false;
+  bool instance_groups = false;
+};
+
+/// Where a job's checkpoints outlast its nodes.
+struct CheckpointPlace {
+  /// Names the storage, such as `local`, `s3` or a cluster. Checkpoints are copied only within one.
+  std::string store;
+  /// A folder or a prefix there, in one spelling, so that two places can be compared.
+  std::string path;
+
+  auto operator<=>(const CheckpointPlace&) const = default;
+};
+
+/// All that was read from the world before a job is checked and planned, so that both can be pure.
+struct Facts {
+  Abilities abilities;
+  Time now;
+  std::string run_id;
+  std::filesystem::path run_folder;  ///< not yet made
+  std::string job_name;              ///< given or generated
+  /// The AWS account, from `--account` or from asking. A plan shows a placeholder without it.
+  std::optional<std::string> account;
+  contract::Code code;
+  contract::Folders folders;
+  /// Local inputs that the back end will upload, by channel.
+  Named<bundle::Manifest> uploads;
+  /// With `rerun --continue`, the earlier run's checkpoints. Unless that is the job's own place too, `stage` copies
+  /// them there and leaves the original as it is.
+  std::optional<CheckpointPlace> earlier_checkpoints;
+  /// A job of a sweep may have ended before its first checkpoint, and must not hold up the others for that.
+  bool may_lack_earlier_checkpoints = false;
+  /// Whatever else the back end's `discover` found, for its own `plan`.
+  Value engine;
+};
+
+}  // namespace sortie

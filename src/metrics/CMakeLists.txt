@@ -1,5 +1,0 @@
-sortie_layer(metrics USES backend)
-
-# It is not linked: it is a LazyLibrary.
-pkg_check_modules(pcre2 REQUIRED libpcre2-8)
-target_include_directories(sortie_metrics SYSTEM PRIVATE ${pcre2_INCLUDE_DIRS})

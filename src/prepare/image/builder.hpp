@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "prepare/image/store.hpp"
+
+namespace sortie::image {
+
+/// Carries out an order that has no mistakes. docs/images.md lists the tags through which one launch finds another's
+/// work.
+class Maker {
+ public:
+  Maker(Order order, Progress& progress);
+
+  /// The image, when the order needs no build. Otherwise nothing, and an error among the findings if it cannot be
+  /// built. With `Pulling::never` this changes nothing, and what cannot be asked is a note.
+  std::optional<std::string> find(Pulling pulling, Findings& findings);
+  /// After a `find` that gave neither image nor error: builds and publishes. `launch` is this launch's own word.
+  std::string build(const std::string& launch);
+
+ private:
+  std::optional<std::string> look_up(Pulling pulling, Findings& findings);
+  std::optional<std::string> require(const std::string& tag, Pulling pulling, Findings& findings);
+  [[nodiscard]] std::string full_tag() const { return order_.repository.tag + "-full"; }
+  [[nodiscard]] std::string tag_of_inputs() const;
+  void log_in_to_bases(const Build& build);
+  void also_publish(const std::string& image, const std::string& tag);
+
+  Order order_;
+  Progress& progress_;
+  std::unique_ptr<Store> store_;
+  std::string inputs_tag_;
+  std::string full_image_;
+};
+
+}  // namespace sortie::image

@@ -1,0 +1,112 @@
+#include "prepare/image/context.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "core/base/digest.hpp"
+#include "core/base/error.hpp"
+#include "core/base/files.hpp"
+#include "core/base/interrupt.hpp"
+#include "core/base/parallel.hpp"
+#include "prepare/image/dockerignore.hpp"
+
+namespace sortie::image {
+namespace {
+
+struct Entry {
+  std::string path;
+  mode_t mode = 0;
+};
+
+Strings names_in(const fs::path& folder, std::error_code& error) {
+  Strings names;
+  for (const auto& entry : fs::directory_iterator(folder, error)) names.push_back(entry.path().filename());
+  std::ranges::sort(names);
+  return names;
+}
+
+void list_below(const fs::path& context, const std::string& folder, const Dockerignore& rules,
+                std::vector<Entry>& entries) {
+  throw_if_interrupted();
+  std::error_code error;
+  const Strings names = names_in(context / folder, error);
+  if (error && !rules.ignores(folder)) throw system_error("list", (context / folder).native(), error.value());
+  for (const auto& name : names) {
+    const std::string path = folder.empty() ? name : folder + "/" + name;
+    struct stat about{};
+    if (::lstat((context / path).c_str(), &about) != 0) continue;
+    const bool ignored = rules.ignores(path);
+    if (!ignored) entries.push_back({path, about.st_mode});
+    if (S_ISDIR(about.st_mode) && (!ignored || rules.has_exception_below(path)))
+      list_below(context, path, rules, entries);
+  }
+}
+
+std::string content_of(const fs::path& path, mode_t mode) {
+  if (std::error_code gone; S_ISLNK(mode)) return fs::read_symlink(path, gone);
+  if (!S_ISREG(mode)) return {};
+  const Descriptor file = Descriptor::open(path, O_RDONLY);
+  Digest digest;
+  std::string buffer(std::size_t{1} << 16, '\0');
+  while (const auto count = file.read(buffer)) {
+    throw_if_interrupted();
+    digest.add({buffer.data(), count});
+  }
+  return digest.hex();
+}
+
+std::vector<Entry> entries_sent(const Engine& engine, const Build& build) {
+  const auto ignore_file = engine.ignore_file(build);
+  std::vector<Entry> entries;
+  list_below(build.context, "", Dockerignore(ignore_file ? read_file(*ignore_file) : ""), entries);
+  return entries;
+}
+
+}  // namespace
+
+void check_context(const Engine& engine, const Build& build, const std::vector<fs::path>& secret_files,
+                   Findings& findings) {
+  std::error_code absent;
+  if (secret_files.empty() || !fs::is_directory(build.context, absent)) return;
+  for (const Entry& entry : entries_sent(engine, build)) {
+    const auto is_it = [&](const fs::path& file) { return fs::equivalent(build.context / entry.path, file, absent); };
+    // A link is sent as a link, without what it leads to.
+    if (!S_ISREG(entry.mode) || std::ranges::none_of(secret_files, is_it)) continue;
+    findings.push_back(
+        {.code = "secret.in-build-context",
+         .key = "image",
+         .message = entry.path + " is a secret's file, and the build could copy it into the image",
+         .hint = fmt::format("move it out of the build context, or list it in {}",
+                             engine.ignore_file(build).value_or(build.context / ".dockerignore").string())});
+  }
+}
+
+std::string digest_of_inputs(const Engine& engine, const Build& build) {
+  const std::vector<Entry> entries = entries_sent(engine, build);
+  Strings contents(entries.size());
+  parallel_for(entries.size(), [&](std::size_t index) {
+    contents[index] = content_of(build.context / entries[index].path, entries[index].mode);
+  });
+
+  Digest digest;
+  const auto add = [&](std::string_view kind, std::string_view text) {
+    digest.add(fmt::format("{} {} {}", kind, text.size(), text));
+  };
+  add("dockerfile", read_file(build.dockerfile));
+  add("platform", build.platform.value_or(""));
+  auto arguments = build.arguments;
+  std::ranges::sort(arguments);
+  for (const auto& [name, value] : arguments) add("argument", name + "=" + value);
+  for (const auto& option : build.options) add("option", option);
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    // The umask decides whether the group may write.
+    add(fmt::format("{:o}", entries[index].mode & ~mode_t{S_IWGRP}), entries[index].path);
+    add("content", contents[index]);
+  }
+  return digest.hex();
+}
+
+}  // namespace sortie::image

@@ -1,0 +1,124 @@
+#include "prepare/image/store.hpp"
+
+#include <fmt/format.h>
+
+#include "aws/ecr.hpp"
+
+namespace sortie::image {
+namespace {
+
+class ThisMachine final : public Store {
+ public:
+  explicit ThisMachine(const Order& order) : order_(order) {}
+
+  std::string repository() override { return order_.repository.repository(); }
+
+  std::optional<std::string> find(const std::string& tag, Pulling /*pulling*/) override {
+    // An engine that does not answer would seem to have no images.
+    order_.engine.require();
+    return order_.engine.id_of(repository() + ":" + tag);
+  }
+
+  std::string publish(const std::string& tag, Progress& /*progress*/) override {
+    if (auto id = find(tag, Pulling::never)) return std::move(*id);
+    throw outside_error("image.not-loaded",
+                        fmt::format("the build left no image {}:{} on this machine", repository(), tag),
+                        "add --load to image.options");
+  }
+
+ private:
+  const Order& order_;
+};
+
+/// Reached through the engine, with the logins that the user has given it.
+class Registry : public Store {
+ public:
+  Registry(const Order& order, Progress& progress) : order_(order), progress_(progress) {}
+
+  std::string repository() override { return order_.repository.repository(); }
+
+  std::optional<std::string> find(const std::string& tag, Pulling pulling) override {
+    const std::string name = repository() + ":" + tag;
+    RegistryAnswer answer = order_.engine.ask_registry(name);
+    // Docker also says "no such manifest" of a registry that only its daemon knows how to reach.
+    if (!answer.digest && pulling == Pulling::if_need_be)
+      answer = order_.engine.ask_by_pulling(name, order_.build.platform, progress_);
+    if (answer.digest) return by_digest(*answer.digest);
+    if (answer.absent) return std::nullopt;
+    throw outside_error(
+        "image.no-answer", fmt::format("cannot tell whether there is an image {}: {}", name, answer.words),
+        fmt::format("check image.repository, and `{} login` if its registry is private", order_.engine.program));
+  }
+
+  std::string publish(const std::string& tag, Progress& progress) override {
+    return by_digest(order_.engine.push(repository() + ":" + tag, progress));
+  }
+
+ protected:
+  std::string by_digest(const std::string& digest) { return repository() + "@" + digest; }
+  [[nodiscard]] const Order& order() const { return order_; }
+
+ private:
+  const Order& order_;
+  Progress& progress_;
+};
+
+class EcrRepository final : public Registry {
+ public:
+  EcrRepository(const Order& order, EcrRegistry registry, Progress& progress)
+      : Registry(order, progress),
+        ecr_(std::move(registry), order.profile, progress),
+        host_(order.repository.registry) {}
+
+  std::string repository() override { return host() + "/" + order().repository.path; }
+
+  std::optional<std::string> find(const std::string& tag, Pulling pulling) override {
+    try {
+      const auto digest = ecr_.digest_of(order().repository.path, tag);
+      return digest ? std::optional(by_digest(*digest)) : std::nullopt;
+    } catch (const aws::CallError& error) {
+      if (!error.denied() || pulling == Pulling::never) throw;
+    }
+    log_in();
+    return Registry::find(tag, pulling);
+  }
+
+  void open() override {
+    ecr_.ensure_repository(order().repository.path);
+    log_in();
+  }
+
+  std::string publish(const std::string& tag, Progress& progress) override {
+    log_in();
+    return Registry::publish(tag, progress);
+  }
+
+ private:
+  const std::string& host() {
+    if (host_.empty()) host_ = ecr_.own_host();
+    return host_;
+  }
+
+  // A password lasts 12 hours, which a build and its push may outlast.
+  void log_in() {
+    if (now() - logged_in_ < std::chrono::hours(1)) return;
+    ecr_.log_in(order().engine, host());
+    logged_in_ = now();
+  }
+
+  Ecr ecr_;
+  std::string host_;
+  Time logged_in_;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> store_for(const Order& order, Progress& progress) {
+  if (order.stays_here) return std::make_unique<ThisMachine>(order);
+  const std::string& host = order.repository.registry;
+  const auto in_ecr = host.empty() ? EcrRegistry{.region = order.region.value_or("")} : EcrRegistry::of(host);
+  if (in_ecr) return std::make_unique<EcrRepository>(order, *in_ecr, progress);
+  return std::make_unique<Registry>(order, progress);
+}
+
+}  // namespace sortie::image

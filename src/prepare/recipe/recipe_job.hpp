@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "job/node/added_code.hpp"
+#include "job/job.hpp"
+#include "prepare/recipe/family.hpp"
+#include "prepare/recipe/recipe.hpp"
+
+namespace sortie::recipe {
+
+/// The recipe once the job's late values are known.
+struct Delivery {
+  Value recipe;                            ///< for people: a token shows as `${oc.env:NAME}`
+  std::vector<contract::AddedFile> files;  ///< for the bundle
+};
+
+/// A job that has a `training_recipe`, and the plain job that it stands for. No back end sees any other.
+class RecipeJob {
+ public:
+  /// Finds and resolves the recipe. `document` is the user's job, and `job` a first look at it. An input Error when
+  /// there is no such recipe.
+  RecipeJob(const Value& document, const Job& job, Progress& progress, Findings& findings);
+
+  /// Takes the recipe's secrets out of the user's own text. A variable that holds one becomes a secret itself, and any
+  /// other key that would send one is an error.
+  void conceal_tokens(Value& document, Findings& findings);
+  /// Rewrites the document as a plain job. An input Error when the recipe cannot start on the job's back end.
+  void make_plain(Value& document, Job job, const std::optional<std::string>& region, Findings& findings);
+  /// Saves the recipe, into the plain job's document or as files, with `late_values` filled in.
+  Delivery deliver(Value& document, const Named<std::string>& late_values, Findings& findings) const;
+
+  /// Gives the decoded job the values of the recipe's tokens, which are in no document.
+  void add_secrets(Job& job) const;
+  /// Makes a stored job hold the recipe itself, so that it runs the same again whatever happens to the source.
+  void pin(Value& stored_job) const;
+
+  [[nodiscard]] const Recipe& recipe() const { return recipe_; }
+  [[nodiscard]] const Route& route() const { return route_; }
+  /// The training code, where it comes from a repository.
+  [[nodiscard]] const std::optional<contract::RepositoryCode>& repository() const { return repository_; }
+  /// The variable that must hold the AWS account; else empty.
+  [[nodiscard]] const std::string& account_variable() const { return row_["account_variable"].text(); }
+
+ private:
+  Recipe recipe_;
+  Named<std::string> copies_;  ///< variables of the job that held a token, and are now its secrets
+  Route route_;
+  Value row_;
+  std::optional<contract::RepositoryCode> repository_;
+  std::string requirement_;  ///< for a job without a requirements file
+};
+
+/// Reports the keys that mean nothing without a `training_recipe`.
+void report_keys_without_recipe(const Value& document, Findings& findings);
+
+}  // namespace sortie::recipe

@@ -1,4 +1,0 @@
-sortie_layer(recipe USES check catalog fit)
-foreach(file common own adapter nemo neuron llmft verl checkpointless nova evaluation)
-  sortie_embed(recipe sortie::recipe ${file}_yaml families/${file}.yaml)
-endforeach()

@@ -1,0 +1,177 @@
+#include "runs/clean.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/base/cache.hpp"
+#include "core/base/environment.hpp"
+#include "core/base/files.hpp"
+#include "runs/group_jobs.hpp"
+#include "runs/needs.hpp"
+#include "runs/observe.hpp"
+#include "runs/record/store.hpp"
+
+namespace sortie::launch {
+namespace {
+
+// What is younger may belong to a launcher that is still at work.
+constexpr std::chrono::hours youngest_draft{1};
+
+Finding staying_for(const Error& error, const Run& run) {
+  return {.code = error.code(), .message = fmt::format("the run {} stays: {}", run.id, error.what())};
+}
+
+bool is_older(const fs::path& path, Time limit) {
+  struct stat about{};
+  return ::lstat(path.c_str(), &about) == 0 && Time(Seconds(about.st_mtime)) <= limit;
+}
+
+std::vector<fs::path> leftovers_before(Time limit, bool checkpoints_too, const Needs& needs) {
+  const Time draft_limit = std::min<Time>(limit, now() - youngest_draft);
+  std::vector<fs::path> found;
+  for (const fs::path& entry : entries_of(runs_folder())) {
+    if (is_draft(entry) && is_older(entry, draft_limit)) found.push_back(entry);
+  }
+  for (const fs::path& entry : cache_entries()) {
+    // A launcher reads a checkout or unpacked code file by file, long after it has found the folder.
+    std::error_code gone;
+    if (is_older(entry, is_draft(entry) || fs::is_directory(entry, gone) ? draft_limit : limit)) found.push_back(entry);
+  }
+  for (const auto& [id, folder] : checkpoints_too ? runs::kept_checkpoints() : Named<fs::path>()) {
+    if (is_older(folder, limit) && !needs.of(id)) found.push_back(folder);
+  }
+  return found;
+}
+
+/// The run itself, or the runs of a campaign's jobs.
+std::vector<Run> jobs_of(const Run& run) {
+  if (!run.is_campaign) return {run};
+  std::vector<Run> jobs;
+  for (const auto& member : Campaign::open(run).members) jobs.append_range(runs_of(member));
+  return jobs;
+}
+
+std::optional<std::string> unfetched_results(const Run& run, Backends& backends) {
+  for (const Run& job : jobs_of(run)) {
+    const History history = job.history();
+    if (history.is_fetched || !history.handle) continue;
+    // `fetch` brings only the last choice that a job with fallbacks has tried.
+    const std::string& id = history.end && history.end->state == State::succeeded ? run.id : job.id;
+    if (const auto place = backends.get(job.backend).results_at_stake(job)) {
+      return fmt::format(
+          "its results at {} were never fetched; `sortie fetch {} DIR` brings them, and `sortie clean {}` removes them",
+          *place, id, run.id);
+    }
+  }
+  return std::nullopt;
+}
+
+void spare_unfetched(Cleaning& cleaning, Backends& backends, Findings& findings) {
+  std::erase_if(cleaning.runs, [&](const Run& run) {
+    try {
+      const auto reason = unfetched_results(run, backends);
+      if (reason) cleaning.spared.emplace_back(run.id, *reason);
+      return reason.has_value();
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::interrupted) throw;
+      if (fs::exists(run.folder)) findings.push_back(staying_for(error, run));
+      return true;
+    }
+  });
+}
+
+/// Returns what the runs that then stay need.
+Needs spare_needed(Cleaning& cleaning, std::vector<Run> staying, Backends& backends) {
+  std::set<std::string> going;
+  for (const Run& run : cleaning.runs) going.insert(run.id);
+  std::erase_if(staying, [&](const Run& run) { return going.contains(run.id) || going.contains(run.campaign); });
+  Needs needs(staying, backends);
+  std::erase_if(cleaning.runs, [&](const Run& run) {
+    auto reason = needs.of(run.id);
+    for (const Run& job : reason || !run.is_campaign ? std::vector<Run>() : jobs_of(run))
+      reason = reason.or_else([&] { return needs.of(job.id); });
+    if (reason) cleaning.spared.emplace_back(run.id, *reason);
+    return reason.has_value();
+  });
+  return needs;
+}
+
+/// False when another Sortie has cleaned it meanwhile.
+bool remove_run(const Run& run, bool checkpoints_too, Backends& backends, std::vector<fs::path>& kept) {
+  try {
+    if (run.is_campaign) {
+      for (const Run& job : jobs_of(run)) remove_run(job, checkpoints_too, backends, kept);
+    } else if (!run.is_copy()) {
+      backends.get(run.backend).release(run, checkpoints_too);
+    }
+    if (auto folder = runs::remove(run, checkpoints_too ? std::nullopt : std::optional("checkpoints")))
+      kept.push_back(*folder);
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::interrupted || fs::exists(run.folder)) throw;
+    return false;
+  }
+}
+
+}  // namespace
+
+Cleaning plan_cleaning(const CleanRequest& request, Backends& backends, Findings& findings) {
+  const bool named = !request.runs.empty();
+  const Time limit = named ? Time::max() : now() - request.older_than;
+  Findings of_other_runs;
+  const std::vector<Run> all = runs::all(named ? of_other_runs : findings);
+  std::vector<Run> candidates = named ? request.runs : all;
+  std::erase_if(candidates,
+                [&](const Run& run) { return run.created > limit || (!named && !runs::stands_alone(run)); });
+  for (const Run& run : candidates) {
+    if (runs::stands_alone(run)) continue;
+    throw input_error("run.in-campaign", fmt::format("the run {} is one job of {}", run.id, run.campaign),
+                      "clean that run, which takes all its jobs");
+  }
+  const auto statuses = observe_all(candidates, backends);
+
+  Cleaning cleaning{.checkpoints_too = request.checkpoints_too};
+  for (std::size_t index = 0; index < candidates.size(); ++index) {
+    const Run& run = candidates[index];
+    const Status& status = statuses[index];
+    if (!fs::exists(run.folder)) continue;
+    if (has_ended(status.state) && status.ended.value_or(run.created) <= limit) {
+      cleaning.runs.push_back(run);
+    } else if (named) {
+      throw input_error(
+          "run.not-ended", fmt::format("the run {} is {}", run.id, name_of(status.state)),
+          status.state == State::unknown ? status.reason : fmt::format("stop it first: `sortie stop {}`", run.id));
+    }
+  }
+  if (!named) spare_unfetched(cleaning, backends, findings);
+  const Needs needs = spare_needed(cleaning, all, backends);
+  if (!named) {
+    cleaning.leftovers = leftovers_before(limit, request.checkpoints_too, needs);
+  } else if (!cleaning.spared.empty()) {
+    const auto& [id, reason] = cleaning.spared.front();
+    throw input_error("run.needed", fmt::format("the run {} stays: {}", id, reason),
+                      "clean it together with that run, or once that one has ended");
+  }
+  return cleaning;
+}
+
+std::vector<fs::path> clean(Cleaning& cleaning, Backends& backends, Findings& findings) {
+  std::vector<fs::path> kept;
+  std::vector<Run> removed;
+  for (const Run& run : cleaning.runs) {
+    try {
+      if (remove_run(run, cleaning.checkpoints_too, backends, kept)) removed.push_back(run);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::interrupted) throw;
+      findings.push_back(staying_for(error, run));
+    }
+  }
+  cleaning.runs = std::move(removed);
+  for (const auto& path : cleaning.leftovers) runs::remove_at_once(path);
+  return kept;
+}
+
+}  // namespace sortie::launch

@@ -1,0 +1,1 @@
+sortie_layer(deploy USES runs sagemaker staging)

@@ -1,0 +1,153 @@
+#include "runs/fetch.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/environment.hpp"
+#include "core/base/files.hpp"
+#include "core/base/interrupt.hpp"
+#include "runs/group_jobs.hpp"
+#include "runs/observe.hpp"
+
+namespace sortie::launch {
+namespace {
+
+constexpr std::array result_parts{"model", "output"};
+
+Error in_the_way(const fs::path& path, std::string_view what) {
+  return input_error("fetch.in-the-way", fmt::format("{} {}", path.string(), what),
+                     "fetch into another folder, or move that away first");
+}
+
+bool has_results(const Status& status) { return has_ended(status.state) || status.state == State::unknown; }
+
+/// What can be told before anything is downloaded.
+void require_room(const Run& run, const fs::path& into) {
+  const bool is_known = std::ranges::contains(run.history().fetched_into, fs::weakly_canonical(into).string());
+  for (const char* part : result_parts) {
+    const fs::path place = into / part;
+    // The Python package keeps a remote run's model in the run's own folder.
+    if (lies_within(place, runs_folder()) && !lies_within(place, run.folder / "fetched")) {
+      throw input_error("fetch.in-the-way", fmt::format("{} lies among Sortie's own run folders", place.string()),
+                        "fetch into a folder outside " + runs_folder().string());
+    }
+    if (fs::exists(fs::symlink_status(place)) && !fs::is_directory(place)) throw in_the_way(place, "is no folder");
+    if (!is_known && !entries_of(place).empty())
+      throw in_the_way(place, fmt::format("holds files that were not fetched from the run {}", run.id));
+  }
+}
+
+bool are_same(const fs::path& first, const fs::path& second) {
+  constexpr std::size_t piece = 1 << 20;
+  if (fs::symlink_status(first).type() != fs::symlink_status(second).type()) return false;
+  if (fs::is_symlink(first)) return fs::read_symlink(first) == fs::read_symlink(second);
+  const auto size = fs::file_size(first);
+  for (std::uint64_t at = 0; at < size; at += piece) {
+    throw_if_interrupted();
+    if (read_range(first, at, piece) != read_range(second, at, piece)) return false;
+  }
+  return size == fs::file_size(second);
+}
+
+/// How a download relates to what the user's folder holds.
+struct Comparison {
+  std::vector<std::pair<fs::path, fs::path>> missing;  ///< where each lies now, and where it belongs
+  bool shares_a_file = false;
+  std::optional<fs::path> foreign;  ///< something in the folder that the download lacks
+
+  void add(const fs::path& downloaded, const fs::path& present) {
+    for (const fs::path& entry : entries_of(present)) {
+      if (!fs::exists(fs::symlink_status(downloaded / entry.filename()))) foreign = entry;
+    }
+    for (const fs::path& from : entries_of(downloaded)) {
+      const fs::path to = present / from.filename();
+      if (!fs::exists(fs::symlink_status(to))) {
+        missing.emplace_back(from, to);
+      } else if (fs::is_directory(fs::symlink_status(from)) && fs::is_directory(fs::symlink_status(to))) {
+        add(from, to);
+      } else if (are_same(from, to)) {
+        shares_a_file = true;
+      } else {
+        throw in_the_way(to, "differs from the run's file of that name");
+      }
+    }
+  }
+};
+
+void move_path(const fs::path& from, const fs::path& to) {
+  std::error_code error;
+  fs::rename(from, to, error);
+  // The user's folder may be a link to another disk.
+  if (error == std::errc::cross_device_link)
+    fs::copy(from, to, fs::copy_options::recursive | fs::copy_options::copy_symlinks, error);
+  if (error) throw system_error("write", to.native(), error.value());
+}
+
+/// Adds the files that `into` lacks, or none.
+void place_results(const Run& run, const fs::path& downloaded, const fs::path& into) {
+  Comparison comparison;
+  for (const char* part : result_parts) comparison.add(downloaded / part, into / part);
+  // Another run's results may have taken the place of this one's since it was last fetched.
+  if (comparison.foreign && (!comparison.missing.empty() || !comparison.shares_a_file))
+    throw in_the_way(*comparison.foreign, fmt::format("was not fetched from the run {}", run.id));
+  record_if_possible([&] { run.record_fetching(fs::canonical(into)); });
+  for (const char* part : result_parts) make_folders(into / part);
+  for (const auto& [from, to] : comparison.missing) move_path(from, to);
+}
+
+void fetch_job(const SubmittedRun& job, const fs::path& into, Backends& backends) {
+  const bool is_final = job.run.history().end.has_value();
+  make_folders(into);
+  const TemporaryFolder download(into);
+  for (const char* part : result_parts) make_folders(download.path() / part);
+  try {
+    backends.get(job.run.backend).fetch(job, download.path());
+  } catch (const Error& error) {
+    // What is left of a damaged run is still worth having.
+    if (error.code() == "run.damaged") place_results(job.run, download.path(), into);
+    throw;
+  }
+  place_results(job.run, download.path(), into);
+  if (is_final && !lies_within(into, runs_folder())) record_if_possible([&] { job.run.record_fetched(); });
+}
+
+void fetch_campaign(const Run& run, const fs::path& into, Backends& backends) {
+  const Campaign campaign = Campaign::open(run);
+  const auto members = observe_members(run, campaign, backends);
+  const auto folder_of = [&](std::size_t index) { return campaign.is_sweep ? into / std::to_string(index) : into; };
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    if (members[index].run) require_room(*members[index].run, folder_of(index));
+  }
+  for (const char* part : result_parts) make_folders(campaign.is_sweep ? into : into / part);
+  try_each(members, [&](const MemberState& member, std::size_t index) {
+    if (member.run && as_submitted(*member.run)) fetch(*member.run, folder_of(index), backends);
+  });
+}
+
+}  // namespace
+
+Status fetch(const Run& run, const fs::path& into, Backends& backends) {
+  Status status = observe(run, backends);
+  const auto job = find_submitted(run, backends);
+  if (!job || !has_results(status)) {
+    throw input_error(
+        "run.no-results", fmt::format("the run {} has no results yet: its state is {}", run.id, name_of(status.state)),
+        has_ended(status.state) ? status.reason : fmt::format("`sortie wait {}` waits for its end", run.id));
+  }
+  if (run.is_campaign) {
+    fetch_campaign(run, into, backends);
+  } else {
+    require_room(run, into);
+    fetch_job(*job, into, backends);
+  }
+  return status;
+}
+
+void borrow_results(const Run& run, const fs::path& into, Backends& backends) {
+  for (const char* part : result_parts) make_folders(into / part);
+  backends.get(run.backend).fetch(as_submitted(run).value(), into);
+}
+
+}  // namespace sortie::launch

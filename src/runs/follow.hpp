@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "prepare/engines.hpp"
+
+namespace sortie::launch {
+
+/// Whoever watches a run. Without `on_log` no log is read.
+struct Watcher {
+  std::function<void(const LogChunk&)> on_log;
+  /// All that has arrived so far has been handed over.
+  std::function<void()> on_idle;
+  /// The state or its reason has changed, and the run has not ended.
+  std::function<void(const Status&)> on_change;
+  std::optional<int> rank;
+};
+
+/// Reads a run's log and state. After an interruption it goes on where it was, so no line comes twice.
+class Follower {
+ public:
+  Follower(Run run, Backends& backends, Watcher watcher);
+
+  /// Hands over the log so far.
+  void read_logs();
+  /// Until the run has ended and its last line has come, or its state has stayed unknown for a while.
+  Status follow();
+  /// As `follow`, for the command that started the run. Where the back end stops on Ctrl-C, the first stops the job and
+  /// the second kills it; `interrupted` then says so.
+  Status follow_own();
+  [[nodiscard]] bool interrupted() const { return interrupts_ > 0; }
+
+ private:
+  Status look();
+  void read_late_logs(const Status& end);
+
+  Run run_;
+  Backends& backends_;
+  Tracker& backend_;
+  Watcher watcher_;
+  std::optional<SubmittedRun> job_;
+  Value cursor_;
+  std::optional<Status> shown_;
+  int interrupts_ = 0;
+};
+
+}  // namespace sortie::launch

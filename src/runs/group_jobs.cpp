@@ -1,0 +1,113 @@
+#include "runs/group_jobs.hpp"
+
+#include "runs/observe.hpp"
+#include "runs/record/store.hpp"
+
+namespace sortie::launch {
+namespace {
+
+bool may_move_on(const Campaign::Member& member, const MemberState& state) {
+  return state.choice + 1 < member.choices.size() || member.choices[state.choice].max_pending;
+}
+
+/// An engine forgets that a job has run once it has taken the job's machines away.
+void keep_start(MemberState& state) {
+  const auto started = state.run->history().started;
+  if (!started && state.status.state == State::running) note_start(*state.run, state.status.started.value_or(now()));
+  if (started && state.is_waiting()) state.status.started = started;
+}
+
+/// Reads what the status of a member's newest run means for the member.
+void settle(const Campaign::Member& member, MemberState& state) {
+  if (!has_ended(state.status.state)) {
+    if (may_move_on(member, state)) keep_start(state);
+    return;
+  }
+  const History history = state.run->history();
+  if (was_never_sent(state.status) && !history.end) {
+    state.unsent = true;
+    state.status = {.state = State::queued};
+  } else if (state.status.state != State::succeeded && (history.given_up || state.status.details.contains("lacking"))) {
+    if (history.given_up) state.status.reason = "it did not start within max_pending";
+    state.status.state = State::failed;
+    if (state.choice + 1 < member.choices.size()) state = {.choice = state.choice + 1};
+  }
+}
+
+}  // namespace
+
+std::vector<Run> runs_of(const Campaign::Member& member) {
+  std::vector<Run> made;
+  for (const auto& choice : member.choices) {
+    try {
+      if (const auto folder = runs::folder_for(choice.id); fs::exists(folder)) made.push_back(Run::open(folder));
+    } catch (const Error& error) {
+      if (!is_within(error.code(), "run")) throw;
+    }
+  }
+  return made;
+}
+
+std::vector<MemberState> observe_members(const Run& run, const Campaign& campaign, Backends& backends,
+                                         std::vector<MemberState> known) {
+  known.resize(campaign.members.size());
+  std::vector<Run> asked;
+  std::vector<std::size_t> places;
+  for (std::size_t index = 0; index < known.size(); ++index) {
+    MemberState& state = known[index];
+    if (!state.unsent && has_ended(state.status.state)) continue;
+    const auto& choices = campaign.members[index].choices;
+    const auto exists = [&](std::size_t choice) { return fs::exists(runs::folder_for(choices[choice].id)); };
+    const auto was_begun = [&](std::size_t choice) {
+      return exists(choice) || run.has_seen_arrive(choices[choice].id);
+    };
+    state = {.choice = state.choice};
+    while (state.choice + 1 < choices.size() && was_begun(state.choice + 1)) ++state.choice;
+    if (!was_begun(state.choice)) continue;
+    state.unsent = false;
+    if (!exists(state.choice) && run.has_seen_arrive(choices[state.choice].id)) {
+      state.status = {.state = State::failed, .reason = "it was sent, and its folder has been removed since"};
+      continue;
+    }
+    try {
+      state.run = asked.emplace_back(Run::open(runs::folder_for(choices[state.choice].id)));
+      places.push_back(index);
+    } catch (const Error& error) {
+      state.status = {.reason = error.what()};
+    }
+  }
+  auto statuses = observe_all(asked, backends);
+  for (std::size_t answer = 0; answer < places.size(); ++answer) {
+    known[places[answer]].status = std::move(statuses[answer]);
+    settle(campaign.members[places[answer]], known[places[answer]]);
+  }
+  return known;
+}
+
+void try_each(const std::vector<MemberState>& members,
+              const std::function<void(const MemberState&, std::size_t)>& act) {
+  std::optional<Error> failure;
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    try {
+      act(members[index], index);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::interrupted) throw;
+      failure = error;
+    }
+  }
+  if (failure) throw Error(*failure);
+}
+
+bool needs_launcher(const Campaign::Member& member, const MemberState& state) {
+  if (state.unsent) return true;
+  if (has_ended(state.status.state)) return false;
+  if (!state.run) return false;  // its folder is damaged
+  const History history = state.run->history();
+  // Without an answer it may never have reached its engine.
+  if (state.status.state == State::unknown && !history.handle) return !history.damaged;
+  // While it is being stopped it counts as running, and the next choice is still to be sent.
+  if (state.choice + 1 < member.choices.size() && history.given_up) return true;
+  return may_move_on(member, state) && state.status.state != State::running && !state.status.started;
+}
+
+}  // namespace sortie::launch

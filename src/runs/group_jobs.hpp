@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "prepare/engines.hpp"
+#include "runs/record/group.hpp"
+
+namespace sortie::launch {
+
+/// Where one job of a campaign stands.
+struct MemberState {
+  /// The choice that has been started, or is to be started next.
+  std::size_t choice = 0;
+  /// Whether that choice is still to be sent. If it has a `run` all the same, a dead launcher left it half made.
+  bool unsent = true;
+  std::optional<Run> run;
+  Status status{.state = State::queued};
+
+  [[nodiscard]] bool is_active() const { return !unsent && !has_ended(status.state); }
+  [[nodiscard]] bool is_waiting() const {
+    return !unsent && (status.state == State::queued || status.state == State::starting);
+  }
+};
+
+/// From the members' own run folders, with one call to each engine. `known` is an earlier answer, whose ends still
+/// hold.
+std::vector<MemberState> observe_members(const Run& run, const Campaign& campaign, Backends& backends,
+                                         std::vector<MemberState> known = {});
+
+/// Whether a Sortie process must still do something for the member: send it, or watch whether it ever starts.
+bool needs_launcher(const Campaign::Member& member, const MemberState& state);
+
+/// Calls `act` for each member. One job's failure is thrown only once the others have had their turn.
+void try_each(const std::vector<MemberState>& members, const std::function<void(const MemberState&, std::size_t)>& act);
+
+/// The runs that a member has had so far, in order, but for any that cannot be read: `observe_members` reports those.
+std::vector<Run> runs_of(const Campaign::Member& member);
+
+}  // namespace sortie::launch

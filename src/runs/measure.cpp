@@ -1,0 +1,197 @@
+#include "runs/measure.hpp"
+
+#include <algorithm>
+
+#include "core/base/spelling.hpp"
+#include "prepare/cost.hpp"
+#include "runs/follow.hpp"
+#include "runs/observe.hpp"
+#include "runs/run_secrets.hpp"
+#include "runs/report/log_ends.hpp"
+#include "runs/report/page.hpp"
+#include "runs/record/store.hpp"
+
+namespace sortie::launch {
+namespace {
+
+/// A job as its status shows it. Of one with fallbacks, it is the last choice that was tried.
+struct SeenJob {
+  Value shown;
+  std::optional<Run> run;  ///< empty while it is unsent, and when its folder is gone or damaged
+};
+
+std::vector<SeenJob> jobs_seen(const Run& run, const Status& status, Progress& progress) {
+  if (!run.is_campaign || status.members.size() == 0) return {{report(run, status), run}};
+  std::vector<SeenJob> jobs;
+  for (const Value& member : status.members.items()) {
+    jobs.push_back({member});
+    if (member["folder"].is_null()) continue;
+    try {
+      Run own = Run::open(runs::folder_for(member["id"].text()));
+      std::ignore = own.plan();
+      jobs.back().run = std::move(own);
+    } catch (const Error& error) {
+      if (!is_within(error.code(), "run")) throw;
+      progress.say(error.what());  // One damaged job must not hide the others.
+    }
+  }
+  return jobs;
+}
+
+metrics::Definitions definitions_for(const Value& job, const MetricRequest& request) {
+  metrics::Definitions definitions = metrics::definitions_in(job);
+  const Strings replaced = metrics::names_of(request.definitions);
+  std::erase_if(definitions, [&](const auto& each) { return std::ranges::contains(replaced, each.first); });
+  definitions.append_range(request.definitions);
+  return definitions;
+}
+
+void add_new(Strings& all, const Strings& more) {
+  for (const auto& text : more) {
+    if (!std::ranges::contains(all, text)) all.push_back(text);
+  }
+}
+
+metrics::Measurements scan_log(const SeenJob& job, const metrics::Definitions& definitions, Watcher watcher,
+                               metrics::Readings& readings, Backends& backends) {
+  metrics::Scanner scanner(definitions, readings);
+  metrics::LineCutter cutter(status_from(job.shown).ended.value_or(now()),
+                             [&](const metrics::Line& line) { scanner.read(line); });
+  watcher.on_log = [&, also = std::move(watcher.on_log)](const LogChunk& chunk) {
+    if (!definitions.empty()) cutter.add(chunk);
+    if (also) also(chunk);
+  };
+  if (job.run) Follower(*job.run, backends, std::move(watcher)).read_logs();
+  // While the job runs, a line without an end may hold half a number.
+  if (has_ended(status_from(job.shown).state)) cutter.finish();
+  return std::move(scanner).finish();
+}
+
+/// The entries that are the same in both maps.
+Value common_part(const Value& first, const Value& second) {
+  Value common = Value::map();
+  for (const auto& entry : first.entries()) {
+    const Value& other = second[entry.key];
+    if (entry.value == other) {
+      common.set(entry);
+    } else if (Value inner = common_part(entry.value, other); inner.size() > 0) {
+      common.set(entry.key, std::move(inner));
+    }
+  }
+  return common;
+}
+
+class Accountant {
+ public:
+  Accountant(const Run& run, const MetricRequest& request, Backends& backends)
+      : run_(run), request_(request), backends_(backends) {}
+
+  report::Account gather() && {
+    account_ = {.id = run_.id,
+                .name = run_.name,
+                .is_sweep = is_sweep(run_),
+                .status = observe_all({&run_, 1}, backends_).front(),
+                .created = run_.created,
+                .objective = request_.objective};
+    const auto jobs = jobs_seen(run_, account_.status, backends_.progress());
+    job_count_ = jobs.size();
+    hide_secrets_of(run_, account_.mask);
+    for (const SeenJob& job : jobs) add(job);
+    if (request_.objective) require_metric(request_.objective->metric);
+    if (!account_.objective) account_.objective = metrics::likely_objective(account_.metrics);
+    account_.cost = cost_so_far(run_, account_.status);
+    if (!knows_worst_cost_) account_.worst_cost.reset();
+    for (const char* key : {"targets", "sweep"}) account_.job.erase(key);
+    account_.mask.apply_within(account_.job);
+    for (auto& job : account_.jobs) account_.mask.apply_within(job.varied);
+    account_.written = now();
+    return std::move(account_);
+  }
+
+ private:
+  void add(const SeenJob& seen) {
+    const Value plan = seen.run ? seen.run->plan() : Value();
+    report::JobAccount& job =
+        account_.jobs.emplace_back(account_.jobs.size(), seen.shown["id"].text(), seen.shown["name"].text(),
+                                   seen.shown["backend"].text(), status_from(seen.shown));
+    job.varied = seen.shown["varied"];
+    account_.mask.hide_those_of(job.varied);
+    if (seen.run) hide_secrets_of(*seen.run, account_.mask);
+    const Value& worst = plan["estimate"]["max_cost"];
+    account_.worst_cost = account_.worst_cost.value_or(0) + worst.number();
+    // A plan tells of one choice, and those before it may have cost something too.
+    knows_worst_cost_ = knows_worst_cost_ && worst.is_number() && seen.shown["fallback"].integer() == 0;
+    if (!seen.run) return;
+    job.sent = seen.run->created;
+    job.cost = cost_so_far(*seen.run, job.status);
+    account_.job = account_.job.is_null() ? plan["job"] : common_part(account_.job, plan["job"]);
+    if (!account_.objective) account_.objective = metrics::objective_in(plan["job"]);
+    try {
+      read_log(seen, definitions_for(plan["job"], request_), job);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::outside) throw;
+      job.notes.push_back(std::string("its log could not be read: ") + error.what());
+    }
+  }
+
+  void read_log(const SeenJob& seen, const metrics::Definitions& definitions, report::JobAccount& job) {
+    // So that the page of a large sweep still opens at once.
+    constexpr std::size_t points_for_all_jobs = 30'000;
+    const std::size_t most_points = std::clamp<std::size_t>(points_for_all_jobs / job_count_, 8, 1000);
+    add_new(account_.metrics, metrics::names_of(definitions));
+    const bool shows_log =
+        !account_.is_sweep || (job.status.state == State::failed && failures_++ < report::most_failures_shown);
+    if (definitions.empty() && !shows_log) return;
+    report::LogEnds ends;
+    metrics::Readings readings;
+    auto found =
+        scan_log(seen, definitions, {.on_log = [&](const LogChunk& chunk) { ends.add(chunk); }, .rank = request_.rank},
+                 readings, backends_);
+    for (const auto& [name, series] : found.series)
+      job.curves.emplace_back(name, metrics::curve_of(readings, series, most_points));
+    job.notes = std::move(found.notes);
+    if (shows_log) job.log_ends = ends.telling(job.status.reason);
+  }
+
+  void require_metric(const std::string& name) const {
+    if (std::ranges::contains(account_.metrics, name)) return;
+    const std::string hint = did_you_mean(name, account_.metrics);
+    throw input_error("metric.unknown", "the run has no metric named " + name,
+                      hint.empty() ? "define it with --define NAME=REGEX" : hint);
+  }
+
+  const Run& run_;
+  const MetricRequest& request_;
+  Backends& backends_;
+  report::Account account_;
+  std::size_t job_count_ = 1;
+  std::size_t failures_ = 0;
+  bool knows_worst_cost_ = true;
+};
+
+}  // namespace
+
+MeasuredRun measure(const Run& run, const MetricRequest& request, Backends& backends) {
+  MeasuredRun measured{.is_sweep = is_sweep(run)};
+  bool has_begun = false;
+  for (const SeenJob& job : jobs_seen(run, observe(run, backends), backends.progress())) {
+    has_begun = has_begun || job.run;
+    const auto definitions = definitions_for(job.run ? job.run->plan()["job"] : Value(), request);
+    add_new(measured.names, metrics::names_of(definitions));
+    measured.jobs.push_back({measured.jobs.size(), job.shown["varied"]});
+    if (job.run) hide_secrets_of(*job.run, measured.mask);
+    if (!definitions.empty())
+      measured.jobs.back().found = scan_log(job, definitions, {.rank = request.rank}, measured.readings, backends);
+  }
+  if (measured.names.empty() && has_begun) {
+    throw input_error("metric.none", "the run " + run.id + " has no metric_definitions",
+                      R"(add some to the job file, or name one here: --define 'loss=loss[=: ]+(\S+)')");
+  }
+  return measured;
+}
+
+report::Account account_of_run(const Run& run, const MetricRequest& request, Backends& backends) {
+  return Accountant(run, request, backends).gather();
+}
+
+}  // namespace sortie::launch

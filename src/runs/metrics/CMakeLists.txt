@@ -1,0 +1,1 @@
+sortie_layer(metrics USES engines metric_rules)

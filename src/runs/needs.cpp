@@ -1,0 +1,63 @@
+#include "runs/needs.hpp"
+
+#include <fmt/format.h>
+
+#include "core/config/json.hpp"
+#include "runs/group_jobs.hpp"
+#include "runs/observe.hpp"
+#include "runs/record/store.hpp"
+
+namespace sortie::launch {
+namespace {
+
+/// The runs that a campaign still waits for, and the jobs that it may yet send.
+std::string unsent_part(const Run& run) {
+  const Campaign campaign = Campaign::open(run);
+  std::string text;
+  bool has_begun = false;
+  for (const auto& member : campaign.members) {
+    for (const auto& choice : member.choices) {
+      const bool is_sent = run.has_seen_arrive(choice.id);
+      has_begun = has_begun || is_sent;
+      if (!is_sent) text += choice.job;
+    }
+  }
+  return has_begun ? text : text + join(campaign.after, " ");
+}
+
+}  // namespace
+
+Needs::Needs(const std::vector<Run>& staying, Backends& backends) : backends_(backends) {
+  for (const Run& run : staying) {
+    try {
+      add(run);
+    } catch (const Error& error) {
+      // A damaged run must not keep all others from being cleaned.
+      if (!is_within(error.code(), "run")) throw;
+    }
+  }
+}
+
+void Needs::add(const Run& run) {
+  if (!run.history().end)
+    needs_.push_back(
+        {run,
+         run.is_campaign ? unsent_part(run) : config::to_json(Value::list({run.plan()["job"], run.job()["reads"]})),
+         true});
+  if (run.is_campaign) return;
+  const auto checkpoints = backends_.get(run.backend).checkpoints_of(run);
+  if (checkpoints && !checkpoints->path.contains(run.id)) needs_.push_back({run, checkpoints->path, false});
+}
+
+std::optional<std::string> Needs::of(const std::string& id) const {
+  for (const auto& [run, text, ends_with_the_run] : needs_) {
+    if (!text.contains(id)) continue;
+    const std::string& other = runs::stands_alone(run) ? run.id : run.campaign;
+    if (!ends_with_the_run) return fmt::format("it holds the checkpoints of the run {}", other);
+    if (!has_ended(observe_all({&run, 1}, backends_).front().state))
+      return fmt::format("the run {}, which has not ended, needs it", other);
+  }
+  return std::nullopt;
+}
+
+}  // namespace sortie::launch

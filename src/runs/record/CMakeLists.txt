@@ -1,0 +1,1 @@
+sortie_layer(record USES config)

@@ -1,0 +1,84 @@
+#include "runs/record/group.hpp"
+
+#include "core/base/error.hpp"
+#include "core/base/files.hpp"
+#include "core/config/json.hpp"
+
+namespace sortie {
+namespace {
+
+/// Reads lines one at a time, and takes any that is missing or torn for damage.
+class Lines {
+ public:
+  explicit Lines(fs::path file) : file_(std::move(file)), text_(read_file_if_present(file_).value_or("")) {}
+
+  std::string_view next() {
+    const auto end = text_.find('\n', at_);
+    if (end == std::string::npos) throw damaged();
+    const auto start = std::exchange(at_, end + 1);
+    return std::string_view(text_).substr(start, end - start);
+  }
+
+  Value next_value() {
+    auto value = config::parse_json(next());
+    if (!value || !value->is_map()) throw damaged();
+    return std::move(*value);
+  }
+
+  [[nodiscard]] Error damaged() const { return damage_to(file_); }
+
+ private:
+  fs::path file_;
+  std::string text_;
+  std::size_t at_ = 0;
+};
+
+}  // namespace
+
+Campaign Campaign::open(const Run& run) {
+  Lines lines(run.folder / file_name);
+  const Value head = lines.next_value();
+  Campaign campaign{.is_sweep = head["sweep"].boolean(), .after = head["after"].texts()};
+  if (head["max_parallel"].is_integer()) campaign.max_parallel = static_cast<int>(head["max_parallel"].integer());
+  while (std::ssize(campaign.members) < head["members"].integer()) {
+    const Value written = lines.next_value();
+    Member& member = campaign.members.emplace_back(written["varied"]);
+    for (const Value& choice : written["choices"].items()) {
+      const Value& pending = choice["max_pending"];
+      member.choices.push_back({choice["id"].text(),
+                                choice["name"].text(),
+                                choice["backend"].text(),
+                                pending.is_null() ? std::nullopt : std::optional(Seconds(pending.integer())),
+                                std::string(lines.next()),
+                                {static_cast<int>(choice["cores"].integer()), choice["gpus"].texts()}});
+    }
+    if (member.choices.empty()) throw lines.damaged();
+  }
+  if (campaign.members.empty()) throw lines.damaged();
+  return campaign;
+}
+
+void Campaign::write(const fs::path& folder) const {
+  AtomicFile file(folder / file_name);
+  file.write(
+      config::to_json(Value::map(
+          {{"sweep", is_sweep}, {"max_parallel", max_parallel}, {"after", after}, {"members", members.size()}})) +
+      "\n");
+  for (const Member& member : members) {
+    Value choices;
+    std::string jobs;
+    for (const Choice& choice : member.choices) {
+      choices.push(Value::map({{"id", choice.id},
+                               {"name", choice.name},
+                               {"backend", choice.backend},
+                               {"max_pending", choice.max_pending ? Value(choice.max_pending->count()) : Value()},
+                               {"cores", choice.demand.cores},
+                               {"gpus", choice.demand.gpus}}));
+      jobs += choice.job + "\n";
+    }
+    file.write(config::to_json(Value::map({{"varied", member.varied}, {"choices", choices}})) + "\n" + jobs);
+  }
+  file.commit();
+}
+
+}  // namespace sortie

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/text.hpp"
+#include "runs/record/run.hpp"
+
+namespace sortie {
+
+/// What a job takes of this machine. It is nothing where an engine shares out the machines.
+struct Demand {
+  int cores = 0;
+  Strings gpus;
+};
+
+/// A run of runs: a sweep, a job with fallbacks, or one that waits for others. Every job that it may start has its id
+/// from the outset, and that run's folder shows whether it was started, so whoever takes the campaign up starts none
+/// twice.
+struct Campaign {
+  struct Choice {
+    std::string id;
+    std::string name;
+    std::string backend;
+    std::optional<Seconds> max_pending;
+    std::string job;  ///< its job.json, as text: a large sweep has many
+    Demand demand;
+  };
+  /// One job, and the ways in which it may run, in the order in which they are tried.
+  struct Member {
+    Value varied;
+    std::vector<Choice> choices;
+  };
+
+  static constexpr std::string_view file_name = "campaign.jsonl";
+
+  bool is_sweep = false;
+  std::optional<int> max_parallel;
+  Strings after;
+  std::vector<Member> members;
+
+  /// `run` must be a campaign.
+  static Campaign open(const Run& run);
+  /// Writes campaign.jsonl in a folder.
+  void write(const fs::path& folder) const;
+};
+
+}  // namespace sortie

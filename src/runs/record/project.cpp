@@ -1,0 +1,64 @@
+#include "runs/record/project.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <ranges>
+
+#include "core/config/json.hpp"
+#include "runs/record/group.hpp"
+
+namespace sortie::runs {
+namespace {
+
+std::string real_folder(const fs::path& folder) {
+  std::error_code gone;
+  const fs::path real = fs::canonical(folder, gone);
+  return gone ? folder : real;
+}
+
+bool may_be_a_project(const fs::path& folder) {
+  constexpr std::array signs{".git", "job.json", ".yaml", ".yml"};
+  return std::ranges::any_of(entries_of(folder), [&](const fs::path& entry) {
+    return std::ranges::contains(signs, entry.filename()) ||
+           std::ranges::contains(signs, lower(entry.extension().native()));
+  });
+}
+
+}  // namespace
+
+Strings project_folders(Strings others) {
+  others.insert(others.begin(), fs::current_path());
+  for (auto& folder : others) folder = real_folder(folder);
+  return others;
+}
+
+Strings project_of(const Run& run) try {
+  if (!run.project.empty()) return run.project;
+  const Value stored =
+      run.is_campaign ? config::parse_json(Campaign::open(run).members.front().choices.front().job).value_or(Value())
+                      : run.job();
+  if (!stored["base_folders"].is_map()) return {};
+  return {real_folder(stored["base_folders"][""].text()),
+          real_folder(fs::path(stored["job_file"].text()).parent_path())};
+} catch (const Error& error) {
+  if (!is_within(error.code(), "run")) throw;
+  return {};
+}
+
+std::optional<Run> last_of_this_project(std::span<const Run> runs) {
+  const fs::path here = fs::current_path();
+  std::map<std::string, const Run*> last_in;
+  for (const Run& run : runs) {
+    const Strings folders = project_of(run);
+    // Having started a run in a folder, such as the home folder, says nothing of the folders below it.
+    for (const auto& folder : folders | std::views::drop(1)) last_in[folder] = &run;
+    if (!folders.empty() && folders.front() == here) last_in[here] = &run;
+  }
+  for (fs::path folder = here;; folder = folder.parent_path()) {
+    if (const auto found = last_in.find(folder); found != last_in.end()) return *found->second;
+    if (!folder.has_relative_path() || may_be_a_project(folder)) return std::nullopt;
+  }
+}
+
+}  // namespace sortie::runs

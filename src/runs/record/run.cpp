@@ -1,0 +1,210 @@
+#include "runs/record/run.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/base/error.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+#include "core/config/json.hpp"
+#include "runs/record/group.hpp"
+
+namespace sortie {
+namespace {
+
+constexpr std::string_view events_file = "events.jsonl";
+constexpr std::string_view events_lock = "events.lock";
+constexpr std::string_view launcher_lock = "launcher.lock";
+// Empty files that outlive a log which is cut short, and a folder which is removed from its campaign.
+constexpr std::string_view arrival_mark = "arrived";
+constexpr std::string_view marks_of_members = "jobs-arrived";
+
+void create_empty(const fs::path& file) { Descriptor::open(file, O_WRONLY | O_CREAT).close(); }
+
+Value read_record(const fs::path& file) {
+  auto value = read_file_if_present(file).and_then([](const std::string& text) { return config::parse_json(text); });
+  if (value && value->is_map()) return std::move(*value);
+  throw damage_to(file);
+}
+
+void write_record(const fs::path& file, const Value& value) {
+  write_file(file, config::to_json(value, config::JsonStyle::pretty) + "\n");
+}
+
+fs::path made_parent_of(const fs::path& folder) {
+  make_folders(folder.parent_path());
+  return folder.parent_path();
+}
+
+std::string event_line(std::string_view name, Value data = {}) {
+  Value event = Value::map({{"time", seconds_since_1970(now())}, {"event", name}});
+  event.set_if_given("data", std::move(data));
+  return config::to_json(event) + "\n";
+}
+
+void append_event(const Run& run, std::string_view name, Value data = {}) {
+  // NFS does not append atomically, so writers take turns.
+  const FileLock turn = FileLock::acquire(run.folder / events_lock);
+  const fs::path path = run.folder / events_file;
+  Descriptor file = Descriptor::open(path, O_WRONLY | O_CREAT | O_APPEND);
+  const auto size = ::lseek(file.number(), 0, SEEK_END);
+  const bool torn = size > 0 && read_range(path, static_cast<std::uint64_t>(size - 1), 1) != "\n";
+  file.write((torn ? "\n" : "") + event_line(name, std::move(data)));
+  if (::fdatasync(file.number()) != 0 && errno != EINVAL) throw system_error("write", path.native());
+  file.close();
+}
+
+/// From here on a log without events is a damaged one. It reaches the disk with the next event.
+void begin_events(const fs::path& folder) {
+  Descriptor file = Descriptor::open(folder / events_file, O_WRONLY | O_CREAT);
+  file.write(event_line("created"));
+  file.close();
+  create_empty(folder / events_lock);
+}
+
+}  // namespace
+
+Error damage_to(const fs::path& file) {
+  const fs::path folder = file.parent_path();
+  std::error_code counts_as_absent;
+  if (!fs::exists(folder, counts_as_absent))
+    return outside_error("run.removed", fmt::format("the run {} has just been removed", folder.filename().string()));
+  const bool is_campaign =
+      file.filename() == Campaign::file_name || fs::exists(folder / Campaign::file_name, counts_as_absent);
+  return outside_error("run.damaged", fmt::format("{} is missing or damaged", file.string()),
+                       is_campaign ? "remove the folder, and its jobs are listed as runs of their own"
+                                   : "other runs are not affected; remove the folder if you no longer need it");
+}
+
+Run Run::open(const fs::path& folder) {
+  const Value record = read_record(folder / "run.json");
+  if (record["format"].integer() > format) {
+    throw outside_error("run.newer-format",
+                        fmt::format("{} has format {}, and this Sortie reads up to {}", folder.string(),
+                                    record["format"].integer(), format),
+                        "open it with the newer Sortie that wrote it");
+  }
+  // A copy under another name is no run: cleaning it would remove what the original has with its engine.
+  if (!record["format"].is_integer() || !record["backend"].is_text() || record["id"].text() != folder.filename())
+    throw damage_to(folder / "run.json");
+  return {.folder = folder,
+          .id = record["id"].text(),
+          .name = record["name"].text(),
+          .backend = record["backend"].text(),
+          .created = time_from_seconds(record["created"].number()),
+          .is_campaign = record["is_campaign"].boolean(),
+          .campaign = record["campaign"].text(),
+          .project = record["project"].texts(),
+          .first_folder = record["folder"].text()};
+}
+
+std::optional<Time> Run::time_of_making(const fs::path& folder) {
+  // Nothing ever writes to this file.
+  struct stat about{};
+  if (::stat((folder / launcher_lock).c_str(), &about) != 0) return std::nullopt;
+  return time_from_seconds(static_cast<double>(about.st_mtim.tv_sec) +
+                           static_cast<double>(about.st_mtim.tv_nsec) / 1e9);
+}
+
+Value Run::plan() const {
+  Value plan = read_record(folder / "plan.json");
+  if (!plan["node"].is_map()) throw damage_to(folder / "plan.json");
+  return plan;
+}
+
+Value Run::job() const {
+  Value stored = read_record(folder / "job.json");
+  if (!stored["job"].is_map() && !is_campaign && !plan()["adopted"].boolean()) throw damage_to(folder / "job.json");
+  return stored;
+}
+
+History Run::history() const {
+  History history;
+  bool has_events = false;
+  // Before the log is read, since the mark is made after the event.
+  const bool has_arrived = fs::exists(folder / arrival_mark);
+  for (const auto& line : split(read_file_if_present(folder / events_file).value_or(""), '\n')) {
+    const Value event = config::parse_json(line).value_or(Value());
+    const std::string& kind = event["event"].text();
+    has_events = has_events || !kind.empty();
+    // A line that a crash has torn is no event, but may have been this one.
+    if (kind == "sending" || (kind.empty() && !line.empty())) history.sending = true;
+    if (kind == "started") history.started = time_from_seconds(event["data"].number());
+    if (kind == "submitted") history.handle = event["data"];
+    if (kind == "submitted") history.submitted = time_from_seconds(event["time"].number());
+    if (kind == "given-up") history.given_up = true;
+    if (kind == "abandoned") history.abandoned = event["data"].text();
+    if (kind == "stop-requested") history.stop_requested = true;
+    if (kind == "fetching") history.fetched_into.push_back(event["data"].text());
+    if (kind == "fetched") history.is_fetched = true;
+    if (kind == "ended" && !history.end) history.end = status_from(event["data"]);
+  }
+  history.damaged = has_events ? has_arrived && !history.handle : history.sending || fs::exists(folder / events_lock);
+  history.sending = history.sending || history.damaged;
+  if (is_campaign) history.handle = Value::map();  // no engine ever has it
+  return history;
+}
+
+fs::path Run::source_archive(const fs::path& folder, const std::string& digest) {
+  return folder / "sources" / (digest + ".tar.gz");
+}
+
+Error Run::lost_history() const { return damage_to(folder / events_file); }
+
+bool Run::has_seen_arrive(std::string_view member_id) const {
+  return fs::exists(folder / marks_of_members / member_id);
+}
+
+void Run::record_submitted(const Value& handle) const {
+  append_event(*this, "submitted", handle);
+  create_empty(folder / arrival_mark);
+  if (campaign.empty()) return;
+  const fs::path marks = folder.parent_path() / campaign / marks_of_members;
+  // Not its parents: a campaign that was removed stays removed.
+  if (::mkdir(marks.c_str(), S_IRWXU) == 0 || errno == EEXIST) create_empty(marks / id);
+}
+
+void Run::record_sending() const { append_event(*this, "sending"); }
+void Run::record_started(Time time) const { append_event(*this, "started", seconds_since_1970(time)); }
+void Run::record_stop_requested() const { append_event(*this, "stop-requested"); }
+void Run::record_given_up() const { append_event(*this, "given-up"); }
+void Run::record_abandoned(const std::string& reason) const { append_event(*this, "abandoned", reason); }
+void Run::record_end(const Status& status) const { append_event(*this, "ended", to_value(status)); }
+void Run::record_fetching(const fs::path& into) const { append_event(*this, "fetching", into.string()); }
+void Run::record_fetched() const { append_event(*this, "fetched"); }
+
+bool Run::is_copy() const {
+  std::error_code absent;
+  return !first_folder.empty() && fs::exists(first_folder / "run.json", absent) &&
+         !fs::equivalent(first_folder, folder, absent);
+}
+
+bool Run::has_launcher() const { return FileLock::is_held(folder / launcher_lock); }
+
+std::optional<FileLock> Run::try_become_launcher() const { return FileLock::try_acquire(folder / launcher_lock); }
+
+RunBuilder::RunBuilder(const fs::path& run_folder) : draft_(made_parent_of(run_folder)) {}
+
+NewRun RunBuilder::finish(const Run& run, const Value& job, const Value& plan, const std::optional<Value>& handle) && {
+  FileLock launcher = FileLock::acquire(folder() / launcher_lock);
+  write_record(folder() / "job.json", job);
+  write_record(folder() / "plan.json", plan);
+  Value record = Value::map({{"format", Run::format},
+                             {"id", run.id},
+                             {"name", run.name},
+                             {"backend", run.backend},
+                             {"created", seconds_since_1970(run.created)},
+                             {"folder", run.folder.string()},
+                             {"project", run.project}});
+  if (run.is_campaign) record.set("is_campaign", true);
+  if (!run.campaign.empty()) record.set("campaign", run.campaign);
+  write_record(folder() / "run.json", record);
+  begin_events(folder());
+  if (handle) Run{.folder = folder()}.record_submitted(*handle);
+  if (::rename(folder().c_str(), run.folder.c_str()) != 0) throw system_error("create the folder", run.folder.native());
+  return {run, std::move(launcher)};
+}
+
+}  // namespace sortie

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/base/error.hpp"
+#include "core/base/files.hpp"
+#include "core/base/lock.hpp"
+#include "core/base/text.hpp"
+#include "core/config/value.hpp"
+#include "runs/record/status.hpp"
+
+namespace sortie {
+
+/// How far a submission got, from the run's event log.
+struct History {
+  bool sending = false;  ///< the engine may have heard of it
+  /// What the back end needs to reach the job, such as Slurm's job id. Set once the engine is known to have it.
+  std::optional<Value> handle;
+  std::optional<Time> submitted;
+  /// When it was first seen to run. Only noted for a job that a campaign might otherwise give up.
+  std::optional<Time> started;
+  bool stop_requested = false;
+  bool given_up = false;  ///< it was stopped for waiting longer than `max_pending`
+  /// For a campaign: why its unsent jobs will never be sent.
+  std::optional<std::string> abandoned;
+  std::optional<Status> end;
+  Strings fetched_into;     ///< the folders that a `fetch` has begun to fill
+  bool is_fetched = false;  ///< a whole copy of its results has left Sortie's home
+  bool damaged = false;     ///< events have been lost, so only the engine can say whether it has the job
+};
+
+/// A run's folder. docs/runs.md describes its files.
+struct Run {
+  static constexpr int format = 1;
+
+  fs::path folder;
+  std::string id;
+  std::string name;  ///< the engine's name for the job
+  std::string backend;
+  Time created;
+  bool is_campaign = false;  ///< see `Campaign`
+  std::string campaign;      ///< the id of the campaign that it belongs to, if any
+  Strings project;           ///< the folders in which it can be `last`; see `runs/project.hpp`
+  fs::path first_folder;     ///< where `folder` was when the run was made
+
+  /// An outside Error with the code `run.damaged` or `run.newer-format` when it cannot be read.
+  static Run open(const fs::path& folder);
+
+  /// The plan as `plan --json` shows it, with the back end's own part under `engine`. Each call reads the file.
+  [[nodiscard]] Value plan() const;
+  [[nodiscard]] Value job() const;
+  [[nodiscard]] History history() const;
+  /// For a campaign: whether one of its jobs reached its engine, even if that job's folder has gone since.
+  [[nodiscard]] bool has_seen_arrive(std::string_view member_id) const;
+
+  void record_sending() const;
+  void record_submitted(const Value& handle) const;
+  void record_started(Time time) const;
+  void record_stop_requested() const;
+  void record_given_up() const;
+  void record_abandoned(const std::string& reason) const;
+  void record_end(const Status& status) const;
+  void record_fetching(const fs::path& into) const;
+  void record_fetched() const;
+
+  /// True in a copy of Sortie's home whose original is still there. What the engine holds is the original's.
+  [[nodiscard]] bool is_copy() const;
+
+  /// Where a run's folder keeps the job's own code.
+  static fs::path source_archive(const fs::path& folder, const std::string& digest);
+
+  /// For a history that is `damaged`.
+  [[nodiscard]] Error lost_history() const;
+  /// When the folder was made, even if its records cannot be read. Empty for what is no run's folder.
+  static std::optional<Time> time_of_making(const fs::path& folder);
+
+  /// Whether a live process is submitting it now.
+  [[nodiscard]] bool has_launcher() const;
+  /// Makes this process its launcher, unless it has one.
+  [[nodiscard]] std::optional<FileLock> try_become_launcher() const;
+};
+
+/// The Error `run.damaged`, about a file in a run's folder.
+Error damage_to(const fs::path& file);
+
+/// A run, and the lock that shows others that its launcher lives.
+struct NewRun {
+  Run run;
+  FileLock launcher;
+};
+
+/// Fills a run's folder out of sight, so that it appears whole or not at all.
+class RunBuilder {
+ public:
+  explicit RunBuilder(const fs::path& run_folder);
+
+  /// Where to put further files.
+  [[nodiscard]] const fs::path& folder() const { return draft_.path(); }
+  /// With a `handle`, the run appears as already submitted.
+  NewRun finish(const Run& run, const Value& job, const Value& plan,
+                const std::optional<Value>& handle = std::nullopt) &&;
+
+ private:
+  TemporaryFolder draft_;
+};
+
+}  // namespace sortie

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runs/record/run.hpp"
+
+namespace sortie::runs {
+
+std::string new_id();
+fs::path folder_for(std::string_view id);
+
+/// Every run, oldest first. A folder that cannot be read is a warning, and harms no other.
+std::vector<Run> all(Findings& findings);
+
+/// False for one job of a campaign, which is listed and cleaned with it.
+bool stands_alone(const Run& run);
+
+/// The run with this id, unique prefix of an id, or name (the newest that has it), or for `last` this project's newest.
+/// An input Error when there is no such run, and an outside one when it cannot be read.
+Run find(std::string_view reference);
+
+/// The newest run of a back end that has this name.
+std::optional<Run> find_by_name(std::string_view backend, std::string_view name);
+
+/// Removes the run's folder. With `keep`, that one subfolder moves to `runs/.kept/ID-NAME` if it holds anything, and
+/// its new place is returned.
+std::optional<fs::path> remove(const Run& run, const std::optional<std::string>& keep = std::nullopt);
+
+/// Removes a file or a tree so that nobody finds half of it under its name.
+void remove_at_once(const fs::path& path);
+
+/// The checkpoint folders that `remove` has kept, by the id of their run.
+Named<fs::path> kept_checkpoints();
+
+}  // namespace sortie::runs

@@ -1,0 +1,59 @@
+#include "runs/report/log_ends.hpp"
+
+#include <algorithm>
+
+#include "runs/metrics/lines.hpp"
+
+namespace sortie::report {
+namespace {
+
+constexpr std::size_t kept_bytes = 32 << 10;
+constexpr std::size_t shown_lines = 80;
+constexpr std::size_t shown_logs = 2;
+constexpr std::size_t longest_usual_secret = 4096;
+
+std::string as_on_a_terminal(std::string_view bytes, bool is_cut) {
+  Strings lines = split(metrics::without_escapes(bytes), '\n');
+  if (!lines.empty() && lines.back().empty()) lines.pop_back();
+  // A part of a line could show a part of a text that is to be hidden.
+  if (is_cut && lines.size() == 1) lines.front().erase(0, longest_usual_secret);
+  if (is_cut && lines.size() > 1) lines.erase(lines.begin());
+  for (std::string& line : lines) {
+    line.erase(line.find_last_not_of('\r') + 1);
+    line.erase(0, line.rfind('\r') + 1);
+  }
+  return join(std::span(lines).last(std::min(lines.size(), shown_lines)), "\n");
+}
+
+}  // namespace
+
+void LogEnds::add(const LogChunk& chunk) {
+  End& end = ends_[{chunk.rank, chunk.is_error_stream}];
+  end.host = chunk.host + (chunk.is_error_stream ? ", standard error" : "");
+  end.is_cut = end.is_cut || end.bytes.size() + chunk.bytes.size() > kept_bytes;
+  end.bytes.append(chunk.bytes, chunk.bytes.size() - std::min(chunk.bytes.size(), kept_bytes));
+  end.bytes.erase(0, end.bytes.size() - std::min(end.bytes.size(), kept_bytes));
+}
+
+Named<std::string> LogEnds::telling(const std::string& reason) const {
+  // The runner's last line is the reason's first, before which an engine may have put words of its own.
+  const auto tells = [&](const End& end) {
+    constexpr std::string_view own_line = "sortie: ";
+    const auto start = end.bytes.rfind(own_line);
+    if (start == std::string::npos) return false;
+    const auto rest = std::string_view(end.bytes).substr(start + own_line.size());
+    return reason.contains(rest.substr(0, rest.find('\n')));
+  };
+  std::vector<int> nodes;
+  for (const auto& [which, end] : ends_) {
+    if (tells(end)) nodes.push_back(which.first);
+  }
+  Named<std::string> shown;
+  for (const auto& [which, end] : ends_) {
+    if (shown.size() < shown_logs && (nodes.empty() || std::ranges::contains(nodes, which.first)))
+      shown.emplace_back(end.host, as_on_a_terminal(end.bytes, end.is_cut));
+  }
+  return shown;
+}
+
+}  // namespace sortie::report

@@ -1,0 +1,159 @@
+#include "runs/rerun.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "core/config/json.hpp"
+#include "core/config/path.hpp"
+#include "runs/group_jobs.hpp"
+#include "runs/observe.hpp"
+#include "runs/stale_values.hpp"
+#include "runs/stored_job.hpp"
+#include "runs/record/project.hpp"
+
+namespace sortie::launch {
+namespace {
+
+EarlierRun run_to_continue(const Run& earlier, Backends& backends) {
+  if (!has_ended(observe(earlier, backends).state)) {
+    throw input_error("run.not-ended", fmt::format("the run {} may still write its checkpoints", earlier.id),
+                      fmt::format("wait for it, or `sortie stop {}`", earlier.id));
+  }
+  if (const auto place = backends.get(earlier.backend).checkpoints_of(earlier)) return {earlier.id, *place};
+  throw input_error("rerun.no-checkpoints", fmt::format("the run {} kept no checkpoints", earlier.id),
+                    "leave --continue out, and give the new job a place for them");
+}
+
+/// Targets are not stored, since one that was not chosen may hold a token.
+Value targets_of_today(const Value& job_file) {
+  const fs::path path = job_file.text();
+  const auto origin =
+      fs::is_regular_file(path) ? job::read_origin(path) : job::Origin{.file = Value::map(), .path = path};
+  return job::merge_layers(origin, backend_names())["targets"];
+}
+
+/// In an older run folder, `--continue` has left a key that names another run's own checkpoint folder.
+void drop_keys_set_by_continue(Value& job, const Run& run) {
+  for (const auto& [section, key] : {std::pair("local", "initial_checkpoints"), std::pair("slurm", "checkpoints"),
+                                     std::pair("kubernetes", "checkpoints")}) {
+    const fs::path folder = job[section][key].text();
+    const fs::path other_run = run.folder.parent_path() / folder.parent_path().filename();
+    if (folder.filename() == "checkpoints" && (folder.parent_path() == other_run || fs::exists(other_run / "run.json")))
+      job.slot(section).erase(key);
+  }
+}
+
+Request request_for(const Value& stored, const Run& run, const std::optional<Run>& earlier, const RerunOptions& options,
+                    Backends& backends) {
+  if (!stored["job"].is_map()) {
+    throw input_error("rerun.not-ours", "Sortie did not start this job, so it has neither its keys nor its code",
+                      "write a job file for it");
+  }
+  Request request = request_to_repeat(stored, run.folder);
+  request.project = runs::project_of(run) | std::views::drop(1) | std::ranges::to<Strings>();
+  Value& job = request.origin.file;
+  if (!stored.contains("references")) drop_keys_set_by_continue(job, run);
+  if (job["job_name"].is_text()) job.set("base_job_name", job["job_name"]);
+  job.erase("job_name");
+  request.sharers_of_cap = 1;
+  request.origin.on = options.on;
+  if (options.on) job.set("targets", targets_of_today(stored["job_file"]));
+  request.origin.overrides = options.overrides;
+  request.allow.append_range(options.allow);
+  for (const auto& argument : options.overrides) {
+    const auto key = argument.substr(0, argument.find('='));
+    if (key == "entry_point") request.code->about.set("new_entry_point", true);
+    if (is_within(key, "source_dir") || is_within(key, "dependencies") || is_within(key, "requirements")) {
+      throw input_error({.code = "rerun.keeps-code",
+                         .key = key,
+                         .message = "a rerun has the code of the first run",
+                         .hint = "`sortie run` takes today's"});
+    }
+  }
+  report_stale_values(request, stored);
+  if (!options.keep_checkpoints) request.continues.reset();
+  if (options.keep_checkpoints && earlier) request.continues = run_to_continue(*earlier, backends);
+  return request;
+}
+
+void refuse_other_jobs(const Strings& overrides) {
+  for (const auto& argument : overrides) {
+    const auto key = argument.substr(0, argument.find('='));
+    if (key == "sweep.max_parallel" || (!is_within(key, "sweep") && !is_within(key, "fallback"))) continue;
+    throw input_error({.code = "rerun.keeps-jobs",
+                       .key = key,
+                       .message = "a rerun has the jobs and fallbacks of the first run",
+                       .hint = "rerun one job by its own id, or use `sortie run`"});
+  }
+}
+
+/// What the rerun sets anew no longer tells its jobs apart.
+void drop_overridden(Value& varied, const job::Origin& origin) {
+  if (origin.overrides.empty() && !origin.on) return;
+  const Value job = job::merge_layers(origin, backend_names());
+  for (const auto& key : varied.keys()) {
+    const auto sets_it = [&](const std::string& argument) { return argument.starts_with(key + "="); };
+    const Value& value = config::lookup(job, key);
+    if (std::ranges::any_of(origin.overrides, sets_it) || (!value.is_null() && !is_as_stored(value))) varied.erase(key);
+  }
+}
+
+Outline outline_of_campaign(const Run& run, const RerunOptions& options, Backends& backends) {
+  refuse_other_jobs(options.overrides);
+  const auto campaign = std::make_shared<const Campaign>(Campaign::open(run));
+  const auto states = observe_members(run, *campaign, backends);
+  const bool has_ended_unsent = has_ended(observe(run, backends).state);
+  std::vector<std::pair<std::size_t, std::optional<Run>>> chosen;
+  for (std::size_t index = 0; index < states.size(); ++index) {
+    const MemberState& state = states[index];
+    const bool failed =
+        state.unsent ? has_ended_unsent : state.status.state == State::failed || state.status.state == State::stopped;
+    if (failed || !options.failed_only)
+      chosen.emplace_back(index, state.run && as_submitted(*state.run) ? state.run : std::nullopt);
+  }
+  if (chosen.empty()) throw input_error("rerun.nothing", fmt::format("no job of {} has failed", run.id));
+
+  Outline outline{.is_sweep = campaign->is_sweep,
+                  .size = chosen.size(),
+                  .max_parallel = campaign->max_parallel,
+                  .has_max_pending = campaign->members.front().choices.front().max_pending.has_value()};
+  outline.member = [campaign, chosen, options, run, &backends](std::size_t place) {
+    const auto& [index, earlier] = chosen[place];
+    Outline::Member member{.varied = campaign->members[index].varied};
+    for (const auto& choice : campaign->members[index].choices) {
+      // Checkpoints tie a job to where it ran, and --on says where it is to run.
+      if (options.keep_checkpoints && earlier && choice.id != earlier->id) continue;
+      member.choices.push_back(
+          request_for(config::parse_json(choice.job).value_or(Value()), run, earlier, options, backends));
+
+      if (options.on) break;
+    }
+    drop_overridden(member.varied, member.choices.front().origin);
+    return member;
+  };
+  // What the overrides say about when the jobs start.
+  const Outline asked = outline_of(outline.member(0).choices.front());
+  outline.after = asked.after;
+  outline.findings = asked.findings;
+  outline.has_max_pending = asked.has_max_pending;
+  if (asked.max_parallel) outline.max_parallel = asked.max_parallel;
+  return outline;
+}
+
+}  // namespace
+
+Outline outline_to_rerun(const Run& run, const RerunOptions& options, Backends& backends) {
+  if (run.is_campaign) return outline_of_campaign(run, options, backends);
+  if (options.failed_only) {
+    const State state = observe(run, backends).state;
+    if (state != State::failed && state != State::stopped)
+      throw input_error("rerun.nothing", fmt::format("the run {} has not failed", run.id));
+  }
+  Request request = request_for(run.job(), run, run, options, backends);
+
+  return outline_of(request);
+}
+
+}  // namespace sortie::launch

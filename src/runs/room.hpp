@@ -1,0 +1,26 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "core/base/parallel.hpp"
+#include "runs/record/group.hpp"
+
+namespace sortie::launch {
+
+/// This machine's cores and GPUs, as the jobs of a sweep without `max_parallel` share them out.
+class Room {
+ public:
+  explicit Room(std::size_t cores = core_count()) : cores_(cores) {}
+
+  void take(const Demand& demand);
+  /// False when a GPU or too many cores are taken. An idle machine takes any job.
+  bool take_if_free(const Demand& demand);
+
+ private:
+  std::size_t cores_;
+  std::size_t cores_taken_ = 0;
+  std::set<std::string> gpus_taken_;
+};
+
+}  // namespace sortie::launch

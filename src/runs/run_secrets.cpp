@@ -1,0 +1,17 @@
+#include "runs/run_secrets.hpp"
+
+#include "runs/stored_job.hpp"
+
+namespace sortie::launch {
+
+void hide_secrets_of(const Run& run, job::Mask& mask) {
+  try {
+    mask.hide_those_of(run.plan()["job"]);
+    // Only the stored job knows the folder that a secret's `file` is relative to.
+    mask.hide_those_of(request_to_repeat(run.job(), run.folder).origin.file);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::interrupted) throw;
+  }
+}
+
+}  // namespace sortie::launch

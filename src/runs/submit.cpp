@@ -1,0 +1,154 @@
+#include "runs/submit.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/interrupt.hpp"
+#include "runs/observe.hpp"
+#include "runs/stored_job.hpp"
+#include "runs/record/store.hpp"
+
+namespace sortie::launch {
+namespace {
+
+constexpr int most_sendings = 4;
+
+Error unclear(const Error& cause, const Run& run) {
+  Findings findings = cause.findings();
+  findings.push_back({.severity = Severity::note,
+                      .code = "run.unclear",
+                      .message = fmt::format("the job {} may have been submitted", run.name),
+                      .hint = fmt::format("ask `sortie status {}` before you run it again", run.id)});
+  return {cause.kind() == ErrorKind::interrupted ? ErrorKind::interrupted : ErrorKind::outside, std::move(findings)};
+}
+
+/// As against a refusal that any job would meet just now.
+bool is_about_the_job(const Error& refusal) {
+  return refusal.kind() != ErrorKind::interrupted && !is_passing(refusal) && !refusal.code().ends_with("-keys");
+}
+
+/// Returns a refusal; throws when it is unclear whether the engine has the job.
+std::expected<Handle, Error> send(const Run& run, Backend& backend, const Named<std::string>& secrets,
+                                  int first_sending, Progress& progress) {
+  for (int sending = first_sending;; ++sending) {
+    try {
+      auto answer = backend.submit(run, secrets);
+      if (answer || sending == 1) return answer;
+      // Such a refusal says nothing of the earlier sending, which the engine may not show yet.
+      if (!is_about_the_job(answer.error())) throw Error(answer.error());
+      // A second sending may be refused just because the first arrived after all.
+      if (auto found = backend.find(run)) return std::move(*found);
+      return answer;
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::interrupted) throw;
+      progress.say(fmt::format("{}; asking whether the job arrived", error.what()));
+      if (auto found = backend.find(run)) return std::move(*found);
+      if (sending == most_sendings) throw;
+      pause_for(Milliseconds(250) * sending);
+    }
+  }
+}
+
+Status refused_with(const Error& refusal) {
+  Status refused{
+      .state = State::failed, .reason = refusal.what(), .ended = now(), .details = Value::map({{"sent", false}})};
+  if (refusal.code().ends_with(".quota")) refused.details.set("lacking", "quota");
+  return refused;
+}
+
+/// Returns why not, if it cannot.
+std::optional<Error> release_unsent(const Run& run, Backend& backend, Progress& progress) {
+  try {
+    backend.release(run, false);
+    return std::nullopt;
+  } catch (const Error& error) {
+    progress.say(fmt::format("could not remove what was staged: {}", error.what()));
+    return error;
+  }
+}
+
+void deliver(const Run& run, Backend& backend, const Named<std::string>& secrets, int first_sending,
+             Progress& progress) {
+  std::expected<Handle, Error> answer;
+  try {
+    answer = send(run, backend, secrets, first_sending, progress);
+    if (answer) note_arrival({run, *answer});
+    // `stop` came while there was nothing to stop.
+    if (answer && run.history().stop_requested) backend.stop({run, *answer}, StopMode::graceful);
+  } catch (const Error& error) {
+    throw unclear(error, run);
+  }
+  if (answer) return;
+  const Error& refusal = answer.error();
+  // The campaign goes on without it, or falls back.
+  if (!run.campaign.empty() && is_about_the_job(refusal)) return run.record_end(refused_with(refusal));
+  if (refusal.kind() == ErrorKind::interrupted) acknowledge_interrupt();
+  // Its secrets may be with the engine, and only the folder knows where.
+  if (const auto failure = release_unsent(run, backend, progress); failure && !is_about_the_job(*failure)) {
+    progress.say(fmt::format("`sortie clean {}` removes it later", run.campaign.empty() ? run.id : run.campaign));
+    if (run.campaign.empty()) run.record_end(refused_with(refusal));
+  } else {
+    runs::remove(run);
+  }
+  throw Error(refusal);
+}
+
+}  // namespace
+
+void discard(const Run& run, Backend& backend, Progress& progress) {
+  release_unsent(run, backend, progress);
+  runs::remove(run);
+}
+
+bool is_passing(const Error& error) {
+  constexpr std::array passing{"aws.throttled", "aws.unavailable",   "aws.no-answer",  "slurm.failed",
+                               "slurm.garbled", "slurm.unreachable", "system.timeout", "system.tool-failed"};
+  return error.kind() == ErrorKind::outside && std::ranges::contains(passing, error.code());
+}
+
+void send_again(const Run& run, Backend& backend, const Named<std::string>& secrets, Progress& progress) {
+  const auto launcher = run.try_become_launcher();
+  if (const auto found = backend.find(run)) return note_arrival({run, *found});
+  deliver(run, backend, secrets, 2, progress);
+}
+
+Named<std::string> make_ready(Draft& draft) {
+  auto secrets = draft.read_secrets();
+  if (!has_errors(draft.findings())) draft.reach_engine();
+  if (!has_errors(draft.findings())) draft.make_image();
+  return secrets;
+}
+
+Run submit(const Draft& draft, const Named<std::string>& secrets, Progress& progress) {
+  const Facts& facts = draft.facts();
+  Backend& backend = draft.backend();
+  if (const auto limit = draft.imposed_limit(); limit && draft.campaign().empty()) progress.say(*limit);
+  Value plan = draft.to_value();
+  plan.set("engine", draft.plan().engine);
+  const auto [run, launcher] = RunBuilder(facts.run_folder)
+                                   .finish({.folder = facts.run_folder,
+                                            .id = facts.run_id,
+                                            .name = draft.plan().name,
+                                            .backend = draft.job().backend,
+                                            .created = facts.now,
+                                            .campaign = draft.campaign(),
+                                            .project = draft.project()},
+                                           stored_job(draft), plan);
+  try {
+    store_code(draft, run.folder, progress);
+    backend.stage(run, draft.job(), facts, draft.plan());
+    throw_if_interrupted();
+    run.record_sending();
+  } catch (...) {
+    acknowledge_interrupt();
+    discard(run, backend, progress);
+    throw;
+  }
+
+  deliver(run, backend, secrets, 1, progress);
+  return run;
+}
+
+}  // namespace sortie::launch

@@ -1,1 +1,0 @@
-sortie_layer(sdk USES hosting launch sagemaker staging)
