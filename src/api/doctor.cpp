@@ -8,14 +8,14 @@
 #include <utility>
 
 #include "aws/s3.hpp"
-#include "engines/local/gpus.hpp"
+#include "aws/staging/bucket.hpp"
 #include "core/base/environment.hpp"
 #include "core/base/parallel.hpp"
 #include "core/base/tool.hpp"
 #include "core/container/tool.hpp"
-#include "aws/staging/bucket.hpp"
+#include "engines/local/gpus.hpp"
 
-namespace sortie::launch {
+namespace sortie::api {
 namespace {
 
 using enum Diagnosis::State;
@@ -117,7 +117,7 @@ Diagnosis gpus() {
 }
 
 Diagnosis containers() {
-  const auto engine = image::Engine::find();
+  const auto engine = container::ContainerTool::find();
   if (find_program(engine.program)) return found(ok, engine.program + " " + engine.require(Diagnosis::patience));
   return found(absent, "there is no " + engine.program + " on PATH",
                "install Docker or Podman to build images, or to run local jobs in containers");
@@ -198,7 +198,7 @@ std::string_view name_of(Diagnosis::State state) {
   return names.at(std::to_underlying(state));
 }
 
-std::vector<Diagnosis> examine_machine(const Job& job, bool online, Backends& backends) {
+std::vector<Diagnosis> examine_machine(const Job& job, bool online, Engines& engines) {
   const std::string interpreter = job.python.empty() ? "python3" : job.python;
   const aws::SessionOptions access{job.region.value_or(""), job.document["profile"].text()};
   Named<Probe> probes{
@@ -210,8 +210,8 @@ std::vector<Diagnosis> examine_machine(const Job& job, bool online, Backends& ba
       {"containers", containers},
       {"git", git},
   };
-  for (const auto& name : backend_names())
-    probes.emplace_back(name, [backend = &backends.get(name)] { return backend->diagnose(); });
+  for (const auto& name : engine_names())
+    probes.emplace_back(name, [backend = &engines.get(name)] { return backend->diagnose(); });
   probes.emplace_back("aws.module", aws_module);
   probes.emplace_back("aws.region", [&] { return aws_region(access); });
   probes.emplace_back("aws.keys", [&] { return aws_key_source(access); });
@@ -225,11 +225,11 @@ std::vector<Diagnosis> examine_machine(const Job& job, bool online, Backends& ba
   for (auto& answer : answers) {
     if (answer) diagnoses.push_back(std::move(*answer));
   }
-  if (online) examine_aws(access, backends.progress(), diagnoses);
+  if (online) examine_aws(access, engines.progress(), diagnoses);
   return diagnoses;
 }
 
-Diagnosis examine_job(Draft& draft, bool online) {
+Diagnosis examine_job(prepare::Draft& draft, bool online) {
   return *diagnose("job", [&] {
     if (online) draft.check_online();
     const std::string& backend = draft.job().backend;
@@ -239,4 +239,4 @@ Diagnosis examine_job(Draft& draft, bool online) {
   });
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::api

@@ -6,15 +6,15 @@
 
 #include "prepare/draft.hpp"
 
-namespace sortie::launch {
+namespace sortie::api {
 
 std::string_view name_of(Diagnosis::State state);
 
 /// The state of this machine, and if `online` of its access to AWS. Every question has a deadline. `job` may be empty;
 /// if not, its `python`, `region` and `profile` are the ones that are examined.
-std::vector<Diagnosis> examine_machine(const Job& job, bool online, Backends& backends);
+std::vector<Diagnosis> examine_machine(const Job& job, bool online, Engines& engines);
 
 /// Adds to the draft what `check` would find, and sums that up.
-Diagnosis examine_job(Draft& draft, bool online);
+Diagnosis examine_job(prepare::Draft& draft, bool online);
 
-}  // namespace sortie::launch
+}  // namespace sortie::api

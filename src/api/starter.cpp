@@ -3,7 +3,7 @@
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 
-namespace sortie::launch {
+namespace sortie::api {
 
 // Embedded from the folder `starter`.
 std::string_view starter_job();
@@ -21,4 +21,4 @@ std::vector<fs::path> write_starter(const fs::path& folder) {
   return written;
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::api

@@ -3,10 +3,10 @@
 #include <filesystem>
 #include <vector>
 
-namespace sortie::launch {
+namespace sortie::api {
 
 /// Writes a job.yaml that runs as it is, and a train.py unless there is one. It overwrites nothing. Returns what it
 /// wrote.
 std::vector<std::filesystem::path> write_starter(const std::filesystem::path& folder);
 
-}  // namespace sortie::launch
+}  // namespace sortie::api

@@ -28,7 +28,7 @@ struct Failure {
   bool maybe_carried_out = false;
   std::string bucket_region;  ///< where S3 says that the bucket is
 
-  [[nodiscard]] bool is_about_keys() const {
+  [[nodiscard]] bool is_about_credentials() const {
     return kind == Kind::no_keys || kind == Kind::expired_keys || kind == Kind::bad_keys;
   }
 };

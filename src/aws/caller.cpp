@@ -63,11 +63,11 @@ bool never_changes_anything(const Request& request) { return request.method == "
 /// The attempts at one call.
 class Caller::Attempts {
  public:
-  Attempts(const Caller& caller, const Request& request, const CallOptions& options, KeyCache& keys)
+  Attempts(const Caller& caller, const Request& request, const CallOptions& options, CredentialCache& keys)
       : caller_(caller),
         request_(request),
         options_(options),
-        keys_(keys),
+        credentials_(keys),
         outgoing_(caller.address(request, options)) {
     if (!options.despite_interrupt) outgoing_.cancelled = [this] { return !guard(throw_if_interrupted); };
     if (request.on_body) {
@@ -81,14 +81,14 @@ class Caller::Attempts {
   HttpReply run() {
     while (true) {
       if (!options_.despite_interrupt) throw_if_interrupted();
-      outgoing_.keys = with_keys([&] { return keys_.current(); });
+      outgoing_.keys = with_keys([&] { return credentials_.current(); });
       auto reply = caller_.transport().send(outgoing_);
       if (thrown_) std::rethrow_exception(thrown_);
       auto failure = failure_of(request_, reply);
       if (!failure) return reply;
       const bool unclear = failure->kind == unavailable || (failure->kind == no_answer && reply.sent);
       maybe_carried_out_ = maybe_carried_out_ || (unclear && !never_changes_anything(request_));
-      if (got_fresh_keys(*failure)) continue;
+      if (got_fresh_credentials(*failure)) continue;
       const bool may_resend = !streamed_ && !(unclear && options_.at_most_once);
       if (!may_resend || !waited(*failure, reply.fault)) throw error(std::move(*failure), hint_for(reply.fault));
     }
@@ -119,12 +119,12 @@ class Caller::Attempts {
     }
   }
 
-  bool got_fresh_keys(const Failure& failure) {
+  bool got_fresh_credentials(const Failure& failure) {
     // An answer to HEAD has no body to say that the token has expired.
     const bool may_be_expired = request_.method == "HEAD" && failure.status == 400;
     constexpr int most_renewals = 2;
-    if (!(failure.is_about_keys() || may_be_expired) || ++renewals_ > most_renewals) return false;
-    return with_keys([&] { return keys_.replace(outgoing_.keys); });
+    if (!(failure.is_about_credentials() || may_be_expired) || ++renewals_ > most_renewals) return false;
+    return with_keys([&] { return credentials_.replace(outgoing_.keys); });
   }
 
   bool waited(const Failure& failure, Fault fault) {
@@ -164,7 +164,7 @@ class Caller::Attempts {
   const Caller& caller_;
   const Request& request_;
   const CallOptions& options_;
-  KeyCache& keys_;
+  CredentialCache& credentials_;
   HttpRequest outgoing_;
   std::exception_ptr thrown_;
   bool streamed_ = false;
@@ -218,12 +218,12 @@ HttpRequest Caller::address(const Request& request, const CallOptions& options) 
   };
 }
 
-HttpReply Caller::send(const Request& request, const CallOptions& options, KeyCache& keys) const {
+HttpReply Caller::send(const Request& request, const CallOptions& options, CredentialCache& keys) const {
   return Attempts(*this, request, options, keys).run();
 }
 
 Value Caller::call(Service service, std::string_view operation, const Value& input, const CallOptions& options,
-                   KeyCache& keys) const {
+                   CredentialCache& keys) const {
   std::string body;
   const auto request = encode(service, operation, input, body);
   const auto reply = send(request, options, keys);

@@ -10,9 +10,9 @@ class Caller {
  public:
   Caller(const SessionOptions& options, Progress& progress);
 
-  HttpReply send(const Request& request, const CallOptions& options, KeyCache& keys) const;
+  HttpReply send(const Request& request, const CallOptions& options, CredentialCache& keys) const;
   Value call(Service service, std::string_view operation, const Value& input, const CallOptions& options,
-             KeyCache& keys) const;
+             CredentialCache& keys) const;
   /// The request as it goes to its endpoint, but for the keys.
   [[nodiscard]] HttpRequest address(const Request& request, const CallOptions& options) const;
 

@@ -4,19 +4,19 @@
 
 namespace sortie::aws {
 
-void KeyCache::reload() {
+void CredentialCache::reload() {
   asked_at_ = now();
-  keys_ = load_();
+  credentials_ = load_();
 }
 
-Keys KeyCache::current() {
+Credentials CredentialCache::current() {
   constexpr Seconds early(300);
   constexpr Seconds between_early_tries(30);
   const std::scoped_lock lock(mutex_);
   const auto time = now();
-  if (keys_.id.empty() || (keys_.expires && *keys_.expires <= time)) {
+  if (credentials_.id.empty() || (credentials_.expires && *credentials_.expires <= time)) {
     reload();
-  } else if (keys_.expires && *keys_.expires - early <= time && asked_at_ + between_early_tries <= time) {
+  } else if (credentials_.expires && *credentials_.expires - early <= time && asked_at_ + between_early_tries <= time) {
     try {
       reload();
     } catch (const Error& error) {
@@ -24,13 +24,13 @@ Keys KeyCache::current() {
       if (error.kind() == ErrorKind::interrupted) throw;
     }
   }
-  return keys_;
+  return credentials_;
 }
 
-bool KeyCache::replace(const Keys& refused) {
+bool CredentialCache::replace(const Credentials& refused) {
   const std::scoped_lock lock(mutex_);
-  if (keys_ == refused) reload();
-  return keys_.id != refused.id || keys_.secret != refused.secret || keys_.token != refused.token;
+  if (credentials_ == refused) reload();
+  return credentials_.id != refused.id || credentials_.secret != refused.secret || credentials_.token != refused.token;
 }
 
 }  // namespace sortie::aws

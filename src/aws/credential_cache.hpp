@@ -8,20 +8,20 @@
 namespace sortie::aws {
 
 /// Keeps keys until they are about to expire or are refused. Any thread may call it.
-class KeyCache {
+class CredentialCache {
  public:
-  explicit KeyCache(std::function<Keys()> load) : load_(std::move(load)) {}
+  explicit CredentialCache(std::function<Credentials()> load) : load_(std::move(load)) {}
 
-  Keys current();
+  Credentials current();
   /// Asks the source again, unless another thread just has. True when there are now other keys than `refused`.
-  bool replace(const Keys& refused);
+  bool replace(const Credentials& refused);
 
  private:
   void reload();
 
-  std::function<Keys()> load_;
+  std::function<Credentials()> load_;
   std::mutex mutex_;
-  Keys keys_;
+  Credentials credentials_;
   Time asked_at_;
 };
 

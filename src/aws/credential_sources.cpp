@@ -13,20 +13,20 @@
 namespace sortie::aws {
 namespace {
 
-using Source = KeyRequest::Source;
+using Source = CredentialRequest::Source;
 
 CallError key_error(std::string message, std::string hint = {}, Failure::Kind kind = Failure::Kind::no_keys) {
   return CallError({.kind = kind, .operation = "Loading keys", .message = std::move(message)}, std::move(hint));
 }
 
-Keys keys_in(const Value& answer) {
+Credentials keys_in(const Value& answer) {
   return {.id = answer["AccessKeyId"].text(),
           .secret = answer["SecretAccessKey"].text(),
           .token = answer["SessionToken"].text(),
           .expires = parse_timestamp(answer["Expiration"].text())};
 }
 
-Keys complete(Keys keys, const std::string& source) {
+Credentials complete(Credentials keys, const std::string& source) {
   keys = {.id = std::string(trim(keys.id)),
           .secret = std::string(trim(keys.secret)),
           .token = std::string(trim(keys.token)),
@@ -40,11 +40,11 @@ bool in_a_container() {
   return variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI") || variable("AWS_CONTAINER_CREDENTIALS_FULL_URI");
 }
 
-class KeySearch {
+class CredentialSearch {
  public:
-  explicit KeySearch(const Caller& caller) : caller_(caller) {}
+  explicit CredentialSearch(const Caller& caller) : caller_(caller) {}
 
-  Keys run(const std::string& job_profile) {
+  Credentials run(const std::string& job_profile) {
     if (const auto command = variable("SORTIE_CREDENTIAL_PROCESS"))
       return from_process(*command, "SORTIE_CREDENTIAL_PROCESS");
     if (job_profile.empty() && variable("AWS_ACCESS_KEY_ID")) return from_environment();
@@ -59,14 +59,14 @@ class KeySearch {
   }
 
  private:
-  static Keys from_environment() {
+  static Credentials from_environment() {
     return complete({.id = variable("AWS_ACCESS_KEY_ID").value_or(""),
                      .secret = variable("AWS_SECRET_ACCESS_KEY").value_or(""),
                      .token = variable("AWS_SESSION_TOKEN").value_or("")},
                     "the environment");
   }
 
-  std::optional<Keys> from_profile(const Profile& profile) {
+  std::optional<Credentials> from_profile(const Profile& profile) {
     // As the source of a role, a profile's own keys come before its own role.
     const bool has_keys = !profile["aws_access_key_id"].empty();
     if (!profile["role_arn"].empty() && (visited_.empty() || !has_keys)) return from_role(profile);
@@ -83,7 +83,7 @@ class KeySearch {
     return std::nullopt;
   }
 
-  Keys from_role(const Profile& profile) {
+  Credentials from_role(const Profile& profile) {
     if (std::ranges::contains(visited_, profile.name))
       throw key_error(fmt::format("source_profile goes in a circle: {} -> {}", join(visited_, " -> "), profile.name),
                       "give one of these profiles keys of its own");
@@ -102,7 +102,7 @@ class KeySearch {
     return from_sts("AssumeRole", input, source_of_role(profile));
   }
 
-  Keys source_of_role(const Profile& profile) {
+  Credentials source_of_role(const Profile& profile) {
     if (const auto name = profile["source_profile"]; !name.empty()) {
       if (auto keys = from_profile(read_profile(name))) return *keys;
       throw key_error(fmt::format("{}, the source_profile of {}, has no keys", name, profile.name));
@@ -115,7 +115,7 @@ class KeySearch {
                     "set source_profile, or credential_source to Environment, EcsContainer or Ec2InstanceMetadata");
   }
 
-  Keys from_web_identity(const std::string& role, const std::string& token_file, const std::string& name) {
+  Credentials from_web_identity(const std::string& role, const std::string& token_file, const std::string& name) {
     if (role.empty())
       throw key_error("AWS_WEB_IDENTITY_TOKEN_FILE is set, but AWS_ROLE_ARN is not", "set both or neither");
     const auto token = read_file_if_present(token_file);
@@ -130,14 +130,14 @@ class KeySearch {
     return given.empty() ? "sortie-" + format_utc(now(), "%Y%m%dT%H%M%SZ") : given;
   }
 
-  Keys from_sts(std::string_view operation, const Value& input, const Keys& signer) {
-    KeyCache fixed([&] { return signer; });
+  Credentials from_sts(std::string_view operation, const Value& input, const Credentials& signer) {
+    CredentialCache fixed([&] { return signer; });
     return complete(keys_in(caller_.call(Service::sts, operation, input, {}, fixed)["Credentials"]),
                     std::string(operation));
   }
 
   // The line is the user's own command, and the Go and C++ SDKs give it to a shell too.
-  Keys from_process(const std::string& command, const std::string& source) {
+  Credentials from_process(const std::string& command, const std::string& source) {
     const auto result = run_tool(
         {.argv = {"/bin/sh", "-c", command}},
         {.timeout = Seconds(300), .on_errors = [&](std::string_view text) { caller_.progress().output(text); }});
@@ -147,20 +147,20 @@ class KeySearch {
     return complete(keys_in(config::parse_json(result.out).value_or(Value())), source);
   }
 
-  Keys from_sign_in(Source source, const Profile& profile, std::string_view command) {
+  Credentials from_sign_in(Source source, const Profile& profile, std::string_view command) {
     if (auto keys = from_sdk(source, profile); !keys.id.empty()) return keys;
     throw key_error(fmt::format("the sign-in of the profile {} gave no keys; it may have expired", profile.name),
                     fmt::format("run `{} --profile {}`", command, shell_word(profile.name)),
                     Failure::Kind::expired_keys);
   }
 
-  Keys from_container() {
+  Credentials from_container() {
     if (auto keys = from_sdk(Source::container, caller_.profile()); !keys.id.empty()) return keys;
     throw key_error("the container's credentials endpoint gave no keys",
                     "check the task's or pod's role, and the AWS_CONTAINER_* variables");
   }
 
-  Keys from_instance() {
+  Credentials from_instance() {
     if (lower(variable("AWS_EC2_METADATA_DISABLED").value_or("")) != "true") {
       if (auto keys = from_sdk(Source::instance, caller_.profile()); !keys.id.empty()) return keys;
     }
@@ -168,17 +168,17 @@ class KeySearch {
                                 caller_.profile().name));
   }
 
-  Keys from_sdk(Source source, const Profile& profile) {
+  Credentials from_sdk(Source source, const Profile& profile) {
     const auto origin = [&](std::string_view service_id) {
       auto url = custom_endpoint_url(profile, service_id);
       return url.substr(0, url.find_last_not_of('/') + 1);
     };
-    return caller_.transport().load_keys({.source = source,
-                                          .profile = profile.name,
-                                          .region = caller_.region(),
-                                          .ca_bundle = caller_.ca_bundle(),
-                                          .sso_origin = origin("sso"),
-                                          .sso_oidc_origin = origin("sso_oidc")});
+    return caller_.transport().load_credentials({.source = source,
+                                                 .profile = profile.name,
+                                                 .region = caller_.region(),
+                                                 .ca_bundle = caller_.ca_bundle(),
+                                                 .sso_origin = origin("sso"),
+                                                 .sso_oidc_origin = origin("sso_oidc")});
   }
 
   const Caller& caller_;
@@ -187,6 +187,8 @@ class KeySearch {
 
 }  // namespace
 
-Keys find_keys(const Caller& caller, const std::string& job_profile) { return KeySearch(caller).run(job_profile); }
+Credentials find_credentials(const Caller& caller, const std::string& job_profile) {
+  return CredentialSearch(caller).run(job_profile);
+}
 
 }  // namespace sortie::aws

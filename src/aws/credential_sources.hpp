@@ -9,6 +9,6 @@ namespace sortie::aws {
 ///
 /// The search is ours so that it can say why a source failed, and assume roles through `caller`'s endpoints and CA
 /// bundle. The SDK reads the keys of SSO, `aws login`, containers and instance roles.
-Keys find_keys(const Caller& caller, const std::string& job_profile);
+Credentials find_credentials(const Caller& caller, const std::string& job_profile);
 
 }  // namespace sortie::aws

@@ -6,15 +6,15 @@
 
 #include "core/base/base64.hpp"
 
-namespace sortie::image {
+namespace sortie::aws {
 
-Ecr::Ecr(EcrRegistry registry, std::string profile, Progress& progress)
+Ecr::Ecr(container::EcrRegistry registry, std::string profile, Progress& progress)
     : registry_(std::move(registry)), profile_(std::move(profile)), progress_(progress) {}
 
 Value Ecr::call(std::string_view operation, Value input) {
-  if (!session_) session_ = std::make_unique<aws::Session>(aws::SessionOptions{registry_.region, profile_}, progress_);
+  if (!session_) session_ = std::make_unique<Session>(SessionOptions{registry_.region, profile_}, progress_);
   if (!registry_.account.empty() && input.size() > 0) input.set("registryId", registry_.account);
-  return session_->call(aws::Service::ecr, operation, input);
+  return session_->call(Service::ecr, operation, input);
 }
 
 // One token serves every registry of the region that the user may reach.
@@ -26,7 +26,7 @@ const Value& Ecr::authorization() {
 
 std::string Ecr::own_host() { return replace_all(authorization()["proxyEndpoint"].text(), "https://", ""); }
 
-void Ecr::log_in(const Engine& engine, const std::string& host) {
+void Ecr::log_in(const container::ContainerTool& engine, const std::string& host) {
   try {
     const std::string pair = from_base64(authorization()["authorizationToken"].text());
     const auto colon = pair.find(':');
@@ -44,7 +44,7 @@ void Ecr::ensure_repository(const std::string& name) {
   try {
     call("DescribeRepositories", Value::map({{"repositoryNames", Value::list({name})}}));
     return;
-  } catch (const aws::CallError& error) {
+  } catch (const CallError& error) {
     // One may be allowed to push, and nothing else.
     if (error.denied()) return;
     if (!error.is("RepositoryNotFoundException")) throw;
@@ -52,9 +52,9 @@ void Ecr::ensure_repository(const std::string& name) {
   try {
     call("CreateRepository", Value::map({{"repositoryName", name}}));
     progress_.say("created the ECR repository " + name);
-  } catch (const aws::CallError& error) {
+  } catch (const CallError& error) {
     if (error.denied())
-      throw aws::CallError(error.failure(), "allow ecr:CreateRepository, or have the repository " + name + " made");
+      throw CallError(error.failure(), "allow ecr:CreateRepository, or have the repository " + name + " made");
     // Another launch was faster.
     if (!error.is("RepositoryAlreadyExistsException")) throw;
   }
@@ -67,18 +67,19 @@ std::optional<std::string> Ecr::digest_of(const std::string& repository, const s
         Value::map({{"repositoryName", repository}, {"imageIds", Value::list({Value::map({{"imageTag", tag}})})}}));
     const Value& digest = answer["imageDetails"].item(0)["imageDigest"];
     if (digest.is_text()) return digest.text();
-  } catch (const aws::CallError& error) {
+  } catch (const CallError& error) {
     if (!error.is("ImageNotFoundException") && !error.is("RepositoryNotFoundException")) throw;
   }
   return std::nullopt;
 }
 
-void log_in_for(const Strings& images, const Engine& engine, const std::string& profile, Progress& progress) {
+void log_in_for(const Strings& images, const container::ContainerTool& engine, const std::string& profile,
+                Progress& progress) {
   std::set<std::string> hosts;
-  for (const auto& image : images) hosts.insert(Reference::of(image).registry);
+  for (const auto& image : images) hosts.insert(container::Reference::of(image).registry);
   for (const auto& host : hosts) {
-    if (const auto registry = EcrRegistry::of(host)) Ecr(*registry, profile, progress).log_in(engine, host);
+    if (const auto registry = container::EcrRegistry::of(host)) Ecr(*registry, profile, progress).log_in(engine, host);
   }
 }
 
-}  // namespace sortie::image
+}  // namespace sortie::aws

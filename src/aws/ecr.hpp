@@ -5,21 +5,21 @@
 #include <string>
 
 #include "aws/session.hpp"
-#include "core/container/tool.hpp"
 #include "core/container/reference.hpp"
+#include "core/container/tool.hpp"
 
-namespace sortie::image {
+namespace sortie::aws {
 
 /// ECR in one region, as one user. It reaches AWS only when it is asked something.
 /// A registry's `account` is empty for the user's own.
 class Ecr {
  public:
-  Ecr(EcrRegistry registry, std::string profile, Progress& progress);
+  Ecr(container::EcrRegistry registry, std::string profile, Progress& progress);
 
   /// The host of the user's own registry.
   std::string own_host();
   /// A failure is only said, since the engine may have a way in of its own, such as a credential helper.
-  void log_in(const Engine& engine, const std::string& host);
+  void log_in(const container::ContainerTool& engine, const std::string& host);
   /// Creates the repository if it is missing.
   void ensure_repository(const std::string& name);
   /// Empty when there is no such image or repository.
@@ -29,14 +29,15 @@ class Ecr {
   Value call(std::string_view operation, Value input);
   const Value& authorization();
 
-  EcrRegistry registry_;
+  container::EcrRegistry registry_;
   std::string profile_;
   Progress& progress_;
-  std::unique_ptr<aws::Session> session_;
+  std::unique_ptr<Session> session_;
   Value authorization_;
 };
 
 /// Logs in to the registries of those images that are in ECR, each once. With none, it does not reach AWS.
-void log_in_for(const Strings& images, const Engine& engine, const std::string& profile, Progress& progress);
+void log_in_for(const Strings& images, const container::ContainerTool& engine, const std::string& profile,
+                Progress& progress);
 
-}  // namespace sortie::image
+}  // namespace sortie::aws

@@ -11,7 +11,7 @@
 #include "core/config/json.hpp"
 #include "core/config/json_file.hpp"
 
-namespace sortie::launch {
+namespace sortie::aws {
 namespace {
 
 constexpr std::chrono::days fresh_for{7};
@@ -43,11 +43,11 @@ double ask_aws(const Prices::Question& question, Progress& progress) {
   Value input = Value::map({{"ServiceCode", "AmazonSageMaker"},
                             {"Filters", Value::list({match("regionCode", question.region),
                                                      match("instanceName", question.instance_type)})}});
-  aws::Session session({.region = question.region, .profile = question.profile}, progress);
-  const aws::CallOptions in_its_region{.region = std::string(catalog::partition_of(question.region).global_region)};
+  Session session({.region = question.region, .profile = question.profile}, progress);
+  const CallOptions in_its_region{.region = std::string(catalog::partition_of(question.region).global_region)};
   double rate = 0;
   do {
-    const Value page = session.call(aws::Service::pricing, "GetProducts", input, in_its_region);
+    const Value page = session.call(Service::pricing, "GetProducts", input, in_its_region);
     for (const auto& text : page["PriceList"].texts())
       rate = std::max(rate, training_rate(config::parse_json(text).value_or(Value()), question.instance_type));
     input.set("NextToken", page["NextToken"]);
@@ -73,7 +73,7 @@ std::expected<double, std::string> Prices::look_up(const Question& question, boo
     make_cache_folder(Cache::prices);
     write_file(file, config::to_json(Value::map({{"usd", rate}, {"time", seconds_since_1970(now())}})));
     return rate;
-  } catch (const aws::CallError& error) {
+  } catch (const CallError& error) {
     return std::unexpected(error.what());
   }
 }
@@ -85,4 +85,4 @@ std::expected<double, std::string> Prices::per_hour(const Question& question) {
   return answered_[key] = look_up(question, may_ask);
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::aws

@@ -6,7 +6,7 @@
 
 #include "core/base/progress.hpp"
 
-namespace sortie::launch {
+namespace sortie::aws {
 
 /// SageMaker's on-demand training prices, from AWS's Price List API and kept in the cache. None is ever made up.
 class Prices {
@@ -35,4 +35,4 @@ class Prices {
   std::map<std::string, std::expected<double, std::string>> answered_;
 };
 
-}  // namespace sortie::launch
+}  // namespace sortie::aws

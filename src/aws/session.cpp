@@ -10,10 +10,10 @@ namespace sortie::aws {
 struct Session::State {
   State(SessionOptions options, Progress& progress)
       : caller(options, progress),
-        keys([this, profile = std::move(options.profile)] { return find_keys(caller, profile); }) {}
+        keys([this, profile = std::move(options.profile)] { return find_credentials(caller, profile); }) {}
 
   Caller caller;
-  KeyCache keys;
+  CredentialCache keys;
   std::mutex identity_mutex;
   std::optional<Identity> identity;
 };
@@ -58,6 +58,6 @@ Identity Session::identity() {
   return *state_->identity;
 }
 
-Keys Session::keys() { return state_->keys.current(); }
+Credentials Session::keys() { return state_->keys.current(); }
 
 }  // namespace sortie::aws

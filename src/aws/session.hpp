@@ -78,7 +78,7 @@ class Session {
   /// GetCallerIdentity, asked once.
   Identity identity();
   /// The keys in use, renewed when they are about to expire: for a tool or a container that needs its own.
-  Keys keys();
+  Credentials keys();
 
  private:
   struct State;

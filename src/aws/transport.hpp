@@ -13,13 +13,13 @@
 
 namespace sortie::aws {
 
-struct Keys {
+struct Credentials {
   std::string id;
   std::string secret;
   std::string token;
   std::optional<Time> expires;
 
-  bool operator==(const Keys&) const = default;
+  bool operator==(const Credentials&) const = default;
 };
 
 /// Names are in lower case.
@@ -32,7 +32,7 @@ struct HttpRequest {
   Headers headers;
   std::string_view body;
 
-  Keys keys;  ///< without them the request goes unsigned
+  Credentials keys;  ///< without them the request goes unsigned
   std::string signing_name;
   std::string signing_region;
 
@@ -57,8 +57,8 @@ struct HttpReply {
   std::string body;
 };
 
-/// Keys that only the AWS SDK knows how to get.
-struct KeyRequest {
+/// Credentials that only the AWS SDK knows how to get.
+struct CredentialRequest {
   enum class Source { sso, login, container, instance };
   Source source = Source::sso;
   std::string profile;
@@ -76,7 +76,7 @@ class Transport {
   /// Signs and sends, once.
   virtual HttpReply send(const HttpRequest& request) = 0;
   /// Asks the source anew. The id is empty when it has none.
-  virtual Keys load_keys(const KeyRequest& request) = 0;
+  virtual Credentials load_credentials(const CredentialRequest& request) = 0;
 };
 
 /// Loads the AWS module, once in a process.

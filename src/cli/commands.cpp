@@ -1,9 +1,9 @@
-#include "cli/group_commands.hpp"
 #include "cli/catalog_commands.hpp"
 #include "cli/command.hpp"
+#include "cli/deploy_commands.hpp"
 #include "cli/doctor_command.hpp"
 #include "cli/file_commands.hpp"
-#include "cli/deploy_commands.hpp"
+#include "cli/group_commands.hpp"
 #include "cli/hyperpod_command.hpp"
 #include "cli/job_commands.hpp"
 #include "cli/metric_commands.hpp"
@@ -20,9 +20,9 @@ std::vector<CommandSpec> all_commands() {
   commands.append_range(job_commands());
   commands.append_range(run_commands());
   commands.append_range(metric_commands());
-  commands.append_range(campaign_commands());
+  commands.append_range(group_commands());
   commands.append_range(store_commands());
-  commands.append_range(hosting_commands());
+  commands.append_range(deploy_commands());
   commands.append_range(recipe_commands());
   commands.push_back(hyperpod_command());
   commands.append_range(catalog_commands());

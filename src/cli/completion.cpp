@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <ranges>
 
+#include "cli/about.hpp"
 #include "core/base/environment.hpp"
 #include "core/base/error.hpp"
-#include "cli/about.hpp"
-#include "runs/deploy/keys.hpp"
 #include "job/layers.hpp"
 #include "prepare/engines.hpp"
+#include "runs/deploy/keys.hpp"
 #include "runs/record/store.hpp"
 
 namespace sortie::cli {
@@ -59,17 +59,17 @@ Completion run_choices(const Typed& typed) {
 
 Completion target_choices(const Typed& typed) {
   Completion choices;
-  const Strings backends = launch::backend_names();
-  for (const auto& name : backends) choices.words.emplace_back(name, "A back end");
+  const Strings engines = engine_names();
+  for (const auto& name : engines) choices.words.emplace_back(name, "A back end");
   const fs::path file =
       typed.job_file.starts_with("~/") ? home_folder() / typed.job_file.substr(2) : fs::path(typed.job_file);
   try {
     std::error_code ignored;
     const bool is_file = file != "-" && fs::is_regular_file(file, ignored);
     const Value merged =
-        job::merge_layers(is_file ? job::read_origin(file) : job::Origin{.file = Value::map()}, backends);
+        job::merge_layers(is_file ? job::read_origin(file) : job::Origin{.file = Value::map()}, engines);
     for (const auto& target : merged["targets"].entries()) {
-      if (!std::ranges::contains(backends, target.key)) choices.words.emplace_back(target.key, "A target");
+      if (!std::ranges::contains(engines, target.key)) choices.words.emplace_back(target.key, "A target");
     }
   } catch (const Error&) {
     return choices;  // A file's mistakes are for the command itself to report.
@@ -134,9 +134,9 @@ Completion value_choices(const CommandSpec& command, const Parameter& parameter,
   if (is({"RUN", "ENDPOINT", "FIRST", "SECOND"})) return run_choices(typed);
   if (is({"--on"})) return target_choices(typed);
   if (is({"SHELL"})) return {.words = {{"bash", ""}, {"zsh", ""}, {"fish", ""}}};
-  if (is({"KEY"})) return override_choices(hosting::deployment_shape(), typed);
+  if (is({"KEY"})) return override_choices(deploy::deployment_shape(), typed);
   const bool is_about_a_job = std::ranges::contains(command.parameters, "--on", &Parameter::name);
-  return is({"OVERRIDE"}) && is_about_a_job ? override_choices(launch::job_shape(), typed) : Completion{};
+  return is({"OVERRIDE"}) && is_about_a_job ? override_choices(job_shape(), typed) : Completion{};
 }
 
 const Parameter* option_named(const CommandSpec& command, std::string_view name) {

@@ -6,43 +6,43 @@
 
 #include <csignal>
 
+#include "api/finding_value.hpp"
+#include "cli/console.hpp"
+#include "cli/finding_text.hpp"
 #include "core/base/base64.hpp"
 #include "core/base/files.hpp"
 #include "core/catalog/limits.hpp"
-#include "cli/console.hpp"
-#include "cli/finding_text.hpp"
 #include "core/config/json.hpp"
 #include "core/config/merge.hpp"
+#include "job/exposed_secrets.hpp"
+#include "prepare/draft.hpp"
+#include "runs/control.hpp"
 #include "runs/deploy/deploy.hpp"
 #include "runs/deploy/invoke.hpp"
 #include "runs/deploy/removal.hpp"
 #include "runs/deploy/trained.hpp"
-#include "job/exposed_secrets.hpp"
-#include "runs/control.hpp"
-#include "prepare/draft.hpp"
-#include "api/finding_value.hpp"
 
 namespace sortie::cli {
 namespace {
 
 /// What the user's own config.yaml, sortie.yaml and defaults files say of AWS.
-Value usual_place(const Arguments& arguments, launch::Backends& backends) {
+Value usual_place(const Arguments& arguments, Engines& engines) {
   Findings of_keys_that_only_a_job_reads;
-  return launch::load_document({.file = Value::map(), .on = arguments.one("--on").value_or("sagemaker")}, backends,
-                               of_keys_that_only_a_job_reads);
+  return prepare::load_document({.file = Value::map(), .on = arguments.one("--on").value_or("sagemaker")}, engines,
+                                of_keys_that_only_a_job_reads);
 }
 
-Run run_to_deploy(const Arguments& arguments, launch::Backends& backends) {
+Run run_to_deploy(const Arguments& arguments, Engines& engines) {
   job::Origin target{.file = Value::map(), .on = arguments.one("--on")};
   for (const auto& word : arguments.all("KEY")) {
     if (target.on && (word.starts_with("region=") || word.starts_with("profile="))) target.overrides.push_back(word);
   }
-  return launch::locate(*arguments.one("RUN"), target, backends);
+  return runs::locate(*arguments.one("RUN"), target, engines);
 }
 
-hosting::Order order_from(const Arguments& arguments, launch::Backends& backends, sagemaker::Accesses& accesses) {
-  hosting::Order order = hosting::order_for(run_to_deploy(arguments, backends), {}, backends, accesses);
-  order.place = usual_place(arguments, backends);
+deploy::Order order_from(const Arguments& arguments, Engines& engines, sagemaker::Accesses& accesses) {
+  deploy::Order order = deploy::order_for(run_to_deploy(arguments, engines), {}, engines, accesses);
+  order.place = usual_place(arguments, engines);
   // A run from another back end has none.
   if (order.keys["role"].is_null()) order.keys.set_if_given("role", order.place["role"]);
   Findings findings;
@@ -55,9 +55,9 @@ void hide_variables(const Value& variables, Console& console) {
   for (auto& [name, secret] : job::secrets_among(variables)) console.hide(std::move(secret));
 }
 
-void print_deployment_plan(const hosting::Plan& plan, Console& console) {
+void print_deployment_plan(const deploy::Plan& plan, Console& console) {
   if (console.json()) {
-    Value answer = hosting::report(plan);
+    Value answer = deploy::report(plan);
     answer.set("requests", plan.requests);
     answer.set("findings", findings_value(plan.findings));
     return console.print_json(answer);
@@ -76,7 +76,7 @@ Exit delete_deployment(const Arguments& arguments, Console& console) {
                         "write `sortie deploy RUN --delete`, or give an endpoint's name for RUN");
   }
   sagemaker::Accesses accesses(console);
-  const Value answer = hosting::delete_deployment(*arguments.one("RUN"), accesses);
+  const Value answer = deploy::delete_deployment(*arguments.one("RUN"), accesses);
   if (answer["deleted"].size() == 0) console.say("nothing that it created is left");
   if (console.json()) console.print_json(answer);
   return Exit::fine;
@@ -84,11 +84,11 @@ Exit delete_deployment(const Arguments& arguments, Console& console) {
 
 Exit deploy_run(const Arguments& arguments, Console& console) {
   if (arguments.has("--delete")) return delete_deployment(arguments, console);
-  launch::Backends backends(console);
+  Engines engines(console);
   sagemaker::Accesses accesses(console);
-  hosting::Order order = order_from(arguments, backends, accesses);
+  deploy::Order order = order_from(arguments, engines, accesses);
   hide_variables(order.keys["env"], console);
-  const hosting::Plan plan = hosting::make_plan(std::move(order), accesses);
+  const deploy::Plan plan = deploy::make_plan(std::move(order), accesses);
   hide_variables(plan.deployment.document["env"], console);  // The SDK's defaults files may have given them.
   console.print(findings_text(plan.findings), Stream::err);
   if (arguments.has("--plan")) {
@@ -97,7 +97,7 @@ Exit deploy_run(const Arguments& arguments, Console& console) {
   }
   take_any_end_as_ctrl_c();
   const bool waits = !arguments.has("--detach");
-  const Value answer = hosting::deploy(plan, waits, accesses);
+  const Value answer = deploy::deploy(plan, waits, accesses);
   console.say(fmt::format("the endpoint {}, and costs money until `sortie deploy {} --delete`",
                           waits ? "serves" : "is being created", plan.endpoint_name));
   if (console.json()) {
@@ -108,31 +108,30 @@ Exit deploy_run(const Arguments& arguments, Console& console) {
   return Exit::fine;
 }
 
-hosting::Payload payload_from(const Arguments& arguments) {
+deploy::Payload payload_from(const Arguments& arguments) {
   const std::string type = arguments.one("--content-type").value_or("");
   if (arguments.has("FILE") == arguments.has("--data"))
     throw input_error("cli.usage", "give the request once", "as FILE, as - for standard input, or with --data");
-  if (const auto data = arguments.one("--data")) return hosting::payload_of(*data, {}, type);
+  if (const auto data = arguments.one("--data")) return deploy::payload_of(*data, {}, type);
   const fs::path file = *arguments.one("FILE");
   if (file != "-" && (!fs::exists(file) || fs::is_directory(file)))
     throw input_error("job.missing-file", "there is no file " + file.string(), "to send the text itself, use --data");
   // Enough to know that it is too much.
   const auto limit = static_cast<std::size_t>(catalog::limit("hosting.payload.bytes").most) * 2;
-  return hosting::payload_of(Descriptor::open(file == "-" ? "/dev/stdin" : file, O_RDONLY).read_all(limit), file, type);
+  return deploy::payload_of(Descriptor::open(file == "-" ? "/dev/stdin" : file, O_RDONLY).read_all(limit), file, type);
 }
 
 Exit invoke_endpoint(const Arguments& arguments, Console& console) {
-  const hosting::Payload request = payload_from(arguments);
-  launch::Backends backends(console);
+  const deploy::Payload request = payload_from(arguments);
+  Engines engines(console);
   sagemaker::Accesses accesses(console);
   const std::string reference = *arguments.one("ENDPOINT");
-  auto [name, place] =
-      arguments.has("--region") ? hosting::Target{reference} : hosting::find_target(reference, accesses);
-  if (place.is_null()) place = usual_place(arguments, backends);
+  auto [name, place] = arguments.has("--region") ? deploy::Target{reference} : deploy::find_target(reference, accesses);
+  if (place.is_null()) place = usual_place(arguments, engines);
   place.set_if_given("region", arguments.one("--region"));
   const auto answer =
-      hosting::invoke(accesses.at(place).session, name, request,
-                      Value::map({{"Accept", arguments.one("--accept").value_or(hosting::usual_accept(request))}}));
+      deploy::invoke(accesses.at(place).session, name, request,
+                     Value::map({{"Accept", arguments.one("--accept").value_or(deploy::usual_accept(request))}}));
   if (!console.json()) {
     console.print_log(answer.body);
     if (::isatty(STDOUT_FILENO) == 1 && !answer.body.ends_with('\n')) console.print_log("\n");
@@ -141,7 +140,7 @@ Exit invoke_endpoint(const Arguments& arguments, Console& console) {
   console.print_json(Value::map({{"schema", 1},
                                  {"endpoint_name", name},
                                  {"content_type", answer.content_type},
-                                 {"body", hosting::readable_body(answer)},
+                                 {"body", deploy::readable_body(answer)},
                                  {"body_base64", to_base64(answer.body)}}));
   return Exit::fine;
 }
@@ -156,7 +155,7 @@ void take_any_end_as_ctrl_c() {
   }
 }
 
-std::vector<CommandSpec> hosting_commands() {
+std::vector<CommandSpec> deploy_commands() {
   using enum Parameter::Takes;
   return {
       {"deploy",

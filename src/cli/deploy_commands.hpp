@@ -7,7 +7,7 @@
 namespace sortie::cli {
 
 /// deploy and invoke.
-std::vector<CommandSpec> hosting_commands();
+std::vector<CommandSpec> deploy_commands();
 
 /// For a deployment, which must not be left half made: from now on SIGTERM and SIGHUP count as Ctrl-C, and a closed
 /// pipe ends nothing.

@@ -6,17 +6,17 @@
 #include <array>
 #include <utility>
 
+#include "api/doctor.hpp"
 #include "cli/console.hpp"
 #include "cli/finding_text.hpp"
 #include "cli/job_commands.hpp"
-#include "api/doctor.hpp"
 
 namespace sortie::cli {
 namespace {
 
 std::string text_of(const Diagnosis& diagnosis) {
   constexpr std::array colours{Colour::green, Colour::faint, Colour::cyan, Colour::yellow, Colour::red};
-  const auto state = Console::paint(fmt::format("{:<8}", launch::name_of(diagnosis.state)),
+  const auto state = Console::paint(fmt::format("{:<8}", api::name_of(diagnosis.state)),
                                     colours.at(std::to_underlying(diagnosis.state)), Stream::out);
   const std::string next_line = "\n" + std::string(22, ' ');
   return fmt::format("{} {:<12} {}{}\n", state, diagnosis.name, replace_all(diagnosis.detail, "\n", next_line),
@@ -25,7 +25,7 @@ std::string text_of(const Diagnosis& diagnosis) {
 
 Value value_of(const Diagnosis& diagnosis) {
   return Value::map({{"name", diagnosis.name},
-                     {"state", launch::name_of(diagnosis.state)},
+                     {"state", api::name_of(diagnosis.state)},
                      {"detail", diagnosis.detail},
                      {"hint", diagnosis.hint.empty() ? Value() : Value(diagnosis.hint)}});
 }
@@ -36,11 +36,11 @@ Exit doctor(const Arguments& arguments, Console& console) {
                       "run `sortie doctor JOB --on NAME`");
   }
   const bool online = arguments.has("--online");
-  launch::Backends backends(console);
-  std::optional<launch::Draft> draft;
-  if (arguments.has("JOB")) draft.emplace(make_draft(request_from(arguments), backends, console));
-  auto diagnoses = launch::examine_machine(draft ? draft->job() : Job{}, online, backends);
-  if (draft) diagnoses.push_back(launch::examine_job(*draft, online));
+  Engines engines(console);
+  std::optional<prepare::Draft> draft;
+  if (arguments.has("JOB")) draft.emplace(make_draft(request_from(arguments), engines, console));
+  auto diagnoses = api::examine_machine(draft ? draft->job() : Job{}, online, engines);
+  if (draft) diagnoses.push_back(api::examine_job(*draft, online));
   const Findings findings = draft ? draft->findings() : Findings{};
 
   if (console.json()) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "api/starter.hpp"
 #include "cli/console.hpp"
 #include "core/config/merge.hpp"
 #include "core/config/read.hpp"
@@ -9,7 +10,6 @@
 #include "core/config/yaml_writer.hpp"
 #include "job/schema.hpp"
 #include "prepare/engines.hpp"
-#include "api/starter.hpp"
 
 namespace sortie::cli {
 namespace {
@@ -18,7 +18,7 @@ using enum Parameter::Takes;
 
 Exit init(const Arguments& arguments, Console& console) {
   Strings written;
-  written.append_range(launch::write_starter(arguments.one("DIR").value_or(".")));
+  written.append_range(api::write_starter(arguments.one("DIR").value_or(".")));
   if (console.json()) {
     console.print_json(Value::map({{"schema", 1}, {"files", written}}));
   } else {
@@ -44,9 +44,9 @@ Exit resolve(const Arguments& arguments, Console& console) {
 
 Exit schema(const Arguments& arguments, Console& console) {
   if (arguments.has("--markdown") && !console.json()) {
-    console.print(job::reference_page(launch::key_groups()));
+    console.print(job::reference_page(key_groups()));
   } else {
-    console.print_json(job::json_schema(launch::job_shape()));
+    console.print_json(job::json_schema(job_shape()));
   }
   return Exit::fine;
 }

@@ -3,29 +3,29 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include "api/group_plans.hpp"
 #include "cli/finding_text.hpp"
 #include "cli/job_commands.hpp"
 #include "cli/plan_text.hpp"
 #include "cli/run_text.hpp"
 #include "cli/verdict_text.hpp"
-#include "api/group_plans.hpp"
-#include "runs/scheduler.hpp"
 #include "runs/observe.hpp"
-#include "runs/rerun.hpp"
 #include "runs/record/store.hpp"
+#include "runs/rerun.hpp"
+#include "runs/scheduler.hpp"
 
 namespace sortie::cli {
 namespace {
 
 using enum Parameter::Takes;
 
-/// Gathers each job's plan as the campaign is checked.
+/// Gathers each job's plan as the group is checked.
 class PlanView {
  public:
-  explicit PlanView(const launch::Outline& outline, Console& console)
-      : outline_(outline), console_(console), plans_(outline) {}
+  explicit PlanView(const runs::JobSet& job_set, Console& console)
+      : job_set_(job_set), console_(console), plans_(job_set) {}
 
-  void add(std::size_t index, std::size_t choice, const launch::Draft& draft) {
+  void add(std::size_t index, std::size_t choice, const prepare::Draft& draft) {
     hide_secrets(draft, console_);
     if (console_.json()) return plans_.add(index, choice, draft);
     plans_.add_cost(draft);
@@ -37,47 +37,47 @@ class PlanView {
   Value to_value() && { return std::move(plans_).to_value(); }
 
   void print() const {
-    if (outline_.is_sweep) {
+    if (job_set_.is_sweep) {
       console_.print_table(rows_);
-      console_.print(fmt::format("\n{}. This is job 0; --json has them all.\n\n", counted(outline_.size, "job")));
+      console_.print(fmt::format("\n{}. This is job 0; --json has them all.\n\n", counted(job_set_.size, "job")));
     }
     console_.print(text_);
     if (const auto worst = plans_.worst_cost()) console_.print(fmt::format("\nIn all, {:.2f} USD at worst.\n", *worst));
   }
 
  private:
-  launch::Outline outline_;
+  runs::JobSet job_set_;
   Console& console_;
-  launch::CampaignPlans plans_;
+  api::GroupPlans plans_;
   std::vector<Strings> rows_{{"JOB", "NAME", "VARIES"}};
   std::string text_;
 };
 
 Exit rerun(const Arguments& arguments, Console& console) {
-  launch::Backends backends(console);
-  const launch::RerunOptions options{.on = arguments.one("--on"),
-                                     .overrides = arguments.all("OVERRIDE"),
-                                     .allow = allowed_codes(arguments),
-                                     .keep_checkpoints = arguments.has("--continue"),
-                                     .failed_only = arguments.has("--failed")};
-  auto outline = launch::outline_to_rerun(runs::find(*arguments.one("RUN")), options, backends);
-  if (arguments.has("--plan")) return plan_outline(std::move(outline), backends, console);
-  return run_outline(std::move(outline), arguments.has("--detach"), backends, console);
+  Engines engines(console);
+  const runs::RerunOptions options{.on = arguments.one("--on"),
+                                   .overrides = arguments.all("OVERRIDE"),
+                                   .allow = allowed_codes(arguments),
+                                   .keep_checkpoints = arguments.has("--continue"),
+                                   .failed_only = arguments.has("--failed")};
+  auto job_set = runs::job_set_to_rerun(runs::find(*arguments.one("RUN")), options, engines);
+  if (arguments.has("--plan")) return plan_job_set(std::move(job_set), engines, console);
+  return run_job_set(std::move(job_set), arguments.has("--detach"), engines, console);
 }
 
 Exit resume(const Arguments& arguments, Console& console) {
-  launch::Backends backends(console);
+  Engines engines(console);
   Run run = runs::find(*arguments.one("RUN"));
-  if (!run.campaign.empty()) run = runs::find(run.campaign);
-  if (!run.is_campaign) {
+  if (!run.group.empty()) run = runs::find(run.group);
+  if (!run.is_group) {
     console.say(
         fmt::format("this is a single job, so nothing is left to send; `sortie rerun {}` starts it anew", run.id));
   } else if (const auto launcher = run.try_become_launcher()) {
-    launch::drive(run, *launcher, {}, backends);
+    runs::drive(run, *launcher, {}, engines);
   } else {
     console.say("its launcher is still at work");
   }
-  return attend(run, {.detach = arguments.has("--detach"), .logs = !launch::is_sweep(run)}, backends, console);
+  return attend(run, {.detach = arguments.has("--detach"), .logs = !runs::is_sweep(run)}, engines, console);
 }
 
 Exit drive_to_the_end(const Arguments& arguments, Console& console) {
@@ -85,55 +85,55 @@ Exit drive_to_the_end(const Arguments& arguments, Console& console) {
   if (::fcntl(static_cast<int>(parse_integer(*arguments.one("LOCK")).value_or(-1)), F_SETFD, FD_CLOEXEC) != 0) {
     throw input_error("cli.usage", "`sortie run` and `sortie resume` start this command");
   }
-  launch::Backends backends(console);
-  launch::Driver(Run::open(*arguments.one("FOLDER")), backends, {}).finish();
+  Engines engines(console);
+  runs::Scheduler(Run::open(*arguments.one("FOLDER")), engines, {}).finish();
   return Exit::fine;
 }
 
 }  // namespace
 
-Exit plan_campaign(launch::Outline outline, launch::Backends& backends, Console& console) {
-  PlanView view(outline, console);
-  const launch::CampaignDraft campaign(std::move(outline), backends, std::bind_front(&PlanView::add, &view));
-  if (console.json()) return print_verdict(std::move(view).to_value(), campaign.findings(), console);
-  const Exit exit = print_verdict({}, campaign.findings(), console);
+Exit plan_group(runs::JobSet job_set, Engines& engines, Console& console) {
+  PlanView view(job_set, console);
+  const runs::GroupDraft group(std::move(job_set), engines, std::bind_front(&PlanView::add, &view));
+  if (console.json()) return print_verdict(std::move(view).to_value(), group.findings(), console);
+  const Exit exit = print_verdict({}, group.findings(), console);
   if (exit == Exit::fine) view.print();
   return exit;
 }
 
-Exit check_campaign(launch::Outline outline, bool online, launch::Backends& backends, Console& console) {
-  PlanView view(outline, console);
-  const launch::CampaignDraft campaign(std::move(outline), backends,
-                                       [&](std::size_t index, std::size_t choice, launch::Draft& draft) {
-                                         if (online) draft.check_online();
-                                         view.add(index, choice, draft);
-                                       });
-  return print_check(console.json() ? std::move(view).to_value() : Value(), campaign.findings(), console);
+Exit check_group(runs::JobSet job_set, bool online, Engines& engines, Console& console) {
+  PlanView view(job_set, console);
+  const runs::GroupDraft group(std::move(job_set), engines,
+                               [&](std::size_t index, std::size_t choice, prepare::Draft& draft) {
+                                 if (online) draft.check_online();
+                                 view.add(index, choice, draft);
+                               });
+  return print_check(console.json() ? std::move(view).to_value() : Value(), group.findings(), console);
 }
 
-Exit run_campaign(launch::Outline outline, bool detach, launch::Backends& backends, Console& console) {
-  Attendance attendance{.detach = detach, .logs = !outline.is_sweep};
-  launch::CampaignDraft campaign(std::move(outline), backends, [&](std::size_t, std::size_t, launch::Draft& draft) {
+Exit run_group(runs::JobSet job_set, bool detach, Engines& engines, Console& console) {
+  Attendance attendance{.detach = detach, .logs = !job_set.is_sweep};
+  runs::GroupDraft group(std::move(job_set), engines, [&](std::size_t, std::size_t, prepare::Draft& draft) {
     hide_secrets(draft, console);
     draft.read_secrets();
     attendance.detach = attendance.detach || !draft.job().wait;
     attendance.logs = attendance.logs && draft.job().logs;
   });
-  if (has_errors(campaign.findings())) return refuse_to_run(Value::map({{"schema", 1}}), campaign.findings(), console);
-  print_findings(campaign.findings(), console);
+  if (has_errors(group.findings())) return refuse_to_run(Value::map({{"schema", 1}}), group.findings(), console);
+  print_findings(group.findings(), console);
   Run run;
   {
-    const NewRun made = campaign.record();
+    const NewRun made = group.record();
     run = made.run;
-    console.note_run(launch::report(run, {}));
+    console.note_run(runs::report(run, {}));
     console.say(fmt::format("run {} is {}{}", run.id, run.name,
-                            campaign.outline().is_sweep ? ", of " + counted(campaign.outline().size, "job") : ""));
-    launch::drive(run, made.launcher, campaign.secrets(), backends);
+                            group.job_set().is_sweep ? ", of " + counted(group.job_set().size, "job") : ""));
+    runs::drive(run, made.launcher, group.secrets(), engines);
   }
-  return attend(run, attendance, backends, console);
+  return attend(run, attendance, engines, console);
 }
 
-std::vector<CommandSpec> campaign_commands() {
+std::vector<CommandSpec> group_commands() {
   const Parameter run{"RUN", one_required, "A run's id, the start of one, its name, or last"};
   const Parameter detach{"--detach", nothing, "Return once what is due is submitted", "", "-d"};
   return {

@@ -2,11 +2,11 @@
 
 #include <cstdlib>
 
-#include "core/base/error.hpp"
 #include "cli/job_commands.hpp"
 #include "cli/verdict_text.hpp"
-#include "core/config/yaml_writer.hpp"
 #include "compat/hyperpod/translation.hpp"
+#include "core/base/error.hpp"
+#include "core/config/yaml_writer.hpp"
 
 namespace sortie::cli {
 namespace {
@@ -38,7 +38,7 @@ Exit launch_as_hyperpod(const Arguments& arguments, Console& console) {
     return print_job(hyperpod::exported(translation), console);
   }
 
-  launch::Request request{.origin = {.file = std::move(translation.job)}, .findings = translation.findings};
+  prepare::Request request{.origin = {.file = std::move(translation.job)}, .findings = translation.findings};
   if (arguments.has("--plan") || translation.is_dry_run) return plan_job(request, console);
   if (translation.needs_callers_role)
     request.origin.file.set("role", hyperpod::callers_role(request.origin.file, console));

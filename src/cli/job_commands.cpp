@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "core/catalog/accounts.hpp"
 #include "cli/group_commands.hpp"
 #include "cli/plan_text.hpp"
 #include "cli/run_text.hpp"
 #include "cli/verdict_text.hpp"
+#include "core/catalog/accounts.hpp"
 #include "runs/observe.hpp"
 #include "runs/submit.hpp"
 
@@ -15,18 +15,18 @@ namespace {
 
 using enum Parameter::Takes;
 
-launch::Draft first_draft(const launch::Outline& outline, launch::Backends& backends, Console& console) {
-  launch::Draft draft(outline.member(0).choices.front(), backends);
+prepare::Draft first_draft(const runs::JobSet& job_set, Engines& engines, Console& console) {
+  prepare::Draft draft(job_set.member(0).choices.front(), engines);
   hide_secrets(draft, console);
   return draft;
 }
 
 Exit check(const Arguments& arguments, Console& console) {
-  launch::Backends backends(console);
-  auto outline = launch::outline_of(request_from(arguments));
-  if (arguments.has("--online")) backends.prices().allow(launch::Prices::Asking::always);
-  if (!outline.is_plain()) return check_campaign(std::move(outline), arguments.has("--online"), backends, console);
-  launch::Draft draft = first_draft(outline, backends, console);
+  Engines engines(console);
+  auto job_set = runs::job_set_of(request_from(arguments));
+  if (arguments.has("--online")) engines.prices().allow(aws::Prices::Asking::always);
+  if (!job_set.is_plain()) return check_group(std::move(job_set), arguments.has("--online"), engines, console);
+  prepare::Draft draft = first_draft(job_set, engines, console);
   if (arguments.has("--online")) draft.check_online();
   return print_check(draft.to_value(), draft.findings(), console);
 }
@@ -56,8 +56,8 @@ Strings allowed_codes(const Arguments& arguments) {
   return all;
 }
 
-launch::Request request_from(const Arguments& arguments) {
-  launch::Request request{.origin = job::read_origin(*arguments.one("JOB")), .account = arguments.one("--account")};
+prepare::Request request_from(const Arguments& arguments) {
+  prepare::Request request{.origin = job::read_origin(*arguments.one("JOB")), .account = arguments.one("--account")};
   request.origin.on = arguments.one("--on");
   request.origin.overrides = arguments.all("OVERRIDE");
   request.allow = allowed_codes(arguments);
@@ -67,40 +67,40 @@ launch::Request request_from(const Arguments& arguments) {
   return request;
 }
 
-launch::Draft make_draft(const launch::Request& request, launch::Backends& backends, Console& console) {
-  return first_draft(launch::outline_of(request), backends, console);
+prepare::Draft make_draft(const prepare::Request& request, Engines& engines, Console& console) {
+  return first_draft(runs::job_set_of(request), engines, console);
 }
 
-Exit plan_job(const launch::Request& request, Console& console) {
-  launch::Backends backends(console);
-  return plan_outline(launch::outline_of(request), backends, console);
+Exit plan_job(const prepare::Request& request, Console& console) {
+  Engines engines(console);
+  return plan_job_set(runs::job_set_of(request), engines, console);
 }
 
-Exit plan_outline(launch::Outline outline, launch::Backends& backends, Console& console) {
-  if (!outline.is_plain()) return plan_campaign(std::move(outline), backends, console);
-  const launch::Draft draft = first_draft(outline, backends, console);
+Exit plan_job_set(runs::JobSet job_set, Engines& engines, Console& console) {
+  if (!job_set.is_plain()) return plan_group(std::move(job_set), engines, console);
+  const prepare::Draft draft = first_draft(job_set, engines, console);
   const Exit exit = print_verdict(console.json() ? draft.to_value() : Value(), draft.findings(), console);
   if (exit == Exit::fine && !console.json()) console.print(plan_text(draft));
   return exit;
 }
 
-Exit run_job(const launch::Request& request, bool detach, Console& console) {
-  launch::Backends backends(console);
-  return run_outline(launch::outline_of(request), detach, backends, console);
+Exit run_job(const prepare::Request& request, bool detach, Console& console) {
+  Engines engines(console);
+  return run_job_set(runs::job_set_of(request), detach, engines, console);
 }
 
-Exit run_outline(launch::Outline outline, bool detach, launch::Backends& backends, Console& console) {
-  backends.prices().allow(launch::Prices::Asking::for_a_cap);
-  if (!outline.is_plain()) return run_campaign(std::move(outline), detach, backends, console);
-  launch::Draft draft = first_draft(outline, backends, console);
-  const auto secrets = launch::make_ready(draft);
+Exit run_job_set(runs::JobSet job_set, bool detach, Engines& engines, Console& console) {
+  engines.prices().allow(aws::Prices::Asking::for_a_cap);
+  if (!job_set.is_plain()) return run_group(std::move(job_set), detach, engines, console);
+  prepare::Draft draft = first_draft(job_set, engines, console);
+  const auto secrets = runs::make_ready(draft);
   if (has_errors(draft.findings())) return refuse_to_run(draft.to_value(), draft.findings(), console);
   print_findings(draft.findings(), console);
-  const Run started = launch::submit(draft, secrets, console);
-  console.note_run(launch::report(started, {}));
+  const Run started = runs::submit(draft, secrets, console);
+  console.note_run(runs::report(started, {}));
   console.say(fmt::format("run {} is {} on {}", started.id, started.name, started.backend));
 
-  return attend(started, {.detach = detach || !draft.job().wait, .logs = draft.job().logs}, backends, console);
+  return attend(started, {.detach = detach || !draft.job().wait, .logs = draft.job().logs}, engines, console);
 }
 
 std::vector<CommandSpec> job_commands() {

@@ -25,8 +25,8 @@ std::pair<std::string, std::string> definition_from(const std::string& word) {
   return {word.substr(0, equals), std::move(regex)};
 }
 
-launch::MetricRequest metric_request_from(const Arguments& arguments, const Run& run) {
-  launch::MetricRequest request{.rank = rank_from(arguments, run)};
+runs::MetricRequest metric_request_from(const Arguments& arguments, const Run& run) {
+  runs::MetricRequest request{.rank = rank_from(arguments, run)};
   for (const auto& word : arguments.all("--define")) request.definitions.push_back(definition_from(word));
   if (arguments.has("--minimize") && arguments.has("--maximize"))
     throw input_error("cli.usage", "jobs are ranked by one metric", "give --minimize or --maximize");
@@ -38,9 +38,9 @@ launch::MetricRequest metric_request_from(const Arguments& arguments, const Run&
 Exit show_metrics(const Arguments& arguments, Console& console) {
   if (console.json() && arguments.has("--csv"))
     throw input_error("cli.usage", "--json and --csv each print something else", "give one of them");
-  launch::Backends backends(console);
-  const Run run = run_from(arguments, backends);
-  const auto measured = launch::measure(run, metric_request_from(arguments, run), backends);
+  Engines engines(console);
+  const Run run = run_from(arguments, engines);
+  const auto measured = runs::measure(run, metric_request_from(arguments, run), engines);
   console.mask() = measured.mask;
   if (console.json()) {
     print_readings_as_json(measured, console);
@@ -69,12 +69,12 @@ Value best_of(const report::Account& account) {
 }
 
 Exit write_report(const Arguments& arguments, Console& console) {
-  launch::Backends backends(console);
-  const Run run = run_from(arguments, backends);
+  Engines engines(console);
+  const Run run = run_from(arguments, engines);
   fs::path file = arguments.one("--output").value_or("");
   if (file == "-" && console.json())
     throw input_error("cli.usage", "--json and the page would share standard output", "give --output a file");
-  const auto account = launch::account_of_run(run, metric_request_from(arguments, run), backends);
+  const auto account = runs::account_of_run(run, metric_request_from(arguments, run), engines);
   console.mask() = account.mask;
   const std::string page = report::page_of(account);
   if (file == "-") {
@@ -85,7 +85,7 @@ Exit write_report(const Arguments& arguments, Console& console) {
   write_file(fs::absolute(file), page);
   const Value best = best_of(account);
   if (console.json()) {
-    Value answer = launch::report(run, account.status);
+    Value answer = runs::report(run, account.status);
     answer.set("report", fs::absolute(file).lexically_normal().string());
     answer.set("best", best);
     console.print_json(answer);

@@ -27,7 +27,7 @@ std::size_t chart_width() {
 
 std::string figure(std::optional<double> value) { return value.transform(metrics::short_number).value_or("-"); }
 
-metrics::Curve curve_for(const launch::MeasuredRun& run, const launch::MeasuredJob& job, const std::string& name,
+metrics::Curve curve_for(const runs::MeasuredRun& run, const runs::MeasuredJob& job, const std::string& name,
                          std::size_t most_points) {
   const auto series = job.found.series_of(name);
   return series ? metrics::curve_of(run.readings, *series, most_points) : metrics::Curve();
@@ -43,7 +43,7 @@ void print_chart(const metrics::Curve& curve, Console& console) {
                             chart_of(curve, chart_width())));
 }
 
-void print_sparklines(const launch::MeasuredRun& run, const std::string& name, Console& console) {
+void print_sparklines(const runs::MeasuredRun& run, const std::string& name, Console& console) {
   constexpr std::size_t sparkline_points = 96;
   std::vector<metrics::Curve> curves;
   double low = std::numeric_limits<double>::max();
@@ -119,7 +119,7 @@ std::string csv_cell(std::string text) {
 
 }  // namespace
 
-void print_charts(const launch::MeasuredRun& run, Console& console) {
+void print_charts(const runs::MeasuredRun& run, Console& console) {
   for (const auto& name : run.names) {
     console.print((name == run.names.front() ? "" : "\n") + Console::paint(name, Colour::bold, Stream::out));
     if (run.is_sweep) {
@@ -130,7 +130,7 @@ void print_charts(const launch::MeasuredRun& run, Console& console) {
   }
 }
 
-void print_readings_as_json(const launch::MeasuredRun& run, Console& console) {
+void print_readings_as_json(const runs::MeasuredRun& run, Console& console) {
   Spool out(console);
   TimeText time_text("null");
   out << "{";
@@ -152,7 +152,7 @@ void print_readings_as_json(const launch::MeasuredRun& run, Console& console) {
   (out << "\n}\n").flush();
 }
 
-void print_readings_as_csv(const launch::MeasuredRun& run, Console& console) {
+void print_readings_as_csv(const runs::MeasuredRun& run, Console& console) {
   Spool out(console);
   TimeText time_text("");
   out << (run.is_sweep ? "job," : "") << "metric,node,time,value\n";

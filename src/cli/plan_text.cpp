@@ -10,10 +10,10 @@
 namespace sortie::cli {
 namespace {
 
-Named<std::string> summary_of(const launch::Draft& draft) {
+Named<std::string> summary_of(const prepare::Draft& draft) {
   const Job& job = draft.job();
-  const Value node = contract::to_value(draft.plan().node);
-  const contract::Code& code = draft.facts().code;
+  const Value node = node::to_value(draft.plan().node);
+  const node::Code& code = draft.facts().code;
 
   std::string nodes = std::to_string(draft.plan().node.count);
   if (job.distribution.launcher != Launcher::none)
@@ -35,7 +35,7 @@ Named<std::string> summary_of(const launch::Draft& draft) {
                                           human_bytes(code.manifest.bytes), code.manifest.digest));
   }
   rows.append_range(draft.expansion().summary());
-  const auto limit = job.max_run ? job.max_run : draft.backend().footprint(job).default_max_run;
+  const auto limit = job.max_run ? job.max_run : draft.backend().billing(job).default_max_run;
   rows.emplace_back("time limit", limit ? human(*limit) : "none of Sortie's");
   return rows;
 }
@@ -75,7 +75,7 @@ std::string sent_text(const Value::Entry& sent) {
 
 }  // namespace
 
-std::string plan_text(const launch::Draft& draft) {
+std::string plan_text(const prepare::Draft& draft) {
   std::string text;
   for (const auto& [label, value] : summary_of(draft)) {
     text += Console::paint(fmt::format("{:<11}", label), Colour::bold, Stream::out) + " " +

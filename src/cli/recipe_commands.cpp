@@ -1,14 +1,14 @@
 #include "cli/recipe_commands.hpp"
 
-#include "core/base/error.hpp"
-#include "job/rules/finish_findings.hpp"
 #include "cli/console.hpp"
 #include "cli/finding_text.hpp"
 #include "cli/job_commands.hpp"
+#include "core/base/error.hpp"
 #include "core/config/merge.hpp"
 #include "core/config/python_text.hpp"
 #include "core/config/yaml_writer.hpp"
 #include "job/placeholders.hpp"
+#include "job/rules/finish_findings.hpp"
 #include "prepare/recipe/listing.hpp"
 #include "prepare/recipe/recipe.hpp"
 
@@ -49,8 +49,8 @@ Exit show(const Arguments& arguments, Console& console) {
   }
   const recipe::Recipe found(recipe::find_recipe(*arguments.one("RECIPE"), console), {.overrides = overrides},
                              findings);
-  findings = check::verdict(std::move(findings), {}, allowed_codes(arguments));
-  check::mask_secrets(findings, found.tokens().values());
+  findings = rules::finish_findings(std::move(findings), {}, allowed_codes(arguments));
+  rules::mask_secrets(findings, found.tokens().values());
   if (has_errors(findings)) throw Error(ErrorKind::input, std::move(findings));
 
   console.print(findings_text(findings), Stream::err);

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engines/local/supervisor.hpp"
 #include "cli/run_text.hpp"
+#include "engines/local/supervisor.hpp"
 #include "runs/control.hpp"
-#include "prepare/cost.hpp"
+#include "runs/cost.hpp"
 #include "runs/fetch.hpp"
 #include "runs/observe.hpp"
 
@@ -18,63 +18,63 @@ namespace {
 using enum Parameter::Takes;
 
 Exit status(const Arguments& arguments, Console& console) {
-  launch::Backends backends(console);
-  const Run run = run_from(arguments, backends);
-  Status status = launch::observe_all({&run, 1}, backends).front();
-  if (const auto cost = launch::cost_so_far(run, status)) status.details.set("cost_usd", std::round(*cost * 100) / 100);
+  Engines engines(console);
+  const Run run = run_from(arguments, engines);
+  Status status = runs::observe_all({&run, 1}, engines).front();
+  if (const auto cost = runs::cost_so_far(run, status)) status.details.set("cost_usd", std::round(*cost * 100) / 100);
   print_status(run, status, console);
   return exit_for(status);
 }
 
 Exit logs(const Arguments& arguments, Console& console) {
-  launch::Backends backends(console);
-  const Run run = run_from(arguments, backends);
+  Engines engines(console);
+  const Run run = run_from(arguments, engines);
   RunView view(run, console, true, rank_from(arguments, run));
-  launch::Follower follower(run, backends, view.watcher());
+  runs::Follower follower(run, engines, view.watcher());
   if (arguments.has("--follow")) {
     const Status status = follower.follow();
     view.finish();
     print_end(run, status, console);
     return exit_for(status);
   }
-  const Status status = launch::observe(run, backends);
+  const Status status = runs::observe(run, engines);
   follower.read_logs();
   view.finish();
-  if (console.json()) console.print_json(launch::report(run, status));
+  if (console.json()) console.print_json(runs::report(run, status));
   return Exit::fine;
 }
 
-Status await_end(const Run& run, launch::Backends& backends, Console& console) {
+Status await_end(const Run& run, Engines& engines, Console& console) {
   RunView view(run, console, false);
-  Status status = launch::Follower(run, backends, view.watcher()).follow();
+  Status status = runs::Follower(run, engines, view.watcher()).follow();
   print_end(run, status, console);
   return status;
 }
 
 Exit wait(const Arguments& arguments, Console& console) {
-  launch::Backends backends(console);
-  return exit_for(await_end(run_from(arguments, backends), backends, console));
+  Engines engines(console);
+  return exit_for(await_end(run_from(arguments, engines), engines, console));
 }
 
 Exit stop(const Arguments& arguments, Console& console) {
-  launch::Backends backends(console);
-  const Run run = run_from(arguments, backends);
-  launch::request_stop(run, arguments.has("--kill") ? StopMode::kill : StopMode::graceful, backends);
+  Engines engines(console);
+  const Run run = run_from(arguments, engines);
+  runs::request_stop(run, arguments.has("--kill") ? StopMode::kill : StopMode::graceful, engines);
   if (!arguments.has("--detach"))
-    return has_ended(await_end(run, backends, console).state) ? Exit::fine : Exit::outside_failure;
-  print_end(run, launch::observe(run, backends), console);
+    return has_ended(await_end(run, engines, console).state) ? Exit::fine : Exit::outside_failure;
+  print_end(run, runs::observe(run, engines), console);
   return Exit::fine;
 }
 
 Exit fetch(const Arguments& arguments, Console& console) {
-  launch::Backends backends(console);
-  const Run run = run_from(arguments, backends);
+  Engines engines(console);
+  const Run run = run_from(arguments, engines);
   const fs::path into = *arguments.one("DIR");
-  Value report = launch::report(run, launch::fetch(run, fs::absolute(into), backends));
-  if (launch::is_sweep(run) && !console.json())
+  Value report = runs::report(run, runs::fetch(run, fs::absolute(into), engines));
+  if (runs::is_sweep(run) && !console.json())
     console.print((into / "INDEX").string() + " has each job's model and output\n");
   for (const char* part : {"model", "output"}) {
-    if (launch::is_sweep(run)) break;
+    if (runs::is_sweep(run)) break;
     report.set(part, (fs::absolute(into) / part).lexically_normal().string());
     if (!console.json())
       console.print(fmt::format("{}{}\n", (into / part).string(), fs::is_empty(into / part) ? " (empty)" : ""));
@@ -90,16 +90,16 @@ Exit supervise(const Arguments& arguments, Console& /*console*/) {
 
 }  // namespace
 
-Run run_from(const Arguments& arguments, launch::Backends& backends) {
+Run run_from(const Arguments& arguments, Engines& engines) {
   const job::Origin target{.file = Value::map(), .on = arguments.one("--on"), .overrides = arguments.all("OVERRIDE")};
-  return launch::locate(*arguments.one("RUN"), target, backends);
+  return runs::locate(*arguments.one("RUN"), target, engines);
 }
 
 std::optional<int> rank_from(const Arguments& arguments, const Run& run) {
   const auto given = arguments.one("--node");
   if (!given) return std::nullopt;
   const auto count = static_cast<int>(run.plan()["node"]["count"].integer());
-  const Strings hosts = contract::algo_hosts(count);
+  const Strings hosts = node::algo_hosts(count);
   const auto rank = parse_integer(*given).value_or(std::ranges::find(hosts, *given) - hosts.begin());
   if (rank >= 0 && rank < count) return static_cast<int>(rank);
   throw input_error("cli.usage", fmt::format("--node {}: the run has {}", *given, counted(hosts.size(), "node")),

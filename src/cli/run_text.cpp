@@ -19,14 +19,14 @@ std::string painted_state(State state, Stream stream) {
 
 /// An engine's reason may quote the script's arguments, as SageMaker's toolkit does.
 void hide_secrets_of_jobs(const Run& run, const Status& status, Console& console) {
-  launch::hide_secrets_of(run, console.mask());
+  runs::hide_secrets_of(run, console.mask());
   bool is_first = true;
   for (const Value& member : status.members.items()) {
     console.mask().hide_those_of(member["varied"]);
     // The first job stands for the keys that all share.
     if (!member["folder"].is_text() || (!std::exchange(is_first, false) && member["reason"].text().empty())) continue;
     try {
-      launch::hide_secrets_of(Run::open(member["folder"].text()), console.mask());
+      runs::hide_secrets_of(Run::open(member["folder"].text()), console.mask());
     } catch (const Error&) {
       continue;  // A damaged run still has a status.
     }
@@ -34,7 +34,7 @@ void hide_secrets_of_jobs(const Run& run, const Status& status, Console& console
 }
 
 void print_members(const Run& run, const Status& status, Console& console) {
-  if (!launch::is_sweep(run)) return;
+  if (!runs::is_sweep(run)) return;
   std::vector<Strings> rows{{"JOB", "ID", "STATE", "TIME", "VARIES", "REASON"}};
   for (const Value& member : status.members.items()) {
     const std::string& reason = member["reason"].text();
@@ -69,9 +69,9 @@ std::string time_taken(const Status& status) {
 }
 
 void print_status(const Run& run, const Status& status, Console& console) {
-  if (console.json()) return console.print_json(launch::report(run, status));
+  if (console.json()) return console.print_json(runs::report(run, status));
   hide_secrets_of_jobs(run, status, console);
-  const Value report = launch::report(run, status);
+  const Value report = runs::report(run, status);
   Named<std::string> rows{{"run", run.id},
                           {"name", report["name"].text()},
                           {"back end", report["backend"].text()},
@@ -99,22 +99,22 @@ void print_end(const Run& run, const Status& status, Console& console) {
   console.say(fmt::format("run {} {}{}{}{}", run.id, has_ended(status.state) ? "" : "is ",
                           painted_state(status.state, Stream::err), taken.empty() ? "" : " after " + taken,
                           status.reason.empty() ? "" : ": " + std::string(trim(status.reason))));
-  if (console.json()) console.print_json(launch::report(run, status));
+  if (console.json()) console.print_json(runs::report(run, status));
 }
 
-Exit attend(const Run& run, Attendance attendance, launch::Backends& backends, Console& console) {
+Exit attend(const Run& run, Attendance attendance, Engines& engines, Console& console) {
   if (attendance.detach) {
     console.say(fmt::format("follow it with `sortie logs --follow {0}`, or stop it with `sortie stop {0}`", run.id));
     // The job is in, so a failure to ask after it must not look like a failure to submit it.
     if (console.json()) {
-      console.print_json(launch::report(run, launch::observe_all({&run, 1}, backends).front()));
+      console.print_json(runs::report(run, runs::observe_all({&run, 1}, engines).front()));
     } else {
       console.print(run.id + "\n");
     }
     return Exit::fine;
   }
   RunView view(run, console, attendance.logs);
-  launch::Follower follower(run, backends, view.watcher());
+  runs::Follower follower(run, engines, view.watcher());
   const Status status = follower.follow_own();
   view.finish();
   print_end(run, status, console);
@@ -128,7 +128,7 @@ RunView::RunView(const Run& run, Console& console, bool with_logs, std::optional
       rank_(rank),
       printer_(with_logs && !rank && run.plan()["node"]["count"].integer() > 1,
                [&console](std::string_view bytes) { console.print_log(bytes); }) {
-  launch::hide_secrets_of(run, console.mask());
+  runs::hide_secrets_of(run, console.mask());
 }
 
 RunView::~RunView() {
@@ -139,8 +139,8 @@ RunView::~RunView() {
   }
 }
 
-launch::Watcher RunView::watcher() {
-  launch::Watcher watcher{.rank = rank_};
+runs::Watcher RunView::watcher() {
+  runs::Watcher watcher{.rank = rank_};
   watcher.on_change = [this](const Status& status) {
     if (status.reason.empty() && status.state != State::queued) return;
     console_.say(fmt::format("{}{}{}", name_of(status.state), status.reason.empty() ? "" : ": ", status.reason));

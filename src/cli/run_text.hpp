@@ -32,7 +32,7 @@ class RunView {
   /// Finishes, so that an error or Ctrl-C loses no line that was held back.
   ~RunView();
 
-  launch::Watcher watcher();
+  runs::Watcher watcher();
   /// Prints the lines that were still unfinished.
   void finish() { printer_.finish(); }
 
@@ -49,6 +49,6 @@ struct Attendance {
 };
 
 /// What follows a submission: says how to come back to the run, or follows it to its end.
-Exit attend(const Run& run, Attendance attendance, launch::Backends& backends, Console& console);
+Exit attend(const Run& run, Attendance attendance, Engines& engines, Console& console);
 
 }  // namespace sortie::cli

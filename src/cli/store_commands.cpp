@@ -8,8 +8,8 @@
 #include "runs/clean.hpp"
 #include "runs/difference.hpp"
 #include "runs/observe.hpp"
-#include "runs/run_secrets.hpp"
 #include "runs/record/store.hpp"
+#include "runs/run_secrets.hpp"
 
 namespace sortie::cli {
 namespace {
@@ -17,11 +17,11 @@ namespace {
 using enum Parameter::Takes;
 
 Exit list(const Arguments& /*arguments*/, Console& console) {
-  launch::Backends backends(console);
+  Engines engines(console);
   Findings damaged;
   auto all = runs::all(damaged);
   std::erase_if(all, [](const Run& run) { return !runs::stands_alone(run); });
-  const auto statuses = launch::observe_all(all, backends);
+  const auto statuses = runs::observe_all(all, engines);
   console.print(findings_text(damaged), Stream::err);
 
   Value reports = Value::list();
@@ -30,7 +30,7 @@ Exit list(const Arguments& /*arguments*/, Console& console) {
     const Run& run = all[index];
     if (statuses[index].state == State::unknown && !fs::exists(run.folder)) continue;  // cleaned meanwhile
     if (console.json()) {
-      reports.push(launch::report(run, statuses[index]));
+      reports.push(runs::report(run, statuses[index]));
     } else {
       rows.push_back({run.id, std::string(name_of(statuses[index].state)), run.backend,
                       format_utc(run.created, "%Y-%m-%d %H:%M"), time_taken(statuses[index]), run.name});
@@ -47,15 +47,15 @@ Exit list(const Arguments& /*arguments*/, Console& console) {
 }
 
 Exit diff(const Arguments& arguments, Console& console) {
-  launch::Backends backends(console);
-  const Run first = launch::run_to_compare(runs::find(*arguments.one("FIRST")));
-  const Run second = launch::run_to_compare(runs::find(*arguments.one("SECOND")));
-  const Value found = launch::difference(first, second, backends);
+  Engines engines(console);
+  const Run first = runs::run_to_compare(runs::find(*arguments.one("FIRST")));
+  const Run second = runs::run_to_compare(runs::find(*arguments.one("SECOND")));
+  const Value found = runs::difference(first, second, engines);
   if (console.json()) {
     console.print_json(found);
     return Exit::fine;
   }
-  for (const Run& run : {first, second}) launch::hide_secrets_of(run, console.mask());
+  for (const Run& run : {first, second}) runs::hide_secrets_of(run, console.mask());
   const auto cell = [](const Value& value) { return value.is_null() ? "-" : config::to_json(value); };
   std::vector<Strings> rows{{"", first.id, second.id}};
   for (const Value& key : found["keys"].items()) {
@@ -74,23 +74,23 @@ Exit diff(const Arguments& arguments, Console& console) {
   return Exit::fine;
 }
 
-launch::CleanRequest clean_request_from(const Arguments& arguments) {
+runs::CleanRequest clean_request_from(const Arguments& arguments) {
   const auto age = arguments.one("--older-than").value_or(arguments.has("--all") ? "0" : "30d");
   const auto older_than = parse_duration(age);
   if (!older_than)
     throw input_error("cli.usage", "--older-than " + age + " is not a duration", "write it as 12h or 14d");
-  launch::CleanRequest request{.older_than = *older_than, .checkpoints_too = arguments.has("--checkpoints")};
+  runs::CleanRequest request{.older_than = *older_than, .checkpoints_too = arguments.has("--checkpoints")};
   for (const auto& reference : arguments.all("RUN")) request.runs.push_back(runs::find(reference));
   return request;
 }
 
 Exit clean(const Arguments& arguments, Console& console) {
-  launch::Backends backends(console);
+  Engines engines(console);
   const bool dry_run = arguments.has("--dry-run");
   Findings findings;
-  auto cleaning = launch::plan_cleaning(clean_request_from(arguments), backends, findings);
+  auto cleaning = runs::plan_cleaning(clean_request_from(arguments), engines, findings);
   Strings kept;
-  if (!dry_run) kept.append_range(launch::clean(cleaning, backends, findings));
+  if (!dry_run) kept.append_range(runs::clean(cleaning, engines, findings));
   Strings ids;
   for (const Run& run : cleaning.runs) ids.push_back(run.id);
   Value spared = Value::list();

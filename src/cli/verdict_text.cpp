@@ -18,7 +18,7 @@ Exit print_all(Value plan, const Findings& findings, std::string_view after_erro
 
 }  // namespace
 
-void hide_secrets(const launch::Draft& draft, Console& console) { console.mask().hide_those_of(draft.job().document); }
+void hide_secrets(const prepare::Draft& draft, Console& console) { console.mask().hide_those_of(draft.job().document); }
 
 void print_findings(const Findings& findings, Console& console) {
   if (!findings.empty()) console.print(findings_text(findings) + "\n", Stream::err);

@@ -8,7 +8,7 @@
 namespace sortie::cli {
 
 /// Keeps what looks like a secret in the job out of all that the console prints.
-void hide_secrets(const launch::Draft& draft, Console& console);
+void hide_secrets(const prepare::Draft& draft, Console& console);
 
 void print_findings(const Findings& findings, Console& console);
 Exit print_verdict(Value plan, const Findings& findings, Console& console);

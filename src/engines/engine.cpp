@@ -4,12 +4,12 @@
 
 namespace sortie {
 
-std::string Backend::generate_name(const Job& job, const Facts& facts) const {
+std::string Engine::generate_name(const Job& job, const Facts& facts) const {
   return job::generated_name(job.base_job_name.value_or(job::program_name(job)), facts.now, facts.run_id,
                              job::longest_name);
 }
 
-Footprint Backend::footprint(const Job& job) const {
+Billing Engine::billing(const Job& job) const {
   return {.nodes = {{job.instance_type.value_or(""), job.instance_count}}, .overtime = job.stop_grace};
 }
 

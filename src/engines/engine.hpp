@@ -7,12 +7,12 @@
 #include <string>
 #include <vector>
 
-#include "engines/diagnosis.hpp"
 #include "core/base/error.hpp"
 #include "core/base/progress.hpp"
-#include "job/rules/facts.hpp"
-#include "job/node/node_spec.hpp"
+#include "engines/diagnosis.hpp"
 #include "job/job.hpp"
+#include "job/node/node_spec.hpp"
+#include "job/rules/facts.hpp"
 #include "job/shape.hpp"
 #include "runs/record/group.hpp"
 #include "runs/record/run.hpp"
@@ -27,7 +27,7 @@ enum class Reach {
 
 struct Plan {
   std::string name;  ///< the engine's name for the job
-  contract::NodeSpec node;
+  node::NodeSpec node;
   /// What the engine is sent, under the plan's public fields: `request`, `script` or `objects`.
   Value sent;
   /// Further public fields of the plan, which are not sent, such as `runner`.
@@ -44,7 +44,7 @@ struct Plan {
 };
 
 /// The most that the engine lets a job hold, from which its cost follows.
-struct Footprint {
+struct Billing {
   Named<int> nodes;    ///< by instance type
   Seconds overtime{};  ///< of one attempt, beyond `max_run`
   int attempts = 1;    ///< that each have the whole of `max_run`
@@ -131,7 +131,7 @@ class Tracker {
 /// One engine that runs jobs. Polling, recording and printing belong to `launch`.
 ///
 /// `adapt` to `plan` also see jobs that have mistakes, so that one pass finds them all: they report and go on.
-class Backend : public Tracker {
+class Engine : public Tracker {
  public:
   [[nodiscard]] virtual Abilities abilities() const { return {}; }
   /// For `sortie doctor`: the state of the engine's tools on this machine, if it has any. It reaches no cluster.
@@ -145,13 +145,13 @@ class Backend : public Tracker {
   virtual void add_defaults(Value& /*document*/, std::string_view /*stored_for*/, Findings& /*findings*/) const {}
   /// The job's name when it has no `job_name`. `facts` has only the time and the run's id.
   [[nodiscard]] virtual std::string generate_name(const Job& job, const Facts& facts) const;
-  [[nodiscard]] virtual Footprint footprint(const Job& job) const;
+  [[nodiscard]] virtual Billing billing(const Job& job) const;
   [[nodiscard]] virtual ImageUse image_use(const Job& /*job*/) const { return {}; }
   /// Adds to `facts` all that planning needs, and changes nothing outside. For a run it is called again with
   /// `Reach::submit`, once the job is known to have no mistakes. `${paths.*}` are not yet filled in.
   virtual void discover(const Job& job, Reach reach, Facts& facts, Findings& findings) = 0;
   /// Pure.
-  [[nodiscard]] virtual contract::Folders folders(const Job& job, const Facts& facts) const = 0;
+  [[nodiscard]] virtual node::Folders folders(const Job& job, const Facts& facts) const = 0;
   /// Pure: the same job and facts give the same bytes.
   [[nodiscard]] virtual Plan plan(const Job& job, const Facts& facts, Findings& findings) const = 0;
   /// `check --online`: asks the engine whether it would take the plan, and changes nothing. What cannot be asked is a
@@ -181,13 +181,13 @@ class Backend : public Tracker {
   [[nodiscard]] virtual std::optional<CheckpointPlace> checkpoints_of(const Run& /*run*/) const { return std::nullopt; }
 };
 
-/// What `NAME::backend_kind()` gives, in each `backend/NAME/NAME.hpp`.
-struct BackendKind {
+/// What `NAME::engine_info()` gives, in each `backend/NAME/NAME.hpp`.
+struct EngineInfo {
   std::string_view name;
   /// Its own keys, which join the job's. It reads them from `Job::document`.
   std::vector<job::KeyGroup> (*keys)();
   /// Cheap: it reaches nothing until it is asked to.
-  std::unique_ptr<Backend> (*make)(Progress& progress);
+  std::unique_ptr<Engine> (*make)(Progress& progress);
 };
 
 }  // namespace sortie

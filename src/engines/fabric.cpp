@@ -5,7 +5,7 @@
 
 #include "core/catalog/instances.hpp"
 
-namespace sortie::backend {
+namespace sortie::engines {
 namespace {
 
 // Older libfabric must be told to use RDMA on these, and aborts when told so on a type that has none.
@@ -34,4 +34,4 @@ Named<std::string> fabric_variables(const Job& job, bool with_efa) {
   return variables;
 }
 
-}  // namespace sortie::backend
+}  // namespace sortie::engines

@@ -5,7 +5,7 @@
 #include "core/base/text.hpp"
 #include "job/job.hpp"
 
-namespace sortie::backend {
+namespace sortie::engines {
 
 /// The Elastic Fabric Adapters of each node, by `instance_type`. 0 when the job names no type or the catalog lacks it.
 int efa_interfaces(const Job& job);
@@ -15,4 +15,4 @@ int efa_interfaces(const Job& job);
 /// given their adapters.
 Named<std::string> fabric_variables(const Job& job, bool with_efa = true);
 
-}  // namespace sortie::backend
+}  // namespace sortie::engines

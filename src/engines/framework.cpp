@@ -8,7 +8,7 @@
 #include "job/distribution.hpp"
 #include "job/types.hpp"
 
-namespace sortie::backend {
+namespace sortie::engines {
 namespace {
 
 using namespace job;
@@ -51,7 +51,7 @@ const Table<Framework>& framework_table() {
 
 Value conformed(Value value, const Shape& shape) {
   Findings reported_by_the_decoder;
-  if (!value.is_null()) conform(value, shape, "", reported_by_the_decoder);
+  if (!value.is_null()) validate(value, shape, "", reported_by_the_decoder);
   return value;
 }
 
@@ -183,4 +183,4 @@ void name_framework_image(Value& document, const std::string& instance_type, Fin
 
 bool is_at_least(std::string_view version, std::string_view least) { return numbers_of(version) >= numbers_of(least); }
 
-}  // namespace sortie::backend
+}  // namespace sortie::engines

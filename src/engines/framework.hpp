@@ -7,7 +7,7 @@
 
 #include "job/shape.hpp"
 
-namespace sortie::backend {
+namespace sortie::engines {
 
 /// The keys that choose one of the images that AWS publishes.
 struct Framework {
@@ -47,4 +47,4 @@ void name_framework_image(Value& document, const std::string& instance_type, Fin
 /// Whether a dotted version is `least` or later. `2.2` is `2.2.0`.
 bool is_at_least(std::string_view version, std::string_view least);
 
-}  // namespace sortie::backend
+}  // namespace sortie::engines

@@ -2,7 +2,7 @@
 
 #include "job/channel.hpp"
 
-namespace sortie::backend {
+namespace sortie::engines {
 
 bool require_local_path(const std::string& key, const WrittenPath& written, Findings& findings) {
   const auto path = written.resolved();
@@ -30,4 +30,4 @@ Value links_to_single_files(const Job& job, const Named<std::string>& folders,
   return links;
 }
 
-}  // namespace sortie::backend
+}  // namespace sortie::engines

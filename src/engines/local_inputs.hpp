@@ -5,7 +5,7 @@
 
 #include "job/job.hpp"
 
-namespace sortie::backend {
+namespace sortie::engines {
 
 /// Whether the path is there on this machine. If not, that is a finding about `key`.
 bool require_local_path(const std::string& key, const WrittenPath& written, Findings& findings);
@@ -18,4 +18,4 @@ bool require_local_input(const Job& job, const std::string& name, const Channel&
 Value links_to_single_files(const Job& job, const Named<std::string>& folders,
                             const std::function<bool(const std::string& channel)>& is_single_file);
 
-}  // namespace sortie::backend
+}  // namespace sortie::engines

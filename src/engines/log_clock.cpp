@@ -9,7 +9,7 @@
 
 #include "core/base/descriptor.hpp"
 
-namespace sortie::backend {
+namespace sortie::engines {
 namespace {
 
 /// Empty for a line that a crash or a full disk has torn.
@@ -73,4 +73,4 @@ void add_to_page(LogPage& page, const std::string& name, LogChunk chunk, std::st
   if (!chunk.bytes.empty()) page.chunks.push_back(std::move(chunk));
 }
 
-}  // namespace sortie::backend
+}  // namespace sortie::engines

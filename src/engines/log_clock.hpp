@@ -8,7 +8,7 @@
 
 /// A log file keeps the job's exact bytes, so their times are in a file beside it: its clock. Each line of that is
 /// `SIZE SECONDS`, and says that the log had that many bytes at that time. Slurm's attempt.sh writes the same form.
-namespace sortie::backend {
+namespace sortie::engines {
 
 inline constexpr std::string_view clock_ending = ".times";
 
@@ -35,4 +35,4 @@ constexpr std::size_t clock_share(std::size_t log_bytes) { return log_bytes / 4;
 /// one, and `clock_share(share)` of the other.
 void add_to_page(LogPage& page, const std::string& name, LogChunk chunk, std::string_view clock, std::size_t share);
 
-}  // namespace sortie::backend
+}  // namespace sortie::engines

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "engines/log_clock.hpp"
 #include "core/base/files.hpp"
+#include "engines/log_clock.hpp"
 
-namespace sortie::backend {
+namespace sortie::engines {
 
 LogPage read_log_files(const fs::path& folder, const Strings& hosts, const Value& cursor, std::optional<int> rank) {
   constexpr std::size_t page_bytes = 4 << 20;
@@ -26,4 +26,4 @@ LogPage read_log_files(const fs::path& folder, const Strings& hosts, const Value
   return page;
 }
 
-}  // namespace sortie::backend
+}  // namespace sortie::engines

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace sortie::backend {
+namespace sortie::engines {
 
 Mount parse_mount(std::string_view text, const std::function<std::string(const std::string&)>& resolve) {
   Strings parts = split(text, ':');
@@ -22,4 +22,4 @@ std::string csv_field(const std::string& text) {
   return text.find_first_of(",\"\n") == std::string::npos ? text : '"' + replace_all(text, "\"", "\"\"") + '"';
 }
 
-}  // namespace sortie::backend
+}  // namespace sortie::engines

@@ -6,7 +6,7 @@
 
 #include "core/base/text.hpp"
 
-namespace sortie::backend {
+namespace sortie::engines {
 
 struct Mount {
   std::string outside;
@@ -23,4 +23,4 @@ Strings mount_options(const Mount& mount);
 /// Both engines read --mount and --gpus as one line of CSV.
 std::string csv_field(const std::string& text);
 
-}  // namespace sortie::backend
+}  // namespace sortie::engines

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-namespace sortie::backend {
+namespace sortie::engines {
 
 Status status_of_results(std::span<const Value> results) {
   if (results.empty()) return {.reason = "no node left a result"};
@@ -20,4 +20,4 @@ Status status_of_results(std::span<const Value> results) {
           .outside_failure = outcome == "unready"};
 }
 
-}  // namespace sortie::backend
+}  // namespace sortie::engines

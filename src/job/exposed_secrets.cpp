@@ -89,7 +89,7 @@ NameKind kind_of_name(std::string_view name) {
                                                                                                    : NameKind::plain;
 }
 
-/// `${x}`, `$(x)`, `$NAME` or a late value's marker, which only says where a value comes from; or a mask.
+/// `${x}`, `$(x)`, `$NAME` or a placeholder's marker, which only says where a value comes from; or a mask.
 bool is_stand_in(std::string_view text) {
   return text.starts_with("${") || text.starts_with("$(") || text.starts_with("***") || text.starts_with('\0') ||
          (text.starts_with('$') && upper(text) == text && is_made_of_alnum(text.substr(1), "_"));

@@ -99,12 +99,12 @@ const Named<Table<Job>>& job_tables() {
 
 }  // namespace
 
-std::vector<KeyGroup> common_keys(const Strings& backend_names) {
+std::vector<KeyGroup> common_keys(const Strings& engine_names) {
   std::vector<KeyGroup> groups;
   for (const auto& [title, table] : job_tables()) groups.push_back({title, fields_of(table)});
   groups.push_back(
       {"The file",
-       {{"backend", one_of(backend_names).shape, "Where the job runs.", "local"},
+       {{"backend", one_of(engine_names).shape, "Where the job runs.", "local"},
         {"targets", map_of(open_map()).shape, "Named sets of keys, which `--on NAME` merges over the job."},
         {"instance_aliases", map_of(text()).shape, "Your own short names for instance types."},
         {"vars", open_map().shape, "Your own values, for `${vars.NAME}`."}}});
@@ -120,7 +120,7 @@ Shape shape_of(std::vector<KeyGroup> groups) {
 }
 
 Job decode(Value document, const Shape& shape, Findings& findings) {
-  conform(document, shape, "", findings);
+  validate(document, shape, "", findings);
   Job job;
   for (const auto& [title, table] : job_tables()) read_into(job, table, document);
   job.backend = document["backend"].text();

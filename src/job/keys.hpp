@@ -9,7 +9,7 @@
 namespace sortie::job {
 
 /// The keys of `Job`, and those that shape the file itself (`targets`, `vars`).
-std::vector<KeyGroup> common_keys(const Strings& backend_names);
+std::vector<KeyGroup> common_keys(const Strings& engine_names);
 
 /// One record of all the groups' keys.
 Shape shape_of(std::vector<KeyGroup> groups);

@@ -11,10 +11,10 @@
 #include "core/base/spelling.hpp"
 #include "core/config/limits.hpp"
 #include "core/config/merge.hpp"
-#include "core/config/source_text.hpp"
 #include "core/config/path.hpp"
 #include "core/config/read.hpp"
 #include "core/config/resolve.hpp"
+#include "core/config/source_text.hpp"
 #include "job/placeholders.hpp"
 #include "job/written_path.hpp"
 #include "job/written_prices.hpp"
@@ -83,11 +83,11 @@ std::vector<Value> read_files(const Origin& origin) {
   return files;
 }
 
-Value target_layer(const Value& targets, const std::string& name, const Strings& backend_names) {
-  const bool is_backend = std::ranges::contains(backend_names, name);
+Value target_layer(const Value& targets, const std::string& name, const Strings& engine_names) {
+  const bool is_backend = std::ranges::contains(engine_names, name);
   if (!is_backend && !targets.contains(name)) {
     Strings known = targets.keys();
-    known.append_range(backend_names);
+    known.append_range(engine_names);
     const auto hint = did_you_mean(name, known);
     throw input_error("job.unknown-target", fmt::format("--on {}: there is no such target or back end", name),
                       hint.empty() ? "choose from " + join(known, ", ") : hint);
@@ -103,7 +103,7 @@ struct Merged {
 };
 
 /// `after_layer` sees the job each time that it has grown.
-Merged merge_files(const Origin& origin, const Strings& backend_names, Findings& findings,
+Merged merge_files(const Origin& origin, const Strings& engine_names, Findings& findings,
                    const std::function<void(Value&)>& after_layer) {
   Merged merged;
   Value& job = merged.job;
@@ -138,7 +138,7 @@ Merged merge_files(const Origin& origin, const Strings& backend_names, Findings&
     config::merge(grown, target);
     note_price(grown, first_of_sweep);
   }
-  if (origin.on) config::merge(job, target_layer(job["targets"], *origin.on, backend_names));
+  if (origin.on) config::merge(job, target_layer(job["targets"], *origin.on, engine_names));
   after_layer(job);
   note_price(job, first_of_sweep);
   apply_overrides(false);
@@ -153,18 +153,18 @@ Merged merge_files(const Origin& origin, const Strings& backend_names, Findings&
   return merged;
 }
 
-Merged merge_unread(const Origin& origin, const Strings& backend_names) {
+Merged merge_unread(const Origin& origin, const Strings& engine_names) {
   Findings reported_on_loading;
-  return merge_files(origin, backend_names, reported_on_loading, [](Value&) {});
+  return merge_files(origin, engine_names, reported_on_loading, [](Value&) {});
 }
 
-void keep_own_price(Value& job, WrittenPrices prices, const Origin& origin, const Strings& backend_names) {
+void keep_own_price(Value& job, WrittenPrices prices, const Origin& origin, const Strings& engine_names) {
   if (job[price_key].is_null()) return;
   // Overrides and the sweep lie over a fallback's target, but were written for the first choice.
   if (origin.first_on) {
     Origin first = origin;
     first.on = origin.first_on->empty() ? std::nullopt : origin.first_on;
-    prices.share_last_layers(1 + origin.changes.size(), merge_unread(first, backend_names).prices);
+    prices.share_last_layers(1 + origin.changes.size(), merge_unread(first, engine_names).prices);
   }
   if (Value price = prices.price(); price.is_null()) {
     job.erase(price_key);
@@ -199,7 +199,8 @@ Value read_named_map(const Value& name, const std::string& key, std::string_view
   Value content = require_map(config::read_shared_document(shortened(file)), key, what);
   // A file without a value is read as an empty map too.
   const auto& source = content.position().source;
-  if (content.size() > 0 || !config::parse_passage({.source = source, .text = source->text}).is_null()) return content;
+  if (content.size() > 0 || !config::parse_source_text({.source = source, .text = source->text}).is_null())
+    return content;
   findings.push_back({.code = "job.empty-file",
                       .key = key,
                       .message = fmt::format("the file {} holds no value", source->name),
@@ -272,7 +273,7 @@ Origin read_origin(const fs::path& path) {
 config::ResolveOptions resolution_of(const Value& merged, const Value& sweep) {
   const auto provide = [sweep](std::span<const std::string> steps) -> std::optional<Value> {
     if (steps.size() == 2 && steps[0] == "sweep" && !sweep[steps[1]].is_null()) return sweep[steps[1]];
-    return late_marker(steps);
+    return placeholder(steps);
   };
   config::ResolveOptions options{.provide = provide, .deferred = {"targets"}};
   for (const char* key : parts_of_a_recipe) {
@@ -281,9 +282,7 @@ config::ResolveOptions resolution_of(const Value& merged, const Value& sweep) {
   return options;
 }
 
-Value merge_layers(const Origin& origin, const Strings& backend_names) {
-  return merge_unread(origin, backend_names).job;
-}
+Value merge_layers(const Origin& origin, const Strings& engine_names) { return merge_unread(origin, engine_names).job; }
 
 Strings project_folders(const Origin& origin) {
   if (origin.stands_alone) return {};
@@ -293,9 +292,9 @@ Strings project_folders(const Origin& origin) {
   return folders;
 }
 
-Value load_layers(const Origin& origin, const Strings& backend_names, Findings& findings, References* references) {
-  const auto whole_job = [&] { return merge_layers(origin, backend_names); };
-  auto [merged, prices] = merge_files(origin, backend_names, findings, [&](Value& job) {
+Value load_layers(const Origin& origin, const Strings& engine_names, Findings& findings, References* references) {
+  const auto whole_job = [&] { return merge_layers(origin, engine_names); };
+  auto [merged, prices] = merge_files(origin, engine_names, findings, [&](Value& job) {
     read_hyperparameters_file(job, origin, whole_job, findings, references);
   });
   auto options = noting(references, resolution_of(merged, origin.sweep));
@@ -303,12 +302,12 @@ Value load_layers(const Origin& origin, const Strings& backend_names, Findings& 
   Value job = config::resolve(merged, findings, options);
   for (const char* key : keys_of_the_whole) job.erase(key);
   job.erase("targets");
-  keep_own_price(job, std::move(prices), origin, backend_names);
+  keep_own_price(job, std::move(prices), origin, engine_names);
   fill_sweep_values(job, origin.sweep);
   if (const Value name = job["job_name"]; name.is_text())
     job.set("job_name", name.text() + origin.name_suffix).place(name.position());
   read_model_parallel_file(job, findings);
-  if (job["backend"].is_null()) job.set("backend", backend_names.front());
+  if (job["backend"].is_null()) job.set("backend", engine_names.front());
   return job;
 }
 

@@ -29,15 +29,15 @@ struct Origin {
 Origin read_origin(const std::filesystem::path& path);
 
 /// The layers as they were written, merged and not resolved: for a look at what is read before any one job is.
-Value merge_layers(const Origin& origin, const Strings& backend_names);
+Value merge_layers(const Origin& origin, const Strings& engine_names);
 
 /// How a merged job's references resolve. `sweep` is as in `Origin`.
 config::ResolveOptions resolution_of(const Value& merged, const Value& sweep);
 
 /// Merges the user's config.yaml, the nearest sortie.yaml, the job file, the target and the overrides, and resolves the
-/// result but for its late values. It has a `backend` and no `targets`, and is not yet checked against its shape.
+/// result but for its placeholders. It has a `backend` and no `targets`, and is not yet checked against its shape.
 /// It has no price that was written for other instance types. `references` gains those that were followed.
-Value load_layers(const Origin& origin, const Strings& backend_names, Findings& findings,
+Value load_layers(const Origin& origin, const Strings& engine_names, Findings& findings,
                   References* references = nullptr);
 
 /// The folders of the job file and of the nearest sortie.yaml, where the job has them.

@@ -14,7 +14,7 @@ namespace sortie::job {
 namespace {
 
 constexpr char mark = '\0';
-constexpr std::array late_roots{"job_name", "paths", "node"};
+constexpr std::array placeholder_roots{"job_name", "paths", "node"};
 constexpr std::array node_values{"node.rank", "node.count", "node.master_addr", "node.master_port"};
 constexpr std::array keys_filled_on_the_node{"command", "args", "environment", "vars"};
 
@@ -78,14 +78,14 @@ std::string rewrite_markers(const std::string& text, const Change& on_name) {
 
 std::string as_reference(const std::string& name) { return "${" + name + "}"; }
 
-bool has_late_root(std::string_view name) {
-  return std::ranges::any_of(late_roots, [&](const char* root) { return is_within(name, root); });
+bool has_placeholder_root(std::string_view name) {
+  return std::ranges::any_of(placeholder_roots, [&](const char* root) { return is_within(name, root); });
 }
 
 bool has_stray_nul(const std::string& text) {
   const Strings pieces = split(text, mark);
   for (std::size_t index = 1; index < pieces.size(); index += 2) {
-    if (index + 1 == pieces.size() || !has_late_root(pieces[index])) return true;
+    if (index + 1 == pieces.size() || !has_placeholder_root(pieces[index])) return true;
   }
   return false;
 }
@@ -113,25 +113,25 @@ void rewrite_texts(Value& value, const Rewrite& rewrite, std::string_view holdin
   Rewriter(value, rewrite, holding).visit(value);
 }
 
-std::string late_marker_for(std::string_view name) { return mark + std::string(name) + mark; }
+std::string placeholder_for_name(std::string_view name) { return mark + std::string(name) + mark; }
 
-std::optional<Value> late_marker(std::span<const std::string> steps) {
-  if (steps.empty() || !std::ranges::contains(late_roots, steps.front())) return std::nullopt;
-  return late_marker_for(join(steps, "."));
+std::optional<Value> placeholder(std::span<const std::string> steps) {
+  if (steps.empty() || !std::ranges::contains(placeholder_roots, steps.front())) return std::nullopt;
+  return placeholder_for_name(join(steps, "."));
 }
 
-void fill_late_values(Value& document, const Named<std::string>& values) {
+void fill_placeholders(Value& document, const Named<std::string>& values) {
   rewrite_marked_texts(document, [&](const std::string& text, const std::string&) {
     if (has_stray_nul(text)) return text;
     return rewrite_markers(text, [&](const std::string& name) {
       const auto found = std::ranges::find(values, name, [](const auto& named) { return named.first; });
-      return found == values.end() ? late_marker_for(name) : found->second;
+      return found == values.end() ? placeholder_for_name(name) : found->second;
     });
   });
 }
 
-void settle_late_values(Value& document, const Named<std::string>& values, Findings& findings) {
-  fill_late_values(document, values);
+void settle_placeholders(Value& document, const Named<std::string>& values, Findings& findings) {
+  fill_placeholders(document, values);
   Strings known;
   for (const auto& [name, value] : values) known.push_back(name);
   rewrite_marked_texts(document, [&](const std::string& text, const std::string& key) {
@@ -144,7 +144,7 @@ void settle_late_values(Value& document, const Named<std::string>& values, Findi
     }
     return rewrite_markers(text, [&](const std::string& name) {
       auto fault = fault_of_marker(name, key, known);
-      if (!fault) return late_marker_for(name);
+      if (!fault) return placeholder_for_name(name);
       findings.push_back(std::move(*fault));
       return as_reference(name);
     });

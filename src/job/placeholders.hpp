@@ -12,9 +12,9 @@
 /// `${node.*}` on the node. Each resolves to a marker, its name between two NULs, which no argument can otherwise hold.
 namespace sortie::job {
 
-/// For `ResolveOptions::provide`: the marker, when the reference is to a late value.
-std::optional<Value> late_marker(std::span<const std::string> steps);
-std::string late_marker_for(std::string_view name);
+/// For `ResolveOptions::provide`: the marker, when the reference is to a placeholder.
+std::optional<Value> placeholder(std::span<const std::string> steps);
+std::string placeholder_for_name(std::string_view name);
 
 /// Replaces each text below `value` that contains `holding`, in its position. `rewrite` also gets the text's dotted
 /// key.
@@ -22,11 +22,11 @@ using Rewrite = std::function<std::string(const std::string& text, const std::st
 void rewrite_texts(Value& value, const Rewrite& rewrite, std::string_view holding = "");
 
 /// Replaces the markers of the given names, such as `paths.model`.
-void fill_late_values(Value& document, const Named<std::string>& values);
+void fill_placeholders(Value& document, const Named<std::string>& values);
 
 /// Fills in `values`, which are all but `${node.*}`. Then reports the markers that are left, or that stand where the
 /// runner cannot fill them, and any other NUL. Each is written back as text.
-void settle_late_values(Value& document, const Named<std::string>& values, Findings& findings);
+void settle_placeholders(Value& document, const Named<std::string>& values, Findings& findings);
 
 /// The value with each marker written as `${name}`, for people.
 Value readable(Value value);

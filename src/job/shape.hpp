@@ -57,6 +57,6 @@ std::string describe(const Shape& shape);
 
 /// Checks `value` against `shape` and reports every mistake. It leaves the value fit to read: text keeps its source
 /// spelling, quoted numbers become numbers, old names become new, and what is null, unknown or wrong is taken out.
-void conform(Value& value, const Shape& shape, const std::string& key, Findings& findings);
+void validate(Value& value, const Shape& shape, const std::string& key, Findings& findings);
 
 }  // namespace sortie::job

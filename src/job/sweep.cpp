@@ -47,7 +47,7 @@ Value read_keys(const Value& merged, Findings& findings) {
     return is_within(finding.key, "sweep.files") || is_within(finding.key, "sweep.max_parallel") ||
            is_within(finding.key, "after");
   });
-  conform(keys, *fields(campaign_keys().fields), "", findings);
+  validate(keys, *fields(group_keys().fields), "", findings);
   return keys;
 }
 
@@ -72,7 +72,7 @@ Value change(const Value::Entry& under, Value value) {
 }
 
 /// These are read once for the whole run, before any one job's values are set.
-void refuse_campaign_keys(const Value& changes, const std::string& place, Findings& findings) {
+void refuse_group_keys(const Value& changes, const std::string& place, Findings& findings) {
   for (const auto& entry : changes.entries()) {
     if (!is_within(entry.key, "sweep") && !is_within(entry.key, "fallback") && !is_within(entry.key, "after")) continue;
     findings.push_back({.code = "sweep.whole-run-key",
@@ -94,7 +94,7 @@ void refuse_too_many(std::size_t jobs, std::size_t times, const std::string& key
 
 }  // namespace
 
-KeyGroup campaign_keys() {
+KeyGroup group_keys() {
   const auto sweep = fields({
       {"grid", map_of(list_of(anything())).shape, "Dotted keys, each with the values that it takes."},
       {"each", list_of(open_map()).shape, "Maps of dotted keys and values, one for each job."},
@@ -128,10 +128,10 @@ Sweep::Sweep(const Value& merged, Findings& findings)
   fallback_ = keys["fallback"];
   after_ = keys["after"].is_text() ? Value::list({keys["after"]}) : keys["after"];
   if (sweep.contains("max_parallel")) max_parallel_ = static_cast<int>(sweep["max_parallel"].integer());
-  for (const Value& changes : fallback_.items()) refuse_campaign_keys(changes, "fallback", findings);
-  for (const Value& changes : sweep["each"].items()) refuse_campaign_keys(changes, "sweep.each", findings);
-  refuse_campaign_keys(sweep["files"], "sweep.files", findings);
-  refuse_campaign_keys(sweep["grid"], "sweep.grid", findings);
+  for (const Value& changes : fallback_.items()) refuse_group_keys(changes, "fallback", findings);
+  for (const Value& changes : sweep["each"].items()) refuse_group_keys(changes, "sweep.each", findings);
+  refuse_group_keys(sweep["files"], "sweep.files", findings);
+  refuse_group_keys(sweep["grid"], "sweep.grid", findings);
 
   if (sweep.contains("each")) {
     Axis axis;

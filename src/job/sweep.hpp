@@ -10,7 +10,7 @@
 namespace sortie::job {
 
 /// `sweep`, `fallback`, `max_pending` and `after`: the keys that say which jobs to start, and when.
-KeyGroup campaign_keys();
+KeyGroup group_keys();
 
 std::optional<Seconds> max_pending(const Job& job);
 

@@ -245,7 +245,7 @@ class Conformer {
 
 }  // namespace
 
-void conform(Value& value, const Shape& shape, const std::string& key, Findings& findings) {
+void validate(Value& value, const Shape& shape, const std::string& key, Findings& findings) {
   if (!Conformer(value, shape, key, findings).fit()) value = Value();
 }
 

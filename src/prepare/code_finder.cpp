@@ -10,7 +10,7 @@
 #include "core/config/json.hpp"
 #include "runs/record/run.hpp"
 
-namespace sortie::launch {
+namespace sortie::prepare {
 namespace {
 
 /// All that decides which files a job has.
@@ -46,11 +46,11 @@ std::optional<std::string> text_if_any(const Value& value) {
 
 }  // namespace
 
-const contract::Code& CodeFinder::remembered(const std::string& key, const Search& search, Findings& findings) {
+const node::Code& CodeFinder::remembered(const std::string& key, const Search& search, Findings& findings) {
   auto found = found_.find(key);
   if (found == found_.end()) {
     Findings own;
-    contract::Code code = search(own);
+    node::Code code = search(own);
     found = found_.emplace(key, std::pair(std::move(code), std::move(own))).first;
   }
   findings.append_range(found->second.second);
@@ -69,16 +69,16 @@ Value CodeFinder::commit_of(const Job& job, const std::optional<StoredCode>& sto
   return commits_[folder] = head.exit_code == 0 ? Value(trim(head.out)) : Value();
 }
 
-contract::Code CodeFinder::find(const Job& job, const std::optional<StoredCode>& stored, const Search& search,
-                                Findings& findings) {
+node::Code CodeFinder::find(const Job& job, const std::optional<StoredCode>& stored, const Search& search,
+                            Findings& findings) {
   if (!stored) return remembered(key_of(job), search, findings);
 
-  const auto scan_archive = [&](Findings& own) -> contract::Code {
+  const auto scan_archive = [&](Findings& own) -> node::Code {
     if (stored->archive.empty()) return {};
     return {bundle::scan({.items = {{unpacked(stored->archive, own), "", "source_dir"}}, .honour_ignore_files = false},
                          own)};
   };
-  contract::Code code = remembered(stored->archive, scan_archive, findings);
+  node::Code code = remembered(stored->archive, scan_archive, findings);
   code.requirements = text_if_any(stored->about["requirements"]);
   code.archive_uri = text_if_any(stored->about["archive_uri"]);
   if (!job.entry_point) return code;
@@ -95,4 +95,4 @@ contract::Code CodeFinder::find(const Job& job, const std::optional<StoredCode>&
   return code;
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::prepare

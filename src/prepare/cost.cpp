@@ -7,21 +7,20 @@
 
 #include "aws/settings.hpp"
 #include "job/types.hpp"
-#include "runs/group_jobs.hpp"
 
-namespace sortie::launch {
+namespace sortie::prepare {
 namespace {
 
 constexpr double seconds_per_hour = 3600;
 
-std::expected<double, std::string> hourly_cost(const Job& job, const Footprint& footprint, Prices& prices) {
+std::expected<double, std::string> hourly_cost(const Job& job, const Billing& billing, aws::Prices& prices) {
   const Value& given = job.document["price_per_hour"];
   const std::string& profile = job.document["profile"].text();
-  if (given.is_null() && !footprint.has_sagemaker_prices)
+  if (given.is_null() && !billing.has_sagemaker_prices)
     return std::unexpected("there is no price for nodes on " + job.backend);
   const auto region = given.is_null() ? aws::find_region(job.region.value_or(""), profile) : std::nullopt;
   double total = 0;
-  for (const auto& [type, count] : footprint.nodes) {
+  for (const auto& [type, count] : billing.nodes) {
     if (given.is_null() && (!region || type.empty()))
       return std::unexpected("a price needs a region and an instance type");
     const auto each =
@@ -30,24 +29,6 @@ std::expected<double, std::string> hourly_cost(const Job& job, const Footprint& 
     total += *each * static_cast<double>(count);
   }
   return total;
-}
-
-/// How long each node has been held: by the engine's own count where it keeps one, which leaves out waits in between.
-double seconds_held(const Status& status, double nodes) {
-  const double earlier = status.details["earlier_attempts_seconds"].number();
-  for (const char* count : {"billable_seconds", "training_seconds"}) {
-    if (status.details[count].is_number()) return earlier + status.details[count].number() / nodes;
-  }
-  if (!status.started) return earlier;
-  return earlier +
-         std::max(0.0, seconds_since_1970(status.ended.value_or(now())) - seconds_since_1970(*status.started));
-}
-
-std::optional<double> cost_of_job(const Run& run, const Status& status) {
-  const Value plan = run.plan();
-  const Value& per_hour = plan["estimate"]["cost_per_hour"];
-  if (per_hour.is_null()) return std::nullopt;
-  return per_hour.number() * seconds_held(status, std::max(1.0, plan["node"]["count"].number())) / seconds_per_hour;
 }
 
 }  // namespace
@@ -66,14 +47,14 @@ std::string describe(const Cost& cost) {
                      cost.shortens_run ? "; max_cost sets the time limit" : "");
 }
 
-std::optional<Cost> cap_cost(Value& document, const Job& job, const Footprint& footprint, std::size_t sharers,
-                             Prices& prices, Findings& findings) {
+std::optional<Cost> cap_cost(Value& document, const Job& job, const Billing& billing, std::size_t sharers,
+                             aws::Prices& prices, Findings& findings) {
   const Value& cap = job.document["max_cost"];
   // The decoder has dropped such a value, and reports it. A limit from the cap would hide the mistake.
   const auto is_mistaken = [&](const char* key) { return !document[key].is_null() && job.document[key].is_null(); };
   const bool old_name_is_mistaken = is_mistaken("train_max_run") && !job.document.contains("max_run");
   if (is_mistaken("price_per_hour") || is_mistaken("max_run") || old_name_is_mistaken) return std::nullopt;
-  const auto per_hour = hourly_cost(job, footprint, prices);
+  const auto per_hour = hourly_cost(job, billing, prices);
   if (!per_hour) {
     if (!cap.is_null())
       findings.push_back({.code = "cost.no-price",
@@ -82,11 +63,11 @@ std::optional<Cost> cap_cost(Value& document, const Job& job, const Footprint& f
                           .hint = "set price_per_hour, which may be 0, wherever the instance type is set or changed"});
     return std::nullopt;
   }
-  const double per_second = *per_hour / seconds_per_hour * footprint.attempts;
-  const auto overtime = static_cast<double>(footprint.overtime.count());
+  const double per_second = *per_hour / seconds_per_hour * billing.attempts;
+  const auto overtime = static_cast<double>(billing.overtime.count());
   const auto worst_at = [&](double seconds) { return per_second * (seconds + overtime); };
   Cost cost{.per_hour = *per_hour};
-  if (const auto limit = job.max_run ? job.max_run : footprint.default_max_run)
+  if (const auto limit = job.max_run ? job.max_run : billing.default_max_run)
     cost.worst = worst_at(static_cast<double>(limit->count()));
   if (*per_hour == 0) cost.worst = 0;
   const double share = cap.number() / static_cast<double>(sharers);
@@ -101,7 +82,7 @@ std::optional<Cost> cap_cost(Value& document, const Job& job, const Footprint& f
          .message = fmt::format("at {:.2f} USD an hour for {}, this leaves no time to run", *per_hour,
                                 sharers == 1 ? "the job" : fmt::format("each of {} jobs", sharers)),
          .hint = fmt::format("an hour of running, with the {} that a job may hold its nodes beyond that, takes {:.2f}",
-                             human(footprint.overtime), worst_at(seconds_per_hour) * static_cast<double>(sharers))});
+                             human(billing.overtime), worst_at(seconds_per_hour) * static_cast<double>(sharers))});
     return cost;
   }
   document.set("max_run", static_cast<std::int64_t>(seconds)).place(cap.position());
@@ -109,29 +90,4 @@ std::optional<Cost> cap_cost(Value& document, const Job& job, const Footprint& f
   return Cost{.per_hour = *per_hour, .worst = worst_at(seconds), .shortens_run = true};
 }
 
-std::optional<double> cost_so_far(const Run& run, const Status& status) try {
-  if (!run.is_campaign) return cost_of_job(run, status);
-  const Campaign campaign = Campaign::open(run);
-  std::optional<double> total;
-  for (std::size_t index = 0; index < status.members.size(); ++index) {
-    const Value& newest = status.members.item(index);
-    try {
-      // A spot job may have run for hours before its fallback took over.
-      for (const Run& tried : runs_of(campaign.members.at(index))) {
-        std::optional<Status> own = status_from(newest);
-        if (tried.id != newest["id"].text()) own = tried.history().end;
-        if (const auto cost = cost_of_job(tried, own.value_or(Status{}))) total = total.value_or(0) + *cost;
-      }
-    } catch (const Error& error) {
-      // A damaged job, whose own status says so, must not hide the others'.
-      if (error.kind() == ErrorKind::interrupted) throw;
-    }
-  }
-  return total;
-} catch (const Error& error) {
-  // A damaged folder must not hide the state.
-  if (!is_within(error.code(), "run")) throw;
-  return std::nullopt;
-}
-
-}  // namespace sortie::launch
+}  // namespace sortie::prepare

@@ -3,13 +3,12 @@
 #include <optional>
 #include <string>
 
+#include "aws/prices.hpp"
 #include "engines/engine.hpp"
 #include "job/job.hpp"
 #include "job/shape.hpp"
-#include "aws/prices.hpp"
-#include "runs/record/run.hpp"
 
-namespace sortie::launch {
+namespace sortie::prepare {
 
 job::KeyGroup cost_keys();
 
@@ -24,10 +23,7 @@ std::string describe(const Cost& cost);
 
 /// What the job may cost; empty without a price. Under `max_cost` it lowers `max_run` in `document`, of which `job` is
 /// a look, so that the engine itself enforces the cap. `sharers` jobs each get an equal part of it.
-std::optional<Cost> cap_cost(Value& document, const Job& job, const Footprint& footprint, std::size_t sharers,
-                             Prices& prices, Findings& findings);
+std::optional<Cost> cap_cost(Value& document, const Job& job, const Billing& billing, std::size_t sharers,
+                             aws::Prices& prices, Findings& findings);
 
-/// Empty for a run that was planned without a price.
-std::optional<double> cost_so_far(const Run& run, const Status& status);
-
-}  // namespace sortie::launch
+}  // namespace sortie::prepare

@@ -5,30 +5,30 @@
 #include <algorithm>
 #include <utility>
 
-#include "job/rules/job_rules.hpp"
-#include "job/rules/finish_findings.hpp"
 #include "core/config/path.hpp"
-#include "prepare/image/context.hpp"
-#include "prepare/image/builder.hpp"
 #include "job/instance_names.hpp"
 #include "job/keys.hpp"
+#include "job/metrics/definitions.hpp"
 #include "job/placeholders.hpp"
+#include "job/rules/finish_findings.hpp"
+#include "job/rules/job_rules.hpp"
 #include "job/secret.hpp"
 #include "job/secret_sources.hpp"
-#include "job/metrics/definitions.hpp"
+#include "prepare/image/builder.hpp"
+#include "prepare/image/context.hpp"
 #include "runs/record/project.hpp"
 #include "runs/record/store.hpp"
 
-namespace sortie::launch {
+namespace sortie::prepare {
 namespace {
 
-Named<std::string> late_values(const std::string& job_name, const contract::Folders& folders) {
+Named<std::string> placeholder_values(const std::string& job_name, const node::Folders& folders) {
   Named<std::string> values{{"job_name", job_name}};
-  values.append_range(contract::path_values(folders));
+  values.append_range(node::path_values(folders));
   return values;
 }
 
-Value bundle_value(const contract::Code& code) {
+Value bundle_value(const node::Code& code) {
   const bundle::Manifest& manifest = code.manifest;
   Value files = Value::list();
   for (const auto& file : manifest.files) files.push(file.path);
@@ -71,28 +71,28 @@ void plan_continuation(const EarlierRun& earlier, Plan& plan, Findings& findings
 
 }  // namespace
 
-Value load_document(const job::Origin& origin, Backends& backends, Findings& findings, job::References* references) {
-  const Strings names = backend_names();
+Value load_document(const job::Origin& origin, Engines& engines, Findings& findings, job::References* references) {
+  const Strings names = engine_names();
   Value document = job::load_layers(origin, names, findings, references);
   job::settle_instance_names(document, findings);
   for (std::string adapted_by; lower(document["backend"].text()) != adapted_by || adapted_by.empty();) {
     adapted_by = lower(document["backend"].text());
     if (!std::ranges::contains(names, adapted_by)) {
       job::decode(document, job_shape(), findings);
-      throw Error(ErrorKind::input, check::verdict(std::move(findings), document, {}));
+      throw Error(ErrorKind::input, rules::finish_findings(std::move(findings), document, {}));
     }
-    backends.get(adapted_by).adapt(document, findings);
+    engines.get(adapted_by).adapt(document, findings);
   }
   const std::string stored_for = origin.stands_alone ? lower(origin.file["backend"].text()) : "";
-  backends.get(lower(document["backend"].text())).add_defaults(document, stored_for, findings);
+  engines.get(lower(document["backend"].text())).add_defaults(document, stored_for, findings);
   return document;
 }
 
-Draft::Draft(const Request& request, Backends& backends)
-    : backends_(&backends),
+Draft::Draft(const Request& request, Engines& engines)
+    : engines_(&engines),
       allow_(request.allow),
       job_file_(request.origin.path.empty() ? "" : fs::absolute(request.origin.path)),
-      campaign_(request.identity ? request.identity->campaign : ""),
+      group_(request.identity ? request.identity->group : ""),
       continues_(request.continues),
       references_(request.references),
       project_(
@@ -101,32 +101,32 @@ Draft::Draft(const Request& request, Backends& backends)
       secret_files_(request.secret_files),
       sharers_of_cap_(request.sharers_of_cap) {
   findings_of_loading_ = request.findings;
-  document_ = load_document(request.origin, backends, findings_of_loading_, &references_);
-  expansion_.load(document_, request.code, backends, findings_of_loading_);
+  document_ = load_document(request.origin, engines, findings_of_loading_, &references_);
+  expansion_.load(document_, request.code, engines, findings_of_loading_);
   Job unnamed = first_look(expansion_.plain_document());
-  backend_ = &backends.get(unnamed.backend);
+  engine_ = &engines.get(unnamed.backend);
   allow_.append_range(unnamed.allow);
 
-  image_ = ImageStep(backend_->image_use(unnamed));
-  facts_.abilities = backend_->abilities();
+  image_ = ImageStep(engine_->image_use(unnamed));
+  facts_.abilities = engine_->abilities();
   facts_.now = now();
   facts_.run_id = request.identity ? request.identity->id : runs::new_id();
   facts_.run_folder = runs::folder_for(facts_.run_id);
   facts_.account = request.account;
   if (continues_) facts_.earlier_checkpoints = continues_->checkpoints;
-  facts_.may_lack_earlier_checkpoints = !campaign_.empty();
+  facts_.may_lack_earlier_checkpoints = !group_.empty();
   // A name may be made from the image's.
   if (Value document = expansion_.plain_document(); image_.name_image(document, unnamed, facts_))
     unnamed = first_look(document);
   facts_.job_name =
-      unnamed.job_name ? job::readable(*unnamed.job_name).text() : backend_->generate_name(unnamed, facts_);
+      unnamed.job_name ? job::readable(*unnamed.job_name).text() : engine_->generate_name(unnamed, facts_);
   if (request.identity) facts_.job_name = request.identity->name;
   check_and_plan(Reach::offline);
 }
 
 void Draft::check_and_plan(Reach reach) {
   Value document = expansion_.plain_document();
-  job::fill_late_values(document, {{"job_name", facts_.job_name}});
+  job::fill_placeholders(document, {{"job_name", facts_.job_name}});
   const Job as_written = first_look(document);
   Job named = image_.name_image(document, as_written, facts_) ? first_look(document) : as_written;
 
@@ -140,28 +140,28 @@ void Draft::check_and_plan(Reach reach) {
     Facts probe = facts_;
     probe.code = {};
     Findings reported_below;
-    backend_->discover(named, reach, probe, reported_below);
+    engine_->discover(named, reach, probe, reported_below);
     facts_.account = probe.account;
-    expansion_.deliver(document, late_values(facts_.job_name, backend_->folders(named, probe)), reach, facts_,
+    expansion_.deliver(document, placeholder_values(facts_.job_name, engine_->folders(named, probe)), reach, facts_,
                        findings);
     named = first_look(document);
     facts_.uploads.clear();
     facts_.engine = {};
   }
-  backend_->discover(named, reach, facts_, findings);
+  engine_->discover(named, reach, facts_, findings);
   // The account may be known by now.
   image_.name_image(document, as_written, facts_);
-  facts_.folders = backend_->folders(named, facts_);
-  job::settle_late_values(document, late_values(facts_.job_name, facts_.folders), findings);
+  facts_.folders = engine_->folders(named, facts_);
+  job::settle_placeholders(document, placeholder_values(facts_.job_name, facts_.folders), findings);
 
-  cost_ = cap_cost(document, named, backend_->footprint(named), sharers_of_cap_, backends_->prices(), findings);
+  cost_ = cap_cost(document, named, engine_->billing(named), sharers_of_cap_, engines_->prices(), findings);
 
   job_ = job::decode(std::move(document), job_shape(), findings);
   expansion_.complete(job_, facts_, findings);
   job::report_foreign_keys(job_, job_shape(), findings);
-  check::check_job(job_, facts_, findings);
+  rules::check_job(job_, facts_, findings);
   metrics::check_definitions(job_.document, findings);
-  plan_ = backend_->plan(job_, facts_, findings);
+  plan_ = engine_->plan(job_, facts_, findings);
   image_.check(job_, plan_, findings);
   if (const auto* order = image_.pending(); order != nullptr && order->mode != image::Mode::reuse)
     image::check_context(order->engine, order->build, secret_files, findings);
@@ -175,7 +175,7 @@ void Draft::check_and_plan(Reach reach) {
 void Draft::add_findings(Findings more) {
   findings_.append_range(std::move(more));
   expansion_.tidy(findings_);
-  findings_ = check::verdict(std::move(findings_), job_.document, allow_);
+  findings_ = rules::finish_findings(std::move(findings_), job_.document, allow_);
   expansion_.tidy(findings_);
 }
 
@@ -183,7 +183,7 @@ void Draft::reach_engine() { check_and_plan(Reach::submit); }
 
 void Draft::verify() {
   Findings findings;
-  backend_->verify(job_, facts_, plan_, findings);
+  engine_->verify(job_, facts_, plan_, findings);
   // No engine knows an image that is yet to be built.
   if (image_.pending()) std::erase_if(findings, [](const Finding& finding) { return finding.key == "image_uri"; });
   add_findings(std::move(findings));
@@ -195,7 +195,7 @@ void Draft::check_online() {
   reach_engine();
   if (const auto* order = image_.pending()) {
     Findings findings;
-    if (auto uri = image::Maker(*order, backends_->progress()).find(image::Pulling::never, findings))
+    if (auto uri = image::Builder(*order, engines_->progress()).find(image::Pulling::never, findings))
       settle_image(*uri);
     add_findings(std::move(findings));
   }
@@ -204,13 +204,14 @@ void Draft::check_online() {
 
 void Draft::make_image() {
   if (!image_.pending()) return;
-  std::string& uri = backends_->images()[image::identity_of(*image_.pending())];
+  std::string& uri = engines_->images()[image::identity_of(*image_.pending())];
   if (!uri.empty()) return settle_image(uri);
-  image::Maker maker(*image_.pending(), backends_->progress());
+  image::Builder maker(*image_.pending(), engines_->progress());
   Findings findings;
   if (auto found = maker.find(image::Pulling::if_need_be, findings)) return settle_image(uri = *found);
   // Not a finding of the draft's, since `allow` could not make up for it.
-  if (has_errors(findings)) throw Error(ErrorKind::input, check::verdict(std::move(findings), job_.document, {}));
+  if (has_errors(findings))
+    throw Error(ErrorKind::input, rules::finish_findings(std::move(findings), job_.document, {}));
   verify();
   if (!has_errors(findings_)) settle_image(uri = maker.build(facts_.run_id));
 }
@@ -235,7 +236,7 @@ Named<std::string> Draft::read_secrets() {
 }
 
 std::optional<std::string> Draft::imposed_limit() const {
-  const auto limit = backend_->footprint(job_).default_max_run;
+  const auto limit = engine_->billing(job_).default_max_run;
   if (job_.max_run || !limit) return std::nullopt;
   return fmt::format("{} needs a time limit, so the job is stopped after {}; max_run sets another", job_.backend,
                      human(*limit));
@@ -246,7 +247,7 @@ Value Draft::to_value() const {
       {{"schema", 1}, {"backend", job_.backend}, {"name", plan_.name}, {"job", job::readable(job_.document)}});
   for (const auto& entry : plan_.sent.entries()) value.set(entry);
   for (const auto& entry : plan_.fields.entries()) value.set(entry);
-  value.set("node", contract::to_value(plan_.node));
+  value.set("node", node::to_value(plan_.node));
   value.set("bundle", bundle_value(facts_.code));
   expansion_.add_to_plan(value);
   if (cost_) {
@@ -266,4 +267,4 @@ Value Draft::repeatable_job() const {
   return document;
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::prepare

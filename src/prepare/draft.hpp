@@ -4,18 +4,18 @@
 #include <string>
 
 #include "job/layers.hpp"
-#include "prepare/engines.hpp"
 #include "prepare/cost.hpp"
+#include "prepare/engines.hpp"
 #include "prepare/expansion.hpp"
 #include "prepare/image_step.hpp"
 
-namespace sortie::launch {
+namespace sortie::prepare {
 
-/// What a campaign has settled about a job before it is started.
+/// What a group has settled about a job before it is started.
 struct Identity {
   std::string id;
   std::string name;
-  std::string campaign;
+  std::string group;
 };
 
 /// The run that `rerun --continue` goes on from.
@@ -40,14 +40,14 @@ struct Request {
 };
 
 /// The resolved document, once its back end has adapted it. An input Error when it names no back end that exists.
-Value load_document(const job::Origin& origin, Backends& backends, Findings& findings,
+Value load_document(const job::Origin& origin, Engines& engines, Findings& findings,
                     job::References* references = nullptr);
 
 /// A job on its way to an engine: loaded, checked and planned. Making one is offline and changes nothing.
 class Draft {
  public:
   /// A job with mistakes still makes a draft. Only one that cannot be read at all is an Error.
-  Draft(const Request& request, Backends& backends);
+  Draft(const Request& request, Engines& engines);
 
   /// Plans again with what only the engine can tell, such as the account.
   void reach_engine();
@@ -66,11 +66,11 @@ class Draft {
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const Findings& findings() const { return findings_; }
   [[nodiscard]] const Expansion& expansion() const { return expansion_; }
-  [[nodiscard]] Backend& backend() const { return *backend_; }
+  [[nodiscard]] Engine& backend() const { return *engine_; }
 
   /// The plan as `plan --json` prints it, less the findings.
   [[nodiscard]] Value to_value() const;
-  /// A job file that gives this job again, with its recipe, commit and image fixed and its late values unfilled.
+  /// A job file that gives this job again, with its recipe, commit and image fixed and its placeholders unfilled.
   [[nodiscard]] Value repeatable_job() const;
   /// Whether an image or a repository is still to be fixed, which takes `make_ready`.
   [[nodiscard]] bool has_more_to_pin() const { return image_.pending() != nullptr || facts_.code.repository; }
@@ -78,7 +78,7 @@ class Draft {
   [[nodiscard]] std::size_t sharers_of_cap() const { return sharers_of_cap_; }
   [[nodiscard]] const fs::path& job_file() const { return job_file_; }
   [[nodiscard]] const Strings& allowed() const { return allow_; }
-  [[nodiscard]] const std::string& campaign() const { return campaign_; }
+  [[nodiscard]] const std::string& group() const { return group_; }
   [[nodiscard]] const std::optional<EarlierRun>& continues() const { return continues_; }
   [[nodiscard]] const job::References& references() const { return references_; }
   [[nodiscard]] const Strings& project() const { return project_; }
@@ -90,14 +90,14 @@ class Draft {
   void add_findings(Findings more);
   void settle_image(std::string uri);
 
-  Backends* backends_;
-  Backend* backend_ = nullptr;
+  Engines* engines_;
+  Engine* engine_ = nullptr;
   ImageStep image_;
-  Value document_;  ///< with its late values unfilled
+  Value document_;  ///< with its placeholders unfilled
   Expansion expansion_;
   Strings allow_;
   fs::path job_file_;
-  std::string campaign_;
+  std::string group_;
   std::optional<EarlierRun> continues_;
   job::References references_;
   Strings project_;
@@ -112,4 +112,4 @@ class Draft {
   Findings findings_;
 };
 
-}  // namespace sortie::launch
+}  // namespace sortie::prepare

@@ -2,32 +2,31 @@
 
 #include <algorithm>
 
-#include "job/node/git_keys.hpp"
-#include "prepare/image/build_spec.hpp"
 #include "job/keys.hpp"
-#include "job/sweep.hpp"
-#include "runs/group_tracker.hpp"
-#include "prepare/cost.hpp"
 #include "job/metrics/definitions.hpp"
+#include "job/node/git_keys.hpp"
+#include "job/sweep.hpp"
+#include "prepare/cost.hpp"
+#include "prepare/image/build_spec.hpp"
 #include "prepare/recipe/keys.hpp"
 
-namespace sortie::launch {
+namespace sortie {
 
-Strings backend_names() {
+Strings engine_names() {
   Strings names;
-  for (const auto& kind : backend_kinds()) names.emplace_back(kind.name);
+  for (const auto& kind : engine_infos()) names.emplace_back(kind.name);
   return names;
 }
 
 std::vector<job::KeyGroup> key_groups() {
-  auto groups = job::common_keys(backend_names());
+  auto groups = job::common_keys(engine_names());
   groups.append_range(image::keys());
-  groups.front().fields.push_back(contract::git_config_key());
-  groups.push_back(job::campaign_keys());
-  groups.push_back(cost_keys());
+  groups.front().fields.push_back(node::git_config_key());
+  groups.push_back(job::group_keys());
+  groups.push_back(prepare::cost_keys());
   groups.push_back(metrics::keys());
   groups.push_back(recipe::keys());
-  for (const auto& kind : backend_kinds()) groups.append_range(kind.keys());
+  for (const auto& kind : engine_infos()) groups.append_range(kind.keys());
   return groups;
 }
 
@@ -41,20 +40,14 @@ Job first_look(Value document) {
   return job::decode(std::move(document), job_shape(), reported_later);
 }
 
-Tracker& Backends::tracker_of(const Run& run) {
-  if (!run.is_campaign) return get(run.backend);
-  if (!campaigns_) campaigns_ = make_campaign_tracker(*this);
-  return *campaigns_;
-}
-
-Backend& Backends::get(const std::string& name) {
+Engine& Engines::get(const std::string& name) {
   if (const auto found = made_.find(name); found != made_.end()) return *found->second;
-  const auto kind = std::ranges::find(backend_kinds(), name, &BackendKind::name);
-  if (kind == backend_kinds().end()) {
+  const auto kind = std::ranges::find(engine_infos(), name, &EngineInfo::name);
+  if (kind == engine_infos().end()) {
     throw outside_error("run.unknown-backend", "this Sortie has no back end named " + name,
                         "use the Sortie that started the run");
   }
   return *(made_[name] = kind->make(progress_));
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie

@@ -5,18 +5,18 @@
 #include "aws/session.hpp"
 #include "aws/settings.hpp"
 #include "core/catalog/accounts.hpp"
-#include "job/rules/finish_findings.hpp"
-#include "job/node/git_keys.hpp"
 #include "job/keys.hpp"
+#include "job/node/git_keys.hpp"
 #include "job/placeholders.hpp"
+#include "job/rules/finish_findings.hpp"
 #include "prepare/engines.hpp"
 #include "prepare/recipe/assessment.hpp"
 
-namespace sortie::launch {
+namespace sortie::prepare {
 namespace {
 
 void take_credentials(Value& document, Strings& secrets) {
-  for (const char* key : {"git", "git_config"}) secrets.append_range(contract::remove_credentials(document, key));
+  for (const char* key : {"git", "git_config"}) secrets.append_range(node::remove_credentials(document, key));
 }
 
 std::string account_of(const Value& document, Reach reach, Facts& facts, Progress& progress) {
@@ -30,10 +30,10 @@ std::string account_of(const Value& document, Reach reach, Facts& facts, Progres
 
 }  // namespace
 
-void Expansion::load(Value& document, std::optional<StoredCode> stored, Backends& backends, Findings& findings) {
-  code_finder_ = &backends.code_finder();
+void Expansion::load(Value& document, std::optional<StoredCode> stored, Engines& engines, Findings& findings) {
+  code_finder_ = &engines.code_finder();
   stored_code_ = std::move(stored);
-  progress_ = &backends.progress();
+  progress_ = &engines.progress();
   try {
     expand(document, findings);
   } catch (const Error& error) {
@@ -42,14 +42,14 @@ void Expansion::load(Value& document, std::optional<StoredCode> stored, Backends
     take_credentials(document, secrets_);
     job::decode(document, job_shape(), findings);
     findings.append_range(error.findings());
-    findings = check::verdict(std::move(findings), document, {});
+    findings = rules::finish_findings(std::move(findings), document, {});
     tidy(findings);
     throw Error(ErrorKind::input, findings);
   }
   take_credentials(document, secrets_);
   take_credentials(plain_, secrets_);
   // The recipe has brought keys that the back end has not seen.
-  if (recipe_) backends.get(lower(plain_["backend"].text())).adapt(plain_, findings);
+  if (recipe_) engines.get(lower(plain_["backend"].text())).adapt(plain_, findings);
 }
 
 void Expansion::expand(Value& document, Findings& findings) {
@@ -72,7 +72,7 @@ void Expansion::expand(Value& document, Findings& findings) {
                         .message = "the recipe's training code already comes from " + repository_->repository.address,
                         .hint = "name your repository as git.repo and its script as git.entry_script"});
   } else {
-    repository_ = contract::git_config_code(first_look(plain_), findings);
+    repository_ = node::git_config_code(first_look(plain_), findings);
   }
 }
 
@@ -85,9 +85,9 @@ void Expansion::fetch(Findings& findings) {
                       .hint = "check the branch or commit, and that it was pushed"});
 }
 
-contract::Code Expansion::find_code(const Job& job, Reach reach, Findings& findings) {
+node::Code Expansion::find_code(const Job& job, Reach reach, Findings& findings) {
   const auto search = [&](Findings& found) {
-    return repository_ ? contract::find_code_beside(job, *repository_, found) : contract::find_code(job, found);
+    return repository_ ? node::find_code_beside(job, *repository_, found) : node::find_code(job, found);
   };
   if (!own_code_) {
     Job own = job;
@@ -96,16 +96,16 @@ contract::Code Expansion::find_code(const Job& job, Reach reach, Findings& findi
     if (repository_ && repository_->entry_point) own_code_->entry_point = repository_->entry_point;
   }
   findings.append_range(findings_of_own_code_);
-  contract::Code code = *own_code_;
+  node::Code code = *own_code_;
   if (!repository_) return code;
   if (!repository_->checkout) repository_->checkout = remote::cached(repository_->repository);
   if (!repository_->checkout && reach == Reach::submit) fetch(findings);
-  contract::add_repository(code, *repository_, findings);
+  node::add_repository(code, *repository_, findings);
   return code;
 }
 
-contract::Code Expansion::own_code(const contract::Code& finished) const {
-  contract::Code own = *own_code_;
+node::Code Expansion::own_code(const node::Code& finished) const {
+  node::Code own = *own_code_;
   if (own.manifest.digest == finished.manifest.digest) return own;
   const auto is_replaced = [&](const bundle::File& file) {
     const auto* kept = finished.manifest.find(file.path);
@@ -122,10 +122,10 @@ void Expansion::conceal(Value& value) const {
   });
 }
 
-void Expansion::deliver(Value& document, const Named<std::string>& late_values, Reach reach, Facts& facts,
+void Expansion::deliver(Value& document, const Named<std::string>& placeholder_values, Reach reach, Facts& facts,
                         Findings& findings) {
-  recipe::Delivery delivery = recipe_->deliver(document, late_values, findings);
-  contract::add_files(facts.code, delivery.files, findings);
+  recipe::Delivery delivery = recipe_->deliver(document, placeholder_values, findings);
+  node::add_files(facts.code, delivery.files, findings);
   delivered_ = std::move(delivery.recipe);
   if (const auto& name = recipe_->account_variable(); !name.empty() && document["environment"][name].is_null()) {
     document.slot("environment").set(name, account_of(document, reach, facts, *progress_));
@@ -142,7 +142,7 @@ void Expansion::complete(Job& job, const Facts& facts, Findings& findings) {
 
 void Expansion::tidy(Findings& findings) const {
   if (recipe_) recipe_->recipe().locate(findings);
-  check::mask_secrets(findings, secrets_);
+  rules::mask_secrets(findings, secrets_);
 }
 
 void Expansion::add_to_plan(Value& plan) const {
@@ -171,4 +171,4 @@ void Expansion::pin(Value& stored_job) const {
   stored_job.slot(repository_->holds_sources ? "git_config" : "git").set("commit", repository_->checkout->commit);
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::prepare

@@ -1,6 +1,6 @@
 #include "prepare/image_step.hpp"
 
-namespace sortie::launch {
+namespace sortie::prepare {
 namespace {
 
 /// In the place of `image`, so that findings about it point there.
@@ -12,9 +12,9 @@ void set_uri(Value& document, const std::string& uri) {
 
 }  // namespace
 
-std::optional<image::Order> ImageStep::order_in(const Job& job) const {
+std::optional<image::BuildSpec> ImageStep::order_in(const Job& job) const {
   if (!job.document.contains("image") || !use_.is_wanted) return std::nullopt;
-  return image::order_of(job, image::Engine::find(use_.engine), use_.stays_here);
+  return image::build_spec_of(job, container::ContainerTool::find(use_.engine), use_.stays_here);
 }
 
 bool ImageStep::name_image(Value& document, const Job& job, const Facts& facts) {
@@ -28,7 +28,7 @@ void ImageStep::check(const Job& job, Plan& plan, Findings& findings) {
   // A back end that will not use the image says so itself.
   order_ = clashes_ || !plan.node.image ? std::nullopt : order_in(job);
   if (order_) {
-    image::check_order(*order_, job, findings);
+    image::check_build_spec(*order_, job, findings);
     plan.summary.emplace_back("builds", image::describe(*order_));
   } else if (clashes_) {
     findings.push_back({.code = "image.two-images",
@@ -44,4 +44,4 @@ void ImageStep::pin(Value& document) const {
   document.erase("image");
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::prepare

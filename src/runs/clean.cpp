@@ -14,7 +14,7 @@
 #include "runs/observe.hpp"
 #include "runs/record/store.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 namespace {
 
 // What is younger may belong to a launcher that is still at work.
@@ -40,27 +40,27 @@ std::vector<fs::path> leftovers_before(Time limit, bool checkpoints_too, const N
     std::error_code gone;
     if (is_older(entry, is_draft(entry) || fs::is_directory(entry, gone) ? draft_limit : limit)) found.push_back(entry);
   }
-  for (const auto& [id, folder] : checkpoints_too ? runs::kept_checkpoints() : Named<fs::path>()) {
+  for (const auto& [id, folder] : checkpoints_too ? kept_checkpoints() : Named<fs::path>()) {
     if (is_older(folder, limit) && !needs.of(id)) found.push_back(folder);
   }
   return found;
 }
 
-/// The run itself, or the runs of a campaign's jobs.
+/// The run itself, or the runs of a group's jobs.
 std::vector<Run> jobs_of(const Run& run) {
-  if (!run.is_campaign) return {run};
+  if (!run.is_group) return {run};
   std::vector<Run> jobs;
-  for (const auto& member : Campaign::open(run).members) jobs.append_range(runs_of(member));
+  for (const auto& member : Group::open(run).members) jobs.append_range(runs_of(member));
   return jobs;
 }
 
-std::optional<std::string> unfetched_results(const Run& run, Backends& backends) {
+std::optional<std::string> unfetched_results(const Run& run, Engines& engines) {
   for (const Run& job : jobs_of(run)) {
     const History history = job.history();
     if (history.is_fetched || !history.handle) continue;
     // `fetch` brings only the last choice that a job with fallbacks has tried.
     const std::string& id = history.end && history.end->state == State::succeeded ? run.id : job.id;
-    if (const auto place = backends.get(job.backend).results_at_stake(job)) {
+    if (const auto place = engines.get(job.backend).results_at_stake(job)) {
       return fmt::format(
           "its results at {} were never fetched; `sortie fetch {} DIR` brings them, and `sortie clean {}` removes them",
           *place, id, run.id);
@@ -69,10 +69,10 @@ std::optional<std::string> unfetched_results(const Run& run, Backends& backends)
   return std::nullopt;
 }
 
-void spare_unfetched(Cleaning& cleaning, Backends& backends, Findings& findings) {
+void spare_unfetched(Cleaning& cleaning, Engines& engines, Findings& findings) {
   std::erase_if(cleaning.runs, [&](const Run& run) {
     try {
-      const auto reason = unfetched_results(run, backends);
+      const auto reason = unfetched_results(run, engines);
       if (reason) cleaning.spared.emplace_back(run.id, *reason);
       return reason.has_value();
     } catch (const Error& error) {
@@ -84,14 +84,14 @@ void spare_unfetched(Cleaning& cleaning, Backends& backends, Findings& findings)
 }
 
 /// Returns what the runs that then stay need.
-Needs spare_needed(Cleaning& cleaning, std::vector<Run> staying, Backends& backends) {
+Needs spare_needed(Cleaning& cleaning, std::vector<Run> staying, Engines& engines) {
   std::set<std::string> going;
   for (const Run& run : cleaning.runs) going.insert(run.id);
-  std::erase_if(staying, [&](const Run& run) { return going.contains(run.id) || going.contains(run.campaign); });
-  Needs needs(staying, backends);
+  std::erase_if(staying, [&](const Run& run) { return going.contains(run.id) || going.contains(run.group); });
+  Needs needs(staying, engines);
   std::erase_if(cleaning.runs, [&](const Run& run) {
     auto reason = needs.of(run.id);
-    for (const Run& job : reason || !run.is_campaign ? std::vector<Run>() : jobs_of(run))
+    for (const Run& job : reason || !run.is_group ? std::vector<Run>() : jobs_of(run))
       reason = reason.or_else([&] { return needs.of(job.id); });
     if (reason) cleaning.spared.emplace_back(run.id, *reason);
     return reason.has_value();
@@ -100,12 +100,12 @@ Needs spare_needed(Cleaning& cleaning, std::vector<Run> staying, Backends& backe
 }
 
 /// False when another Sortie has cleaned it meanwhile.
-bool remove_run(const Run& run, bool checkpoints_too, Backends& backends, std::vector<fs::path>& kept) {
+bool remove_run(const Run& run, bool checkpoints_too, Engines& engines, std::vector<fs::path>& kept) {
   try {
-    if (run.is_campaign) {
-      for (const Run& job : jobs_of(run)) remove_run(job, checkpoints_too, backends, kept);
+    if (run.is_group) {
+      for (const Run& job : jobs_of(run)) remove_run(job, checkpoints_too, engines, kept);
     } else if (!run.is_copy()) {
-      backends.get(run.backend).release(run, checkpoints_too);
+      engines.get(run.backend).release(run, checkpoints_too);
     }
     if (auto folder = runs::remove(run, checkpoints_too ? std::nullopt : std::optional("checkpoints")))
       kept.push_back(*folder);
@@ -118,20 +118,19 @@ bool remove_run(const Run& run, bool checkpoints_too, Backends& backends, std::v
 
 }  // namespace
 
-Cleaning plan_cleaning(const CleanRequest& request, Backends& backends, Findings& findings) {
+Cleaning plan_cleaning(const CleanRequest& request, Engines& engines, Findings& findings) {
   const bool named = !request.runs.empty();
   const Time limit = named ? Time::max() : now() - request.older_than;
   Findings of_other_runs;
   const std::vector<Run> all = runs::all(named ? of_other_runs : findings);
   std::vector<Run> candidates = named ? request.runs : all;
-  std::erase_if(candidates,
-                [&](const Run& run) { return run.created > limit || (!named && !runs::stands_alone(run)); });
+  std::erase_if(candidates, [&](const Run& run) { return run.created > limit || (!named && !stands_alone(run)); });
   for (const Run& run : candidates) {
-    if (runs::stands_alone(run)) continue;
-    throw input_error("run.in-campaign", fmt::format("the run {} is one job of {}", run.id, run.campaign),
+    if (stands_alone(run)) continue;
+    throw input_error("run.in-campaign", fmt::format("the run {} is one job of {}", run.id, run.group),
                       "clean that run, which takes all its jobs");
   }
-  const auto statuses = observe_all(candidates, backends);
+  const auto statuses = observe_all(candidates, engines);
 
   Cleaning cleaning{.checkpoints_too = request.checkpoints_too};
   for (std::size_t index = 0; index < candidates.size(); ++index) {
@@ -146,8 +145,8 @@ Cleaning plan_cleaning(const CleanRequest& request, Backends& backends, Findings
           status.state == State::unknown ? status.reason : fmt::format("stop it first: `sortie stop {}`", run.id));
     }
   }
-  if (!named) spare_unfetched(cleaning, backends, findings);
-  const Needs needs = spare_needed(cleaning, all, backends);
+  if (!named) spare_unfetched(cleaning, engines, findings);
+  const Needs needs = spare_needed(cleaning, all, engines);
   if (!named) {
     cleaning.leftovers = leftovers_before(limit, request.checkpoints_too, needs);
   } else if (!cleaning.spared.empty()) {
@@ -158,20 +157,20 @@ Cleaning plan_cleaning(const CleanRequest& request, Backends& backends, Findings
   return cleaning;
 }
 
-std::vector<fs::path> clean(Cleaning& cleaning, Backends& backends, Findings& findings) {
+std::vector<fs::path> clean(Cleaning& cleaning, Engines& engines, Findings& findings) {
   std::vector<fs::path> kept;
   std::vector<Run> removed;
   for (const Run& run : cleaning.runs) {
     try {
-      if (remove_run(run, cleaning.checkpoints_too, backends, kept)) removed.push_back(run);
+      if (remove_run(run, cleaning.checkpoints_too, engines, kept)) removed.push_back(run);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::interrupted) throw;
       findings.push_back(staying_for(error, run));
     }
   }
   cleaning.runs = std::move(removed);
-  for (const auto& path : cleaning.leftovers) runs::remove_at_once(path);
+  for (const auto& path : cleaning.leftovers) remove_at_once(path);
   return kept;
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

@@ -4,7 +4,7 @@
 
 #include "prepare/engines.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 
 struct CleanRequest {
   /// When some are named, only they go, and the cache stays.
@@ -23,9 +23,9 @@ struct Cleaning {
 
 /// Chooses only runs that are known to have ended and that no other run needs; naming another is an input Error. A run
 /// with the only copy of its results goes only when it is named.
-Cleaning plan_cleaning(const CleanRequest& request, Backends& backends, Findings& findings);
+Cleaning plan_cleaning(const CleanRequest& request, Engines& engines, Findings& findings);
 
 /// Returns the checkpoint folders that were kept. A run whose engine cannot be reached stays, with a finding.
-std::vector<fs::path> clean(Cleaning& cleaning, Backends& backends, Findings& findings);
+std::vector<fs::path> clean(Cleaning& cleaning, Engines& engines, Findings& findings);
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

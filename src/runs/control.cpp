@@ -5,33 +5,34 @@
 #include "core/base/files.hpp"
 #include "job/keys.hpp"
 #include "prepare/draft.hpp"
+#include "runs/group_tracker.hpp"
 #include "runs/observe.hpp"
 #include "runs/record/project.hpp"
 #include "runs/record/store.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 namespace {
 
 Run adopt(const Job& job, const std::string& name, const ForeignJob& found) {
-  const std::string id = runs::new_id();
+  const std::string id = new_id();
   const Value plan = Value::map({{"schema", 1},
                                  {"backend", job.backend},
                                  {"name", name},
                                  {"adopted", true},
                                  {"node", Value::map({{"count", found.node_count}})},
                                  {"engine", found.engine}});
-  const Run run{.folder = runs::folder_for(id),
+  const Run run{.folder = folder_for(id),
                 .id = id,
                 .name = name,
                 .backend = job.backend,
                 .created = now(),
-                .project = runs::project_folders()};
+                .project = project_folders()};
   return RunBuilder(run.folder).finish(run, Value::map(), plan, found.handle).run;
 }
 
 }  // namespace
 
-Run locate(const std::string& reference, const job::Origin& target, Backends& backends) {
+Run locate(const std::string& reference, const job::Origin& target, Engines& engines) {
   if (!target.on) {
     if (target.overrides.empty()) return runs::find(reference);
     throw input_error("cli.usage", "unexpected argument " + target.overrides.front(),
@@ -39,23 +40,23 @@ Run locate(const std::string& reference, const job::Origin& target, Backends& ba
   }
   // A target's mistakes matter little here: only the keys that say where its engine is are read.
   Findings ignored;
-  const Job job = job::decode(load_document(target, backends, ignored), job_shape(), ignored);
-  if (auto run = runs::find_by_name(job.backend, reference)) return *run;
-  if (reference == "last" || fs::exists(runs::folder_for(reference) / "run.json")) return runs::find(reference);
-  if (const auto found = backends.get(job.backend).adopt(job, reference)) return adopt(job, reference, *found);
+  const Job job = job::decode(prepare::load_document(target, engines, ignored), job_shape(), ignored);
+  if (auto run = find_by_name(job.backend, reference)) return *run;
+  if (reference == "last" || fs::exists(folder_for(reference) / "run.json")) return runs::find(reference);
+  if (const auto found = engines.get(job.backend).adopt(job, reference)) return adopt(job, reference, *found);
   throw input_error("run.unknown", fmt::format("{} has no job named {}", job.backend, reference),
                     "check the name, and the target's region or cluster");
 }
 
-void request_stop(const Run& run, StopMode mode, Backends& backends) {
-  if (has_ended(observe(run, backends).state)) return;
+void request_stop(const Run& run, StopMode mode, Engines& engines) {
+  if (has_ended(observe(run, engines).state)) return;
   try {
     // First, so that a launcher that is still submitting sees it.
     run.record_stop_requested();
   } catch (const Error& error) {
     if (error.code() != "system.disk-full") throw;
   }
-  if (const auto job = find_submitted(run, backends)) backends.tracker_of(run).stop(*job, mode);
+  if (const auto job = find_submitted(run, engines)) tracker_of(run, engines).stop(*job, mode);
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

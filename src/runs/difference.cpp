@@ -8,7 +8,7 @@
 #include "runs/group_jobs.hpp"
 #include "runs/stored_job.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 namespace {
 
 Value job_of(const Run& run) {
@@ -38,9 +38,9 @@ void compare_keys(const Value* first, const Value* second, const std::string& ke
   }
 }
 
-bundle::Manifest files_of(const Run& run, const Value& stored, Backends& backends) {
+bundle::Manifest files_of(const Run& run, const Value& stored, Engines& engines) {
   Findings none_in_our_own_archive;
-  return backends.code_finder()
+  return engines.code_finder()
       .find({}, request_to_repeat(stored, run.folder).code, {}, none_in_our_own_archive)
       .manifest;
 }
@@ -67,27 +67,27 @@ Value pair_unless_same(const Value& first, const Value& second) {
 }  // namespace
 
 Run run_to_compare(const Run& run) {
-  if (!run.is_campaign) return run;
-  const Campaign campaign = Campaign::open(run);
-  if (campaign.is_sweep) {
+  if (!run.is_group) return run;
+  const Group group = Group::open(run);
+  if (group.is_sweep) {
     throw input_error("diff.no-job", fmt::format("the run {} is a sweep", run.id),
                       fmt::format("name one of the jobs that `sortie status {}` lists", run.id));
   }
-  const auto tried = runs_of(campaign.members.front());
+  const auto tried = runs_of(group.members.front());
   if (tried.empty()) throw input_error("diff.no-job", fmt::format("the run {} has not started its job", run.id));
   return tried.back();
 }
 
-Value difference(const Run& first, const Run& second, Backends& backends) {
+Value difference(const Run& first, const Run& second, Engines& engines) {
   const Value one = job_of(first);
   const Value other = job_of(second);
   Value keys = Value::list();
   compare_keys(&one["job"], &other["job"], "", keys);
   return Value::map({{"schema", 1},
                      {"keys", keys},
-                     {"files", compare_files(files_of(first, one, backends), files_of(second, other, backends))},
+                     {"files", compare_files(files_of(first, one, engines), files_of(second, other, engines))},
                      {"image", pair_unless_same(first.plan()["node"]["image"], second.plan()["node"]["image"])},
                      {"commit", pair_unless_same(one["code"]["commit"], other["code"]["commit"])}});
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

@@ -11,7 +11,7 @@
 #include "runs/group_jobs.hpp"
 #include "runs/observe.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 namespace {
 
 constexpr std::array result_parts{"model", "output"};
@@ -97,13 +97,13 @@ void place_results(const Run& run, const fs::path& downloaded, const fs::path& i
   for (const auto& [from, to] : comparison.missing) move_path(from, to);
 }
 
-void fetch_job(const SubmittedRun& job, const fs::path& into, Backends& backends) {
+void fetch_job(const SubmittedRun& job, const fs::path& into, Engines& engines) {
   const bool is_final = job.run.history().end.has_value();
   make_folders(into);
   const TemporaryFolder download(into);
   for (const char* part : result_parts) make_folders(download.path() / part);
   try {
-    backends.get(job.run.backend).fetch(job, download.path());
+    engines.get(job.run.backend).fetch(job, download.path());
   } catch (const Error& error) {
     // What is left of a damaged run is still worth having.
     if (error.code() == "run.damaged") place_results(job.run, download.path(), into);
@@ -113,41 +113,42 @@ void fetch_job(const SubmittedRun& job, const fs::path& into, Backends& backends
   if (is_final && !lies_within(into, runs_folder())) record_if_possible([&] { job.run.record_fetched(); });
 }
 
-void fetch_campaign(const Run& run, const fs::path& into, Backends& backends) {
-  const Campaign campaign = Campaign::open(run);
-  const auto members = observe_members(run, campaign, backends);
-  const auto folder_of = [&](std::size_t index) { return campaign.is_sweep ? into / std::to_string(index) : into; };
+void fetch_group(const Run& run, const fs::path& into, Engines& engines) {
+  const Group group = Group::open(run);
+  const auto members = observe_members(run, group, engines);
+  const auto folder_of = [&](std::size_t index) { return group.is_sweep ? into / std::to_string(index) : into; };
   for (std::size_t index = 0; index < members.size(); ++index) {
     if (members[index].run) require_room(*members[index].run, folder_of(index));
   }
-  for (const char* part : result_parts) make_folders(campaign.is_sweep ? into : into / part);
-  try_each(members, [&](const MemberState& member, std::size_t index) {
-    if (member.run && as_submitted(*member.run)) fetch(*member.run, folder_of(index), backends);
+  for (const char* part : result_parts) make_folders(group.is_sweep ? into : into / part);
+  try_each(members, [&](const GroupJobState& member, std::size_t index) {
+    if (member.run && as_submitted(*member.run)) fetch(*member.run, folder_of(index), engines);
   });
 }
 
 }  // namespace
 
-Status fetch(const Run& run, const fs::path& into, Backends& backends) {
-  Status status = observe(run, backends);
-  const auto job = find_submitted(run, backends);
+Status fetch(const Run& run, const fs::path& into, Engines& engines) {
+  Status status = observe(run, engines);
+  const auto job = find_submitted(run, engines);
   if (!job || !has_results(status)) {
     throw input_error(
-        "run.no-results", fmt::format("the run {} has no results yet: its state is {}", run.id, name_of(status.state)),
+        "run.no-results",
+        fmt::format("the run {} has no results yet: its state is {}", run.id, name_of(status.state)),
         has_ended(status.state) ? status.reason : fmt::format("`sortie wait {}` waits for its end", run.id));
   }
-  if (run.is_campaign) {
-    fetch_campaign(run, into, backends);
+  if (run.is_group) {
+    fetch_group(run, into, engines);
   } else {
     require_room(run, into);
-    fetch_job(*job, into, backends);
+    fetch_job(*job, into, engines);
   }
   return status;
 }
 
-void borrow_results(const Run& run, const fs::path& into, Backends& backends) {
+void borrow_results(const Run& run, const fs::path& into, Engines& engines) {
   for (const char* part : result_parts) make_folders(into / part);
-  backends.get(run.backend).fetch(as_submitted(run).value(), into);
+  engines.get(run.backend).fetch(as_submitted(run).value(), into);
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

@@ -6,9 +6,10 @@
 
 #include "core/base/interrupt.hpp"
 #include "runs/control.hpp"
+#include "runs/group_tracker.hpp"
 #include "runs/observe.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 namespace {
 
 // Each has been through the engine's own retries already.
@@ -27,16 +28,16 @@ Error left_running(const Error& cause, const Run& run) {
 
 }  // namespace
 
-Follower::Follower(Run run, Backends& backends, Watcher watcher)
-    : run_(std::move(run)), backends_(backends), backend_(backends.tracker_of(run_)), watcher_(std::move(watcher)) {}
+Follower::Follower(Run run, Engines& engines, Watcher watcher)
+    : run_(std::move(run)), engines_(engines), engine_(tracker_of(run_, engines)), watcher_(std::move(watcher)) {}
 
 void Follower::read_logs() {
-  if (!job_) job_ = find_submitted(run_, backends_);
+  if (!job_) job_ = find_submitted(run_, engines_);
   if (!job_) return;
-  if (!watcher_.on_log) return backend_.save_logs(*job_);
+  if (!watcher_.on_log) return engine_.save_logs(*job_);
   for (bool more = true; more;) {
     throw_if_interrupted();
-    LogPage page = backend_.logs(*job_, cursor_, watcher_.rank);
+    LogPage page = engine_.logs(*job_, cursor_, watcher_.rank);
     for (const auto& chunk : page.chunks) watcher_.on_log(chunk);
     cursor_ = std::move(page.cursor);
     more = page.more;
@@ -48,7 +49,7 @@ Status Follower::look() {
   for (int failed = 1;; ++failed) {
     try {
       // In this order, so that the log of a run that has ended is whole.
-      Status status = observe(run_, backends_);
+      Status status = observe(run_, engines_);
       const bool changed = !shown_ || shown_->state != status.state || shown_->reason != status.reason;
       if (changed && watcher_.on_change && !has_ended(status.state)) watcher_.on_change(status);
       shown_ = status;
@@ -56,17 +57,17 @@ Status Follower::look() {
       return status;
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::outside || failed == most_failed_looks) throw;
-      backends_.progress().say(fmt::format("{}; trying again", error.what()));
-      pause_for(backend_.poll_interval());
+      engines_.progress().say(fmt::format("{}; trying again", error.what()));
+      pause_for(engine_.poll_interval());
     }
   }
 }
 
 void Follower::read_late_logs(const Status& end) {
   if (!watcher_.on_log) return;
-  const Time deadline = std::min(end.ended.value_or(now()), now()) + backend_.log_delay();
+  const Time deadline = std::min(end.ended.value_or(now()), now()) + engine_.log_delay();
   while (now() < deadline) {
-    pause_for(std::min(backend_.poll_interval(), deadline - now()));
+    pause_for(std::min(engine_.poll_interval(), deadline - now()));
     read_logs();
   }
 }
@@ -74,7 +75,7 @@ void Follower::read_late_logs(const Status& end) {
 Status Follower::follow() {
   try {
     Time last_known = now();
-    for (auto pause = backend_.poll_interval() / 16;; pause = std::min(pause * 2, backend_.poll_interval())) {
+    for (auto pause = engine_.poll_interval() / 16;; pause = std::min(pause * 2, engine_.poll_interval())) {
       Status status = look();
       if (has_ended(status.state)) {
         read_late_logs(status);
@@ -93,15 +94,15 @@ Status Follower::follow() {
 Status Follower::follow_own() {
   while (true) {
     try {
-      if (interrupts_ > 0) request_stop(run_, interrupts_ == 1 ? StopMode::graceful : StopMode::kill, backends_);
+      if (interrupts_ > 0) request_stop(run_, interrupts_ == 1 ? StopMode::graceful : StopMode::kill, engines_);
       return follow();
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::interrupted || !backend_.stops_on_interrupt()) throw;
+      if (error.kind() != ErrorKind::interrupted || !engine_.stops_on_interrupt()) throw;
       acknowledge_interrupt();
-      backends_.progress().say(++interrupts_ == 1 ? "stopping the job; press Ctrl-C again to kill it"
-                                                  : "killing the job");
+      engines_.progress().say(++interrupts_ == 1 ? "stopping the job; press Ctrl-C again to kill it"
+                                                 : "killing the job");
     }
   }
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

@@ -5,7 +5,7 @@
 
 #include "prepare/engines.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 
 /// Whoever watches a run. Without `on_log` no log is read.
 struct Watcher {
@@ -20,7 +20,7 @@ struct Watcher {
 /// Reads a run's log and state. After an interruption it goes on where it was, so no line comes twice.
 class Follower {
  public:
-  Follower(Run run, Backends& backends, Watcher watcher);
+  Follower(Run run, Engines& engines, Watcher watcher);
 
   /// Hands over the log so far.
   void read_logs();
@@ -36,8 +36,8 @@ class Follower {
   void read_late_logs(const Status& end);
 
   Run run_;
-  Backends& backends_;
-  Tracker& backend_;
+  Engines& engines_;
+  Tracker& engine_;
   Watcher watcher_;
   std::optional<SubmittedRun> job_;
   Value cursor_;
@@ -45,4 +45,4 @@ class Follower {
   int interrupts_ = 0;
 };
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

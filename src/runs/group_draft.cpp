@@ -10,19 +10,19 @@
 #include <utility>
 
 #include "core/base/interrupt.hpp"
-#include "job/rules/finish_findings.hpp"
 #include "core/config/json.hpp"
-#include "job/placeholders.hpp"
 #include "job/name.hpp"
+#include "job/placeholders.hpp"
+#include "job/rules/finish_findings.hpp"
 #include "job/secret_sources.hpp"
 #include "job/sweep.hpp"
+#include "runs/record/group.hpp"
+#include "runs/record/store.hpp"
 #include "runs/room.hpp"
 #include "runs/stored_job.hpp"
 #include "runs/submit.hpp"
-#include "runs/record/group.hpp"
-#include "runs/record/store.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 namespace {
 
 Strings ids_of(const Value& references, Findings& findings) {
@@ -88,10 +88,10 @@ Finding turns_note() {
           .hint = "sweep.max_parallel runs that many at once; to give each job a GPU of its own, vary local.gpus"};
 }
 
-Finding launcher_note(const Outline& outline, bool takes_turns) {
-  const char* key = outline.max_parallel || takes_turns ? "sweep.max_parallel"
-                    : !outline.after.empty()            ? "after"
-                    : outline.has_max_pending           ? "max_pending"
+Finding launcher_note(const JobSet& job_set, bool takes_turns) {
+  const char* key = job_set.max_parallel || takes_turns ? "sweep.max_parallel"
+                    : !job_set.after.empty()            ? "after"
+                    : job_set.has_max_pending           ? "max_pending"
                                                         : "fallback";
   return {.severity = Severity::note,
           .code = "campaign.needs-launcher",
@@ -103,24 +103,24 @@ Finding launcher_note(const Outline& outline, bool takes_turns) {
 
 }  // namespace
 
-Outline outline_of(const Request& request) {
-  Outline outline;
+JobSet job_set_of(const prepare::Request& request) {
+  JobSet job_set;
 
-  const Value merged = job::merge_layers(request.origin, backend_names());
-  const auto sweep = std::make_shared<const job::Sweep>(merged, outline.findings);
-  refuse_swept_overrides(request.origin.overrides, *sweep, outline.findings);
-  outline.is_sweep = sweep->is_given();
-  outline.size = sweep->size();
-  outline.max_parallel = sweep->max_parallel();
-  outline.after = ids_of(sweep->after(), outline.findings);
-  outline.has_max_pending = !merged["max_pending"].is_null();
-  Request shared = request;
+  const Value merged = job::merge_layers(request.origin, engine_names());
+  const auto sweep = std::make_shared<const job::Sweep>(merged, job_set.findings);
+  refuse_swept_overrides(request.origin.overrides, *sweep, job_set.findings);
+  job_set.is_sweep = sweep->is_given();
+  job_set.size = sweep->size();
+  job_set.max_parallel = sweep->max_parallel();
+  job_set.after = ids_of(sweep->after(), job_set.findings);
+  job_set.has_max_pending = !merged["max_pending"].is_null();
+  prepare::Request shared = request;
   shared.secret_files = job::secret_files(merged);
   // Held apart, so that a large job file is not copied with each request only to be replaced.
   job::Origin base = std::exchange(shared.origin, {});
-  if (outline.is_sweep) base = job::without_axes(std::move(base));
-  outline.member = [sweep, shared, base = std::move(base)](std::size_t index) {
-    Outline::Member member{.varied = sweep->varied(index)};
+  if (job_set.is_sweep) base = job::without_axes(std::move(base));
+  job_set.member = [sweep, shared, base = std::move(base)](std::size_t index) {
+    JobSet::GroupJob member{.varied = sweep->varied(index)};
     for (auto& origin : sweep->choices(base, index)) {
       member.choices.push_back(shared);
       member.choices.back().origin = std::move(origin);
@@ -129,31 +129,31 @@ Outline outline_of(const Request& request) {
   };
   Strings allow = request.allow;
   allow.append_range(merged["allow"].is_text() ? Strings{merged["allow"].text()} : merged["allow"].texts());
-  outline.findings = check::verdict(std::move(outline.findings), merged, allow);
-  return outline;
+  job_set.findings = rules::finish_findings(std::move(job_set.findings), merged, allow);
+  return job_set;
 }
 
-Draft CampaignDraft::draft_of(Request request, std::size_t choices, std::size_t place) {
+prepare::Draft GroupDraft::draft_of(prepare::Request request, std::size_t choices, std::size_t place) {
   // A choice that is given up may have run, so each has a part of its own.
-  request.sharers_of_cap = outline_.size * choices;
+  request.sharers_of_cap = job_set_.size * choices;
   throw_if_interrupted();
   if (place < identities_.size()) request.identity = identities_[place];
-  return {request, backends_};
+  return {request, engines_};
 }
 
-CampaignDraft::CampaignDraft(Outline outline, Backends& backends, const Visitor& visit)
-    : outline_(std::move(outline)), backends_(backends), findings_(outline_.findings) {
+GroupDraft::GroupDraft(JobSet job_set, Engines& engines, const Visitor& visit)
+    : job_set_(std::move(job_set)), engines_(engines), findings_(job_set_.findings) {
   std::set<std::array<std::string, 3>> seen;
   std::set<std::pair<std::string, std::string>> names;
   CheckpointUsers checkpoint_users;
   Room room;
   bool must_take_turns = false;
-  bool needs_launcher = outline_.max_parallel || !outline_.after.empty() || outline_.has_max_pending;
-  for (std::size_t index = 0; index < outline_.size; ++index) {
-    const auto choices = outline_.member(index).choices;
+  bool needs_launcher = job_set_.max_parallel || !job_set_.after.empty() || job_set_.has_max_pending;
+  for (std::size_t index = 0; index < job_set_.size; ++index) {
+    const auto choices = job_set_.member(index).choices;
     needs_launcher = needs_launcher || choices.size() > 1;
     for (std::size_t choice = 0; choice < choices.size(); ++choice) {
-      Draft draft = draft_of(choices[choice], choices.size(), identities_.size());
+      prepare::Draft draft = draft_of(choices[choice], choices.size(), identities_.size());
       const auto is_new_name = [&] { return names.emplace(draft.job().backend, draft.plan().name).second; };
       bool is_unique = is_new_name();
       // Among thousands, two generated names may meet.
@@ -174,7 +174,7 @@ CampaignDraft::CampaignDraft(Outline outline, Backends& backends, const Visitor&
       const auto& place = draft.plan().checkpoints;
       if (place && !checkpoint_users.add(*place, index))
         found.append_range(
-            check::verdict({shared_checkpoints(draft.job(), *place)}, draft.job().document, draft.allowed()));
+            rules::finish_findings({shared_checkpoints(draft.job(), *place)}, draft.job().document, draft.allowed()));
       if (choice == 0 && !room.take_if_free(draft.plan().demand)) must_take_turns = true;
       for (Finding& finding : found) {
         if (!seen.insert({finding.code, finding.key, finding.message}).second) continue;
@@ -184,46 +184,46 @@ CampaignDraft::CampaignDraft(Outline outline, Backends& backends, const Visitor&
       }
     }
   }
-  if (must_take_turns && !outline_.max_parallel) findings_.push_back(turns_note());
-  if (needs_launcher || must_take_turns) findings_.push_back(launcher_note(outline_, must_take_turns));
+  if (must_take_turns && !job_set_.max_parallel) findings_.push_back(turns_note());
+  if (needs_launcher || must_take_turns) findings_.push_back(launcher_note(job_set_, must_take_turns));
 }
 
-NewRun CampaignDraft::record() {
-  const std::string id = runs::new_id();
-  Run run{.folder = runs::folder_for(id), .id = id, .created = now(), .is_campaign = true};
-  Campaign campaign{.is_sweep = outline_.is_sweep, .max_parallel = outline_.max_parallel, .after = outline_.after};
+NewRun GroupDraft::record() {
+  const std::string id = new_id();
+  Run run{.folder = folder_for(id), .id = id, .created = now(), .is_group = true};
+  Group group{.is_sweep = job_set_.is_sweep, .max_parallel = job_set_.max_parallel, .after = job_set_.after};
   RunBuilder builder(run.folder);
   std::size_t place = 0;
   int most_nodes = 0;
   std::set<std::string> limits;
-  for (std::size_t index = 0; index < outline_.size; ++index) {
-    auto member = outline_.member(index);
-    auto& choices = campaign.members.emplace_back(job::readable(member.varied)).choices;
+  for (std::size_t index = 0; index < job_set_.size; ++index) {
+    auto member = job_set_.member(index);
+    auto& choices = group.members.emplace_back(job::readable(member.varied)).choices;
     for (auto& request : member.choices) {
-      Draft draft = draft_of(std::move(request), member.choices.size(), place++);
+      prepare::Draft draft = draft_of(std::move(request), member.choices.size(), place++);
       for (auto& secret : draft.has_more_to_pin() ? make_ready(draft) : draft.read_secrets()) {
         if (!std::ranges::contains(secrets_, secret)) secrets_.push_back(std::move(secret));
       }
       if (has_errors(draft.findings())) throw Error(ErrorKind::input, draft.findings());
-      draft.expansion().conceal(campaign.members.back().varied);
-      store_code(draft, builder.folder(), backends_.progress());
+      draft.expansion().conceal(group.members.back().varied);
+      store_code(draft, builder.folder(), engines_.progress());
       choices.push_back({draft.facts().run_id, draft.facts().job_name, draft.job().backend,
                          job::max_pending(draft.job()), config::to_json(stored_job(draft)), draft.plan().demand});
       if (const auto limit = draft.imposed_limit(); limit && limits.insert(*limit).second)
-        backends_.progress().say(*limit);
+        engines_.progress().say(*limit);
       most_nodes = std::max(most_nodes, draft.plan().node.count);
       if (!run.backend.empty()) continue;
       run.backend = draft.job().backend;
       run.project = draft.project();
       const auto base = draft.job().base_job_name.value_or(job::program_name(draft.job()));
-      run.name = outline_.is_sweep ? job::generated_name(base + "-sweep", run.created, id, job::longest_name)
+      run.name = job_set_.is_sweep ? job::generated_name(base + "-sweep", run.created, id, job::longest_name)
                                    : draft.plan().name;
     }
   }
-  campaign.write(builder.folder());
+  group.write(builder.folder());
   const Value plan =
-      Value::map({{"schema", 1}, {"sweep", outline_.is_sweep}, {"node", Value::map({{"count", most_nodes}})}});
+      Value::map({{"schema", 1}, {"sweep", job_set_.is_sweep}, {"node", Value::map({{"count", most_nodes}})}});
   return std::move(builder).finish(run, Value::map(), plan, Value::map());
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

@@ -6,18 +6,18 @@
 
 #include "prepare/draft.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 
 /// The jobs that one request stands for. They are made one at a time, because a sweep may be large.
-struct Outline {
-  struct Member {
+struct JobSet {
+  struct GroupJob {
     Value varied;
-    std::vector<Request> choices;  ///< the job, then its fallbacks
+    std::vector<prepare::Request> choices;  ///< the job, then its fallbacks
   };
 
   bool is_sweep = false;
   std::size_t size = 1;
-  std::function<Member(std::size_t index)> member;
+  std::function<GroupJob(std::size_t index)> member;
   std::optional<int> max_parallel;
   Strings after;  ///< run ids
   bool has_max_pending = false;
@@ -29,33 +29,33 @@ struct Outline {
   }
 };
 
-Outline outline_of(const Request& request);
+JobSet job_set_of(const prepare::Request& request);
 
-/// A campaign on its way to being recorded.
-class CampaignDraft {
+/// A group on its way to being recorded.
+class GroupDraft {
  public:
-  using Visitor = std::function<void(std::size_t index, std::size_t choice, Draft& draft)>;
+  using Visitor = std::function<void(std::size_t index, std::size_t choice, prepare::Draft& draft)>;
 
   /// Checks every job, offline, and shows each to `visit`.
-  CampaignDraft(Outline outline, Backends& backends, const Visitor& visit);
+  GroupDraft(JobSet job_set, Engines& engines, const Visitor& visit);
 
-  [[nodiscard]] const Outline& outline() const { return outline_; }
+  [[nodiscard]] const JobSet& job_set() const { return job_set_; }
   /// Those of all the jobs, each once.
   [[nodiscard]] const Findings& findings() const { return findings_; }
 
-  /// Builds images, fetches repositories, keeps the code and makes the campaign's folder. No job is sent yet.
+  /// Builds images, fetches repositories, keeps the code and makes the group's folder. No job is sent yet.
   NewRun record();
   /// The secrets that `record` read.
   [[nodiscard]] const Named<std::string>& secrets() const { return secrets_; }
 
  private:
-  Draft draft_of(Request request, std::size_t choices, std::size_t place);
+  prepare::Draft draft_of(prepare::Request request, std::size_t choices, std::size_t place);
 
-  Outline outline_;
-  Backends& backends_;
+  JobSet job_set_;
+  Engines& engines_;
   Findings findings_;
-  std::vector<Identity> identities_;  ///< of every choice of every job, in order
+  std::vector<prepare::Identity> identities_;  ///< of every choice of every job, in order
   Named<std::string> secrets_;
 };
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

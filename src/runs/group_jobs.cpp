@@ -3,22 +3,22 @@
 #include "runs/observe.hpp"
 #include "runs/record/store.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 namespace {
 
-bool may_move_on(const Campaign::Member& member, const MemberState& state) {
+bool may_move_on(const Group::GroupJob& member, const GroupJobState& state) {
   return state.choice + 1 < member.choices.size() || member.choices[state.choice].max_pending;
 }
 
 /// An engine forgets that a job has run once it has taken the job's machines away.
-void keep_start(MemberState& state) {
+void keep_start(GroupJobState& state) {
   const auto started = state.run->history().started;
   if (!started && state.status.state == State::running) note_start(*state.run, state.status.started.value_or(now()));
   if (started && state.is_waiting()) state.status.started = started;
 }
 
 /// Reads what the status of a member's newest run means for the member.
-void settle(const Campaign::Member& member, MemberState& state) {
+void settle(const Group::GroupJob& member, GroupJobState& state) {
   if (!has_ended(state.status.state)) {
     if (may_move_on(member, state)) keep_start(state);
     return;
@@ -36,11 +36,11 @@ void settle(const Campaign::Member& member, MemberState& state) {
 
 }  // namespace
 
-std::vector<Run> runs_of(const Campaign::Member& member) {
+std::vector<Run> runs_of(const Group::GroupJob& member) {
   std::vector<Run> made;
   for (const auto& choice : member.choices) {
     try {
-      if (const auto folder = runs::folder_for(choice.id); fs::exists(folder)) made.push_back(Run::open(folder));
+      if (const auto folder = folder_for(choice.id); fs::exists(folder)) made.push_back(Run::open(folder));
     } catch (const Error& error) {
       if (!is_within(error.code(), "run")) throw;
     }
@@ -48,16 +48,16 @@ std::vector<Run> runs_of(const Campaign::Member& member) {
   return made;
 }
 
-std::vector<MemberState> observe_members(const Run& run, const Campaign& campaign, Backends& backends,
-                                         std::vector<MemberState> known) {
-  known.resize(campaign.members.size());
+std::vector<GroupJobState> observe_members(const Run& run, const Group& group, Engines& engines,
+                                           std::vector<GroupJobState> known) {
+  known.resize(group.members.size());
   std::vector<Run> asked;
   std::vector<std::size_t> places;
   for (std::size_t index = 0; index < known.size(); ++index) {
-    MemberState& state = known[index];
+    GroupJobState& state = known[index];
     if (!state.unsent && has_ended(state.status.state)) continue;
-    const auto& choices = campaign.members[index].choices;
-    const auto exists = [&](std::size_t choice) { return fs::exists(runs::folder_for(choices[choice].id)); };
+    const auto& choices = group.members[index].choices;
+    const auto exists = [&](std::size_t choice) { return fs::exists(folder_for(choices[choice].id)); };
     const auto was_begun = [&](std::size_t choice) {
       return exists(choice) || run.has_seen_arrive(choices[choice].id);
     };
@@ -70,22 +70,22 @@ std::vector<MemberState> observe_members(const Run& run, const Campaign& campaig
       continue;
     }
     try {
-      state.run = asked.emplace_back(Run::open(runs::folder_for(choices[state.choice].id)));
+      state.run = asked.emplace_back(Run::open(folder_for(choices[state.choice].id)));
       places.push_back(index);
     } catch (const Error& error) {
       state.status = {.reason = error.what()};
     }
   }
-  auto statuses = observe_all(asked, backends);
+  auto statuses = observe_all(asked, engines);
   for (std::size_t answer = 0; answer < places.size(); ++answer) {
     known[places[answer]].status = std::move(statuses[answer]);
-    settle(campaign.members[places[answer]], known[places[answer]]);
+    settle(group.members[places[answer]], known[places[answer]]);
   }
   return known;
 }
 
-void try_each(const std::vector<MemberState>& members,
-              const std::function<void(const MemberState&, std::size_t)>& act) {
+void try_each(const std::vector<GroupJobState>& members,
+              const std::function<void(const GroupJobState&, std::size_t)>& act) {
   std::optional<Error> failure;
   for (std::size_t index = 0; index < members.size(); ++index) {
     try {
@@ -98,7 +98,7 @@ void try_each(const std::vector<MemberState>& members,
   if (failure) throw Error(*failure);
 }
 
-bool needs_launcher(const Campaign::Member& member, const MemberState& state) {
+bool needs_launcher(const Group::GroupJob& member, const GroupJobState& state) {
   if (state.unsent) return true;
   if (has_ended(state.status.state)) return false;
   if (!state.run) return false;  // its folder is damaged
@@ -110,4 +110,4 @@ bool needs_launcher(const Campaign::Member& member, const MemberState& state) {
   return may_move_on(member, state) && state.status.state != State::running && !state.status.started;
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

@@ -7,10 +7,10 @@
 #include "prepare/engines.hpp"
 #include "runs/record/group.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 
-/// Where one job of a campaign stands.
-struct MemberState {
+/// Where one job of a group stands.
+struct GroupJobState {
   /// The choice that has been started, or is to be started next.
   std::size_t choice = 0;
   /// Whether that choice is still to be sent. If it has a `run` all the same, a dead launcher left it half made.
@@ -26,16 +26,17 @@ struct MemberState {
 
 /// From the members' own run folders, with one call to each engine. `known` is an earlier answer, whose ends still
 /// hold.
-std::vector<MemberState> observe_members(const Run& run, const Campaign& campaign, Backends& backends,
-                                         std::vector<MemberState> known = {});
+std::vector<GroupJobState> observe_members(const Run& run, const Group& group, Engines& engines,
+                                           std::vector<GroupJobState> known = {});
 
 /// Whether a Sortie process must still do something for the member: send it, or watch whether it ever starts.
-bool needs_launcher(const Campaign::Member& member, const MemberState& state);
+bool needs_launcher(const Group::GroupJob& member, const GroupJobState& state);
 
 /// Calls `act` for each member. One job's failure is thrown only once the others have had their turn.
-void try_each(const std::vector<MemberState>& members, const std::function<void(const MemberState&, std::size_t)>& act);
+void try_each(const std::vector<GroupJobState>& members,
+              const std::function<void(const GroupJobState&, std::size_t)>& act);
 
 /// The runs that a member has had so far, in order, but for any that cannot be read: `observe_members` reports those.
-std::vector<Run> runs_of(const Campaign::Member& member);
+std::vector<Run> runs_of(const Group::GroupJob& member);
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

@@ -12,14 +12,14 @@
 #include "runs/observe.hpp"
 #include "runs/record/store.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 namespace {
 
-// A campaign is in the first of these states that any of its jobs is in.
+// A group is in the first of these states that any of its jobs is in.
 constexpr std::array telling_first{State::running, State::starting, State::submitting, State::queued,
                                    State::unknown, State::failed,   State::stopped,    State::succeeded};
 
-Value member_report(const Campaign::Member& member, const MemberState& state, std::size_t index) {
+Value member_report(const Group::GroupJob& member, const GroupJobState& state, std::size_t index) {
   const auto& choice = member.choices[state.choice];
   Value value =
       report(state.run.value_or(Run{.id = choice.id, .name = choice.name, .backend = choice.backend}), state.status);
@@ -29,21 +29,21 @@ Value member_report(const Campaign::Member& member, const MemberState& state, st
   return value;
 }
 
-Status sum_of(const std::vector<MemberState>& members) {
+Status sum_of(const std::vector<GroupJobState>& members) {
   Status sum;
   Strings tally;
   for (const State state : telling_first) {
     const auto count =
-        std::ranges::count(members, state, [](const MemberState& member) { return member.status.state; });
+        std::ranges::count(members, state, [](const GroupJobState& member) { return member.status.state; });
     if (count > 0 && tally.empty()) sum.state = state;
     if (count > 0) tally.push_back(fmt::format("{} {}", count, name_of(state)));
   }
   sum.reason = join(tally, ", ");
   const auto unclear = std::ranges::find_if(
-      members, [](const MemberState& member) { return !member.unsent && member.status.state == State::unknown; });
+      members, [](const GroupJobState& member) { return !member.unsent && member.status.state == State::unknown; });
   if (unclear != members.end())
     sum.reason += fmt::format("; job {}: {}", unclear - members.begin(), unclear->status.reason);
-  for (const MemberState& member : members) {
+  for (const GroupJobState& member : members) {
     const Status& status = member.status;
     if (status.started) sum.started = std::min(*status.started, sum.started.value_or(Time::max()));
     if (status.ended && has_ended(sum.state)) sum.ended = std::max(*status.ended, sum.ended.value_or(Time::min()));
@@ -52,9 +52,9 @@ Status sum_of(const std::vector<MemberState>& members) {
   return sum;
 }
 
-class CampaignTracker final : public Tracker {
+class GroupTracker final : public Tracker {
  public:
-  explicit CampaignTracker(Backends& backends) : backends_(backends) {}
+  explicit GroupTracker(Engines& engines) : engines_(engines) {}
 
   std::vector<Status> status(std::span<const SubmittedRun> runs) override {
     std::vector<Status> all;
@@ -63,29 +63,29 @@ class CampaignTracker final : public Tracker {
   }
 
   LogPage logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) override {
-    const Campaign& campaign = known(job.run).campaign;
+    const Group& group = known(job.run).group;
     // The cursor also holds the member to go on with, so that a page stays small however many there are.
     LogPage page{.cursor = cursor};
     auto index = static_cast<std::size_t>(cursor["next"].integer());
-    while (index < campaign.members.size() && page.chunks.empty()) {
-      const bool has_more = read_member(campaign.members[index], rank, page);
-      for (auto& chunk : page.chunks) chunk.job = campaign.is_sweep ? std::optional(index) : std::nullopt;
+    while (index < group.members.size() && page.chunks.empty()) {
+      const bool has_more = read_member(group.members[index], rank, page);
+      for (auto& chunk : page.chunks) chunk.job = group.is_sweep ? std::optional(index) : std::nullopt;
       if (!has_more) ++index;
     }
-    page.more = index < campaign.members.size();
+    page.more = index < group.members.size();
     page.cursor.set("next", page.more ? index : 0);
     return page;
   }
 
   void save_logs(const SubmittedRun& job) override {
-    for (const MemberState& member : known(job.run).members) {
-      if (const auto sent = member.run.and_then(as_submitted)) backends_.get(sent->run.backend).save_logs(*sent);
+    for (const GroupJobState& member : known(job.run).members) {
+      if (const auto sent = member.run.and_then(as_submitted)) engines_.get(sent->run.backend).save_logs(*sent);
     }
   }
 
   void stop(const SubmittedRun& job, StopMode mode) override {
-    try_each(look(job.run), [&](const MemberState& member, std::size_t /*index*/) {
-      if (member.is_active() && member.run) request_stop(*member.run, mode, backends_);
+    try_each(look(job.run), [&](const GroupJobState& member, std::size_t /*index*/) {
+      if (member.is_active() && member.run) request_stop(*member.run, mode, engines_);
     });
   }
 
@@ -95,16 +95,16 @@ class CampaignTracker final : public Tracker {
 
  private:
   struct Known {
-    Campaign campaign;
-    std::vector<MemberState> members;
+    Group group;
+    std::vector<GroupJobState> members;
   };
 
   Known& known(const Run& run) {
     if (const auto found = known_.find(run.id); found != known_.end()) return found->second;
-    Known& made = known_[run.id] = {.campaign = Campaign::open(run)};
-    for (auto& member : made.campaign.members) {
+    Known& made = known_[run.id] = {.group = Group::open(run)};
+    for (auto& member : made.group.members) {
       for (auto& choice : member.choices) {
-        const Backend& backend = backends_.get(choice.backend);
+        const Engine& backend = engines_.get(choice.backend);
         poll_interval_ = std::max(poll_interval_, backend.poll_interval());
         log_delay_ = std::max(log_delay_, backend.log_delay());
         stops_on_interrupt_ = stops_on_interrupt_ && backend.stops_on_interrupt();
@@ -114,18 +114,18 @@ class CampaignTracker final : public Tracker {
     return made;
   }
 
-  const std::vector<MemberState>& look(const Run& run) {
+  const std::vector<GroupJobState>& look(const Run& run) {
     Known& about = known(run);
-    about.members = observe_members(run, about.campaign, backends_, std::move(about.members));
+    about.members = observe_members(run, about.group, engines_, std::move(about.members));
     return about.members;
   }
 
   /// Adds one page of the member's log. Returns whether it may have more.
-  bool read_member(const Campaign::Member& member, std::optional<int> rank, LogPage& page) {
+  bool read_member(const Group::GroupJob& member, std::optional<int> rank, LogPage& page) {
     for (const Run& run : runs_of(member)) {
       const auto job = as_submitted(run);
       if (!job) continue;
-      LogPage own = backends_.get(run.backend).logs(*job, page.cursor["runs"][run.id], rank);
+      LogPage own = engines_.get(run.backend).logs(*job, page.cursor["runs"][run.id], rank);
       page.cursor.slot("runs").set(run.id, std::move(own.cursor));
       page.chunks.append_range(std::move(own.chunks));
       if (own.more) return true;
@@ -137,16 +137,16 @@ class CampaignTracker final : public Tracker {
     // Before the members: a launcher lets go of its lock only when it has done all that it will.
     const bool has_launcher = run.has_launcher();
     const History history = run.history();
-    std::vector<MemberState> members = look(run);
-    const Campaign& campaign = known(run).campaign;
+    std::vector<GroupJobState> members = look(run);
+    const Group& group = known(run).group;
 
     bool is_left_undone = false;
     Value reports = Value::list();
     for (std::size_t index = 0; index < members.size(); ++index) {
-      MemberState& member = members[index];
+      GroupJobState& member = members[index];
       if (member.unsent && has_launcher) {
         member.status.reason =
-            campaign.after.empty() ? "not sent yet" : "not sent yet; it waits for " + join(campaign.after, ", ");
+            group.after.empty() ? "not sent yet" : "not sent yet; it waits for " + join(group.after, ", ");
       } else if (member.unsent && history.abandoned) {
         member.status = {.state = State::failed, .reason = *history.abandoned};
       } else if (member.unsent) {
@@ -154,11 +154,11 @@ class CampaignTracker final : public Tracker {
                          .reason = "it was never sent"};
       }
       if (member.unsent) member.status.details.set("sent", false);
-      const bool has_work = needs_launcher(campaign.members[index], member) && !has_ended(member.status.state);
+      const bool has_work = needs_launcher(group.members[index], member) && !has_ended(member.status.state);
       is_left_undone = is_left_undone || (has_work && !has_launcher && !history.stop_requested);
-      reports.push(member_report(campaign.members[index], member, index));
+      reports.push(member_report(group.members[index], member, index));
     }
-    Status status = campaign.is_sweep ? sum_of(members) : members.front().status;
+    Status status = group.is_sweep ? sum_of(members) : members.front().status;
     if (is_left_undone) {
       status.reason += fmt::format("{}its launcher has gone; `sortie resume {}` takes it up",
                                    status.reason.empty() ? "" : "; ", run.id);
@@ -167,7 +167,7 @@ class CampaignTracker final : public Tracker {
     return status;
   }
 
-  Backends& backends_;
+  Engines& engines_;
   std::map<std::string, Known> known_;
   Milliseconds poll_interval_{200};
   Milliseconds log_delay_{};
@@ -176,8 +176,11 @@ class CampaignTracker final : public Tracker {
 
 }  // namespace
 
-std::unique_ptr<Tracker> make_campaign_tracker(Backends& backends) {
-  return std::make_unique<CampaignTracker>(backends);
+Tracker& tracker_of(const Run& run, Engines& engines) {
+  if (!run.is_group) return engines.get(run.backend);
+  auto& tracker = engines.group_tracker();
+  if (!tracker) tracker = std::make_unique<GroupTracker>(engines);
+  return *tracker;
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

@@ -4,9 +4,9 @@
 
 #include "prepare/engines.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 
-/// Lets a campaign be followed, stopped, fetched and cleaned like one run, through the runs of its members.
-std::unique_ptr<Tracker> make_campaign_tracker(Backends& backends);
+/// The run's engine, or for a group a tracker that asks the engines of its jobs.
+Tracker& tracker_of(const Run& run, Engines& engines);
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

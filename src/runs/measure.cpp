@@ -3,15 +3,15 @@
 #include <algorithm>
 
 #include "core/base/spelling.hpp"
-#include "prepare/cost.hpp"
+#include "runs/cost.hpp"
 #include "runs/follow.hpp"
 #include "runs/observe.hpp"
-#include "runs/run_secrets.hpp"
+#include "runs/record/store.hpp"
 #include "runs/report/log_ends.hpp"
 #include "runs/report/page.hpp"
-#include "runs/record/store.hpp"
+#include "runs/run_secrets.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 namespace {
 
 /// A job as its status shows it. Of one with fallbacks, it is the last choice that was tried.
@@ -21,13 +21,13 @@ struct SeenJob {
 };
 
 std::vector<SeenJob> jobs_seen(const Run& run, const Status& status, Progress& progress) {
-  if (!run.is_campaign || status.members.size() == 0) return {{report(run, status), run}};
+  if (!run.is_group || status.members.size() == 0) return {{report(run, status), run}};
   std::vector<SeenJob> jobs;
   for (const Value& member : status.members.items()) {
     jobs.push_back({member});
     if (member["folder"].is_null()) continue;
     try {
-      Run own = Run::open(runs::folder_for(member["id"].text()));
+      Run own = Run::open(folder_for(member["id"].text()));
       std::ignore = own.plan();
       jobs.back().run = std::move(own);
     } catch (const Error& error) {
@@ -53,7 +53,7 @@ void add_new(Strings& all, const Strings& more) {
 }
 
 metrics::Measurements scan_log(const SeenJob& job, const metrics::Definitions& definitions, Watcher watcher,
-                               metrics::Readings& readings, Backends& backends) {
+                               metrics::Readings& readings, Engines& engines) {
   metrics::Scanner scanner(definitions, readings);
   metrics::LineCutter cutter(status_from(job.shown).ended.value_or(now()),
                              [&](const metrics::Line& line) { scanner.read(line); });
@@ -61,7 +61,7 @@ metrics::Measurements scan_log(const SeenJob& job, const metrics::Definitions& d
     if (!definitions.empty()) cutter.add(chunk);
     if (also) also(chunk);
   };
-  if (job.run) Follower(*job.run, backends, std::move(watcher)).read_logs();
+  if (job.run) Follower(*job.run, engines, std::move(watcher)).read_logs();
   // While the job runs, a line without an end may hold half a number.
   if (has_ended(status_from(job.shown).state)) cutter.finish();
   return std::move(scanner).finish();
@@ -83,17 +83,17 @@ Value common_part(const Value& first, const Value& second) {
 
 class Accountant {
  public:
-  Accountant(const Run& run, const MetricRequest& request, Backends& backends)
-      : run_(run), request_(request), backends_(backends) {}
+  Accountant(const Run& run, const MetricRequest& request, Engines& engines)
+      : run_(run), request_(request), engines_(engines) {}
 
   report::Account gather() && {
     account_ = {.id = run_.id,
                 .name = run_.name,
                 .is_sweep = is_sweep(run_),
-                .status = observe_all({&run_, 1}, backends_).front(),
+                .status = observe_all({&run_, 1}, engines_).front(),
                 .created = run_.created,
                 .objective = request_.objective};
-    const auto jobs = jobs_seen(run_, account_.status, backends_.progress());
+    const auto jobs = jobs_seen(run_, account_.status, engines_.progress());
     job_count_ = jobs.size();
     hide_secrets_of(run_, account_.mask);
     for (const SeenJob& job : jobs) add(job);
@@ -146,7 +146,7 @@ class Accountant {
     metrics::Readings readings;
     auto found =
         scan_log(seen, definitions, {.on_log = [&](const LogChunk& chunk) { ends.add(chunk); }, .rank = request_.rank},
-                 readings, backends_);
+                 readings, engines_);
     for (const auto& [name, series] : found.series)
       job.curves.emplace_back(name, metrics::curve_of(readings, series, most_points));
     job.notes = std::move(found.notes);
@@ -162,7 +162,7 @@ class Accountant {
 
   const Run& run_;
   const MetricRequest& request_;
-  Backends& backends_;
+  Engines& engines_;
   report::Account account_;
   std::size_t job_count_ = 1;
   std::size_t failures_ = 0;
@@ -171,17 +171,17 @@ class Accountant {
 
 }  // namespace
 
-MeasuredRun measure(const Run& run, const MetricRequest& request, Backends& backends) {
+MeasuredRun measure(const Run& run, const MetricRequest& request, Engines& engines) {
   MeasuredRun measured{.is_sweep = is_sweep(run)};
   bool has_begun = false;
-  for (const SeenJob& job : jobs_seen(run, observe(run, backends), backends.progress())) {
+  for (const SeenJob& job : jobs_seen(run, observe(run, engines), engines.progress())) {
     has_begun = has_begun || job.run;
     const auto definitions = definitions_for(job.run ? job.run->plan()["job"] : Value(), request);
     add_new(measured.names, metrics::names_of(definitions));
     measured.jobs.push_back({measured.jobs.size(), job.shown["varied"]});
     if (job.run) hide_secrets_of(*job.run, measured.mask);
     if (!definitions.empty())
-      measured.jobs.back().found = scan_log(job, definitions, {.rank = request.rank}, measured.readings, backends);
+      measured.jobs.back().found = scan_log(job, definitions, {.rank = request.rank}, measured.readings, engines);
   }
   if (measured.names.empty() && has_begun) {
     throw input_error("metric.none", "the run " + run.id + " has no metric_definitions",
@@ -190,8 +190,8 @@ MeasuredRun measure(const Run& run, const MetricRequest& request, Backends& back
   return measured;
 }
 
-report::Account account_of_run(const Run& run, const MetricRequest& request, Backends& backends) {
-  return Accountant(run, request, backends).gather();
+report::Account account_of_run(const Run& run, const MetricRequest& request, Engines& engines) {
+  return Accountant(run, request, engines).gather();
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

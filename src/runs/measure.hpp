@@ -7,7 +7,7 @@
 #include "runs/metrics/scanner.hpp"
 #include "runs/report/account.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 
 /// What the user asks for besides what the jobs define.
 struct MetricRequest {
@@ -32,9 +32,9 @@ struct MeasuredRun {
 };
 
 /// Reads the metrics in the logs so far of a run, or of each job of a sweep. An input Error when none is defined.
-MeasuredRun measure(const Run& run, const MetricRequest& request, Backends& backends);
+MeasuredRun measure(const Run& run, const MetricRequest& request, Engines& engines);
 
 /// Gathers what a report tells. A log that cannot be read is a note in it.
-report::Account account_of_run(const Run& run, const MetricRequest& request, Backends& backends);
+report::Account account_of_run(const Run& run, const MetricRequest& request, Engines& engines);
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

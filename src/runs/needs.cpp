@@ -7,27 +7,27 @@
 #include "runs/observe.hpp"
 #include "runs/record/store.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 namespace {
 
-/// The runs that a campaign still waits for, and the jobs that it may yet send.
+/// The runs that a group still waits for, and the jobs that it may yet send.
 std::string unsent_part(const Run& run) {
-  const Campaign campaign = Campaign::open(run);
+  const Group group = Group::open(run);
   std::string text;
   bool has_begun = false;
-  for (const auto& member : campaign.members) {
+  for (const auto& member : group.members) {
     for (const auto& choice : member.choices) {
       const bool is_sent = run.has_seen_arrive(choice.id);
       has_begun = has_begun || is_sent;
       if (!is_sent) text += choice.job;
     }
   }
-  return has_begun ? text : text + join(campaign.after, " ");
+  return has_begun ? text : text + join(group.after, " ");
 }
 
 }  // namespace
 
-Needs::Needs(const std::vector<Run>& staying, Backends& backends) : backends_(backends) {
+Needs::Needs(const std::vector<Run>& staying, Engines& engines) : engines_(engines) {
   for (const Run& run : staying) {
     try {
       add(run);
@@ -41,23 +41,22 @@ Needs::Needs(const std::vector<Run>& staying, Backends& backends) : backends_(ba
 void Needs::add(const Run& run) {
   if (!run.history().end)
     needs_.push_back(
-        {run,
-         run.is_campaign ? unsent_part(run) : config::to_json(Value::list({run.plan()["job"], run.job()["reads"]})),
+        {run, run.is_group ? unsent_part(run) : config::to_json(Value::list({run.plan()["job"], run.job()["reads"]})),
          true});
-  if (run.is_campaign) return;
-  const auto checkpoints = backends_.get(run.backend).checkpoints_of(run);
+  if (run.is_group) return;
+  const auto checkpoints = engines_.get(run.backend).checkpoints_of(run);
   if (checkpoints && !checkpoints->path.contains(run.id)) needs_.push_back({run, checkpoints->path, false});
 }
 
 std::optional<std::string> Needs::of(const std::string& id) const {
   for (const auto& [run, text, ends_with_the_run] : needs_) {
     if (!text.contains(id)) continue;
-    const std::string& other = runs::stands_alone(run) ? run.id : run.campaign;
+    const std::string& other = stands_alone(run) ? run.id : run.group;
     if (!ends_with_the_run) return fmt::format("it holds the checkpoints of the run {}", other);
-    if (!has_ended(observe_all({&run, 1}, backends_).front().state))
+    if (!has_ended(observe_all({&run, 1}, engines_).front().state))
       return fmt::format("the run {}, which has not ended, needs it", other);
   }
   return std::nullopt;
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

@@ -6,14 +6,14 @@
 
 #include "prepare/engines.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 
 /// What the runs that stay need of those that `clean` might remove. A job names another run by its id, or by a path
 /// that holds the id.
 class Needs {
  public:
-  /// `staying` has the jobs of campaigns too.
-  Needs(const std::vector<Run>& staying, Backends& backends);
+  /// `staying` has the jobs of groups too.
+  Needs(const std::vector<Run>& staying, Engines& engines);
 
   /// Who needs the run with this id and what for, if anybody does.
   [[nodiscard]] std::optional<std::string> of(const std::string& id) const;
@@ -27,8 +27,8 @@ class Needs {
 
   void add(const Run& run);
 
-  Backends& backends_;
+  Engines& engines_;
   std::vector<Need> needs_;
 };
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

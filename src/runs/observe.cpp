@@ -6,17 +6,19 @@
 #include <map>
 #include <variant>
 
-namespace sortie::launch {
+#include "runs/group_tracker.hpp"
+
+namespace sortie::runs {
 namespace {
 
 /// For a run that has no launcher, and no record of having arrived.
-std::optional<SubmittedRun> look_for(const Run& run, const History& history, Backends& backends) {
-  Backend& backend = backends.get(run.backend);
+std::optional<SubmittedRun> look_for(const Run& run, const History& history, Engines& engines) {
+  Engine& backend = engines.get(run.backend);
   auto handle = history.sending ? backend.find(run) : std::nullopt;
   if (!handle && (history.damaged || !fs::exists(run.folder))) throw run.lost_history();
   if (!handle) return std::nullopt;
   if (history.damaged)
-    backends.progress().say(fmt::format("{}; found the job with its engine", run.lost_history().what()));
+    engines.progress().say(fmt::format("{}; found the job with its engine", run.lost_history().what()));
   SubmittedRun job{run, std::move(*handle)};
   // The launcher was to pass this on.
   if (history.stop_requested) backend.stop(job, StopMode::graceful);
@@ -25,14 +27,14 @@ std::optional<SubmittedRun> look_for(const Run& run, const History& history, Bac
 }
 
 /// The status, when the run's own folder tells it; else how to ask the engine.
-std::variant<Status, SubmittedRun> consult_record(const Run& run, Backends& backends) {
+std::variant<Status, SubmittedRun> consult_record(const Run& run, Engines& engines) {
   // In this order: a launcher records the submission before it lets go of its lock.
   const bool has_launcher = run.has_launcher();
   History history = run.history();
   if (history.end) return std::move(*history.end);
   if (history.handle) return SubmittedRun{run, std::move(*history.handle)};
   if (has_launcher) return Status{.state = State::submitting};
-  if (auto job = look_for(run, history, backends)) return std::move(*job);
+  if (auto job = look_for(run, history, engines)) return std::move(*job);
   // Not recorded as its end, in case a request is still on its way.
   return Status{.state = State::failed,
                 .reason = "its launcher ended before the engine had the job, so it never started",
@@ -66,13 +68,13 @@ std::vector<Status> statuses_from(Tracker& tracker, std::span<const SubmittedRun
 
 }  // namespace
 
-Status observe(const Run& run, Backends& backends) {
-  auto known = consult_record(run, backends);
+Status observe(const Run& run, Engines& engines) {
+  auto known = consult_record(run, engines);
   if (auto* status = std::get_if<Status>(&known)) return std::move(*status);
-  return conclude(run, backends.tracker_of(run).status({&std::get<SubmittedRun>(known), 1}).at(0));
+  return conclude(run, tracker_of(run, engines).status({&std::get<SubmittedRun>(known), 1}).at(0));
 }
 
-std::vector<Status> observe_all(std::span<const Run> runs, Backends& backends) {
+std::vector<Status> observe_all(std::span<const Run> runs, Engines& engines) {
   struct Question {
     std::vector<SubmittedRun> jobs;
     std::vector<std::size_t> places;
@@ -81,11 +83,11 @@ std::vector<Status> observe_all(std::span<const Run> runs, Backends& backends) {
   std::vector<Status> statuses(runs.size());
   for (std::size_t place = 0; place < runs.size(); ++place) {
     try {
-      auto known = consult_record(runs[place], backends);
+      auto known = consult_record(runs[place], engines);
       if (auto* status = std::get_if<Status>(&known)) {
         statuses[place] = std::move(*status);
       } else {
-        Question& question = questions[&backends.tracker_of(runs[place])];
+        Question& question = questions[&tracker_of(runs[place], engines)];
         question.jobs.push_back(std::get<SubmittedRun>(std::move(known)));
         question.places.push_back(place);
       }
@@ -111,12 +113,12 @@ std::optional<SubmittedRun> as_submitted(const Run& run) {
   return run.history().handle.transform([&](Handle handle) { return SubmittedRun{run, std::move(handle)}; });
 }
 
-std::optional<SubmittedRun> find_submitted(const Run& run, Backends& backends) {
+std::optional<SubmittedRun> find_submitted(const Run& run, Engines& engines) {
   const bool has_launcher = run.has_launcher();
   const History history = run.history();
   if (history.handle) return SubmittedRun{run, *history.handle};
   return has_launcher || was_never_sent(history.end.value_or(Status{})) ? std::nullopt
-                                                                        : look_for(run, history, backends);
+                                                                        : look_for(run, history, engines);
 }
 
 void record_if_possible(const std::function<void()>& record) {
@@ -139,9 +141,9 @@ bool was_never_sent(const Status& status) { return status.details["sent"] == Val
 
 bool is_sweep(const Run& run) {
   try {
-    return run.is_campaign && run.plan()["sweep"].boolean();
+    return run.is_group && run.plan()["sweep"].boolean();
   } catch (const Error&) {
-    return true;  // A list of its jobs is true of any campaign.
+    return true;  // A list of its jobs is true of any group.
   }
 }
 
@@ -157,4 +159,4 @@ Value report(const Run& run, const Status& status) {
   return value;
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

@@ -9,19 +9,19 @@
 #include "core/config/path.hpp"
 #include "runs/group_jobs.hpp"
 #include "runs/observe.hpp"
+#include "runs/record/project.hpp"
 #include "runs/stale_values.hpp"
 #include "runs/stored_job.hpp"
-#include "runs/record/project.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 namespace {
 
-EarlierRun run_to_continue(const Run& earlier, Backends& backends) {
-  if (!has_ended(observe(earlier, backends).state)) {
+prepare::EarlierRun run_to_continue(const Run& earlier, Engines& engines) {
+  if (!has_ended(observe(earlier, engines).state)) {
     throw input_error("run.not-ended", fmt::format("the run {} may still write its checkpoints", earlier.id),
                       fmt::format("wait for it, or `sortie stop {}`", earlier.id));
   }
-  if (const auto place = backends.get(earlier.backend).checkpoints_of(earlier)) return {earlier.id, *place};
+  if (const auto place = engines.get(earlier.backend).checkpoints_of(earlier)) return {earlier.id, *place};
   throw input_error("rerun.no-checkpoints", fmt::format("the run {} kept no checkpoints", earlier.id),
                     "leave --continue out, and give the new job a place for them");
 }
@@ -31,7 +31,7 @@ Value targets_of_today(const Value& job_file) {
   const fs::path path = job_file.text();
   const auto origin =
       fs::is_regular_file(path) ? job::read_origin(path) : job::Origin{.file = Value::map(), .path = path};
-  return job::merge_layers(origin, backend_names())["targets"];
+  return job::merge_layers(origin, engine_names())["targets"];
 }
 
 /// In an older run folder, `--continue` has left a key that names another run's own checkpoint folder.
@@ -45,14 +45,14 @@ void drop_keys_set_by_continue(Value& job, const Run& run) {
   }
 }
 
-Request request_for(const Value& stored, const Run& run, const std::optional<Run>& earlier, const RerunOptions& options,
-                    Backends& backends) {
+prepare::Request request_for(const Value& stored, const Run& run, const std::optional<Run>& earlier,
+                             const RerunOptions& options, Engines& engines) {
   if (!stored["job"].is_map()) {
     throw input_error("rerun.not-ours", "Sortie did not start this job, so it has neither its keys nor its code",
                       "write a job file for it");
   }
-  Request request = request_to_repeat(stored, run.folder);
-  request.project = runs::project_of(run) | std::views::drop(1) | std::ranges::to<Strings>();
+  prepare::Request request = request_to_repeat(stored, run.folder);
+  request.project = project_of(run) | std::views::drop(1) | std::ranges::to<Strings>();
   Value& job = request.origin.file;
   if (!stored.contains("references")) drop_keys_set_by_continue(job, run);
   if (job["job_name"].is_text()) job.set("base_job_name", job["job_name"]);
@@ -74,7 +74,7 @@ Request request_for(const Value& stored, const Run& run, const std::optional<Run
   }
   report_stale_values(request, stored);
   if (!options.keep_checkpoints) request.continues.reset();
-  if (options.keep_checkpoints && earlier) request.continues = run_to_continue(*earlier, backends);
+  if (options.keep_checkpoints && earlier) request.continues = run_to_continue(*earlier, engines);
   return request;
 }
 
@@ -92,7 +92,7 @@ void refuse_other_jobs(const Strings& overrides) {
 /// What the rerun sets anew no longer tells its jobs apart.
 void drop_overridden(Value& varied, const job::Origin& origin) {
   if (origin.overrides.empty() && !origin.on) return;
-  const Value job = job::merge_layers(origin, backend_names());
+  const Value job = job::merge_layers(origin, engine_names());
   for (const auto& key : varied.keys()) {
     const auto sets_it = [&](const std::string& argument) { return argument.starts_with(key + "="); };
     const Value& value = config::lookup(job, key);
@@ -100,14 +100,14 @@ void drop_overridden(Value& varied, const job::Origin& origin) {
   }
 }
 
-Outline outline_of_campaign(const Run& run, const RerunOptions& options, Backends& backends) {
+JobSet job_set_of_group(const Run& run, const RerunOptions& options, Engines& engines) {
   refuse_other_jobs(options.overrides);
-  const auto campaign = std::make_shared<const Campaign>(Campaign::open(run));
-  const auto states = observe_members(run, *campaign, backends);
-  const bool has_ended_unsent = has_ended(observe(run, backends).state);
+  const auto group = std::make_shared<const Group>(Group::open(run));
+  const auto states = observe_members(run, *group, engines);
+  const bool has_ended_unsent = has_ended(observe(run, engines).state);
   std::vector<std::pair<std::size_t, std::optional<Run>>> chosen;
   for (std::size_t index = 0; index < states.size(); ++index) {
-    const MemberState& state = states[index];
+    const GroupJobState& state = states[index];
     const bool failed =
         state.unsent ? has_ended_unsent : state.status.state == State::failed || state.status.state == State::stopped;
     if (failed || !options.failed_only)
@@ -115,18 +115,18 @@ Outline outline_of_campaign(const Run& run, const RerunOptions& options, Backend
   }
   if (chosen.empty()) throw input_error("rerun.nothing", fmt::format("no job of {} has failed", run.id));
 
-  Outline outline{.is_sweep = campaign->is_sweep,
-                  .size = chosen.size(),
-                  .max_parallel = campaign->max_parallel,
-                  .has_max_pending = campaign->members.front().choices.front().max_pending.has_value()};
-  outline.member = [campaign, chosen, options, run, &backends](std::size_t place) {
+  JobSet job_set{.is_sweep = group->is_sweep,
+                 .size = chosen.size(),
+                 .max_parallel = group->max_parallel,
+                 .has_max_pending = group->members.front().choices.front().max_pending.has_value()};
+  job_set.member = [group, chosen, options, run, &engines](std::size_t place) {
     const auto& [index, earlier] = chosen[place];
-    Outline::Member member{.varied = campaign->members[index].varied};
-    for (const auto& choice : campaign->members[index].choices) {
+    JobSet::GroupJob member{.varied = group->members[index].varied};
+    for (const auto& choice : group->members[index].choices) {
       // Checkpoints tie a job to where it ran, and --on says where it is to run.
       if (options.keep_checkpoints && earlier && choice.id != earlier->id) continue;
       member.choices.push_back(
-          request_for(config::parse_json(choice.job).value_or(Value()), run, earlier, options, backends));
+          request_for(config::parse_json(choice.job).value_or(Value()), run, earlier, options, engines));
 
       if (options.on) break;
     }
@@ -134,26 +134,26 @@ Outline outline_of_campaign(const Run& run, const RerunOptions& options, Backend
     return member;
   };
   // What the overrides say about when the jobs start.
-  const Outline asked = outline_of(outline.member(0).choices.front());
-  outline.after = asked.after;
-  outline.findings = asked.findings;
-  outline.has_max_pending = asked.has_max_pending;
-  if (asked.max_parallel) outline.max_parallel = asked.max_parallel;
-  return outline;
+  const JobSet asked = job_set_of(job_set.member(0).choices.front());
+  job_set.after = asked.after;
+  job_set.findings = asked.findings;
+  job_set.has_max_pending = asked.has_max_pending;
+  if (asked.max_parallel) job_set.max_parallel = asked.max_parallel;
+  return job_set;
 }
 
 }  // namespace
 
-Outline outline_to_rerun(const Run& run, const RerunOptions& options, Backends& backends) {
-  if (run.is_campaign) return outline_of_campaign(run, options, backends);
+JobSet job_set_to_rerun(const Run& run, const RerunOptions& options, Engines& engines) {
+  if (run.is_group) return job_set_of_group(run, options, engines);
   if (options.failed_only) {
-    const State state = observe(run, backends).state;
+    const State state = observe(run, engines).state;
     if (state != State::failed && state != State::stopped)
       throw input_error("rerun.nothing", fmt::format("the run {} has not failed", run.id));
   }
-  Request request = request_for(run.job(), run, run, options, backends);
+  prepare::Request request = request_for(run.job(), run, run, options, engines);
 
-  return outline_of(request);
+  return job_set_of(request);
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

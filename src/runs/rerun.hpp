@@ -2,7 +2,7 @@
 
 #include "runs/group_draft.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 
 struct RerunOptions {
   std::optional<std::string> on;
@@ -13,6 +13,6 @@ struct RerunOptions {
 };
 
 /// The stored job and code of a run, or of each job of a sweep, to be started again under new names.
-Outline outline_to_rerun(const Run& run, const RerunOptions& options, Backends& backends);
+JobSet job_set_to_rerun(const Run& run, const RerunOptions& options, Engines& engines);
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

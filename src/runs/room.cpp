@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace sortie::launch {
+namespace sortie::runs {
 
 void Room::take(const Demand& demand) {
   cores_taken_ += static_cast<std::size_t>(demand.cores);
@@ -18,4 +18,4 @@ bool Room::take_if_free(const Demand& demand) {
   return true;
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

@@ -6,7 +6,7 @@
 #include "core/base/parallel.hpp"
 #include "runs/record/group.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 
 /// This machine's cores and GPUs, as the jobs of a sweep without `max_parallel` share them out.
 class Room {
@@ -23,4 +23,4 @@ class Room {
   std::set<std::string> gpus_taken_;
 };
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

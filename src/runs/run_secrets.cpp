@@ -2,7 +2,7 @@
 
 #include "runs/stored_job.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 
 void hide_secrets_of(const Run& run, job::Mask& mask) {
   try {
@@ -14,4 +14,4 @@ void hide_secrets_of(const Run& run, job::Mask& mask) {
   }
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

@@ -5,14 +5,14 @@
 
 #include "runs/group_jobs.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 
-/// Starts a campaign's jobs as their turn comes. It keeps no state of its own, so a new one goes on where a dead one
-/// stopped. The caller holds the campaign's launcher lock.
-class Driver {
+/// Starts a group's jobs as their turn comes. It keeps no state of its own, so a new one goes on where a dead one
+/// stopped. The caller holds the group's launcher lock.
+class Scheduler {
  public:
   /// `secrets` are those already read; others are read as each job starts.
-  Driver(Run run, Backends& backends, Named<std::string> secrets);
+  Scheduler(Run run, Engines& engines, Named<std::string> secrets);
 
   /// Does all that can be done now. Returns whether more will need doing later.
   bool advance();
@@ -21,22 +21,22 @@ class Driver {
 
  private:
   bool may_start();
-  void give_up_if_overdue(const Campaign::Member& member, const MemberState& state);
+  void give_up_if_overdue(const Group::GroupJob& member, const GroupJobState& state);
   [[nodiscard]] std::vector<std::size_t> jobs_due() const;
   void start_all(const std::vector<std::size_t>& indexes);
-  void start(std::size_t index, Backends& backends);
-  void start_patiently(std::size_t index, Backends& backends);
+  void start(std::size_t index, Engines& engines);
+  void start_patiently(std::size_t index, Engines& engines);
 
   Run run_;
-  Backends& backends_;
+  Engines& engines_;
   Named<std::string> secrets_;
-  Campaign campaign_;
-  std::vector<MemberState> members_;
+  Group group_;
+  std::vector<GroupJobState> members_;
   /// The pause before each submission, in milliseconds. It grows when an engine pushes back, and shrinks again.
   std::atomic<std::int64_t> pace_ = 0;
 };
 
 /// Sends what is due, and leaves the rest to a process in the background.
-void drive(const Run& run, const FileLock& launcher, const Named<std::string>& secrets, Backends& backends);
+void drive(const Run& run, const FileLock& launcher, const Named<std::string>& secrets, Engines& engines);
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

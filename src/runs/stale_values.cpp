@@ -8,7 +8,7 @@
 #include "core/config/path.hpp"
 #include "runs/stored_job.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 namespace {
 
 /// The keys that were made of `key`, directly or through others. `vars` matter only through their users.
@@ -36,12 +36,12 @@ Finding stale(const std::string& key, const Value& job, const std::string& keys)
 
 }  // namespace
 
-void report_stale_values(Request& request, const Value& stored) {
+void report_stale_values(prepare::Request& request, const Value& stored) {
   if (request.origin.overrides.empty() && !request.origin.on) return;
   Findings reported_later;
   const Value before =
-      job::load_layers({.file = request.origin.file, .stands_alone = true}, backend_names(), reported_later);
-  const Value after = job::load_layers(request.origin, backend_names(), reported_later);
+      job::load_layers({.file = request.origin.file, .stands_alone = true}, engine_names(), reported_later);
+  const Value after = job::load_layers(request.origin, engine_names(), reported_later);
   std::erase_if(request.references,
                 [&](const auto& reference) { return !is_as_stored(config::lookup(after, reference.first)); });
 
@@ -59,4 +59,4 @@ void report_stale_values(Request& request, const Value& stored) {
     request.findings.push_back(stale("vars", after, "other keys"));
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

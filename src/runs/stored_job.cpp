@@ -5,7 +5,7 @@
 #include "core/config/path.hpp"
 #include "core/config/scalar.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 namespace {
 
 constexpr std::string_view stored_source = "<stored job>";
@@ -61,13 +61,13 @@ void restore_spellings(Value& value, const std::string& key, const Value& spelli
 
 }  // namespace
 
-Value stored_job(const Draft& draft) {
+Value stored_job(const prepare::Draft& draft) {
   const Value job = draft.repeatable_job();
   Value folders = Value::map({{"", fs::current_path().string()}});
   collect_base_folders(job, "", fs::current_path(), folders);
   Value spellings = Value::map();
   collect_spellings(job, "", spellings);
-  const contract::Code code = draft.expansion().own_code(draft.facts().code);
+  const node::Code code = draft.expansion().own_code(draft.facts().code);
   const Value digest = code.manifest.files.empty() ? Value() : Value(code.manifest.digest);
   Value stored = Value::map({{"job", job},
                              {"base_folders", folders},
@@ -95,12 +95,12 @@ Value stored_job(const Draft& draft) {
   return stored;
 }
 
-void store_code(const Draft& draft, const fs::path& folder, Progress& progress) {
+void store_code(const prepare::Draft& draft, const fs::path& folder, Progress& progress) {
   const bundle::Manifest manifest = draft.expansion().own_code(draft.facts().code).manifest;
   const fs::path archive = Run::source_archive(folder, manifest.digest);
   if (manifest.files.empty() || fs::exists(archive)) return;
-  if (!draft.campaign().empty() &&
-      link_file(Run::source_archive(folder.parent_path() / draft.campaign(), manifest.digest), archive))
+  if (!draft.group().empty() &&
+      link_file(Run::source_archive(folder.parent_path() / draft.group(), manifest.digest), archive))
     return;
   bundle::store(manifest, archive, progress, bundle::Purpose::keep);
 }
@@ -110,13 +110,14 @@ bool is_as_stored(const Value& value) {
   return source && source->name == stored_source;
 }
 
-Request request_to_repeat(const Value& stored, const fs::path& folder) {
+prepare::Request request_to_repeat(const Value& stored, const fs::path& folder) {
   if (!stored["job"].is_map()) throw damage_to(folder / "job.json");
-  Request request{.origin = {.file = stored["job"], .path = stored["job_file"].text(), .stands_alone = true}};
+  prepare::Request request{.origin = {.file = stored["job"], .path = stored["job_file"].text(), .stands_alone = true}};
   if (stored["spellings"].size() > 0) restore_spellings(request.origin.file, "", stored["spellings"]);
   restore_base_folders(request.origin.file, "", {}, stored["base_folders"]);
   const Value& digest = stored["code"]["digest"];
-  request.code = StoredCode{digest.is_text() ? Run::source_archive(folder, digest.text()) : fs::path(), stored["code"]};
+  request.code =
+      prepare::StoredCode{digest.is_text() ? Run::source_archive(folder, digest.text()) : fs::path(), stored["code"]};
   if (const Value& earlier = stored["continues"]; earlier.is_map())
     request.continues = {earlier["run"].text(), {earlier["store"].text(), earlier["path"].text()}};
   request.references = job::references_from(stored["references"]);
@@ -125,4 +126,4 @@ Request request_to_repeat(const Value& stored, const fs::path& folder) {
   return request;
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

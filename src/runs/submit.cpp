@@ -7,10 +7,10 @@
 
 #include "core/base/interrupt.hpp"
 #include "runs/observe.hpp"
-#include "runs/stored_job.hpp"
 #include "runs/record/store.hpp"
+#include "runs/stored_job.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 namespace {
 
 constexpr int most_sendings = 4;
@@ -30,8 +30,8 @@ bool is_about_the_job(const Error& refusal) {
 }
 
 /// Returns a refusal; throws when it is unclear whether the engine has the job.
-std::expected<Handle, Error> send(const Run& run, Backend& backend, const Named<std::string>& secrets,
-                                  int first_sending, Progress& progress) {
+std::expected<Handle, Error> send(const Run& run, Engine& backend, const Named<std::string>& secrets, int first_sending,
+                                  Progress& progress) {
   for (int sending = first_sending;; ++sending) {
     try {
       auto answer = backend.submit(run, secrets);
@@ -59,7 +59,7 @@ Status refused_with(const Error& refusal) {
 }
 
 /// Returns why not, if it cannot.
-std::optional<Error> release_unsent(const Run& run, Backend& backend, Progress& progress) {
+std::optional<Error> release_unsent(const Run& run, Engine& backend, Progress& progress) {
   try {
     backend.release(run, false);
     return std::nullopt;
@@ -69,7 +69,7 @@ std::optional<Error> release_unsent(const Run& run, Backend& backend, Progress& 
   }
 }
 
-void deliver(const Run& run, Backend& backend, const Named<std::string>& secrets, int first_sending,
+void deliver(const Run& run, Engine& backend, const Named<std::string>& secrets, int first_sending,
              Progress& progress) {
   std::expected<Handle, Error> answer;
   try {
@@ -82,13 +82,13 @@ void deliver(const Run& run, Backend& backend, const Named<std::string>& secrets
   }
   if (answer) return;
   const Error& refusal = answer.error();
-  // The campaign goes on without it, or falls back.
-  if (!run.campaign.empty() && is_about_the_job(refusal)) return run.record_end(refused_with(refusal));
+  // The group goes on without it, or falls back.
+  if (!run.group.empty() && is_about_the_job(refusal)) return run.record_end(refused_with(refusal));
   if (refusal.kind() == ErrorKind::interrupted) acknowledge_interrupt();
   // Its secrets may be with the engine, and only the folder knows where.
   if (const auto failure = release_unsent(run, backend, progress); failure && !is_about_the_job(*failure)) {
-    progress.say(fmt::format("`sortie clean {}` removes it later", run.campaign.empty() ? run.id : run.campaign));
-    if (run.campaign.empty()) run.record_end(refused_with(refusal));
+    progress.say(fmt::format("`sortie clean {}` removes it later", run.group.empty() ? run.id : run.group));
+    if (run.group.empty()) run.record_end(refused_with(refusal));
   } else {
     runs::remove(run);
   }
@@ -97,7 +97,7 @@ void deliver(const Run& run, Backend& backend, const Named<std::string>& secrets
 
 }  // namespace
 
-void discard(const Run& run, Backend& backend, Progress& progress) {
+void discard(const Run& run, Engine& backend, Progress& progress) {
   release_unsent(run, backend, progress);
   runs::remove(run);
 }
@@ -108,23 +108,23 @@ bool is_passing(const Error& error) {
   return error.kind() == ErrorKind::outside && std::ranges::contains(passing, error.code());
 }
 
-void send_again(const Run& run, Backend& backend, const Named<std::string>& secrets, Progress& progress) {
+void send_again(const Run& run, Engine& backend, const Named<std::string>& secrets, Progress& progress) {
   const auto launcher = run.try_become_launcher();
   if (const auto found = backend.find(run)) return note_arrival({run, *found});
   deliver(run, backend, secrets, 2, progress);
 }
 
-Named<std::string> make_ready(Draft& draft) {
+Named<std::string> make_ready(prepare::Draft& draft) {
   auto secrets = draft.read_secrets();
   if (!has_errors(draft.findings())) draft.reach_engine();
   if (!has_errors(draft.findings())) draft.make_image();
   return secrets;
 }
 
-Run submit(const Draft& draft, const Named<std::string>& secrets, Progress& progress) {
+Run submit(const prepare::Draft& draft, const Named<std::string>& secrets, Progress& progress) {
   const Facts& facts = draft.facts();
-  Backend& backend = draft.backend();
-  if (const auto limit = draft.imposed_limit(); limit && draft.campaign().empty()) progress.say(*limit);
+  Engine& backend = draft.backend();
+  if (const auto limit = draft.imposed_limit(); limit && draft.group().empty()) progress.say(*limit);
   Value plan = draft.to_value();
   plan.set("engine", draft.plan().engine);
   const auto [run, launcher] = RunBuilder(facts.run_folder)
@@ -133,7 +133,7 @@ Run submit(const Draft& draft, const Named<std::string>& secrets, Progress& prog
                                             .name = draft.plan().name,
                                             .backend = draft.job().backend,
                                             .created = facts.now,
-                                            .campaign = draft.campaign(),
+                                            .group = draft.group(),
                                             .project = draft.project()},
                                            stored_job(draft), plan);
   try {
@@ -151,4 +151,4 @@ Run submit(const Draft& draft, const Named<std::string>& secrets, Progress& prog
   return run;
 }
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

@@ -2,22 +2,22 @@
 
 #include "prepare/draft.hpp"
 
-namespace sortie::launch {
+namespace sortie::runs {
 
 /// Completes a draft with all that a submission needs, and returns its secrets. The engine is reached only when the
 /// job has no errors so far; look at its findings again afterwards.
-Named<std::string> make_ready(Draft& draft);
+Named<std::string> make_ready(prepare::Draft& draft);
 
 /// Records the run, stages it, and sends it to its engine exactly once. The draft must have no errors.
-Run submit(const Draft& draft, const Named<std::string>& secrets, Progress& progress);
+Run submit(const prepare::Draft& draft, const Named<std::string>& secrets, Progress& progress);
 
 /// Sends a staged run that its engine is not known to have.
-void send_again(const Run& run, Backend& backend, const Named<std::string>& secrets, Progress& progress);
+void send_again(const Run& run, Engine& backend, const Named<std::string>& secrets, Progress& progress);
 
 /// Removes a run that its engine certainly does not have, with what was staged for it.
-void discard(const Run& run, Backend& backend, Progress& progress);
+void discard(const Run& run, Engine& backend, Progress& progress);
 
 /// Whether the same may work in a while: throttling, an outage, a lost reply.
 bool is_passing(const Error& error);
 
-}  // namespace sortie::launch
+}  // namespace sortie::runs

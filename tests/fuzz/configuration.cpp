@@ -2,6 +2,7 @@
 #include <cmath>
 #include <functional>
 
+#include "compat/hyperpod/overrides.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/config/json.hpp"
@@ -16,7 +17,6 @@
 #include "core/config/yaml_events.hpp"
 #include "core/config/yaml_writer.hpp"
 #include "job/node/hydra_words.hpp"
-#include "compat/hyperpod/overrides.hpp"
 #include "targets.hpp"
 
 namespace sortie::fuzz {
@@ -118,7 +118,7 @@ void document(std::string_view input) {
 
 /// A YAML file, for the two scanners.
 void simple_yaml(std::string_view input) {
-  const config::Passage passage{.text = input};
+  const config::SourceText passage{.text = input};
   if (!config::is_utf8(input)) return;
   if (const auto nodes = config::scan_simple_yaml(passage))
     require(*nodes == config::scan_yaml(passage), "the quick scanner gives what libyaml gives");
@@ -158,7 +158,7 @@ void hydra(std::string_view input) {
     if (word.contains('\0') || !accepts([&] { change = hyperpod::parse_override(word); })) continue;
     if (change.value && !is_large(*change.value)) {
       const Value list = Value::list({*change.value});
-      const Strings written = contract::hydra_words(Value::map({{"key", list}}));
+      const Strings written = node::hydra_words(Value::map({{"key", list}}));
       require(hyperpod::parse_override(written.at(0)).value == list, "the hydra argument style reads back the same");
     }
     const Value before = tree;

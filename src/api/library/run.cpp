@@ -1,11 +1,11 @@
 #include <exception>
 
+#include "api/library/translation.hpp"
 #include "core/config/json.hpp"
 #include "runs/control.hpp"
 #include "runs/fetch.hpp"
 #include "runs/follow.hpp"
 #include "runs/observe.hpp"
-#include "api/library/translation.hpp"
 
 namespace sortie::v1 {
 namespace {
@@ -17,7 +17,7 @@ Status status_of(const sortie::Run& run, const sortie::Status& status) {
   return {.state = static_cast<State>(status.state),
           .exit_code = status.exit_code,
           .reason = status.reason,
-          .json = config::to_json(launch::report(run, status), config::JsonStyle::pretty)};
+          .json = config::to_json(runs::report(run, status), config::JsonStyle::pretty)};
 }
 
 /// Carries a reader's own exception past `perform`, which would take a `filesystem_error` for ours.
@@ -27,7 +27,7 @@ struct ReaderFailed {
 
 template <typename Work>
 auto with_follower(const Run::Content& content, const LogReader& read, const Work& work) {
-  launch::Watcher watcher;
+  runs::Watcher watcher;
   if (read) {
     watcher.on_log = [&read](const LogChunk& chunk) {
       try {
@@ -39,7 +39,7 @@ auto with_follower(const Run::Content& content, const LogReader& read, const Wor
   }
   try {
     return perform(content.options,
-                   [&](launch::Backends& backends) { return work(launch::Follower(content.run, backends, watcher)); });
+                   [&](Engines& engines) { return work(runs::Follower(content.run, engines, watcher)); });
   } catch (const ReaderFailed& failure) {
     std::rethrow_exception(failure.cause);
   }
@@ -55,36 +55,35 @@ const std::string& Run::backend() const { return content_->run.backend; }
 const std::filesystem::path& Run::folder() const { return content_->run.folder; }
 
 Status Run::status() const {
-  return perform(content_->options, [&](launch::Backends& backends) {
-    return status_of(content_->run, launch::observe_all({&content_->run, 1}, backends).front());
+  return perform(content_->options, [&](Engines& engines) {
+    return status_of(content_->run, runs::observe_all({&content_->run, 1}, engines).front());
   });
 }
 
 Status Run::wait(const LogReader& read) const {
   return with_follower(*content_, read,
-                       [&](launch::Follower follower) { return status_of(content_->run, follower.follow()); });
+                       [&](runs::Follower follower) { return status_of(content_->run, follower.follow()); });
 }
 
 void Run::logs(const LogReader& read) const {
-  with_follower(*content_, read, [](launch::Follower follower) { follower.read_logs(); });
+  with_follower(*content_, read, [](runs::Follower follower) { follower.read_logs(); });
 }
 
 void Run::stop(Stop how) const {
-  perform(content_->options, [&](launch::Backends& backends) {
-    launch::request_stop(content_->run, how == Stop::kill ? StopMode::kill : StopMode::graceful, backends);
+  perform(content_->options, [&](Engines& engines) {
+    runs::request_stop(content_->run, how == Stop::kill ? StopMode::kill : StopMode::graceful, engines);
   });
 }
 
 void Run::fetch(const std::filesystem::path& folder) const {
-  perform(content_->options,
-          [&](launch::Backends& backends) { launch::fetch(content_->run, fs::absolute(folder), backends); });
+  perform(content_->options, [&](Engines& engines) { runs::fetch(content_->run, fs::absolute(folder), engines); });
 }
 
 Run attach(const std::string& run, const Options& options) {
-  return perform(options, [&](launch::Backends& backends) {
+  return perform(options, [&](Engines& engines) {
     job::Origin target{.file = Value::map(), .overrides = options.overrides};
     if (!options.on.empty()) target.on = options.on;
-    return Run(std::make_shared<Run::Content>(launch::locate(run, target, backends), options));
+    return Run(std::make_shared<Run::Content>(runs::locate(run, target, engines), options));
   });
 }
 

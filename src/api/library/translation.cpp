@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "job/rules/finish_findings.hpp"
 #include "job/exposed_secrets.hpp"
+#include "job/rules/finish_findings.hpp"
 #include "job/secret_sources.hpp"
 
 namespace sortie::v1 {
@@ -68,7 +68,7 @@ void ProgressRelay::hide_secrets_of(const Value& document) {
 
 Findings ProgressRelay::masked(Findings findings) {
   const std::scoped_lock lock(mutex_);
-  check::mask_secrets(findings, hidden_);
+  rules::mask_secrets(findings, hidden_);
   return findings;
 }
 

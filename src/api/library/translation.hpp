@@ -40,8 +40,8 @@ class ProgressRelay final : public Progress {
 template <typename Work>
 auto perform(ProgressRelay& progress, const Work& work) {
   try {
-    launch::Backends backends(progress);
-    return work(backends);
+    Engines engines(progress);
+    return work(engines);
   } catch (const sortie::Error& error) {
     throw translate(sortie::Error(error.kind(), progress.masked(error.findings())));
   } catch (const fs::filesystem_error& error) {

@@ -19,8 +19,8 @@ class SdkTransport final : public Transport {
     return {.fault = HttpReply::Fault::network, .fault_text = error.what(), .sent = true};
   }
 
-  Keys load_keys(const KeyRequest& request) override try {
-    return load_sdk_keys(request, http_);
+  Credentials load_credentials(const CredentialRequest& request) override try {
+    return load_sdk_credentials(request, http_);
   } catch (const std::exception&) {
     return {};
   }

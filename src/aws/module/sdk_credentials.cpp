@@ -16,14 +16,14 @@
 namespace sortie::aws {
 namespace {
 
-using Source = KeyRequest::Source;
+using Source = CredentialRequest::Source;
 
 /// The SDK's providers make their own HTTP clients, which ignore CA bundles, proxies and endpoints, and ask the
 /// metadata service for a region. They get this one instead. One look-up runs at a time.
 class ProviderClient final : public Aws::Http::HttpClient {
  public:
   explicit ProviderClient(Http& http) : http_(http) {}
-  void serve(KeyRequest request) { wanted_ = std::move(request); }
+  void serve(CredentialRequest request) { wanted_ = std::move(request); }
 
   std::shared_ptr<Aws::Http::HttpResponse> MakeRequest(const std::shared_ptr<Aws::Http::HttpRequest>& request,
                                                        Aws::Utils::RateLimits::RateLimiterInterface*,
@@ -73,7 +73,7 @@ class ProviderClient final : public Aws::Http::HttpClient {
   }
 
   Http& http_;
-  KeyRequest wanted_;
+  CredentialRequest wanted_;
 };
 
 class ProviderClientFactory final : public Aws::Http::HttpClientFactory {
@@ -109,7 +109,7 @@ std::shared_ptr<ProviderClient> start_sdk(Http& http) {
   return client;
 }
 
-Aws::Auth::AWSCredentials ask_provider(const KeyRequest& request) {
+Aws::Auth::AWSCredentials ask_provider(const CredentialRequest& request) {
   using Aws::Auth::GeneralHTTPCredentialsProvider;
   using Aws::Environment::GetEnv;
   const auto configuration = [&] {
@@ -138,7 +138,7 @@ Aws::Auth::AWSCredentials ask_provider(const KeyRequest& request) {
 
 }  // namespace
 
-Keys load_sdk_keys(const KeyRequest& request, Http& http) {
+Credentials load_sdk_credentials(const CredentialRequest& request, Http& http) {
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
   static const auto client = start_sdk(http);

@@ -5,6 +5,6 @@
 namespace sortie::aws {
 
 /// Asks one of the SDK's credential providers, starting the SDK if need be. `http` must last as long as the process.
-Keys load_sdk_keys(const KeyRequest& request, Http& http);
+Credentials load_sdk_credentials(const CredentialRequest& request, Http& http);
 
 }  // namespace sortie::aws

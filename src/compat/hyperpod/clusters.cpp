@@ -6,12 +6,12 @@
 #include <array>
 #include <filesystem>
 
-#include "engines/slurm/time_limit.hpp"
 #include "core/catalog/instances.hpp"
 #include "core/config/merge.hpp"
-#include "core/config/source_text.hpp"
 #include "core/config/path.hpp"
 #include "core/config/scalar.hpp"
+#include "core/config/source_text.hpp"
+#include "engines/slurm/time_limit.hpp"
 #include "job/name.hpp"
 
 namespace sortie::hyperpod {
@@ -178,7 +178,7 @@ void translate_kubernetes(Settings& settings, const Workload& workload) {
   // Version 2 takes annotations only as the text of a Python dict, which YAML reads too.
   const Value notes = settings.take(at + ".annotations");
   settings.put("kubernetes.annotations",
-               notes.is_text() ? placed_at(notes, config::parse_passage({.text = notes.text()})) : notes);
+               notes.is_text() ? placed_at(notes, config::parse_source_text({.text = notes.text()})) : notes);
   add_volumes(settings, at + ".persistent_volume_claims", claim_fields);
   add_volumes(settings, at + ".volumes", host_path_fields);
   add_preferences(settings, at + ".label_selector");

@@ -10,9 +10,9 @@
 #include "core/base/text.hpp"
 #include "core/config/limits.hpp"
 #include "core/config/merge.hpp"
-#include "core/config/source_text.hpp"
 #include "core/config/path.hpp"
 #include "core/config/scalar.hpp"
+#include "core/config/source_text.hpp"
 
 namespace sortie::hyperpod {
 namespace {
@@ -23,7 +23,7 @@ constexpr std::string_view quoting_hint = R"(to pass it as text, quote it for th
 
 class ValueParser {
  public:
-  ValueParser(config::Passage word, std::size_t start, std::string key)
+  ValueParser(config::SourceText word, std::size_t start, std::string key)
       : word_(std::move(word)), text_(word_.text), at_(start), key_(std::move(key)) {}
 
   Value parse() {
@@ -138,7 +138,7 @@ class ValueParser {
     return text.substr(0, kept);
   }
 
-  config::Passage word_;
+  config::SourceText word_;
   std::string_view text_;
   std::size_t at_;
   std::string key_;
@@ -206,7 +206,7 @@ void remove_value(const Place& place, const Override& change) {
 Override parse_override(std::string_view word) {
   const auto source =
       std::make_shared<const Source>("<command line>", std::string(word), std::filesystem::current_path());
-  const config::Passage passage{.source = source, .text = source->text};
+  const config::SourceText passage{.source = source, .text = source->text};
   config::require_utf8(passage);
   Override change;
   std::size_t start = 0;

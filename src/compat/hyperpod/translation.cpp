@@ -7,15 +7,15 @@
 #include <filesystem>
 
 #include "aws/session.hpp"
+#include "compat/hyperpod/programs.hpp"
 #include "core/base/error.hpp"
-#include "job/rules/finish_findings.hpp"
 #include "core/config/merge.hpp"
 #include "core/config/path.hpp"
 #include "core/config/resolve.hpp"
-#include "job/node/git_keys.hpp"
-#include "compat/hyperpod/programs.hpp"
 #include "job/exposed_secrets.hpp"
+#include "job/node/git_keys.hpp"
 #include "job/placeholders.hpp"
+#include "job/rules/finish_findings.hpp"
 #include "prepare/recipe/tokens.hpp"
 
 namespace sortie::hyperpod {
@@ -84,7 +84,7 @@ Value resolve_settings(const Composition& composition, Findings& findings) {
     return found.is_null() ? std::nullopt : std::optional(found);
   };
   Value resolved =
-      config::resolve(tree, findings, {.provide = job::late_marker, .call = call, .deferred = {"recipes", "training"}});
+      config::resolve(tree, findings, {.provide = job::placeholder, .call = call, .deferred = {"recipes", "training"}});
   if (!composition.recipe.is_null()) {
     resolved.erase("recipes");
     resolved.erase("training");
@@ -129,7 +129,7 @@ Value as_job_file(Value job) {
 }
 
 void stop_at_errors(Findings& findings, const Value& tree, const Strings& allow) {
-  findings = check::verdict(std::move(findings), tree, allow);
+  findings = rules::finish_findings(std::move(findings), tree, allow);
   if (has_errors(findings)) throw Error(ErrorKind::input, findings);
 }
 
@@ -177,7 +177,7 @@ Translation translate(const Composition& composition, const Strings& allow) {
 Value exported(const Translation& translation) {
   Value job = translation.job;
   for (const char* key : {"git", "git_config"}) {
-    if (!contract::remove_credentials(job, key).empty()) job.slot(key).set("token", "${oc.env:GIT_TOKEN}");
+    if (!node::remove_credentials(job, key).empty()) job.slot(key).set("token", "${oc.env:GIT_TOKEN}");
   }
   recipe::Tokens tokens;
   for (const char* key : {"recipe_overrides", "vars"}) {

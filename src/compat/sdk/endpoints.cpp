@@ -14,9 +14,9 @@
 namespace sortie::sdk {
 namespace {
 
-hosting::Plan plan_of(const Context& context, sagemaker::Accesses& accesses) {
+deploy::Plan plan_of(const Context& context, sagemaker::Accesses& accesses) {
   auto plan =
-      hosting::make_plan({.keys = context["keys"], .place = context.job(), .run = context["run"].text()}, accesses);
+      deploy::make_plan({.keys = context["keys"], .place = context.job(), .run = context["run"].text()}, accesses);
   for (const auto& finding : plan.findings) context.progress().say(finding.key + ": " + finding.message);
   return plan;
 }
@@ -24,36 +24,36 @@ hosting::Plan plan_of(const Context& context, sagemaker::Accesses& accesses) {
 }  // namespace
 
 Value model_keys(Context& context) {
-  launch::Backends backends(context.progress());
+  Engines engines(context.progress());
   sagemaker::Accesses accesses(context.progress());
-  return hosting::order_for(runs::find(context["run"].text()), context["keys"], backends, accesses).keys;
+  return deploy::order_for(runs::find(context["run"].text()), context["keys"], engines, accesses).keys;
 }
 
 Value deploy(Context& context) {
   sagemaker::Accesses accesses(context.progress());
-  return hosting::deploy(plan_of(context, accesses), context["wait"].boolean(), accesses);
+  return deploy::deploy(plan_of(context, accesses), context["wait"].boolean(), accesses);
 }
 
 Value deploy_plan(Context& context) {
   sagemaker::Accesses accesses(context.progress());
-  const hosting::Plan plan = plan_of(context, accesses);
-  Value answer = hosting::report(plan);
+  const deploy::Plan plan = plan_of(context, accesses);
+  Value answer = deploy::report(plan);
   answer.set("requests", plan.requests);
   return answer;
 }
 
 Value invoke(Context& context) {
-  const hosting::Payload request{from_base64(context["body"].text()), context["content_type"].text()};
-  const auto answer = hosting::invoke(context.session(), context["name"].text(), request, context["options"]);
+  const deploy::Payload request{from_base64(context["body"].text()), context["content_type"].text()};
+  const auto answer = deploy::invoke(context.session(), context["name"].text(), request, context["options"]);
   return Value::map({{"body", to_base64(answer.body)}, {"content_type", answer.content_type}});
 }
 
 Value delete_resource(Context& context) {
   const std::string& name = context["name"].text();
-  const auto* resource = std::ranges::find(hosting::resources, context["resource"].text(), &hosting::Resource::api);
-  if (resource == hosting::resources.end())
+  const auto* resource = std::ranges::find(deploy::resources, context["resource"].text(), &deploy::Resource::api);
+  if (resource == deploy::resources.end())
     throw input_error("cli.usage", "there is no resource " + context["resource"].text());
-  if (hosting::delete_by_name(context.session(), *resource, name)) return Value::map();
+  if (deploy::delete_by_name(context.session(), *resource, name)) return Value::map();
   throw input_error("deploy.unknown",
                     fmt::format("there is no {} named {} in {}", resource->noun, name, context.session().region()));
 }

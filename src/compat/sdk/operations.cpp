@@ -5,19 +5,19 @@
 #include <algorithm>
 #include <array>
 
+#include "aws/staging/bucket.hpp"
+#include "aws/staging/inputs.hpp"
+#include "aws/staging/results.hpp"
+#include "compat/sdk/context.hpp"
+#include "compat/sdk/endpoints.hpp"
+#include "core/base/files.hpp"
+#include "core/catalog/images.hpp"
+#include "core/config/json.hpp"
 #include "engines/framework.hpp"
 #include "engines/sagemaker/adapt.hpp"
 #include "engines/sagemaker/attach.hpp"
 #include "engines/sagemaker/training_job.hpp"
-#include "core/base/files.hpp"
-#include "core/catalog/images.hpp"
-#include "core/config/json.hpp"
 #include "prepare/draft.hpp"
-#include "compat/sdk/context.hpp"
-#include "compat/sdk/endpoints.hpp"
-#include "aws/staging/bucket.hpp"
-#include "aws/staging/inputs.hpp"
-#include "aws/staging/results.hpp"
 
 namespace sortie::sdk {
 namespace {
@@ -98,7 +98,7 @@ Value model(Context& context) { return Value::map({{"model_data", sagemaker::mod
 std::string region_for(const Context& context) {
   if (context["region"].is_text()) return context["region"].text();
   Findings findings;
-  std::string region = backend::require_region(context.job(), findings);
+  std::string region = engines::require_region(context.job(), findings);
   throw_errors(std::move(findings));
   return region;
 }
@@ -135,7 +135,7 @@ Value training_image(Context& context) {
   Findings findings;
   const auto& type = keys["instance_type"].text();
   if (type.empty()) throw input_error("image.unknown", "the image depends on instance_type, which is not set");
-  const auto found = backend::find_framework_image(keys, type, region_for(context), findings);
+  const auto found = engines::find_framework_image(keys, type, region_for(context), findings);
   throw_errors(std::move(findings));
   return Value::map({{"uri", found.value().uri}});
 }
@@ -217,9 +217,9 @@ constexpr std::array operations{
 }  // namespace
 
 Context::Context(Value question, Progress& progress) : question_(std::move(question)), progress_(progress) {
-  launch::Backends backends(progress);
+  Engines engines(progress);
   Findings of_keys_that_only_a_job_reads;
-  job_ = launch::load_document({.file = question_["job"]}, backends, of_keys_that_only_a_job_reads);
+  job_ = prepare::load_document({.file = question_["job"]}, engines, of_keys_that_only_a_job_reads);
 }
 
 aws::Session& Context::session() {

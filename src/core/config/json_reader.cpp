@@ -20,7 +20,7 @@ struct Token {
 /// Finds the token behind each SAX event, which comes without a position. The parser has accepted the token already.
 class TokenCursor {
  public:
-  explicit TokenCursor(const Passage& passage) : passage_(passage), rest_(passage.text) {}
+  explicit TokenCursor(const SourceText& passage) : passage_(passage), rest_(passage.text) {}
 
   Token next() {
     for (; std::string_view(" \t\r\n,:").contains(rest_.front()); rest_.remove_prefix(1)) {
@@ -42,7 +42,7 @@ class TokenCursor {
     return at + 1;
   }
 
-  const Passage& passage_;
+  const SourceText& passage_;
   std::string_view rest_;
   int line_ = 1;
   int column_ = 1;
@@ -56,7 +56,7 @@ enum class Purpose {
 
 class JsonBuilder final : public nlohmann::json::json_sax_t {
  public:
-  JsonBuilder(const Passage& passage, Purpose purpose) : cursor_(passage), purpose_(purpose) {}
+  JsonBuilder(const SourceText& passage, Purpose purpose) : cursor_(passage), purpose_(purpose) {}
 
   Value take_root() { return std::move(root_); }
 
@@ -153,7 +153,7 @@ class JsonBuilder final : public nlohmann::json::json_sax_t {
   Value root_;
 };
 
-std::optional<Value> read(const Passage& passage, Purpose purpose) {
+std::optional<Value> read(const SourceText& passage, Purpose purpose) {
   // The parser would take a NUL for the end, and would skip a byte order mark that the cursor does not expect.
   if (passage.text.contains('\0')) return std::nullopt;
   if (purpose != Purpose::program_output && passage.text.starts_with("\uFEFF")) return std::nullopt;
@@ -166,7 +166,7 @@ std::optional<Value> read(const Passage& passage, Purpose purpose) {
 
 std::optional<Value> parse_json(std::string_view text) { return read({.text = text}, Purpose::program_output); }
 
-std::optional<Value> read_json(const Passage& passage) {
+std::optional<Value> read_json(const SourceText& passage) {
   const bool may_hold_too_many = passage.text.size() > most_values;
   if (may_hold_too_many && !read(passage, Purpose::count_only)) return std::nullopt;
   return read(passage, Purpose::user_input);

@@ -6,9 +6,9 @@
 
 #include "core/base/text.hpp"
 #include "core/config/limits.hpp"
-#include "core/config/source_text.hpp"
 #include "core/config/path.hpp"
 #include "core/config/scalar.hpp"
+#include "core/config/source_text.hpp"
 
 namespace sortie::config {
 namespace {
@@ -29,7 +29,7 @@ Error bad_override(std::string message, std::string hint, Position position) {
 }
 
 /// Checks the whole way before anything is changed.
-std::vector<Step> steps_of(const Value& root, const Passage& key) {
+std::vector<Step> steps_of(const Value& root, const SourceText& key) {
   std::vector<Step> steps;
   const Value* parent = &root;
   std::string_view rest = key.text;
@@ -108,7 +108,7 @@ void apply_override(Value& root, std::string_view argument, Findings& findings) 
       std::make_shared<const Source>("<command line>", std::string(argument), std::filesystem::current_path());
   const std::string_view text = source->text;
   const auto equals = text.find('=');
-  const Passage key{.source = source, .text = text.substr(0, equals)};
+  const SourceText key{.source = source, .text = text.substr(0, equals)};
   try {
     if (equals == std::string_view::npos) {
       throw bad_override("an override needs a value",
@@ -116,8 +116,8 @@ void apply_override(Value& root, std::string_view argument, Findings& findings) 
     }
     require_utf8(key);
     const auto steps = steps_of(root, key);
-    const Passage written{.source = source, .text = text.substr(equals + 1), .indent = width_of(key.text) + 1};
-    Value value = parse_passage(written);
+    const SourceText written{.source = source, .text = text.substr(equals + 1), .indent = width_of(key.text) + 1};
+    Value value = parse_source_text(written);
     if (!value.position().source) value.place(written.position(1, 1, 0));
     assign(root, steps, std::move(value));
   } catch (const Error& error) {

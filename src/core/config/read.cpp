@@ -86,7 +86,7 @@ std::string decoded_text(Source source) {
 
 Value parse(Source source) {
   const auto shared = normalised_source(std::move(source));
-  Value root = parse_passage({.source = shared, .text = shared->text});
+  Value root = parse_source_text({.source = shared, .text = shared->text});
   if (root.is_null()) {
     root = Value::map();
     root.place({.source = shared, .line = 1, .column = 1});

@@ -9,10 +9,10 @@
 
 #include "core/base/spelling.hpp"
 #include "core/config/interpolation.hpp"
-#include "core/config/source_text.hpp"
 #include "core/config/python_text.hpp"
 #include "core/config/reference.hpp"
 #include "core/config/scalar.hpp"
+#include "core/config/source_text.hpp"
 #include "core/config/unicode.hpp"
 
 namespace sortie::config {
@@ -113,7 +113,7 @@ Outcome decode(const Call& call) {
 Outcome create(const Call& call) {
   const Value& given = call.arguments.front();
   if (given.is_container() || given.is_null()) return {.value = given};
-  Value made = parse_passage({.text = text_argument(call, "a list, a map or YAML text")});
+  Value made = parse_source_text({.text = text_argument(call, "a list, a map or YAML text")});
   if (made.is_null()) made = Value::map();
   if (!made.is_container())
     throw bad_argument(fmt::format("the YAML text holds {}, not a list or a map", describe(made.kind())));

@@ -258,7 +258,7 @@ class SimpleScanner {
 
 }  // namespace
 
-std::optional<YamlNodes> scan_simple_yaml(const Passage& passage) {
+std::optional<YamlNodes> scan_simple_yaml(const SourceText& passage) {
   // What is declined is scanned twice, which would delay the refusal of a file that is past a limit.
   constexpr std::size_t most_bytes = std::size_t{256} << 10;
   if (passage.text.size() > most_bytes) return std::nullopt;

@@ -12,6 +12,6 @@ namespace sortie::config {
 /// open. Plain texts may be folded, and maps and lists may have anchors.
 ///
 /// Empty for any other text, a huge one and every mistake, so libyaml alone decides what is wrong and how to say it.
-std::optional<YamlNodes> scan_simple_yaml(const Passage& passage);
+std::optional<YamlNodes> scan_simple_yaml(const SourceText& passage);
 
 }  // namespace sortie::config

@@ -11,7 +11,7 @@
 
 namespace sortie::config {
 
-void require_utf8(const Passage& passage) {
+void require_utf8(const SourceText& passage) {
   const std::string_view text = passage.text;
   if (is_ascii(text) && !text.contains('\0')) return;
   for (std::size_t at = 0; at < text.size();) {
@@ -32,19 +32,19 @@ void require_utf8(const Passage& passage) {
   }
 }
 
-Position Passage::position(int line, int column, int width) const {
+Position SourceText::position(int line, int column, int width) const {
   if (!source) return {};
   return {.source = source, .line = line, .column = line == 1 ? column + indent : column, .width = width};
 }
 
-Position Passage::position_at(std::size_t offset) const {
+Position SourceText::position_at(std::size_t offset) const {
   const auto before = text.substr(0, offset);
   const auto line = before.substr(before.rfind('\n') + 1);
   return position(static_cast<int>(std::ranges::count(before, '\n')) + 1, static_cast<int>(character_count(line)) + 1,
                   1);
 }
 
-Value parse_passage(const Passage& passage) {
+Value parse_source_text(const SourceText& passage) {
   require_utf8(passage);
   if (auto json = read_json(passage)) return std::move(*json);
   return read_yaml(passage);

@@ -10,7 +10,7 @@
 namespace sortie::config {
 
 /// Text to be parsed: a whole source, or the value of an override, which starts inside its first line.
-struct Passage {
+struct SourceText {
   std::shared_ptr<const Source> source;  ///< null for text that nobody wrote, whose values get no positions
   std::string_view text;
   int indent = 0;  ///< characters of the source before `text`
@@ -22,12 +22,12 @@ struct Passage {
 };
 
 /// JSON when it is valid JSON, else YAML. Null when it holds no value. A mistake is an input Error.
-Value parse_passage(const Passage& passage);
+Value parse_source_text(const SourceText& passage);
 
 /// For a key that a map has twice. `key` is dotted.
 Error duplicate_key_error(std::string key, const Position& first, Position second);
 
 /// An input Error at the first byte that is NUL or not UTF-8.
-void require_utf8(const Passage& passage);
+void require_utf8(const SourceText& passage);
 
 }  // namespace sortie::config

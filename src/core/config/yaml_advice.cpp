@@ -146,7 +146,7 @@ std::string_view from_column(std::string_view line, int column) {
 
 }  // namespace
 
-Error syntax_error(const Passage& passage, const YamlProblem& problem) {
+Error syntax_error(const SourceText& passage, const YamlProblem& problem) {
   const auto line = line_of(passage.text, problem.line);
   const auto after = from_column(line, problem.column);
   const Scene scene{.yaml = problem,

@@ -17,7 +17,7 @@ struct YamlProblem {
 };
 
 /// The input Error for it: the likely cause in the user's terms and a fix where one is known, else libyaml's words.
-Error syntax_error(const Passage& passage, const YamlProblem& problem);
+Error syntax_error(const SourceText& passage, const YamlProblem& problem);
 
 /// Throws for an unquoted scalar that YAML accepts but that a word processor has spoilt: curly quotes used as quotes,
 /// non-breaking spaces used as syntax, invisible characters, a dash for a hyphen. Also for a `//` comment.

@@ -15,7 +15,7 @@ std::string_view view(const yaml_char_t* text) { return text == nullptr ? "" : r
 /// libyaml's parser and its latest event.
 class Events {
  public:
-  explicit Events(const Passage& passage) : passage_(passage) {
+  explicit Events(const SourceText& passage) : passage_(passage) {
     if (yaml_parser_initialize(&parser_) == 0) throw std::bad_alloc();
     yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(passage.text.data()),
                                  passage.text.size());
@@ -51,7 +51,7 @@ class Events {
                                   .context_column = static_cast<int>(parser_.context_mark.column) + 1});
   }
 
-  const Passage& passage_;
+  const SourceText& passage_;
   yaml_parser_t parser_{};
   yaml_event_t event_{};
 };
@@ -86,7 +86,7 @@ void collect(const yaml_event_t& event, YamlCollector& collector) {
 
 }  // namespace
 
-YamlNodes scan_yaml(const Passage& passage) {
+YamlNodes scan_yaml(const SourceText& passage) {
   if (passage.text.empty()) return {};
   Events events(passage);
   YamlCollector collector(passage);

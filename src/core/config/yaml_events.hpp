@@ -6,6 +6,6 @@
 namespace sortie::config {
 
 /// Any YAML, by way of libyaml. A mistake is an input Error.
-YamlNodes scan_yaml(const Passage& passage);
+YamlNodes scan_yaml(const SourceText& passage);
 
 }  // namespace sortie::config

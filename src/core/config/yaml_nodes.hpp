@@ -57,7 +57,7 @@ struct YamlPlace {
 /// limits. A mistake is an input Error.
 class YamlCollector {
  public:
-  explicit YamlCollector(const Passage& passage) : passage_(passage) {}
+  explicit YamlCollector(const SourceText& passage) : passage_(passage) {}
 
   void add_scalar(const YamlPlace& place, std::string_view text, bool is_plain);
   void add_alias(const YamlPlace& place, std::string_view name);
@@ -92,7 +92,7 @@ class YamlCollector {
   /// Adds what the latest node brings to the whole document.
   void grow(const Extent& extent);
 
-  const Passage& passage_;
+  const SourceText& passage_;
   YamlNodes nodes_;
   std::vector<Level> levels_;
   std::unordered_map<std::string, Anchor> anchors_;

@@ -42,14 +42,14 @@ std::optional<Value> tagged_scalar(const YamlNode& node) {
   return std::nullopt;
 }
 
-YamlNodes nodes_of(const Passage& passage) {
+YamlNodes nodes_of(const SourceText& passage) {
   auto simple = scan_simple_yaml(passage);
   return simple ? std::move(*simple) : scan_yaml(passage);
 }
 
 class YamlBuilder {
  public:
-  explicit YamlBuilder(const Passage& passage) : passage_(passage), nodes_(nodes_of(passage)) {}
+  explicit YamlBuilder(const SourceText& passage) : passage_(passage), nodes_(nodes_of(passage)) {}
 
   Value root() { return nodes_.empty() ? Value() : build(0, nullptr); }
 
@@ -149,12 +149,12 @@ class YamlBuilder {
     return inherited;
   }
 
-  const Passage& passage_;
+  const SourceText& passage_;
   YamlNodes nodes_;
 };
 
 }  // namespace
 
-Value read_yaml(const Passage& passage) { return YamlBuilder(passage).root(); }
+Value read_yaml(const SourceText& passage) { return YamlBuilder(passage).root(); }
 
 }  // namespace sortie::config

@@ -6,7 +6,7 @@
 #include "core/catalog/accounts.hpp"
 #include "core/catalog/regions.hpp"
 
-namespace sortie::image {
+namespace sortie::container {
 namespace {
 
 constexpr std::string_view lower_alnum = "abcdefghijklmnopqrstuvwxyz0123456789";
@@ -71,4 +71,4 @@ std::optional<EcrRegistry> EcrRegistry::of(std::string_view host) {
   return std::nullopt;
 }
 
-}  // namespace sortie::image
+}  // namespace sortie::container

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace sortie::image {
+namespace sortie::container {
 
 /// An image's name: `[REGISTRY/]PATH[:TAG][@DIGEST]`.
 struct Reference {
@@ -29,4 +29,4 @@ struct EcrRegistry {
   static std::optional<EcrRegistry> of(std::string_view host);
 };
 
-}  // namespace sortie::image
+}  // namespace sortie::container

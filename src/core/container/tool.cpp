@@ -9,7 +9,7 @@
 #include "core/config/json.hpp"
 #include "core/container/reference.hpp"
 
-namespace sortie::image {
+namespace sortie::container {
 namespace {
 
 // Compiling CUDA extensions takes hours.
@@ -57,14 +57,14 @@ fs::path ignore_file_beside(const fs::path& dockerfile) { return dockerfile.stri
 
 }  // namespace
 
-Engine Engine::find(const std::optional<std::string>& chosen) {
+ContainerTool ContainerTool::find(const std::optional<std::string>& chosen) {
   if (chosen) return {*chosen};
   if (auto named = variable("SORTIE_CONTAINER_ENGINE")) return {std::move(*named)};
   const auto docker = find_program("docker");
   return {(!docker || only_starts_podman(*docker)) && find_program("podman") ? "podman" : "docker"};
 }
 
-std::string Engine::require(Seconds timeout) const {
+std::string ContainerTool::require(Seconds timeout) const {
   if (!find_program(program)) {
     throw outside_error("system.missing-program", "the job needs containers, and there is no " + program + " on PATH",
                         "install Docker or Podman");
@@ -77,14 +77,14 @@ std::string Engine::require(Seconds timeout) const {
   return std::string(trim(result.out));
 }
 
-std::optional<std::string> Engine::id_of(const std::string& image) const {
+std::optional<std::string> ContainerTool::id_of(const std::string& image) const {
   const auto result = run_tool({.argv = {program, "image", "inspect", "--format", "{{.Id}}", "--", image}});
   if (result.exit_code != 0) return std::nullopt;
   const std::string id(trim(result.out));
   return id.starts_with("sha256:") ? id : "sha256:" + id;
 }
 
-std::optional<fs::path> Engine::ignore_file(const Build& build) const {
+std::optional<fs::path> ContainerTool::ignore_file(const Build& build) const {
   std::vector candidates{ignore_file_beside(build.dockerfile), build.context / ".dockerignore"};
   if (is_podman()) {
     candidates.insert(candidates.begin() + 1,
@@ -96,7 +96,7 @@ std::optional<fs::path> Engine::ignore_file(const Build& build) const {
   return std::nullopt;
 }
 
-void Engine::build(const Build& build, const std::string& name, Progress& progress) const {
+void ContainerTool::build(const Build& build, const std::string& name, Progress& progress) const {
   // An attestation would make the image an OCI index, which SageMaker is reported to refuse.
   Command command{.argv = {program, "build", "--file", build.dockerfile, "--tag", name},
                   .set = {{"BUILDX_NO_DEFAULT_ATTESTATIONS", "1"}}};
@@ -119,15 +119,15 @@ void Engine::build(const Build& build, const std::string& name, Progress& progre
     throw tool_error(command, result, "mend " + build.dockerfile.string() + "; nothing was pushed or submitted");
 }
 
-void Engine::tag(const std::string& image, const std::string& name) const {
+void ContainerTool::tag(const std::string& image, const std::string& name) const {
   tool_output({.argv = {program, "tag", image, name}});
 }
 
-void Engine::log_in(const std::string& registry, const std::string& user, const std::string& password) const {
+void ContainerTool::log_in(const std::string& registry, const std::string& user, const std::string& password) const {
   tool_output({.argv = {program, "login", "--username", user, "--password-stdin", registry}}, {.input = password});
 }
 
-std::string Engine::push(const std::string& name, Progress& progress) const {
+std::string ContainerTool::push(const std::string& name, Progress& progress) const {
   const TemporaryFolder scratch;
   const fs::path digest_file = scratch.path() / "digest";
   Command command{.argv = {program, "push", name}};
@@ -140,7 +140,7 @@ std::string Engine::push(const std::string& name, Progress& progress) const {
                    "check image.repository, and that you may push there; outside ECR, `" + program + " login` first");
 }
 
-void Engine::pull(const std::string& image, Progress& progress) const {
+void ContainerTool::pull(const std::string& image, Progress& progress) const {
   progress.say("pulling " + image);
   const Command command{.argv = {program, "pull", "--", image}};
   const auto result = run_shown(command, longest_transfer, progress);
@@ -148,7 +148,7 @@ void Engine::pull(const std::string& image, Progress& progress) const {
     throw tool_error(command, result, "check image_uri, and `" + program + " login` if its registry is private");
 }
 
-RegistryAnswer Engine::ask_registry(const std::string& name) const {
+RegistryAnswer ContainerTool::ask_registry(const std::string& name) const {
   if (is_podman()) return {.words = "Podman can only ask by pulling"};
   Command command{.argv = {program, "manifest", "inspect", "--verbose", name}};
   // The daemon takes plain HTTP from this machine's own registries; this command must be told to.
@@ -162,8 +162,8 @@ RegistryAnswer Engine::ask_registry(const std::string& name) const {
           .words = "it is an index of several images"};
 }
 
-RegistryAnswer Engine::ask_by_pulling(const std::string& name, const std::optional<std::string>& platform,
-                                      Progress& progress) const {
+RegistryAnswer ContainerTool::ask_by_pulling(const std::string& name, const std::optional<std::string>& platform,
+                                             Progress& progress) const {
   Command command{.argv = {program, "pull", name}};
   if (platform) command.argv.insert(command.argv.end() - 1, {"--platform", *platform});
   progress.say("looking for " + name);
@@ -182,4 +182,4 @@ RegistryAnswer Engine::ask_by_pulling(const std::string& name, const std::option
   return {.words = "Podman knows no digest of it that the registry has"};
 }
 
-}  // namespace sortie::image
+}  // namespace sortie::container

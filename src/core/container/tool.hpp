@@ -8,7 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/base/time.hpp"
 
-namespace sortie::image {
+namespace sortie::container {
 
 struct Build {
   std::filesystem::path dockerfile;
@@ -26,11 +26,11 @@ struct RegistryAnswer {
 };
 
 /// Docker or Podman. What fails is an outside Error with the engine's own words.
-struct Engine {
+struct ContainerTool {
   std::string program;
 
   /// The one that is `chosen`, else SORTIE_CONTAINER_ENGINE, else the first on PATH. It runs nothing.
-  static Engine find(const std::optional<std::string>& chosen = std::nullopt);
+  static ContainerTool find(const std::optional<std::string>& chosen = std::nullopt);
 
   /// Its version. Fails with advice when it is missing or does not answer.
   std::string require(Seconds timeout = Seconds(60)) const;
@@ -54,4 +54,4 @@ struct Engine {
   [[nodiscard]] bool is_podman() const { return std::filesystem::path(program).filename() == "podman"; }
 };
 
-}  // namespace sortie::image
+}  // namespace sortie::container

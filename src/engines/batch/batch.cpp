@@ -6,12 +6,12 @@
 #include <mutex>
 #include <set>
 
+#include "core/config/json.hpp"
 #include "engines/batch/queue.hpp"
 #include "engines/batch/service_job.hpp"
 #include "engines/sagemaker/online_checks.hpp"
 #include "engines/sagemaker/training_engine.hpp"
 #include "engines/sagemaker/training_job.hpp"
-#include "core/config/json.hpp"
 
 namespace sortie::batch {
 namespace {
@@ -53,19 +53,19 @@ Value::List jobs_in_queue(aws::Session& session, const std::string& queue, const
   }
 }
 
-class Batch final : public sagemaker::TrainingBackend {
+class Batch final : public sagemaker::TrainingEngine {
  public:
-  using TrainingBackend::TrainingBackend;
+  using TrainingEngine::TrainingEngine;
 
   // Each attempt is a training job with a limit of its own.
-  [[nodiscard]] Footprint footprint(const Job& job) const override {
-    Footprint footprint = TrainingBackend::footprint(job);
-    footprint.attempts = std::max(1, static_cast<int>(queue_of(job).retry["attempts"].integer()));
-    return footprint;
+  [[nodiscard]] Billing billing(const Job& job) const override {
+    Billing billing = TrainingEngine::billing(job);
+    billing.attempts = std::max(1, static_cast<int>(queue_of(job).retry["attempts"].integer()));
+    return billing;
   }
 
   void discover(const Job& job, Reach reach, Facts& facts, Findings& findings) override {
-    TrainingBackend::discover(job, reach, facts, findings);
+    TrainingEngine::discover(job, reach, facts, findings);
     if (reach == Reach::offline || !job.job_name) return;
     // A name may be used again, so `find` must know the jobs that had it before this run.
     try {
@@ -77,7 +77,7 @@ class Batch final : public sagemaker::TrainingBackend {
   }
 
   [[nodiscard]] Plan plan(const Job& job, const Facts& facts, Findings& findings) const override {
-    Plan plan = TrainingBackend::plan(job, facts, findings);
+    Plan plan = TrainingEngine::plan(job, facts, findings);
     plan.sent.set("request", service_job_request(job, plan.sent["request"], findings));
     plan.summary.emplace_back("queue", queue_of(job).name);
     plan.engine.set_if_given("earlier_jobs", facts.engine["earlier_jobs"]);
@@ -85,7 +85,7 @@ class Batch final : public sagemaker::TrainingBackend {
   }
 
   void verify(const Job& job, const Facts& facts, const Plan& plan, Findings& findings) override {
-    TrainingBackend::verify(job, facts, plan, findings);
+    TrainingEngine::verify(job, facts, plan, findings);
     sagemaker::try_to_check("the queue", "queue.name", findings,
                             [&] { check_queue(access(plan.engine).session, queue_of(job), findings); });
   }
@@ -140,7 +140,7 @@ class Batch final : public sagemaker::TrainingBackend {
   std::optional<Finding> clash_of_name(aws::Session& session, const Job& job, const std::string& name) override {
     const std::string queue = queue_of(job).name;
     if (std::ranges::all_of(jobs_in_queue(session, queue, name), is_over))
-      return TrainingBackend::clash_of_name(session, job, name);
+      return TrainingEngine::clash_of_name(session, job, name);
     return name_taken(fmt::format("a job named {} is still in the queue {}", name, queue));
   }
 
@@ -184,9 +184,9 @@ class Batch final : public sagemaker::TrainingBackend {
 
 }  // namespace
 
-BackendKind backend_kind() {
+EngineInfo engine_info() {
   return {"batch", keys,
-          [](Progress& progress) -> std::unique_ptr<Backend> { return std::make_unique<Batch>(progress); }};
+          [](Progress& progress) -> std::unique_ptr<Engine> { return std::make_unique<Batch>(progress); }};
 }
 
 }  // namespace sortie::batch

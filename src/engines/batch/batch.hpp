@@ -4,6 +4,6 @@
 
 namespace sortie::batch {
 
-BackendKind backend_kind();
+EngineInfo engine_info();
 
 }  // namespace sortie::batch

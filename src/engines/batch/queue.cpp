@@ -4,17 +4,17 @@
 
 #include <array>
 
-#include "engines/sagemaker/estimator.hpp"
-#include "engines/sagemaker/rules.hpp"
 #include "core/catalog/limits.hpp"
 #include "core/config/json.hpp"
+#include "engines/sagemaker/estimator.hpp"
+#include "engines/sagemaker/rules.hpp"
 #include "job/types.hpp"
 
 namespace sortie::batch {
 namespace {
 
 using namespace job;
-using check::Report;
+using rules::Report;
 
 ShapePtr retry_shape() {
   const auto rule = fields(
@@ -114,7 +114,7 @@ void timeout_covers_run(const Job& job, const Queue& queue, const Value&, Report
        "leave it out to allow all of max_run"});
 }
 
-using QueueRule = check::Rule<Job, Queue, Value>;
+using QueueRule = rules::Rule<Job, Queue, Value>;
 constexpr std::array rules{
     QueueRule{"batch.no-queue", Severity::error, names_a_queue},
     QueueRule{"batch.two-shares", Severity::error, has_one_share},
@@ -152,7 +152,7 @@ Value service_job_request(const Job& job, Value training_request, Findings& find
               Value::map({{"attemptDurationSeconds", queue.timeout.value_or(sagemaker::max_run_of(job)).count()}}));
   if (tags.size() > 0) request.set("tags", tags);
   request.set("serviceRequestPayload", config::to_json(training_request));
-  check::apply_rules(rules, findings, job, queue, request);
+  rules::apply_rules(rules, findings, job, queue, request);
   return request;
 }
 

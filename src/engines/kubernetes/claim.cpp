@@ -4,15 +4,15 @@
 
 #include <algorithm>
 
-#include "engines/kubernetes/kinds.hpp"
-#include "engines/kubernetes/patch.hpp"
-#include "engines/kubernetes/status.hpp"
 #include "core/base/files.hpp"
 #include "core/base/interrupt.hpp"
 #include "core/base/random.hpp"
 #include "core/bundle/pack.hpp"
 #include "core/bundle/unpack.hpp"
 #include "core/config/json.hpp"
+#include "engines/kubernetes/kinds.hpp"
+#include "engines/kubernetes/patch.hpp"
+#include "engines/kubernetes/status.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -155,7 +155,7 @@ void Claim::wait_until_running() const {
     pause_for(pause);
     const Value pod = kubectl_.get({"pod", pod_});
     if (pod["status"]["phase"].text() == "Running") return;
-    const std::string obstacle = verdict({.pods = Value::List(1, pod)}, {}, now()).reason;
+    const std::string obstacle = status_of({.pods = Value::List(1, pod)}, {}, now()).reason;
     if (!obstacle.empty() && std::exchange(said, obstacle) != obstacle) progress_.say(obstacle);
     const bool is_hopeless = pod.is_null() || is_finished(pod) || obstacle.contains("not found");
     if (is_hopeless || now() - start > (obstacle.empty() ? Seconds(longest_start) : longest_obstacle)) {

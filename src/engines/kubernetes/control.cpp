@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <map>
 
-#include "engines/kubernetes/kinds.hpp"
-#include "engines/kubernetes/kubectl.hpp"
-#include "engines/kubernetes/logs.hpp"
-#include "engines/kubernetes/status.hpp"
 #include "core/base/files.hpp"
 #include "core/base/timestamp.hpp"
 #include "core/config/json.hpp"
 #include "core/config/json_file.hpp"
+#include "engines/kubernetes/kinds.hpp"
+#include "engines/kubernetes/kubectl.hpp"
+#include "engines/kubernetes/logs.hpp"
+#include "engines/kubernetes/status.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -28,7 +28,7 @@ fs::path end_file(const Run& run) { return run.folder / "kubernetes/end.json"; }
 
 bool is_adopted(const Value& handle) { return !handle.contains("run"); }
 
-void sort_pods(Sighting& seen) {
+void sort_pods(Snapshot& seen) {
   std::ranges::stable_sort(seen.pods, {}, [](const Value& pod) { return pod["metadata"]["creationTimestamp"].text(); });
 }
 
@@ -41,9 +41,9 @@ bool is_of_adopted(const Value& pod, const Value& handle) {
   return resource == facts_of(Kind::ray_job).resource ? owner["name"] == handle["name"] : owner["uid"] == handle["uid"];
 }
 
-Sighting look_at_adopted(const Value& handle) {
+Snapshot look_at_adopted(const Value& handle) {
   const Kubectl kubectl = Kubectl::of(handle);
-  Sighting seen{.job = kubectl.get({handle["resource"].text(), handle["name"].text()})};
+  Snapshot seen{.job = kubectl.get({handle["resource"].text(), handle["name"].text()})};
   if (!seen.job.is_null() && seen.job["metadata"]["uid"] != handle["uid"]) return {};
   for (const Value pods = kubectl.get({"pods"}); const Value& pod : pods["items"].items()) {
     if (is_of_adopted(pod, handle)) seen.pods.push_back(pod);
@@ -52,7 +52,7 @@ Sighting look_at_adopted(const Value& handle) {
 }
 
 void look_at_own(const Kubectl& kubectl, std::span<const SubmittedRun> runs, std::span<const std::size_t> places,
-                 std::vector<Sighting>& seen) {
+                 std::vector<Snapshot>& seen) {
   Strings resources;
   Strings ids;
   std::map<std::string, std::size_t> place_of;
@@ -76,7 +76,7 @@ void look_at_own(const Kubectl& kubectl, std::span<const SubmittedRun> runs, std
 }
 
 /// Only events tell of a quota that keeps pods from being made, or of a volume that cannot be mounted.
-std::string latest_warning(const Value& handle, const Sighting& seen) {
+std::string latest_warning(const Value& handle, const Snapshot& seen) {
   const auto waiting =
       std::ranges::find(seen.pods, "Pending", [](const Value& pod) { return pod["status"]["phase"].text(); });
   const Value& metadata = (waiting == seen.pods.end() ? seen.job : *waiting)["metadata"];
@@ -91,7 +91,7 @@ std::string latest_warning(const Value& handle, const Sighting& seen) {
 }
 
 /// The record comes first, since another Sortie may look at any moment and find the job gone.
-Status tear_down(const SubmittedRun& job, const Sighting& seen, Status end) {
+Status tear_down(const SubmittedRun& job, const Snapshot& seen, Status end) {
   copy_logs(job, seen);
   if (!end.ended) end.ended = now();
   if (auto earlier = kept_end(job.run)) {
@@ -118,7 +118,7 @@ Status as_stopped(Status status) {
   return status;
 }
 
-bool any_runs(const Sighting& seen) {
+bool any_runs(const Snapshot& seen) {
   return std::ranges::any_of(seen.pods,
                              [](const Value& pod) { return containers_of(pod).back()["state"].contains("running"); });
 }
@@ -137,8 +137,8 @@ bool ask_runners_to_stop(const Value& handle) {
   return Kubectl::of(handle).attempt(annotate).exit_code == 0;
 }
 
-Status while_stopping(const SubmittedRun& job, const Sighting& seen, const Value& request) {
-  Status status = seen.job.is_null() ? Status() : verdict(seen, job.handle, now());
+Status while_stopping(const SubmittedRun& job, const Snapshot& seen, const Value& request) {
+  Status status = seen.job.is_null() ? Status() : status_of(seen, job.handle, now());
   const Time limit =
       time_from_seconds(request["time"].number()) + Seconds(job.handle["stop_grace"].integer()) + time_for_runners;
   if (!any_runs(seen) || now() > limit) {
@@ -158,8 +158,8 @@ Status while_stopping(const SubmittedRun& job, const Sighting& seen, const Value
 
 }  // namespace
 
-std::vector<Sighting> look_at(std::span<const SubmittedRun> runs) {
-  std::vector<Sighting> seen(runs.size());
+std::vector<Snapshot> look_at(std::span<const SubmittedRun> runs) {
+  std::vector<Snapshot> seen(runs.size());
   std::map<Kubectl, std::vector<std::size_t>> places;
   for (std::size_t place = 0; place < runs.size(); ++place) {
     if (is_adopted(runs[place].handle)) {
@@ -180,7 +180,7 @@ std::vector<Sighting> look_at(std::span<const SubmittedRun> runs) {
 
 std::optional<Status> kept_end(const Run& run) { return config::read_json_file(end_file(run)).transform(status_from); }
 
-Status settle(const SubmittedRun& job, const Sighting& seen, bool explain) {
+Status settle(const SubmittedRun& job, const Snapshot& seen, bool explain) {
   if (auto end = kept_end(job.run)) return tear_down(job, seen, std::move(*end));
   if (const auto request = config::read_json_file(stop_file(job.run))) return while_stopping(job, seen, *request);
   if (seen.job.is_null()) {
@@ -188,7 +188,7 @@ Status settle(const SubmittedRun& job, const Sighting& seen, bool explain) {
                 "the cluster no longer has the job, and Sortie did not see it end\n`sortie stop {}` closes the run",
                 job.run.id)};
   }
-  Status status = verdict(seen, job.handle, now());
+  Status status = status_of(seen, job.handle, now());
   const bool went_wrong = status.state == State::failed || status.state == State::stopped;
   if (went_wrong && has_live_pods(seen) && !is_adopted(job.handle)) return tear_down(job, seen, std::move(status));
   if (has_ended(status.state)) delete_secret(job.handle);
@@ -201,11 +201,11 @@ void stop(const SubmittedRun& job, StopMode mode) {
   if (kept_end(job.run)) return;
   if (!fs::exists(stop_file(job.run)))
     write_file(stop_file(job.run), config::to_json(Value::map({{"time", seconds_since_1970(now())}})));
-  const Sighting seen = look_at({&job, 1}).front();
+  const Snapshot seen = look_at({&job, 1}).front();
   if (mode == StopMode::graceful) {
     settle(job, seen, false);
   } else {
-    tear_down(job, seen, as_stopped({.started = verdict(seen, job.handle, now()).started}));
+    tear_down(job, seen, as_stopped({.started = status_of(seen, job.handle, now()).started}));
   }
 }
 

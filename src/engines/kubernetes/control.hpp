@@ -5,12 +5,12 @@
 
 namespace sortie::kubernetes {
 
-/// One sighting for each run, with one call for each namespace.
-std::vector<Sighting> look_at(std::span<const SubmittedRun> runs);
+/// One snapshot for each run, with one call for each namespace.
+std::vector<Snapshot> look_at(std::span<const SubmittedRun> runs);
 
 /// The run's status. Where the run has ended and was stopped, or still holds machines, this also copies its logs and
 /// deletes its objects. With `explain`, a job that waits for no visible reason costs a look at the cluster's events.
-Status settle(const SubmittedRun& job, const Sighting& seen, bool explain);
+Status settle(const SubmittedRun& job, const Snapshot& seen, bool explain);
 
 /// How the run ended, once its objects have been deleted.
 std::optional<Status> kept_end(const Run& run);

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/base/files.hpp"
 #include "engines/kubernetes/checkpoints.hpp"
 #include "engines/kubernetes/control.hpp"
 #include "engines/kubernetes/kinds.hpp"
@@ -12,19 +13,18 @@
 #include "engines/kubernetes/storage.hpp"
 #include "engines/kubernetes/submission.hpp"
 #include "engines/kubernetes/workload.hpp"
-#include "core/base/files.hpp"
 #include "job/name.hpp"
 
 namespace sortie::kubernetes {
 namespace {
 
-class Kubernetes final : public Backend {
+class Kubernetes final : public Engine {
  public:
   explicit Kubernetes(Progress& progress) : progress_(progress) {}
 
   [[nodiscard]] Abilities abilities() const override { return {.kubernetes_secrets = true}; }
   [[nodiscard]] std::optional<Diagnosis> diagnose() const override { return diagnose_kubectl(); }
-  [[nodiscard]] Footprint footprint(const Job& job) const override { return footprint_of(job); }
+  [[nodiscard]] Billing billing(const Job& job) const override { return billing_of(job); }
 
   [[nodiscard]] std::string generate_name(const Job& job, const Facts& facts) const override {
     std::string base = lower(job.base_job_name.value_or(job::program_name(job)));
@@ -43,8 +43,8 @@ class Kubernetes final : public Backend {
     facts.engine.set("namespace", kubectl.name_space);
   }
 
-  [[nodiscard]] contract::Folders folders(const Job& job, const Facts& /*facts*/) const override {
-    return contract::container_folders(job);
+  [[nodiscard]] node::Folders folders(const Job& job, const Facts& /*facts*/) const override {
+    return node::container_folders(job);
   }
 
   [[nodiscard]] Plan plan(const Job& job, const Facts& facts, Findings& findings) const override {
@@ -72,7 +72,7 @@ class Kubernetes final : public Backend {
   }
 
   std::vector<Status> status(std::span<const SubmittedRun> runs) override {
-    std::vector<Sighting> seen = look_at(runs);
+    std::vector<Snapshot> seen = look_at(runs);
     std::vector<Status> all;
     all.reserve(runs.size());
     for (std::size_t index = 0; index < runs.size(); ++index) {
@@ -138,15 +138,15 @@ class Kubernetes final : public Backend {
 
   Progress& progress_;
   Remover remover_{progress_};
-  std::map<std::string, Sighting> just_seen_;
+  std::map<std::string, Snapshot> just_seen_;
   Time flooded_;
 };
 
 }  // namespace
 
-BackendKind backend_kind() {
+EngineInfo engine_info() {
   return {"kubernetes", keys,
-          [](Progress& progress) -> std::unique_ptr<Backend> { return std::make_unique<Kubernetes>(progress); }};
+          [](Progress& progress) -> std::unique_ptr<Engine> { return std::make_unique<Kubernetes>(progress); }};
 }
 
 }  // namespace sortie::kubernetes

@@ -4,6 +4,6 @@
 
 namespace sortie::kubernetes {
 
-BackendKind backend_kind();
+EngineInfo engine_info();
 
 }  // namespace sortie::kubernetes

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "aws/s3_uri.hpp"
-#include "engines/kubernetes/kinds.hpp"
-#include "engines/local_inputs.hpp"
+#include "aws/staging/inputs.hpp"
 #include "core/base/base64.hpp"
 #include "core/base/error.hpp"
 #include "core/bundle/pack.hpp"
+#include "engines/kubernetes/kinds.hpp"
+#include "engines/local_inputs.hpp"
 #include "job/channel.hpp"
-#include "aws/staging/inputs.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -94,7 +94,7 @@ bool Layout::outlasts_the_pod(const std::string& folder) const {
 
 Named<std::string> Layout::folders_on_the_claim() const {
   if (!on_claim()) return {};
-  const contract::Folders& folders = facts.folders;
+  const node::Folders& folders = facts.folders;
   Named<std::string> all{{folders.output_data, results_place() + "/output"},
                          {folders.model, results_place() + "/model"}};
   if (const auto place = checkpoints_place()) all.emplace_back(folders.checkpoints, *place);
@@ -117,7 +117,7 @@ Strings Layout::own_secrets() const {
 void discover_files(const Job& job, Facts& facts, Findings& findings) {
   facts.uploads.clear();
   for (const auto& [name, channel] : job.inputs) {
-    if (!channel.is_path() || !backend::require_local_input(job, name, channel, findings)) continue;
+    if (!channel.is_path() || !engines::require_local_input(job, name, channel, findings)) continue;
     if (!settings_of(job).storage) continue;
     facts.uploads.emplace_back(
         name, staging::scan_input(channel.location.resolved(), job::key_of_channel(job, name), findings));

@@ -7,16 +7,16 @@
 #include <array>
 #include <map>
 
-#include "engines/kubernetes/kinds.hpp"
-#include "engines/kubernetes/kubectl.hpp"
-#include "engines/kubernetes/stamped_lines.hpp"
-#include "engines/log_clock.hpp"
-#include "engines/log_files.hpp"
 #include "core/base/files.hpp"
 #include "core/base/parallel.hpp"
 #include "core/base/timestamp.hpp"
 #include "core/config/json.hpp"
 #include "core/config/json_file.hpp"
+#include "engines/kubernetes/kinds.hpp"
+#include "engines/kubernetes/kubectl.hpp"
+#include "engines/kubernetes/stamped_lines.hpp"
+#include "engines/log_clock.hpp"
+#include "engines/log_files.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -74,7 +74,7 @@ class Copy {
         turn_(FileLock::acquire(record_.native() + ".lock")),
         read_(config::read_json_file(record_).value_or(Value())) {}
 
-  Copied add(const std::vector<const Value*>& pods, const Sighting& seen) {
+  Copied add(const std::vector<const Value*>& pods, const Snapshot& seen) {
     std::vector<Source> sources;
     for (const Value* pod : pods) sources.append_range(sources_of(*pod));
     if (read_.is_null() && (pods.empty() || is_replacement(*pods.front(), seen.job))) {
@@ -143,9 +143,9 @@ class Copy {
   void append(const LogChunk& lines) {
     const auto start = static_cast<std::size_t>(read_["bytes"].integer());
     std::string clock;
-    for (const auto& [end, time] : lines.stamps) clock += backend::clock_line(start + end, time);
+    for (const auto& [end, time] : lines.stamps) clock += engines::clock_line(start + end, time);
     // First, so that no reader finds a line without its time.
-    append_to(log_.native() + std::string(backend::clock_ending), "clock_bytes", clock);
+    append_to(log_.native() + std::string(engines::clock_ending), "clock_bytes", clock);
     append_to(log_, "bytes", lines.bytes);
     copied_.bytes += lines.bytes.size();
   }
@@ -171,7 +171,7 @@ class Copy {
 
 }  // namespace
 
-Copied copy_logs(const SubmittedRun& job, const Sighting& seen, std::optional<int> rank) {
+Copied copy_logs(const SubmittedRun& job, const Snapshot& seen, std::optional<int> rank) {
   std::map<int, std::vector<const Value*>> by_rank;
   for (const Value& pod : seen.pods) {
     if (const auto own = rank_of(pod, seen.job); own && own == rank.value_or(*own)) by_rank[*own].push_back(&pod);
@@ -196,7 +196,7 @@ Copied copy_logs(const SubmittedRun& job, const Sighting& seen, std::optional<in
 LogPage read_logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) {
   Strings hosts;
   for (int node = 0; node < job.handle["nodes"].integer(); ++node) hosts.push_back(host_of(node));
-  return backend::read_log_files(job.run.folder / "logs", hosts, cursor, rank);
+  return engines::read_log_files(job.run.folder / "logs", hosts, cursor, rank);
 }
 
 }  // namespace sortie::kubernetes

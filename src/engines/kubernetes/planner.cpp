@@ -16,12 +16,11 @@
 namespace sortie::kubernetes {
 namespace {
 
-std::string archive_in(std::string_view folder) { return fmt::format("{}/{}", folder, contract::bundle_name); }
+std::string archive_in(std::string_view folder) { return fmt::format("{}/{}", folder, node::bundle_name); }
 
 std::string archive_on_the_node(const Layout& layout) {
   if (layout.code_route() == CodeRoute::claim) return archive_in(stored_code_folder);
-  return layout.code_route() == CodeRoute::s3 ? archive_in(layout.facts.folders.input)
-                                              : std::string(contract::bundle_name);
+  return layout.code_route() == CodeRoute::s3 ? archive_in(layout.facts.folders.input) : std::string(node::bundle_name);
 }
 
 /// How the runner learns the nodes' names and its own rank (runner/README.md).
@@ -46,7 +45,7 @@ Value hosts_of(const Layout& layout) {
 }
 
 Value transfers_of(const Layout& layout) {
-  const contract::Folders& folders = layout.facts.folders;
+  const node::Folders& folders = layout.facts.folders;
   const auto pair = [](const std::string& uri, const std::string& path) {
     return Value::map({{"uri", uri}, {"path", path}});
   };
@@ -94,9 +93,9 @@ Value folder_facts(const Layout& layout) {
 /// Ray's log is its submitter's, which has no runner.
 bool prints_opening_line(const Layout& layout) { return layout.has_runner() && layout.settings.kind != Kind::ray_job; }
 
-contract::NodeSpec node_of(const Layout& layout) {
+node::NodeSpec node_of(const Layout& layout) {
   const Job& job = layout.job;
-  contract::NodeSpec node = contract::node_spec(
+  node::NodeSpec node = node::node_spec(
       job, layout.facts.code,
       {.job_name = layout.name(),
        .folders = layout.facts.folders,
@@ -104,7 +103,7 @@ contract::NodeSpec node_of(const Layout& layout) {
        .region = job.region,
        .instance_type = job.instance_type.value_or("local"),
        .bundle = archive_on_the_node(layout),
-       .environment = layout.has_runner() ? backend::fabric_variables(job, requests_of(layout).contains(efa_resource))
+       .environment = layout.has_runner() ? engines::fabric_variables(job, requests_of(layout).contains(efa_resource))
                                           : Named<std::string>()});
   Value& config = node.runner_config;
   config.set("rendezvous_timeout", layout.settings.rendezvous_timeout.count());
@@ -133,13 +132,13 @@ Value config_map(const Layout& layout, const std::string& suffix, Value texts, V
   return without_blanks(std::move(object));
 }
 
-Value launch_files(const Layout& layout, const contract::NodeSpec& node) {
+Value launch_files(const Layout& layout, const node::NodeSpec& node) {
   Value texts;
-  for (auto& [path, content] : contract::runner_texts(node)) texts.set(path, std::move(content));
+  for (auto& [path, content] : node::runner_texts(node)) texts.set(path, std::move(content));
   // On the same line, so that the shell's errors give the same line numbers as elsewhere.
   if (prints_opening_line(layout) && !node.setup.empty())
     texts.set("setup.sh", fmt::format("echo '{}'; {}", opening_line, texts["setup.sh"].text()));
-  Value binaries = Value::map({{contract::runner_name, contract::runner_base64()}});
+  Value binaries = Value::map({{node::runner_name, node::runner_base64()}});
   if (layout.settings.kind == Kind::ray_job) texts.set("start.sh", "exec " + shell_words(runner_command(node)) + "\n");
   return config_map(layout, "-launch", std::move(texts), std::move(binaries));
 }
@@ -153,12 +152,12 @@ Value headless_service(const Layout& layout) {
   return service;
 }
 
-Value objects_of(const Layout& layout, const contract::NodeSpec& node) {
+Value objects_of(const Layout& layout, const node::NodeSpec& node) {
   Value objects = Value::list();
   if (layout.has_runner()) objects.push(launch_files(layout, node));
   if (layout.code_route() == CodeRoute::config_map) {
-    objects.push(config_map(layout, "-code", {},
-                            Value::map({{contract::bundle_name, layout.facts.engine["packed_code"].text()}})));
+    objects.push(
+        config_map(layout, "-code", {}, Value::map({{node::bundle_name, layout.facts.engine["packed_code"].text()}})));
   }
   Value files;
   for (const auto& [path, text] : layout.settings.files) files.set(key_of_file(files.size()), text);
@@ -216,7 +215,7 @@ Value engine_of(const Layout& layout, const Value& objects) {
 
 Plan plan(const Job& job, const Facts& facts, Findings& findings) {
   const Layout layout{job, facts};
-  contract::NodeSpec node = node_of(layout);
+  node::NodeSpec node = node_of(layout);
   Value objects = objects_of(layout, node);
   check_rules(layout, objects, findings);
   Value engine = engine_of(layout, objects);

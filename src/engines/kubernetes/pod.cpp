@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "core/catalog/instances.hpp"
 #include "engines/fabric.hpp"
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/kubernetes/patch.hpp"
 #include "engines/kubernetes/volumes.hpp"
-#include "core/catalog/instances.hpp"
 #include "job/instance_names.hpp"
 #include "job/placeholders.hpp"
 
@@ -112,7 +112,7 @@ Value security_context(const Settings& settings) {
 }
 
 /// Without a command or a script, the image's entry point gets the arguments.
-void set_program(Value& container, const Layout& layout, const contract::NodeSpec& node) {
+void set_program(Value& container, const Layout& layout, const node::NodeSpec& node) {
   if (layout.settings.kind == Kind::ray_job) return;  // The operator starts Ray.
   if (layout.has_runner()) {
     container.set("command", literals(runner_command(node)));
@@ -122,8 +122,7 @@ void set_program(Value& container, const Layout& layout, const contract::NodeSpe
   }
 }
 
-Value training_container(const Layout& layout, const contract::NodeSpec& node, const Value& requests,
-                         Volumes& volumes) {
+Value training_container(const Layout& layout, const node::NodeSpec& node, const Value& requests, Volumes& volumes) {
   const Settings& settings = layout.settings;
   Value container =
       Value::map({{"name", container_name}, {"image", node.image}, {"imagePullPolicy", settings.pull_policy}});
@@ -141,7 +140,7 @@ Value training_container(const Layout& layout, const contract::NodeSpec& node, c
   return without_blanks(std::move(container));
 }
 
-Value init_containers(const Layout& layout, const contract::NodeSpec& node, Volumes& volumes) {
+Value init_containers(const Layout& layout, const node::NodeSpec& node, Volumes& volumes) {
   Value all = Value::list();
   for (const auto& each : layout.settings.init_containers) {
     all.push(without_blanks(Value::map({
@@ -213,7 +212,7 @@ Value requests_of(const Layout& layout) {
     if (instance->neuron_chips > 0 && std::ranges::none_of(layout.settings.resources, names_chips))
       requests.set(neuron_resource, std::to_string(instance->neuron_chips));
   }
-  if (const int adapters = backend::efa_interfaces(layout.job); adapters > 0)
+  if (const int adapters = engines::efa_interfaces(layout.job); adapters > 0)
     requests.set(efa_resource, std::to_string(adapters));
   for (const auto& [name, amount] : layout.settings.resources) {
     if (amount == "0") {
@@ -236,13 +235,13 @@ Value labels_of(const Layout& layout) {
   return labels;
 }
 
-Strings runner_command(const contract::NodeSpec& node) {
-  Strings command = contract::start_command(node, launch_folder);
+Strings runner_command(const node::NodeSpec& node) {
+  Strings command = node::start_command(node, launch_folder);
   command.insert(command.end() - 1, "--pod");
   return command;
 }
 
-Value node_pod(const Layout& layout, const contract::NodeSpec& node, const Value& requests) {
+Value node_pod(const Layout& layout, const node::NodeSpec& node, const Value& requests) {
   const Settings& settings = layout.settings;
   Volumes volumes(layout);
   Value spec = Value::map();

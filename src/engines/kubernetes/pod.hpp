@@ -20,12 +20,12 @@ Seconds termination_grace(const Layout& layout);
 Value labels_of(const Layout& layout);
 
 /// The template of a node's pod. `requests` are its training container's.
-Value node_pod(const Layout& layout, const contract::NodeSpec& node, const Value& requests);
+Value node_pod(const Layout& layout, const node::NodeSpec& node, const Value& requests);
 
 /// The template of the pod that hands a RayJob to its cluster, and prints the driver's log.
 Value submitter_pod(const Layout& layout);
 
 /// What starts the runner in a pod.
-Strings runner_command(const contract::NodeSpec& node);
+Strings runner_command(const node::NodeSpec& node);
 
 }  // namespace sortie::kubernetes

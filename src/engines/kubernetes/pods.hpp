@@ -10,7 +10,7 @@
 namespace sortie::kubernetes {
 
 /// A job and its pods as the cluster showed them at one moment.
-struct Sighting {
+struct Snapshot {
   Value job;                ///< null when it is gone
   std::vector<Value> pods;  ///< the oldest first
   Time time = now();        ///< when the look began

@@ -6,18 +6,18 @@
 #include <array>
 
 #include "aws/s3_uri.hpp"
-#include "engines/kubernetes/kinds.hpp"
-#include "job/rules/plain_channels.hpp"
-#include "job/rules/rule.hpp"
 #include "core/config/json.hpp"
 #include "core/config/path.hpp"
+#include "engines/kubernetes/kinds.hpp"
 #include "job/channel.hpp"
 #include "job/placeholders.hpp"
+#include "job/rules/plain_channels.hpp"
+#include "job/rules/rule.hpp"
 
 namespace sortie::kubernetes {
 namespace {
 
-using check::Report;
+using rules::Report;
 
 constexpr std::size_t longest_label = 63;
 constexpr std::array resource_sections{"resources", "limits", "ray.head_resources", "ray.submitter_resources"};
@@ -349,7 +349,7 @@ void patch_keeps_the_job_findable(const Layout& layout, const Value& objects, Re
     report.add({own_key("pod_patch"), "Sortie finds the pods by the label sortie/run", "leave it as it is"});
 }
 
-using KubernetesRule = check::Rule<Layout, Value>;
+using KubernetesRule = rules::Rule<Layout, Value>;
 constexpr std::array kubernetes_rules{
     KubernetesRule{"kubernetes.no-image", Severity::error, has_an_image},
     KubernetesRule{"kubernetes.bad-name", Severity::error, name_is_valid},
@@ -376,8 +376,8 @@ constexpr std::array kubernetes_rules{
 }  // namespace
 
 void check_rules(const Layout& layout, const Value& objects, Findings& findings) {
-  check::apply_rules(kubernetes_rules, findings, layout, objects);
-  check::check_plain_channels(layout.job, findings);
+  rules::apply_rules(kubernetes_rules, findings, layout, objects);
+  rules::check_plain_channels(layout.job, findings);
 }
 
 }  // namespace sortie::kubernetes

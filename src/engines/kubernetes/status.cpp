@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <map>
 
-#include "engines/kubernetes/kinds.hpp"
-#include "engines/node_results.hpp"
 #include "core/base/text.hpp"
 #include "core/base/timestamp.hpp"
 #include "core/config/json.hpp"
+#include "engines/kubernetes/kinds.hpp"
+#include "engines/node_results.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -26,7 +26,7 @@ struct Ending {
 };
 
 /// The newest pod of each rank, but for those that were taken away.
-std::map<int, const Value*> current_pods(const Sighting& seen) {
+std::map<int, const Value*> current_pods(const Snapshot& seen) {
   std::map<int, const Value*> pods;
   for (const Value& pod : seen.pods) {
     if (const auto rank = rank_of(pod, seen.job); rank && !is_evicted(pod)) pods[*rank] = &pod;
@@ -73,7 +73,7 @@ Status status_of_endings(const std::vector<Ending>& endings) {
   std::vector<Value> results;
   results.reserve(endings.size());
   for (const auto& ending : endings) results.push_back(ending.result);
-  Status status = backend::status_of_results(results);
+  Status status = engines::status_of_results(results);
   if (!endings.empty()) status.ended = std::ranges::max(endings, {}, &Ending::time).time;
   if (status.ended == Time()) status.ended.reset();
   return status;
@@ -130,7 +130,7 @@ std::optional<Status> obstacle_of(const Value& pod) {
   return std::nullopt;
 }
 
-Status progress_of(const Sighting& seen) {
+Status progress_of(const Snapshot& seen) {
   const Value& job = seen.job;
   if (job["spec"]["suspend"].boolean() || job["spec"]["runPolicy"]["suspend"].boolean()) {
     const Value& queue = job["metadata"]["labels"]["kueue.x-k8s.io/queue-name"];
@@ -152,7 +152,7 @@ Status progress_of(const Sighting& seen) {
   return {.state = runs ? State::running : seen.pods.empty() ? State::queued : State::starting};
 }
 
-Status state_of(const Sighting& seen, const Value& handle, Time now) {
+Status state_of(const Snapshot& seen, const Value& handle, Time now) {
   std::vector<Ending> endings;
   bool any_runs = false;
   for (const auto& [rank, pod] : current_pods(seen)) {
@@ -183,7 +183,7 @@ Status state_of(const Sighting& seen, const Value& handle, Time now) {
 
 }  // namespace
 
-Status verdict(const Sighting& seen, const Value& handle, Time now) {
+Status status_of(const Snapshot& seen, const Value& handle, Time now) {
   Status status = state_of(seen, handle, now);
   const bool waits = status.state == State::queued || status.state == State::starting;
   for (const Value& pod : seen.pods) {
@@ -200,7 +200,7 @@ Status verdict(const Sighting& seen, const Value& handle, Time now) {
   return status;
 }
 
-bool has_live_pods(const Sighting& seen) {
+bool has_live_pods(const Snapshot& seen) {
   return std::ranges::any_of(seen.pods, [](const Value& pod) {
     return !is_finished(pod) &&
            (pod["spec"]["containers"].size() > 1 || !containers_of(pod).back()["state"].contains("terminated"));

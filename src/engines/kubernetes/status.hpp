@@ -6,9 +6,9 @@
 namespace sortie::kubernetes {
 
 /// What a job that exists has come to. Pure.
-Status verdict(const Sighting& seen, const Value& handle, Time now);
+Status status_of(const Snapshot& seen, const Value& handle, Time now);
 
 /// Whether any of its pods still holds a place, or waits for one.
-bool has_live_pods(const Sighting& seen);
+bool has_live_pods(const Snapshot& seen);
 
 }  // namespace sortie::kubernetes

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "engines/kubernetes/layout.hpp"
-#include "core/base/parallel.hpp"
 #include "aws/staging/code.hpp"
 #include "aws/staging/inputs.hpp"
 #include "aws/staging/results.hpp"
+#include "core/base/parallel.hpp"
+#include "engines/kubernetes/layout.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -33,14 +33,13 @@ void upload(const Job& job, const Facts& facts, const Plan& plan, Progress& prog
   if (!has_code && facts.uploads.empty()) return;
   if (layout.on_claim()) {
     const Claim claim(plan.engine, plan.sent["objects"].items().back(), progress);
-    if (has_code) claim.put(facts.code.manifest, layout.code_place(), std::string(contract::bundle_name));
+    if (has_code) claim.put(facts.code.manifest, layout.code_place(), std::string(node::bundle_name));
     for (const auto& [name, manifest] : facts.uploads) claim.put(manifest, layout.input_place(manifest));
     return;
   }
   aws::Session session(session_options(plan.engine), progress);
   aws::S3 s3(session);
-  if (has_code)
-    staging::put_bundle(s3, facts.code.manifest, aws::S3Uri::of(layout.code_place()) / contract::bundle_name);
+  if (has_code) staging::put_bundle(s3, facts.code.manifest, aws::S3Uri::of(layout.code_place()) / node::bundle_name);
   for (const auto& [name, manifest] : facts.uploads)
     staging::put_input(s3, manifest, aws::S3Uri::of(layout.settings.storage->path));
 }

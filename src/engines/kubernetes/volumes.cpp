@@ -70,7 +70,7 @@ void Volumes::add_runner_mounts(Value& mounts) {
 }
 
 void Volumes::add_folders(Value& mounts) {
-  const contract::Folders& folders = layout_.facts.folders;
+  const node::Folders& folders = layout_.facts.folders;
   // Empty folders let an image that does not run as root write there.
   const auto add = [&](const std::string& folder, const std::optional<std::string>& place) {
     if (layout_.is_on_a_volume(folder)) return;

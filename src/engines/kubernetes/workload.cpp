@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "core/catalog/instances.hpp"
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/kubernetes/patch.hpp"
 #include "engines/kubernetes/pod.hpp"
-#include "core/catalog/instances.hpp"
 #include "job/distribution.hpp"
 
 namespace sortie::kubernetes {
@@ -89,7 +89,7 @@ Value hyperpod_pytorch_job(const Layout& layout, const Value& pod) {
 
 int ray_workers(const Layout& layout) { return layout.settings.ray.workers.value_or(layout.job.instance_count - 1); }
 
-Value ray_job(const Layout& layout, const contract::NodeSpec& node, Value pod) {
+Value ray_job(const Layout& layout, const node::NodeSpec& node, Value pod) {
   const Ray& ray = layout.settings.ray;
   Value of_head = Value::map();
   for (const auto& [name, amount] : ray.head_resources) {
@@ -115,7 +115,7 @@ Value ray_job(const Layout& layout, const contract::NodeSpec& node, Value pod) {
                                     {"rayClusterSpec", without_blanks(std::move(cluster))}}));
 }
 
-Value spec_of(const Layout& layout, const contract::NodeSpec& node) {
+Value spec_of(const Layout& layout, const node::NodeSpec& node) {
   Value pod = node_pod(layout, node, requests_of(layout));
   switch (layout.settings.kind) {
     case Kind::pytorch_job:
@@ -132,7 +132,7 @@ Value spec_of(const Layout& layout, const contract::NodeSpec& node) {
 
 }  // namespace
 
-Footprint footprint_of(const Job& job) {
+Billing billing_of(const Job& job) {
   const Facts not_needed;
   const Layout layout{job, not_needed};
   const auto& elastic = layout.settings.elastic;
@@ -154,7 +154,7 @@ Value new_object(const Layout& layout, std::string_view api_version, std::string
   return Value::map({{"apiVersion", api_version}, {"kind", kind}, {"metadata", without_blanks(metadata)}});
 }
 
-Value workload(const Layout& layout, const contract::NodeSpec& node) {
+Value workload(const Layout& layout, const node::NodeSpec& node) {
   const Settings& settings = layout.settings;
   Value object = new_object(layout, facts_of(settings.kind).api_version, facts_of(settings.kind).name, layout.name());
   object.slot("metadata").slot("labels").set_if_given("kueue.x-k8s.io/queue-name", settings.queue);

@@ -11,10 +11,10 @@ namespace {
 
 Strings gpu_options(const std::string& engine, const Strings& gpus) {
   Strings options;
-  if (image::Engine{engine}.is_podman()) {
+  if (container::ContainerTool{engine}.is_podman()) {
     for (const auto& gpu : gpus) options.append_range(Strings{"--device", "nvidia.com/gpu=" + gpu});
   } else if (!gpus.empty()) {
-    options = {"--gpus", backend::csv_field("device=" + join(gpus, ","))};
+    options = {"--gpus", engines::csv_field("device=" + join(gpus, ","))};
   }
   return options;
 }
@@ -23,7 +23,7 @@ Strings gpu_options(const std::string& engine, const Strings& gpus) {
 
 Mount mount_from(const Value& written) {
   const auto base = WrittenPath::of(written).base;
-  return backend::parse_mount(written.text(),
+  return engines::parse_mount(written.text(),
                               [&](const std::string& path) { return WrittenPath{path, base}.resolved(); });
 }
 
@@ -51,7 +51,7 @@ void Containers::create_network() const { tool_output({.argv = {engine, "network
 
 void Containers::require_name_service() const {
   // Docker has one built in. Podman's is a package of its own, and without it the nodes would wait for minutes.
-  if (!image::Engine{engine}.is_podman()) return;
+  if (!container::ContainerTool{engine}.is_podman()) return;
   const auto result = run_tool({.argv = {engine, "network", "inspect", "--format", "{{.DNSEnabled}}", network}});
   if (trim(result.out) != "false") return;
   throw outside_error("local.no-name-service",
@@ -75,7 +75,7 @@ void Containers::take_ownership(const Strings& folders) const {
   // The mount's own owner, as the container sees it, is right for rootless engines too.
   Strings argv{engine, "run", "--rm", "--network", "none", "--user", "0"};
   for (std::size_t index = 0; index < folders.size(); ++index)
-    argv.append_range(backend::mount_options({folders[index], fmt::format("/owned/{}", index)}));
+    argv.append_range(engines::mount_options({folders[index], fmt::format("/owned/{}", index)}));
   argv.append_range(Strings{"--entrypoint", "/bin/sh", "--", image, "-c",
                             R"sh(for d in /owned/*; do chown -hR "$(stat -c %u:%g "$d")" "$d"; done)sh"});
   run_tool({.argv = argv}, {.timeout = std::chrono::minutes(10)});

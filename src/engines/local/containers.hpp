@@ -3,13 +3,13 @@
 #include <string>
 #include <vector>
 
-#include "engines/mounts.hpp"
 #include "core/base/text.hpp"
 #include "core/config/value.hpp"
+#include "engines/mounts.hpp"
 
 namespace sortie::local {
 
-using backend::Mount;
+using engines::Mount;
 
 /// `PATH`, `PATH:INSIDE` or `PATH:INSIDE:ro`, as a value of the job; PATH is relative to the file that holds it.
 Mount mount_from(const Value& written);

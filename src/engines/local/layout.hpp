@@ -5,7 +5,7 @@
 
 namespace sortie::local {
 
-/// What a local run keeps in its folder, beside the folders of `contract::shared_folders`.
+/// What a local run keeps in its folder, beside the folders of `node::shared_folders`.
 struct Layout {
   std::filesystem::path root;
 

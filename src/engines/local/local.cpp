@@ -5,6 +5,11 @@
 
 #include <set>
 
+#include "core/base/background.hpp"
+#include "core/base/environment.hpp"
+#include "core/base/files.hpp"
+#include "core/bundle/pack.hpp"
+#include "core/container/tool.hpp"
 #include "engines/framework.hpp"
 #include "engines/local/containers.hpp"
 #include "engines/local/gpus.hpp"
@@ -13,16 +18,11 @@
 #include "engines/local/planner.hpp"
 #include "engines/local/remote.hpp"
 #include "engines/local/settings.hpp"
-#include "core/base/background.hpp"
-#include "core/base/environment.hpp"
-#include "core/base/files.hpp"
-#include "core/bundle/pack.hpp"
-#include "core/container/tool.hpp"
 
 namespace sortie::local {
 namespace {
 
-image::Engine engine_of(const Plan& plan) { return {Containers::from(plan.engine["containers"]).engine}; }
+container::ContainerTool engine_of(const Plan& plan) { return {Containers::from(plan.engine["containers"]).engine}; }
 
 /// Fails before anything starts when this machine lacks what runs the nodes.
 void require_programs(const Plan& plan) {
@@ -63,7 +63,7 @@ void copy_checkpoints(const Job& job, const Facts& facts, const Plan& plan) {
 
 Handle handle_of(const Run& run) { return Value::map({{"nodes", run.plan()["node"]["count"]}}); }
 
-class Local final : public Backend {
+class Local final : public Engine {
  public:
   explicit Local(Progress& progress) : progress_(progress) {}
 
@@ -72,7 +72,7 @@ class Local final : public Backend {
     const Value& gpus = document["local"]["gpus"];
     const bool has_gpus =
         gpus.is_null() ? document["instance_type"].text() == "local_gpu" || !visible_gpus().empty() : gpus.size() > 0;
-    backend::name_framework_image(document, has_gpus ? "local_gpu" : "local", findings);
+    engines::name_framework_image(document, has_gpus ? "local_gpu" : "local", findings);
   }
 
   [[nodiscard]] ImageUse image_use(const Job& job) const override {
@@ -84,7 +84,7 @@ class Local final : public Backend {
     local::discover(job, facts, findings);
   }
 
-  [[nodiscard]] contract::Folders folders(const Job& job, const Facts& facts) const override {
+  [[nodiscard]] node::Folders folders(const Job& job, const Facts& facts) const override {
     return local::folders(job, facts);
   }
 
@@ -118,9 +118,9 @@ class Local final : public Backend {
       make_folders(fs::path(link.key).parent_path());
       fs::create_symlink(link.value.text(), link.key);
     }
-    for (const auto& file : contract::runner_files(plan.node)) write_file(layout.launch() / file.path, file.content);
+    for (const auto& file : node::runner_files(plan.node)) write_file(layout.launch() / file.path, file.content);
     const bundle::Manifest& code = facts.code.manifest;
-    const fs::path archive = layout.launch() / contract::bundle_name;
+    const fs::path archive = layout.launch() / node::bundle_name;
     if (!code.files.empty() && !link_file(Run::source_archive(run.folder, code.digest), archive))
       bundle::store(code, archive, progress_);
   }
@@ -183,7 +183,7 @@ class Local final : public Backend {
     const Value plan = run.plan();
     if (!plan["engine"]["containers"].is_map()) return;
     const auto containers = Containers::from(plan["engine"]["containers"]);
-    containers.remove_nodes(contract::algo_hosts(static_cast<int>(plan["node"]["count"].integer())));
+    containers.remove_nodes(node::algo_hosts(static_cast<int>(plan["node"]["count"].integer())));
     containers.remove_network();
     containers.take_ownership(plan["engine"]["folders"].texts());
   }
@@ -211,9 +211,9 @@ class Local final : public Backend {
 
 }  // namespace
 
-BackendKind backend_kind() {
+EngineInfo engine_info() {
   return {"local", keys,
-          [](Progress& progress) -> std::unique_ptr<Backend> { return std::make_unique<Local>(progress); }};
+          [](Progress& progress) -> std::unique_ptr<Engine> { return std::make_unique<Local>(progress); }};
 }
 
 }  // namespace sortie::local

@@ -5,6 +5,6 @@
 namespace sortie::local {
 
 /// Nodes as processes or containers on this machine, watched by one `sortie supervise` process.
-BackendKind backend_kind();
+EngineInfo engine_info();
 
 }  // namespace sortie::local

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "core/base/files.hpp"
+#include "core/config/json_file.hpp"
 #include "engines/local/layout.hpp"
 #include "engines/log_files.hpp"
 #include "engines/node_results.hpp"
-#include "core/base/files.hpp"
-#include "core/config/json_file.hpp"
 
 namespace sortie::local {
 namespace {
@@ -16,13 +16,13 @@ Status without_supervisor(const Run& run, const Layout& layout) {
   if (FileLock::is_held(layout.nodes_lock())) {
     return {.state = State::running, .reason = "its supervisor has died, and its nodes are stopping"};
   }
-  const Strings hosts = contract::algo_hosts(static_cast<int>(run.plan()["node"]["count"].integer()));
+  const Strings hosts = node::algo_hosts(static_cast<int>(run.plan()["node"]["count"].integer()));
   std::vector<Value> results;
   for (const auto& host : hosts) {
     if (auto result = config::read_json_file(layout.result(host)); result && result->contains("outcome"))
       results.push_back(std::move(*result));
   }
-  Status status = backend::status_of_results(results);
+  Status status = engines::status_of_results(results);
   if (status.state == State::failed || (status.state == State::succeeded && results.size() == hosts.size()))
     return status;
   if (fs::exists(layout.outcome())) throw damage_to(layout.outcome());
@@ -58,7 +58,7 @@ Status status_of(const Run& run) {
 
 LogPage read_logs(const Run& run, int node_count, const Value& cursor, std::optional<int> rank) {
   const fs::path folder = Layout{run.folder}.log("").parent_path();
-  return backend::read_log_files(folder, contract::algo_hosts(node_count), cursor, rank);
+  return engines::read_log_files(folder, node::algo_hosts(node_count), cursor, rank);
 }
 
 }  // namespace sortie::local

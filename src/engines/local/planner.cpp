@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "core/container/tool.hpp"
 #include "engines/local/containers.hpp"
 #include "engines/local/gpus.hpp"
 #include "engines/local/layout.hpp"
 #include "engines/local/rules.hpp"
 #include "engines/local/settings.hpp"
 #include "engines/local_inputs.hpp"
-#include "core/container/tool.hpp"
 #include "job/distribution.hpp"
 
 namespace sortie::local {
@@ -22,8 +22,8 @@ bool is_single_file(const Facts& facts, const std::string& channel) {
 }
 
 /// The folders on this machine, whether or not the script sees them through mounts.
-contract::Folders host_folders(const Job& job, const Facts& facts, const Settings& settings) {
-  auto folders = contract::shared_folders(job, facts.run_folder);
+node::Folders host_folders(const Job& job, const Facts& facts, const Settings& settings) {
+  auto folders = node::shared_folders(job, facts.run_folder);
   if (settings.container) folders.checkpoints = facts.run_folder / "checkpoints";
   if (settings.checkpoints) folders.checkpoints = settings.checkpoints->resolved();
   for (std::size_t index = 0; index < job.inputs.size(); ++index) {
@@ -47,17 +47,17 @@ class Planner {
         settings_(settings_of(job)),
         layout_{facts.run_folder},
         outside_(host_folders(job, facts, settings_)),
-        hosts_(contract::algo_hosts(job.instance_count)),
+        hosts_(node::algo_hosts(job.instance_count)),
         gpus_(split_gpus(facts.engine["gpus"].texts(), job.instance_count)),
         containers_{facts.engine["container_engine"].text(), job.image_uri.value_or(""), "sortie-" + facts.run_id} {}
 
   [[nodiscard]] Plan plan() const {
     Plan plan{.name = facts_.job_name, .checkpoints = checkpoint_place(outside_.checkpoints), .demand = demand()};
-    plan.node = contract::node_spec(job_, facts_.code,
-                                    {.job_name = facts_.job_name,
-                                     .folders = facts_.folders,
-                                     .image = settings_.container ? job_.image_uri : std::nullopt,
-                                     .region = job_.region});
+    plan.node = node::node_spec(job_, facts_.code,
+                                {.job_name = facts_.job_name,
+                                 .folders = facts_.folders,
+                                 .image = settings_.container ? job_.image_uri : std::nullopt,
+                                 .region = job_.region});
     Value nodes;
     for (std::size_t rank = 0; rank < hosts_.size(); ++rank) {
       nodes.push(settings_.container ? container_node(plan.node, rank) : process_node(plan.node, rank));
@@ -83,23 +83,23 @@ class Planner {
                                      : gpus_in(chosen.is_text() ? chosen.text() : chosen.spelling())};
   }
 
-  [[nodiscard]] Value process_node(const contract::NodeSpec& node, std::size_t rank) const {
+  [[nodiscard]] Value process_node(const node::NodeSpec& node, std::size_t rank) const {
     auto variables = node_variables(hosts_, rank, gpus_[rank]);
     variables.append_range(Named<std::string>{{"SORTIE_MASTER_ADDR", "127.0.0.1"}, {"SORTIE_NETWORK_INTERFACE", "lo"}});
     if (settings_.gpus || !gpus_[rank].empty()) variables.emplace_back("CUDA_VISIBLE_DEVICES", join(gpus_[rank], ","));
     return Value::map({{"host", hosts_[rank]},
-                       {"argv", contract::start_command(node, layout_.launch())},
+                       {"argv", node::start_command(node, layout_.launch())},
                        {"variables", Value::map_of(variables)}});
   }
 
-  [[nodiscard]] Value container_node(const contract::NodeSpec& node, std::size_t rank) const {
+  [[nodiscard]] Value container_node(const node::NodeSpec& node, std::size_t rank) const {
     ContainerNode container{.host = hosts_[rank],
                             .mounts = mounts_of(hosts_[rank]),
                             .variables = node_variables(hosts_, rank, gpus_[rank]),
                             .passed_variables = {"SORTIE_CLUSTER_KEY"},
                             .gpus = gpus_[rank],
                             .options = {"--shm-size", settings_.shm_size},
-                            .command = contract::start_command(node, launch_folder_inside)};
+                            .command = node::start_command(node, launch_folder_inside)};
     for (const auto& [name, secret] : job_.secrets) container.passed_variables.push_back(name);
     container.options.append_range(settings_.run_args);
     return Value::map(
@@ -140,7 +140,7 @@ class Planner {
 
   /// A channel is a folder, so one that names a single file gets a folder with a link to it.
   [[nodiscard]] Value links() const {
-    return backend::links_to_single_files(job_, outside_.channels, [&](const std::string& name) {
+    return engines::links_to_single_files(job_, outside_.channels, [&](const std::string& name) {
       return !settings_.container && is_single_file(facts_, name);
     });
   }
@@ -149,7 +149,7 @@ class Planner {
   const Facts& facts_;
   Settings settings_;
   Layout layout_;
-  contract::Folders outside_;
+  node::Folders outside_;
   Strings hosts_;
   std::vector<Strings> gpus_;
   Containers containers_;
@@ -166,7 +166,7 @@ void check_checkpoint_folders(const Settings& settings, const Facts& facts, Find
   if (settings.checkpoints) refuse_file("local.checkpoints", settings.checkpoints->resolved());
   const auto& initial = settings.initial_checkpoints;
   if (initial && !facts.earlier_checkpoints &&
-      backend::require_local_path("local.initial_checkpoints", *initial, findings))
+      engines::require_local_path("local.initial_checkpoints", *initial, findings))
     refuse_file("local.initial_checkpoints", initial->resolved());
 }
 
@@ -197,23 +197,23 @@ void discover(const Job& job, Facts& facts, Findings& findings) {
   refuse_too_many_processes(job);
   const Settings settings = settings_of(job);
   facts.engine = Value::map(
-      {{"gpus", settings.gpus ? *settings.gpus : visible_gpus()}, {"working_folder", contract::setup_folder(job)}});
+      {{"gpus", settings.gpus ? *settings.gpus : visible_gpus()}, {"working_folder", node::setup_folder(job)}});
   for (const auto& [name, channel] : job.inputs) {
-    if (!channel.is_path() || !backend::require_local_input(job, name, channel, findings)) continue;
+    if (!channel.is_path() || !engines::require_local_input(job, name, channel, findings)) continue;
     if (!fs::is_directory(channel.location.resolved())) facts.engine.slot("single_files").set(name, true);
   }
   check_checkpoint_folders(settings, facts, findings);
   if (!settings.container) return;
-  facts.engine.set("container_engine", image::Engine::find(settings.engine).program);
+  facts.engine.set("container_engine", container::ContainerTool::find(settings.engine).program);
   for (const auto& written : job.document["local"]["mounts"].items()) {
     std::error_code counts_as_absent;
     facts.engine.slot("mounts_found").push(fs::exists(mount_from(written).outside, counts_as_absent));
   }
 }
 
-contract::Folders folders(const Job& job, const Facts& facts) {
+node::Folders folders(const Job& job, const Facts& facts) {
   const Settings settings = settings_of(job);
-  return settings.container ? contract::container_folders(job) : host_folders(job, facts, settings);
+  return settings.container ? node::container_folders(job) : host_folders(job, facts, settings);
 }
 
 Plan plan(const Job& job, const Facts& facts, Findings& findings) {

@@ -9,7 +9,7 @@ CheckpointPlace checkpoint_place(const fs::path& folder);
 
 void discover(const Job& job, Facts& facts, Findings& findings);
 
-contract::Folders folders(const Job& job, const Facts& facts);
+node::Folders folders(const Job& job, const Facts& facts);
 
 /// It sends `processes: [{host, argv, variables}]`. Its `engine` holds `containers`, the `folders` and `links` to make,
 /// `working_folder`, `max_run` and `stop_grace`.

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "core/base/files.hpp"
-#include "job/node/node_spec.hpp"
 #include "aws/ecr.hpp"
-#include "job/channel.hpp"
 #include "aws/staging/mirror.hpp"
+#include "core/base/files.hpp"
+#include "job/channel.hpp"
+#include "job/node/node_spec.hpp"
 
 namespace sortie::local {
 namespace {
@@ -28,8 +28,8 @@ struct Download {
 std::vector<Download> downloads_of(const Job& job, const Facts& facts, const Layout& layout) {
   std::vector<Download> downloads;
   if (facts.code.archive_uri)
-    downloads.push_back({"source_dir", *facts.code.archive_uri, layout.launch() / contract::bundle_name, true});
-  const auto folders = contract::shared_folders(job, layout.root).channels;
+    downloads.push_back({"source_dir", *facts.code.archive_uri, layout.launch() / node::bundle_name, true});
+  const auto folders = node::shared_folders(job, layout.root).channels;
   for (std::size_t index = 0; index < job.inputs.size(); ++index) {
     const auto& [name, channel] = job.inputs[index];
     if (channel.location.is_s3())
@@ -80,9 +80,9 @@ void stage_from_s3(const Job& job, const Facts& facts, const Layout& layout, Pro
 }
 
 void stage_image(const Job& job, const Containers& containers, Progress& progress) {
-  const image::Engine engine{containers.engine};
+  const container::ContainerTool engine{containers.engine};
   if (engine.id_of(containers.image)) return;
-  image::log_in_for({containers.image}, engine, job.document["profile"].text(), progress);
+  aws::log_in_for({containers.image}, engine, job.document["profile"].text(), progress);
   engine.pull(containers.image, progress);
 }
 

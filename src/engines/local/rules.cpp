@@ -4,18 +4,18 @@
 
 #include <array>
 
+#include "core/config/path.hpp"
 #include "engines/local/containers.hpp"
 #include "engines/local/settings.hpp"
-#include "job/rules/plain_channels.hpp"
-#include "job/rules/rule.hpp"
-#include "core/config/path.hpp"
 #include "job/channel.hpp"
 #include "job/instance_names.hpp"
+#include "job/rules/plain_channels.hpp"
+#include "job/rules/rule.hpp"
 
 namespace sortie::local {
 namespace {
 
-using check::Report;
+using rules::Report;
 
 void containers_have_an_image(const Job& job, const Settings& settings, const Facts&, Report& report) {
   if (settings.container && !job.image_uri)
@@ -82,7 +82,7 @@ void gpus_are_split_by_us(const Job& job, const Settings&, const Facts&, Report&
               "list them under local.gpus, which splits them among the nodes"});
 }
 
-using LocalRule = check::Rule<Job, Settings, Facts>;
+using LocalRule = rules::Rule<Job, Settings, Facts>;
 constexpr std::array rules{
     LocalRule{"local.no-image", Severity::error, containers_have_an_image},
     LocalRule{"local.image-unused", Severity::note, image_has_containers},
@@ -98,8 +98,8 @@ constexpr std::array rules{
 }  // namespace
 
 void check_rules(const Job& job, const Facts& facts, Findings& findings) {
-  check::apply_rules(rules, findings, job, settings_of(job), facts);
-  check::check_plain_channels(job, findings);
+  rules::apply_rules(rules, findings, job, settings_of(job), facts);
+  rules::check_plain_channels(job, findings);
 }
 
 }  // namespace sortie::local

@@ -8,12 +8,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "engines/local/containers.hpp"
-#include "engines/local/layout.hpp"
-#include "engines/local/orphans.hpp"
-#include "engines/local/port.hpp"
-#include "engines/log_clock.hpp"
-#include "engines/node_results.hpp"
 #include "core/base/environment.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
@@ -21,6 +15,12 @@
 #include "core/base/random.hpp"
 #include "core/config/json.hpp"
 #include "core/config/json_file.hpp"
+#include "engines/local/containers.hpp"
+#include "engines/local/layout.hpp"
+#include "engines/local/orphans.hpp"
+#include "engines/local/port.hpp"
+#include "engines/log_clock.hpp"
+#include "engines/node_results.hpp"
 #include "runs/record/run.hpp"
 
 namespace sortie::local {
@@ -192,7 +192,7 @@ class Supervisor {
       const auto written = config::read_json_file(layout_.result(node.host));
       results.push_back(written ? *written : result_in_place_of_the_runner(node, results.size()));
     }
-    Status status = backend::status_of_results(results);
+    Status status = engines::status_of_results(results);
     if (!stop_reason_) return status;
     return {.state = State::stopped, .exit_code = status.exit_code, .reason = *stop_reason_};
   }
@@ -212,7 +212,7 @@ class Supervisor {
   sigset_t signals_{};
   ReservedPort port_;
   std::vector<Node> nodes_;
-  std::vector<backend::LogClock> clocks_;
+  std::vector<engines::LogClock> clocks_;
   Clock::time_point began_ = Clock::now();
   Clock::time_point next_tick_;
   std::optional<std::string> stop_reason_;

@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "engines/sagemaker/renaming.hpp"
 #include "aws/staging/code.hpp"
 #include "aws/staging/inputs.hpp"
+#include "engines/sagemaker/renaming.hpp"
 
 namespace sortie::sagemaker {
 namespace {
 
-std::string_view code_channel(const Blueprint& blueprint) { return blueprint.runner.ours ? "sortie-code" : "code"; }
+std::string_view code_channel(const TrainingJobSpec& spec) { return spec.runner.ours ? "sortie-code" : "code"; }
 
 Value s3_channel(std::string_view name, const std::string& uri, const Value& settings) {
   Value source =
@@ -46,52 +46,51 @@ Value file_system_channel(std::string_view name, const Value& settings) {
 
 }  // namespace
 
-Value channels_of(const Blueprint& blueprint) {
+Value channels_of(const TrainingJobSpec& spec) {
   Value channels = Value::list();
-  for (const auto& [name, key, channel] : blueprint.inputs) {
+  for (const auto& [name, key, channel] : spec.inputs) {
     if (channel.is_file_system()) {
       channels.push(file_system_channel(name, channel.settings));
     } else {
-      channels.push(s3_channel(name, channel.is_path() ? uploaded_uri(blueprint, name).text() : channel.location.text,
+      channels.push(s3_channel(name, channel.is_path() ? uploaded_uri(spec, name).text() : channel.location.text,
                                channel.settings));
     }
   }
   // The SDK leaves its code channel in the job's mode, though Pipe would give the toolkit no file to unpack.
   const Value as_files = Value::map({{"input_mode", "File"}});
-  if (has_code_channel(blueprint)) {
-    channels.push(s3_channel(code_channel(blueprint), blueprint.code_uri(),
-                             input_mode_of(blueprint) == "File" ? Value() : as_files));
+  if (has_code_channel(spec)) {
+    channels.push(s3_channel(code_channel(spec), spec.code_uri(), input_mode_of(spec) == "File" ? Value() : as_files));
   }
-  if (blueprint.runner.ours)
-    channels.push(s3_channel(runner_channel, staging::beside(blueprint.locations.bundle, "").text(), as_files));
+  if (spec.runner.ours)
+    channels.push(s3_channel(runner_channel, staging::beside(spec.locations.bundle, "").text(), as_files));
   return channels;
 }
 
-std::string input_mode_of(const Blueprint& blueprint) {
-  const Value& inputs = blueprint.job.document["inputs"];
+std::string input_mode_of(const TrainingJobSpec& spec) {
+  const Value& inputs = spec.job.document["inputs"];
   return inputs.contains("s3_data") && inputs.contains("input_mode") ? inputs["input_mode"].text()
-                                                                     : blueprint.estimator.input_mode;
+                                                                     : spec.estimator.input_mode;
 }
 
 std::string channel_folder(std::string_view name) {
-  return fmt::format("{}/input/data/{}", contract::container_root, name);
+  return fmt::format("{}/input/data/{}", node::container_root, name);
 }
 
-bool has_code_channel(const Blueprint& blueprint) {
-  return blueprint.runner.ours ? blueprint.facts.code.archive_uri.has_value()
-                               : blueprint.estimator.enable_network_isolation && blueprint.has_code();
+bool has_code_channel(const TrainingJobSpec& spec) {
+  return spec.runner.ours ? spec.facts.code.archive_uri.has_value()
+                          : spec.estimator.enable_network_isolation && spec.has_code();
 }
 
-std::string code_in_channel(const Blueprint& blueprint) {
-  const std::string uri = blueprint.code_uri();
-  return channel_folder(code_channel(blueprint)) + uri.substr(uri.rfind('/'));
+std::string code_in_channel(const TrainingJobSpec& spec) {
+  const std::string uri = spec.code_uri();
+  return channel_folder(code_channel(spec)) + uri.substr(uri.rfind('/'));
 }
 
-aws::S3Uri uploaded_uri(const Blueprint& blueprint, std::string_view name) {
-  for (const auto& [listed, manifest] : blueprint.facts.uploads) {
-    if (listed == name) return staging::input_uri(blueprint.locations.root, manifest);
+aws::S3Uri uploaded_uri(const TrainingJobSpec& spec, std::string_view name) {
+  for (const auto& [listed, manifest] : spec.facts.uploads) {
+    if (listed == name) return staging::input_uri(spec.locations.root, manifest);
   }
-  return blueprint.locations.root;  // The path is missing, which is a finding.
+  return spec.locations.root;  // The path is missing, which is a finding.
 }
 
 }  // namespace sortie::sagemaker

@@ -11,20 +11,20 @@ namespace sortie::sagemaker {
 inline constexpr std::string_view runner_channel = "sortie";
 
 /// The request's `InputDataConfig`: the user's channels, then those that bring the code and our runner.
-Value channels_of(const Blueprint& blueprint);
+Value channels_of(const TrainingJobSpec& spec);
 
 /// The mode of channels that name none.
-std::string input_mode_of(const Blueprint& blueprint);
+std::string input_mode_of(const TrainingJobSpec& spec);
 
 /// Where the container finds a channel.
 std::string channel_folder(std::string_view name);
 
 /// Whether the code's archive comes in a channel of its own, as when the toolkit has no network to download it.
-bool has_code_channel(const Blueprint& blueprint);
+bool has_code_channel(const TrainingJobSpec& spec);
 /// That archive, in the container.
-std::string code_in_channel(const Blueprint& blueprint);
+std::string code_in_channel(const TrainingJobSpec& spec);
 
 /// Where the local files that `discover` listed under `name` will be.
-aws::S3Uri uploaded_uri(const Blueprint& blueprint, std::string_view name);
+aws::S3Uri uploaded_uri(const TrainingJobSpec& spec, std::string_view name);
 
 }  // namespace sortie::sagemaker

@@ -5,21 +5,21 @@
 #include <algorithm>
 #include <array>
 
-#include "engines/sagemaker/channels.hpp"
-#include "engines/sagemaker/framework_profile.hpp"
-#include "engines/sagemaker/renaming.hpp"
 #include "core/catalog/images.hpp"
 #include "core/catalog/instances.hpp"
 #include "core/catalog/limits.hpp"
 #include "core/catalog/regions.hpp"
-#include "job/rules/rule.hpp"
 #include "core/config/path.hpp"
 #include "core/config/python_text.hpp"
+#include "engines/sagemaker/channels.hpp"
+#include "engines/sagemaker/framework_profile.hpp"
+#include "engines/sagemaker/renaming.hpp"
+#include "job/rules/rule.hpp"
 
 namespace sortie::sagemaker {
 namespace {
 
-using check::Report;
+using rules::Report;
 
 constexpr std::string_view detailed_rule = "DetailedProfilerProcessingJobConfig";
 
@@ -37,34 +37,34 @@ bool has_default_image(const Value& rule) {
 std::string source_key(std::size_t rule) { return config::item_key("rules", rule) + ".rule_parameters.source_s3_uri"; }
 
 // The SDK turns the hook off here, since smdebug cannot save beside the checkpoints of a distributed job.
-bool checkpoints_exclude_hook(const Blueprint& blueprint) {
-  return !blueprint.framework.is_huggingface() && blueprint.has_code() && blueprint.estimator.checkpoint_s3_uri &&
-         blueprint.job.checkpoint_local_path;
+bool checkpoints_exclude_hook(const TrainingJobSpec& spec) {
+  return !spec.framework.is_huggingface() && spec.has_code() && spec.estimator.checkpoint_s3_uri &&
+         spec.job.checkpoint_local_path;
 }
 
-bool has_debugger_hook(const Blueprint& blueprint) {
-  const Estimator& estimator = blueprint.estimator;
-  if (estimator.debugger_hook_config == Value(false) || !catalog::has_debugger(blueprint.region) ||
-      checkpoints_exclude_hook(blueprint))
+bool has_debugger_hook(const TrainingJobSpec& spec) {
+  const Estimator& estimator = spec.estimator;
+  if (estimator.debugger_hook_config == Value(false) || !catalog::has_debugger(spec.region) ||
+      checkpoints_exclude_hook(spec))
     return false;
   return estimator.runner == RunnerKey::toolkit || !estimator.debugger_hook_config.is_null() ||
          has_debugger_rule(estimator);
 }
 
 /// Empty when nothing forbids the profiler.
-std::string why_no_profiler(const Blueprint& blueprint) {
-  if (blueprint.estimator.disable_profiler == true) return "disable_profiler turns Profiler off";
-  if (!catalog::has_debugger(blueprint.region)) return blueprint.region + " has no Profiler";
-  return catalog::processor_of(blueprint.job.instance_type.value_or("")) == "trn" ? "Trainium has no Profiler" : "";
+std::string why_no_profiler(const TrainingJobSpec& spec) {
+  if (spec.estimator.disable_profiler == true) return "disable_profiler turns Profiler off";
+  if (!catalog::has_debugger(spec.region)) return spec.region + " has no Profiler";
+  return catalog::processor_of(spec.job.instance_type.value_or("")) == "trn" ? "Trainium has no Profiler" : "";
 }
 
 /// The given rules, and the one that detailed profiling needs.
-Value::List rules_of(const Blueprint& blueprint) {
-  const Estimator& estimator = blueprint.estimator;
+Value::List rules_of(const TrainingJobSpec& spec) {
+  const Estimator& estimator = spec.estimator;
   Value::List rules = estimator.rules.items();
-  if (!has_profiler(blueprint) || !estimator.profiler_config.contains("profile_params") || has_profiler_rule(estimator))
+  if (!has_profiler(spec) || !estimator.profiler_config.contains("profile_params") || has_profiler_rule(estimator))
     return rules;
-  const Time now = blueprint.facts.now;
+  const Time now = spec.facts.now;
   rules.push_back(Value::map({{"kind", "profiler"},
                               {"name", fmt::format("{}-{}-{:03}", detailed_rule, format_utc(now, "%Y-%m-%d-%H-%M-%S"),
                                                    now.time_since_epoch().count() % 1000)},
@@ -104,9 +104,9 @@ std::string action_json(const Value& actions, const std::string& job_name) {
   return "[" + join(objects, ", ") + "]";
 }
 
-Value rule_configuration(const Blueprint& blueprint, const Value& rule, std::size_t index) {
+Value rule_configuration(const TrainingJobSpec& spec, const Value& rule, std::size_t index) {
   Value configuration =
-      Value::map({{"RuleConfigurationName", rule["name"]}, {"RuleEvaluatorImage", rule_image(rule, blueprint.region)}});
+      Value::map({{"RuleConfigurationName", rule["name"]}, {"RuleEvaluatorImage", rule_image(rule, spec.region)}});
   if (!has_default_image(rule) || rule["name"].text().starts_with(detailed_rule)) {
     copy_renamed(rule, configuration, {{"instance_type", "InstanceType"}, {"volume_size_in_gb", "VolumeSizeInGB"}});
   }
@@ -114,25 +114,25 @@ Value rule_configuration(const Blueprint& blueprint, const Value& rule, std::siz
                {{"container_local_output_path", "LocalPath"},
                 {"s3_output_path", "S3OutputPath"},
                 {"rule_parameters", "RuleParameters"}});
-  for (const auto& [key, source] : local_rule_sources(blueprint.estimator)) {
+  for (const auto& [key, source] : local_rule_sources(spec.estimator)) {
     if (key == source_key(index))
       configuration.slot("RuleParameters")
-          .set("source_s3_uri", (uploaded_uri(blueprint, key) / source.resolved().filename().string()).text());
+          .set("source_s3_uri", (uploaded_uri(spec, key) / source.resolved().filename().string()).text());
   }
   if (rule["actions"].size() > 0)
-    configuration.slot("RuleParameters").set("action_json", action_json(rule["actions"], blueprint.facts.job_name));
+    configuration.slot("RuleParameters").set("action_json", action_json(rule["actions"], spec.facts.job_name));
   return configuration;
 }
 
-Value hook_of(const Blueprint& blueprint) {
-  const Value& given = blueprint.estimator.debugger_hook_config;
-  Value hook = Value::map({{"S3OutputPath", blueprint.locations.output}});
+Value hook_of(const TrainingJobSpec& spec) {
+  const Value& given = spec.estimator.debugger_hook_config;
+  Value hook = Value::map({{"S3OutputPath", spec.locations.output}});
   copy_renamed(given, hook,
                {{"s3_output_path", "S3OutputPath"},
                 {"container_local_output_path", "LocalPath"},
                 {"hook_parameters", "HookParameters"}});
   Value::List wanted = given["collection_configs"].items();
-  for (const Value& rule : blueprint.estimator.rules.items()) wanted.append_range(rule["collections_to_save"].items());
+  for (const Value& rule : spec.estimator.rules.items()) wanted.append_range(rule["collections_to_save"].items());
   Value::List collections;
   for (const Value& each : wanted) {
     Value collection;
@@ -143,10 +143,10 @@ Value hook_of(const Blueprint& blueprint) {
   return hook;
 }
 
-Value profiler_of(const Blueprint& blueprint) {
-  if (!has_profiler(blueprint)) return Value::map({{"DisableProfiler", true}});
-  const Value& given = blueprint.estimator.profiler_config;
-  Value profiler = Value::map({{"S3OutputPath", blueprint.locations.output}, {"DisableProfiler", false}});
+Value profiler_of(const TrainingJobSpec& spec) {
+  if (!has_profiler(spec)) return Value::map({{"DisableProfiler", true}});
+  const Value& given = spec.estimator.profiler_config;
+  Value profiler = Value::map({{"S3OutputPath", spec.locations.output}, {"DisableProfiler", false}});
   copy_renamed(
       given, profiler,
       {{"s3_output_path", "S3OutputPath"}, {"system_monitor_interval_millis", "ProfilingIntervalInMilliseconds"}});
@@ -163,36 +163,35 @@ Value profiler_of(const Blueprint& blueprint) {
   return profiler;
 }
 
-void region_has_debugger(const Blueprint& blueprint, Report& report) {
-  const Estimator& estimator = blueprint.estimator;
-  if (blueprint.region.empty()) return;
-  if (!catalog::has_debugger(blueprint.region)) {
+void region_has_debugger(const TrainingJobSpec& spec, Report& report) {
+  const Estimator& estimator = spec.estimator;
+  if (spec.region.empty()) return;
+  if (!catalog::has_debugger(spec.region)) {
     if (estimator.debugger_hook_config.size() > 0)
-      report.add(
-          {"debugger_hook_config", blueprint.region + " has no Debugger", "leave it out, or use another region"});
+      report.add({"debugger_hook_config", spec.region + " has no Debugger", "leave it out, or use another region"});
     if (has_debugger_rule(estimator))
-      report.add({"rules", blueprint.region + " has no Debugger", "leave them out, or use another region"});
+      report.add({"rules", spec.region + " has no Debugger", "leave them out, or use another region"});
     return;
   }
-  for (const Value& rule : rules_of(blueprint)) {
-    if (!rule_image(rule, blueprint.region).empty()) continue;
+  for (const Value& rule : rules_of(spec)) {
+    if (!rule_image(rule, spec.region).empty()) continue;
     report.add({estimator.rules.size() > 0 ? "rules" : "profiler_config.profile_params",
-                fmt::format("{} has no image for the rule {}", blueprint.region, rule["name"].text()),
+                fmt::format("{} has no image for the rule {}", spec.region, rule["name"].text()),
                 "give the rule an image_uri, or use another region"});
   }
 }
 
-void profiler_is_on_when_used(const Blueprint& blueprint, Report& report) {
-  const Estimator& estimator = blueprint.estimator;
-  const std::string reason = why_no_profiler(blueprint);
+void profiler_is_on_when_used(const TrainingJobSpec& spec, Report& report) {
+  const Estimator& estimator = spec.estimator;
+  const std::string reason = why_no_profiler(spec);
   if (reason.empty()) return;
   if (estimator.profiler_config.is_map() && !estimator.profiler_config["disable_profiler"].boolean())
     report.add({"profiler_config", reason, "leave profiler_config out"});
   if (has_profiler_rule(estimator)) report.add({"rules", reason, "leave the profiler rules out"});
 }
 
-void settings_are_valid(const Blueprint& blueprint, Report& report) {
-  const Estimator& estimator = blueprint.estimator;
+void settings_are_valid(const TrainingJobSpec& spec, Report& report) {
+  const Estimator& estimator = spec.estimator;
   constexpr std::array<std::int64_t, 6> intervals{100, 200, 500, 1000, 5000, 60000};
   const Value& interval = estimator.profiler_config["system_monitor_interval_millis"];
   if (!interval.is_null() && !std::ranges::contains(intervals, interval.integer())) {
@@ -218,12 +217,12 @@ void settings_are_valid(const Blueprint& blueprint, Report& report) {
   }
 }
 
-void debugger_settings_are_used(const Blueprint& blueprint, Report& report) {
-  const Estimator& estimator = blueprint.estimator;
+void debugger_settings_are_used(const TrainingJobSpec& spec, Report& report) {
+  const Estimator& estimator = spec.estimator;
   const bool wanted = estimator.debugger_hook_config.size() > 0 || has_debugger_rule(estimator);
-  if (wanted && catalog::has_debugger(blueprint.region) && !has_debugger_hook(blueprint)) {
+  if (wanted && catalog::has_debugger(spec.region) && !has_debugger_hook(spec)) {
     report.add({"debugger_hook_config", "Debugger saves no tensors in this job",
-                checkpoints_exclude_hook(blueprint)
+                checkpoints_exclude_hook(spec)
                     ? "it is off whenever checkpoint_s3_uri and checkpoint_local_path are both set"
                     : "its rules need the hook: leave `false` out"});
   }
@@ -247,16 +246,15 @@ void debugger_settings_are_used(const Blueprint& blueprint, Report& report) {
   }
 }
 
-void framework_profiling_exists(const Blueprint& blueprint, Report& report) {
-  const std::string version = blueprint.framework.framework_version.value_or(blueprint.image_pytorch);
-  if (!blueprint.estimator.profiler_config.contains("framework_profile_params") ||
-      !backend::is_at_least(version, "2.0"))
+void framework_profiling_exists(const TrainingJobSpec& spec, Report& report) {
+  const std::string version = spec.framework.framework_version.value_or(spec.image_pytorch);
+  if (!spec.estimator.profiler_config.contains("framework_profile_params") || !engines::is_at_least(version, "2.0"))
     return;
   report.add({"profiler_config.framework_profile_params",
               "framework profiling ended with PyTorch 2.0, so nothing is collected", "use profile_params"});
 }
 
-using DebuggerRule = check::Rule<Blueprint>;
+using DebuggerRule = rules::Rule<TrainingJobSpec>;
 constexpr std::array debugger_rules{
     DebuggerRule{"debugger.not-in-region", Severity::error, region_has_debugger},
     DebuggerRule{"debugger.profiler-off", Severity::error, profiler_is_on_when_used},
@@ -267,29 +265,29 @@ constexpr std::array debugger_rules{
 
 }  // namespace
 
-bool has_profiler(const Blueprint& blueprint) {
-  const Estimator& estimator = blueprint.estimator;
-  if (!why_no_profiler(blueprint).empty() || estimator.profiler_config["disable_profiler"].boolean()) return false;
+bool has_profiler(const TrainingJobSpec& spec) {
+  const Estimator& estimator = spec.estimator;
+  if (!why_no_profiler(spec).empty() || estimator.profiler_config["disable_profiler"].boolean()) return false;
   return estimator.runner == RunnerKey::toolkit || estimator.disable_profiler == false ||
          estimator.profiler_config.is_map() || has_profiler_rule(estimator);
 }
 
-void add_debugging(const Blueprint& blueprint, Value& request) {
-  if (has_debugger_hook(blueprint)) request.set("DebugHookConfig", hook_of(blueprint));
-  request.set("ProfilerConfig", profiler_of(blueprint));
-  const Value::List rules = rules_of(blueprint);
+void add_debugging(const TrainingJobSpec& spec, Value& request) {
+  if (has_debugger_hook(spec)) request.set("DebugHookConfig", hook_of(spec));
+  request.set("ProfilerConfig", profiler_of(spec));
+  const Value::List rules = rules_of(spec);
   for (std::size_t index = 0; index < rules.size(); ++index) {
     request.slot(is_profiler_rule(rules[index]) ? "ProfilerRuleConfigurations" : "DebugRuleConfigurations")
-        .push(rule_configuration(blueprint, rules[index], index));
+        .push(rule_configuration(spec, rules[index], index));
   }
-  if (const Value& given = blueprint.estimator.tensorboard_output_config; given.is_map()) {
+  if (const Value& given = spec.estimator.tensorboard_output_config; given.is_map()) {
     copy_renamed(given, request.slot("TensorBoardOutputConfig"),
                  {{"s3_output_path", "S3OutputPath"}, {"container_local_output_path", "LocalPath"}});
   }
 }
 
-void check_debugging(const Blueprint& blueprint, Findings& findings) {
-  check::apply_rules(debugger_rules, findings, blueprint);
+void check_debugging(const TrainingJobSpec& spec, Findings& findings) {
+  rules::apply_rules(debugger_rules, findings, spec);
 }
 
 Named<WrittenPath> local_rule_sources(const Estimator& estimator) {

@@ -4,11 +4,11 @@
 
 namespace sortie::sagemaker {
 
-bool has_profiler(const Blueprint& blueprint);
+bool has_profiler(const TrainingJobSpec& spec);
 
 /// Adds the fields for Debugger, Profiler, their rules and TensorBoard.
-void add_debugging(const Blueprint& blueprint, Value& request);
-void check_debugging(const Blueprint& blueprint, Findings& findings);
+void add_debugging(const TrainingJobSpec& spec, Value& request);
+void check_debugging(const TrainingJobSpec& spec, Findings& findings);
 
 /// The rules' own source files that lie on this machine, by key.
 Named<WrittenPath> local_rule_sources(const Estimator& estimator);

@@ -150,7 +150,7 @@ Type<Named<std::string>> tags_type() {
 }
 
 std::vector<KeyGroup> keys() {
-  std::vector<KeyGroup> groups{{"SageMaker: the image", backend::framework_fields()}};
+  std::vector<KeyGroup> groups{{"SageMaker: the image", engines::framework_fields()}};
   for (const auto& [title, table] : tables()) {
     groups.push_back({title, fields_of(table)});
     for (auto& field : groups.back().fields) {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 
-#include "engines/sagemaker/renaming.hpp"
 #include "core/config/json.hpp"
 #include "core/config/path.hpp"
 #include "core/config/python_text.hpp"
+#include "engines/sagemaker/renaming.hpp"
 
 namespace sortie::sagemaker {
 namespace {
@@ -84,7 +84,7 @@ Value framework_profile_parameters(const Value& profile) {
   return parameters;
 }
 
-void check_framework_profile(const Value& profile, const std::string& key, check::Report& report) {
+void check_framework_profile(const Value& profile, const std::string& key, rules::Report& report) {
   if (has_steps(profile) && has_times(profile))
     report.add({key, "the range is given both in steps and in time", "keep one of them"});
   for (const auto& subject : subjects) {

@@ -1,30 +1,30 @@
 #include "engines/sagemaker/hyperparameters.hpp"
 
-#include "engines/sagemaker/channels.hpp"
 #include "core/config/json.hpp"
 #include "core/config/python_text.hpp"
-#include "job/node/arguments.hpp"
+#include "engines/sagemaker/channels.hpp"
 #include "job/distribution.hpp"
+#include "job/node/arguments.hpp"
 
 namespace sortie::sagemaker {
 namespace {
 
-void add_data_parallel(const Blueprint& blueprint, Value& parameters) {
-  const Value& settings = blueprint.job.distribution.settings;
-  const bool as_pytorchddp = settings.contains("pytorchddp") && !blueprint.framework.is_huggingface();
+void add_data_parallel(const TrainingJobSpec& spec, Value& parameters) {
+  const Value& settings = spec.job.distribution.settings;
+  const bool as_pytorchddp = settings.contains("pytorchddp") && !spec.framework.is_huggingface();
   if (!as_pytorchddp && !settings.contains("smdistributed")) return;
   const Value& own = as_pytorchddp ? settings["pytorchddp"] : settings["smdistributed"]["dataparallel"];
   parameters.set("sagemaker_distributed_dataparallel_enabled", own["enabled"].boolean());
-  parameters.set("sagemaker_instance_type", blueprint.job.instance_type);
+  parameters.set("sagemaker_instance_type", spec.job.instance_type);
   if (own["enabled"].boolean())
     parameters.set("sagemaker_distributed_dataparallel_custom_mpi_options", own["custom_mpi_options"].text());
 }
 
-Value distribution_parameters(const Blueprint& blueprint) {
-  const Job& job = blueprint.job;
+Value distribution_parameters(const TrainingJobSpec& spec) {
+  const Job& job = spec.job;
   const Value& settings = job.distribution.settings;
   Value parameters = Value::map();
-  if (const Strings groups = distribution_groups(blueprint); !groups.empty())
+  if (const Strings groups = distribution_groups(spec); !groups.empty())
     parameters.set("sagemaker_distribution_instance_groups", groups);
   const auto pass_switch = [&](const char* strategy, const char* name) {
     if (settings.contains(strategy)) parameters.set(name, settings[strategy]["enabled"].boolean());
@@ -37,9 +37,9 @@ Value distribution_parameters(const Blueprint& blueprint) {
   // The toolkit reads this one under torchrun too.
   if (settings.size() > 0)
     parameters.set_if_given("sagemaker_mpi_num_of_processes_per_host", job::processes_per_host(job));
-  add_data_parallel(blueprint, parameters);
+  add_data_parallel(spec, parameters);
 
-  const bool pytorchddp = blueprint.framework.is_huggingface() && job::is_enabled(job.distribution, "pytorchddp");
+  const bool pytorchddp = spec.framework.is_huggingface() && job::is_enabled(job.distribution, "pytorchddp");
   if (pytorchddp || job::is_enabled(job.distribution, "torch_distributed")) {
     parameters.set(pytorchddp ? "sagemaker_pytorch_ddp_enabled" : "sagemaker_torch_distributed_enabled", true);
     parameters.set_if_given("sagemaker_instance_type", job.instance_type);
@@ -47,38 +47,37 @@ Value distribution_parameters(const Blueprint& blueprint) {
   return parameters;
 }
 
-Value script_mode_parameters(const Blueprint& blueprint) {
+Value script_mode_parameters(const TrainingJobSpec& spec) {
   Value parameters = Value::map();
-  if (!blueprint.has_code()) return parameters;
-  parameters.set("sagemaker_submit_directory",
-                 has_code_channel(blueprint) ? code_in_channel(blueprint) : blueprint.code_uri());
-  parameters.set_if_given("sagemaker_program", blueprint.facts.code.entry_point);
-  parameters.set("sagemaker_container_log_level", blueprint.job.container_log_level);
-  parameters.set("sagemaker_job_name", blueprint.facts.job_name);
-  parameters.set("sagemaker_region", blueprint.region);
+  if (!spec.has_code()) return parameters;
+  parameters.set("sagemaker_submit_directory", has_code_channel(spec) ? code_in_channel(spec) : spec.code_uri());
+  parameters.set_if_given("sagemaker_program", spec.facts.code.entry_point);
+  parameters.set("sagemaker_container_log_level", spec.job.container_log_level);
+  parameters.set("sagemaker_job_name", spec.facts.job_name);
+  parameters.set("sagemaker_region", spec.region);
   return parameters;
 }
 
 }  // namespace
 
-Strings distribution_groups(const Blueprint& blueprint) {
-  const Distribution& distribution = blueprint.job.distribution;
-  const auto& groups = blueprint.estimator.instance_groups;
+Strings distribution_groups(const TrainingJobSpec& spec) {
+  const Distribution& distribution = spec.job.distribution;
+  const auto& groups = spec.estimator.instance_groups;
   if (distribution.launcher == Launcher::none) return {};
   const Strings named = distribution.settings["instance_groups"].texts();
   return named.empty() && groups.size() == 1 ? Strings{groups.front().name} : named;
 }
 
-Value framework_parameters(const Blueprint& blueprint) {
-  Value parameters = distribution_parameters(blueprint);
-  if (const Value& compiler = blueprint.framework.compiler_config; compiler.is_map()) {
+Value framework_parameters(const TrainingJobSpec& spec) {
+  Value parameters = distribution_parameters(spec);
+  if (const Value& compiler = spec.framework.compiler_config; compiler.is_map()) {
     parameters.set("sagemaker_training_compiler_enabled", compiler["enabled"] != Value(false));
     parameters.set("sagemaker_training_compiler_debug_mode", compiler["debug"].boolean());
   }
   return parameters;
 }
 
-Value encoded_hyperparameters(const Blueprint& blueprint) {
+Value encoded_hyperparameters(const TrainingJobSpec& spec) {
   Value encoded = Value::map();
   const auto add = [&](const Value& values, bool as_json) {
     for (const auto& entry : values.entries()) {
@@ -87,13 +86,13 @@ Value encoded_hyperparameters(const Blueprint& blueprint) {
                                        : config::python_str(entry.value));
     }
   };
-  add(script_mode_parameters(blueprint), true);
-  add(framework_parameters(blueprint), true);
+  add(script_mode_parameters(spec), true);
+  add(framework_parameters(spec), true);
   // Without code this is the SDK's generic Estimator, whose images expect bare text.
-  const Value of_script = contract::script_hyperparameters(blueprint.job);
+  const Value of_script = node::script_hyperparameters(spec.job);
   if (const Value& model_parallel = of_script["mp_parameters"]; model_parallel.is_map())
     add(Value::map({{"mp_parameters", model_parallel}}), true);
-  add(blueprint.job.hyperparameters, blueprint.has_code());
+  add(spec.job.hyperparameters, spec.has_code());
   return encoded;
 }
 

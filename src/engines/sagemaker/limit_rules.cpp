@@ -4,17 +4,17 @@
 #include <array>
 #include <set>
 
-#include "engines/sagemaker/channels.hpp"
-#include "engines/sagemaker/rules.hpp"
 #include "core/catalog/accounts.hpp"
 #include "core/catalog/limits.hpp"
 #include "core/config/path.hpp"
+#include "engines/sagemaker/channels.hpp"
+#include "engines/sagemaker/rules.hpp"
 #include "job/name.hpp"
 
 namespace sortie::sagemaker {
 namespace {
 
-using check::Report;
+using rules::Report;
 
 /// A key and the row of the catalog's limits that bounds it. `[]` stands for each item of a list.
 struct Bound {
@@ -81,8 +81,8 @@ bool is_tag_text(std::string_view text) {
       text, [](char c) { return static_cast<unsigned char>(c) >= 0x80 || is_made_of_alnum({&c, 1}, " _.:/=+-@"); });
 }
 
-void amounts_fit(const Blueprint& blueprint, Report& report) {
-  const Value& document = blueprint.job.document;
+void amounts_fit(const TrainingJobSpec& spec, Report& report) {
+  const Value& document = spec.job.document;
   for (const auto& [pattern, limit] : lengths) {
     for (const auto& [key, text] : texts_at(document, pattern))
       check_limit(key, length_of(text), "characters", limit, report);
@@ -91,12 +91,11 @@ void amounts_fit(const Blueprint& blueprint, Report& report) {
     if (const auto count = document[key].size(); count > 0)
       check_limit(std::string(key), static_cast<std::int64_t>(count), "items", limit, report);
   }
-  if (const auto channels = channels_of(blueprint).size(); channels > 0) {
+  if (const auto channels = channels_of(spec).size(); channels > 0) {
     check_limit("inputs", static_cast<std::int64_t>(channels),
-                channels > blueprint.inputs.size() ? "channels with the code's own" : "channels", "channels.count",
-                report);
+                channels > spec.inputs.size() ? "channels with the code's own" : "channels", "channels.count", report);
   }
-  const Estimator& estimator = blueprint.estimator;
+  const Estimator& estimator = spec.estimator;
   if (estimator.keep_alive_period)
     check_limit("keep_alive_period_in_seconds", estimator.keep_alive_period->count(), "seconds", "keep_alive.seconds",
                 report);
@@ -109,31 +108,31 @@ void amounts_fit(const Blueprint& blueprint, Report& report) {
 }
 
 // AWS raises this one for an account on request.
-void run_time_is_usual(const Blueprint& blueprint, Report& report) {
+void run_time_is_usual(const TrainingJobSpec& spec, Report& report) {
   const Seconds longest(catalog::limit("max_run.seconds").most);
-  if (max_run_of(blueprint.job) > longest)
+  if (max_run_of(spec.job) > longest)
     report.add({"max_run", fmt::format("SageMaker runs a job for {} at most", human(longest)),
                 "shorten it, unless your account has a higher quota"});
 }
 
-void names_are_well_formed(const Blueprint& blueprint, Report& report) {
+void names_are_well_formed(const TrainingJobSpec& spec, Report& report) {
   const auto check_name = [&](const std::string& key, const std::string& name) {
     if (!is_resource_name(name))
       report.add(
           {key, "SageMaker's names have only letters, digits and inner hyphens", "write " + job::plain_name(name)});
   };
-  if (blueprint.job.job_name) check_name("job_name", blueprint.facts.job_name);
-  for (const auto& entry : blueprint.estimator.experiment_config.entries())
+  if (spec.job.job_name) check_name("job_name", spec.facts.job_name);
+  for (const auto& entry : spec.estimator.experiment_config.entries())
     check_name(config::child_key("experiment_config", entry.key), entry.value.text());
-  if (!blueprint.role_arn.empty() && !is_role_arn(blueprint.role_arn))
+  if (!spec.role_arn.empty() && !is_role_arn(spec.role_arn))
     report.add({"role", "this is not an IAM role", "give its name, or arn:aws:iam::ACCOUNT:role/NAME"});
-  if (!is_made_of_alnum(blueprint.estimator.model_channel_name, "._-"))
+  if (!is_made_of_alnum(spec.estimator.model_channel_name, "._-"))
     report.add({"model_channel_name", "this is not a channel's name", "use letters, digits, dots, - and _"});
-  const auto& plan = blueprint.estimator.training_plan;
+  const auto& plan = spec.estimator.training_plan;
   if (plan && (!plan->starts_with("arn:") || !plan->contains(":training-plan/")))
     report.add({"training_plan", "this is not a training plan's ARN",
                 "write arn:aws:sagemaker:REGION:ACCOUNT:training-plan/NAME"});
-  for (const auto& [name, key, channel] : blueprint.inputs) {
+  for (const auto& [name, key, channel] : spec.inputs) {
     const std::string& id = channel.settings["file_system_id"].text();
     const bool well_formed = id.starts_with("fs-") &&
                              id.find_first_not_of("0123456789abcdef", 3) == std::string::npos &&
@@ -143,25 +142,25 @@ void names_are_well_formed(const Blueprint& blueprint, Report& report) {
   }
 }
 
-void locations_are_in_s3(const Blueprint& blueprint, Report& report) {
+void locations_are_in_s3(const TrainingJobSpec& spec, Report& report) {
   for (const char* pattern : s3_locations) {
-    for (const auto& [key, text] : texts_at(blueprint.job.document, pattern)) {
+    for (const auto& [key, text] : texts_at(spec.job.document, pattern)) {
       if (!aws::S3Uri::parse(text)) report.add({key, "this must be a place in S3", "write s3://BUCKET/PREFIX"});
       check_limit(key, length_of(text), "characters", "s3_uri.length", report);
     }
   }
-  for (const auto& input : blueprint.inputs) {
+  for (const auto& input : spec.inputs) {
     if (input.channel.location.is_s3())
       check_limit(input.key, length_of(input.channel.location.text), "characters", "s3_uri.length", report);
   }
-  const auto& bucket = blueprint.estimator.default_bucket;
+  const auto& bucket = spec.estimator.default_bucket;
   if (bucket && (bucket->contains('/') || !aws::S3Uri::parse("s3://" + *bucket)))
     report.add({"default_bucket", "this is not a bucket's name",
                 "give the name alone, and a prefix as default_bucket_prefix"});
 }
 
-void tags_are_well_formed(const Blueprint& blueprint, Report& report) {
-  check_tags("tags", blueprint.estimator.tags, report);
+void tags_are_well_formed(const TrainingJobSpec& spec, Report& report) {
+  check_tags("tags", spec.estimator.tags, report);
 }
 
 constexpr std::array limit_rules{
@@ -210,8 +209,6 @@ void check_tags(const std::string& key, const Named<std::string>& tags, Report& 
   }
 }
 
-void check_limits(const Blueprint& blueprint, Findings& findings) {
-  check::apply_rules(limit_rules, findings, blueprint);
-}
+void check_limits(const TrainingJobSpec& spec, Findings& findings) { rules::apply_rules(limit_rules, findings, spec); }
 
 }  // namespace sortie::sagemaker

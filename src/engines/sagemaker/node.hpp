@@ -9,6 +9,6 @@ namespace sortie::sagemaker {
 inline constexpr Seconds stop_grace{120};
 
 /// What each node runs. Under the toolkit it only describes the job: node.json is not sent.
-contract::NodeSpec node_of(const Blueprint& blueprint);
+node::NodeSpec node_of(const TrainingJobSpec& spec);
 
 }  // namespace sortie::sagemaker

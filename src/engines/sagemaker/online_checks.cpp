@@ -58,8 +58,8 @@ void check_objects(aws::S3& s3, const std::string& uri, const std::string& key, 
 }
 
 void check_image(aws::Session& session, const std::string& uri, Findings& findings) {
-  const auto reference = image::Reference::of(uri);
-  const auto registry = image::EcrRegistry::of(reference.registry);
+  const auto reference = container::Reference::of(uri);
+  const auto registry = container::EcrRegistry::of(reference.registry);
   if (!registry) {
     findings.push_back(
         {Severity::note, "online.unchecked", "image_uri", "could not check the image: it is not in ECR"});
@@ -116,11 +116,11 @@ std::map<std::string, double> read_quotas(aws::Session& session, const std::map<
   return quotas;
 }
 
-void check_quotas(aws::Session& session, const Blueprint& blueprint, const std::string& key, Findings& findings) {
-  const Estimator& estimator = blueprint.estimator;
+void check_quotas(aws::Session& session, const TrainingJobSpec& spec, const std::string& key, Findings& findings) {
+  const Estimator& estimator = spec.estimator;
   std::map<std::string, int> wanted;
   for (const auto& group : estimator.instance_groups.empty()
-                               ? std::vector{InstanceGroup{"", blueprint.instance_type, blueprint.job.instance_count}}
+                               ? std::vector{InstanceGroup{"", spec.instance_type, spec.job.instance_count}}
                                : estimator.instance_groups) {
     wanted[fmt::format("{} for {}training job usage", group.type, estimator.use_spot_instances ? "spot " : "")] +=
         group.count;
@@ -146,16 +146,16 @@ struct Question {
   std::function<void(const std::string& key, Findings&)> ask;
 };
 
-void add_storage_questions(Access& access, const Blueprint& blueprint, std::vector<Question>& questions) {
-  const Estimator& estimator = blueprint.estimator;
-  const std::string output = aws::S3Uri::of(blueprint.locations.output).bucket;
+void add_storage_questions(Access& access, const TrainingJobSpec& spec, std::vector<Question>& questions) {
+  const Estimator& estimator = spec.estimator;
+  const std::string output = aws::S3Uri::of(spec.locations.output).bucket;
   std::map<std::string, std::string> buckets{
       {output, estimator.output_path || !estimator.default_bucket ? "output_path" : "default_bucket"}};
-  buckets.emplace(blueprint.locations.root.bucket, "code_location");
+  buckets.emplace(spec.locations.root.bucket, "code_location");
   if (estimator.checkpoint_s3_uri)
     buckets.emplace(aws::S3Uri::of(*estimator.checkpoint_s3_uri).bucket, "checkpoint_s3_uri");
   for (const auto& [bucket, written] : buckets) {
-    const bool is_default = blueprint.locations.own_bucket && bucket == output;
+    const bool is_default = spec.locations.own_bucket && bucket == output;
     questions.push_back(
         {"the bucket " + bucket, written, [&access, bucket, is_default](const std::string& key, Findings& found) {
            check_bucket(access, bucket, key, is_default, found);
@@ -166,8 +166,8 @@ void add_storage_questions(Access& access, const Blueprint& blueprint, std::vect
                            check_objects(access.s3, uri, key, found);
                          }});
   };
-  if (blueprint.facts.code.archive_uri) add_objects(*blueprint.facts.code.archive_uri, "source_dir");
-  for (const auto& input : blueprint.inputs) {
+  if (spec.facts.code.archive_uri) add_objects(*spec.facts.code.archive_uri, "source_dir");
+  for (const auto& input : spec.inputs) {
     if (input.channel.location.is_s3()) add_objects(input.channel.location.text, input.key);
   }
 }
@@ -179,7 +179,7 @@ void try_to_check(const std::string& subject, const std::string& key, Findings& 
   try {
     ask();
   } catch (const aws::CallError& error) {
-    if (error.failure().is_about_keys()) throw;
+    if (error.failure().is_about_credentials()) throw;
     findings.push_back(
         {Severity::note, "online.unchecked", key, fmt::format("could not check {}: {}", subject, error.what())});
   }
@@ -197,27 +197,25 @@ Value require_role(aws::Session& session, const std::string& role, Findings& fin
   }
 }
 
-void check_online(Access& access, const Blueprint& blueprint, Findings& findings) {
+void check_online(Access& access, const TrainingJobSpec& spec, Findings& findings) {
   aws::Session& session = access.session;
   findings.push_back({Severity::note, "online.identity", "",
                       fmt::format("asking as {} in {}", session.identity().arn, session.region())});
-  std::vector<Question> questions{{"the role", "role", [&](const std::string&, Findings& found) {
-                                     check_role(session, blueprint.role_arn, found);
-                                   }}};
-  add_storage_questions(access, blueprint, questions);
-  if (blueprint.job.image_uri)
+  std::vector<Question> questions{
+      {"the role", "role", [&](const std::string&, Findings& found) { check_role(session, spec.role_arn, found); }}};
+  add_storage_questions(access, spec, questions);
+  if (spec.job.image_uri)
     questions.push_back({"the image", "image_uri",
-                         [&](const std::string&, Findings& found) { check_image(session, blueprint.image, found); }});
-  for (const auto& [name, secret] : blueprint.job.secrets) {
+                         [&](const std::string&, Findings& found) { check_image(session, spec.image, found); }});
+  for (const auto& [name, secret] : spec.job.secrets) {
     if (!secret.is_in_aws() || secret.optional) continue;
     questions.push_back({"the secret " + name, config::child_key("secrets", name),
                          [&](const std::string& key, Findings& found) { check_secret(session, secret, key, found); }});
   }
   // Reserved nodes have quotas of their own.
-  if (!blueprint.estimator.training_plan) {
-    questions.push_back(
-        {"the quota", blueprint.job.instance_type ? "instance_type" : "instance_groups",
-         [&](const std::string& key, Findings& found) { check_quotas(session, blueprint, key, found); }});
+  if (!spec.estimator.training_plan) {
+    questions.push_back({"the quota", spec.job.instance_type ? "instance_type" : "instance_groups",
+                         [&](const std::string& key, Findings& found) { check_quotas(session, spec, key, found); }});
   }
   constexpr std::size_t at_once = 8;
   std::vector<Findings> answers(questions.size());

@@ -16,6 +16,6 @@ void try_to_check(const std::string& subject, const std::string& key, Findings& 
 Value require_role(aws::Session& session, const std::string& role, Findings& findings);
 
 /// Asks about the identity, role, buckets, inputs, image, secrets and quotas of a job. It changes nothing.
-void check_online(Access& access, const Blueprint& blueprint, Findings& findings);
+void check_online(Access& access, const TrainingJobSpec& spec, Findings& findings);
 
 }  // namespace sortie::sagemaker

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "core/catalog/limits.hpp"
 #include "engines/sagemaker/channels.hpp"
 #include "engines/sagemaker/debugger.hpp"
 #include "engines/sagemaker/hyperparameters.hpp"
 #include "engines/sagemaker/toolkit.hpp"
-#include "core/catalog/limits.hpp"
 #include "job/placeholders.hpp"
 
 namespace sortie::sagemaker {
@@ -18,12 +18,12 @@ void set_unless_empty(Value& map, std::string_view key, Value value) {
   if (value.size() > 0) map.set(key, std::move(value));
 }
 
-Value algorithm_of(const Blueprint& blueprint, const contract::NodeSpec& node) {
-  const Estimator& estimator = blueprint.estimator;
-  Value algorithm = Value::map({{"TrainingImage", blueprint.image}, {"TrainingInputMode", input_mode_of(blueprint)}});
-  if (blueprint.runner.ours) {
+Value algorithm_of(const TrainingJobSpec& spec, const node::NodeSpec& node) {
+  const Estimator& estimator = spec.estimator;
+  Value algorithm = Value::map({{"TrainingImage", spec.image}, {"TrainingInputMode", input_mode_of(spec)}});
+  if (spec.runner.ours) {
     // Without arguments of its own, SageMaker might add its usual `train`.
-    Strings command = contract::start_command(node, channel_folder(runner_channel));
+    Strings command = node::start_command(node, channel_folder(runner_channel));
     const Strings last{command.back()};
     command.pop_back();
     algorithm.set("ContainerEntrypoint", command);
@@ -32,9 +32,8 @@ Value algorithm_of(const Blueprint& blueprint, const contract::NodeSpec& node) {
     set_unless_empty(algorithm, "ContainerEntrypoint", estimator.container_entry_point);
     set_unless_empty(algorithm, "ContainerArguments", estimator.container_arguments);
   }
-  set_unless_empty(algorithm, "MetricDefinitions", blueprint.job.document["metric_definitions"]);
-  if (blueprint.framework.is_huggingface() ||
-      backend::is_at_least(blueprint.framework.framework_version.value_or(""), "1.3")) {
+  set_unless_empty(algorithm, "MetricDefinitions", spec.job.document["metric_definitions"]);
+  if (spec.framework.is_huggingface() || engines::is_at_least(spec.framework.framework_version.value_or(""), "1.3")) {
     algorithm.set("EnableSageMakerMetricsTimeSeries", true);
   }
   algorithm.set_if_given("EnableSageMakerMetricsTimeSeries", estimator.enable_sagemaker_metrics);
@@ -48,12 +47,11 @@ Value algorithm_of(const Blueprint& blueprint, const contract::NodeSpec& node) {
   return algorithm;
 }
 
-Value resources_of(const Blueprint& blueprint) {
-  const Estimator& estimator = blueprint.estimator;
+Value resources_of(const TrainingJobSpec& spec) {
+  const Estimator& estimator = spec.estimator;
   Value resources = Value::map();
   if (estimator.instance_groups.empty())
-    resources =
-        Value::map({{"InstanceType", blueprint.instance_type}, {"InstanceCount", blueprint.job.instance_count}});
+    resources = Value::map({{"InstanceType", spec.instance_type}, {"InstanceCount", spec.job.instance_count}});
   for (const auto& [name, type, count] : estimator.instance_groups) {
     resources.slot("InstanceGroups")
         .push(Value::map({{"InstanceGroupName", name}, {"InstanceType", type}, {"InstanceCount", count}}));
@@ -86,16 +84,16 @@ Value part_that_fits(const std::string& map, const Value& whole, Findings& findi
   return kept;
 }
 
-void add_storage(const Blueprint& blueprint, Value& request) {
-  const Estimator& estimator = blueprint.estimator;
-  set_unless_empty(request, "InputDataConfig", channels_of(blueprint));
-  Value output = Value::map({{"S3OutputPath", blueprint.locations.output}});
+void add_storage(const TrainingJobSpec& spec, Value& request) {
+  const Estimator& estimator = spec.estimator;
+  set_unless_empty(request, "InputDataConfig", channels_of(spec));
+  Value output = Value::map({{"S3OutputPath", spec.locations.output}});
   output.set_if_given("KmsKeyId", estimator.output_kms_key);
   if (estimator.disable_output_compression) output.set("CompressionType", "NONE");
   request.set("OutputDataConfig", output);
   if (!estimator.checkpoint_s3_uri) return;
   request.slot("CheckpointConfig").set("S3Uri", estimator.checkpoint_s3_uri);
-  request.slot("CheckpointConfig").set_if_given("LocalPath", blueprint.job.checkpoint_local_path);
+  request.slot("CheckpointConfig").set_if_given("LocalPath", spec.job.checkpoint_local_path);
 }
 
 void add_options(const Estimator& estimator, Value& request) {
@@ -120,21 +118,21 @@ void add_options(const Estimator& estimator, Value& request) {
 
 }  // namespace
 
-Value request_of(const Blueprint& blueprint, const contract::NodeSpec& node, Findings& findings) {
+Value request_of(const TrainingJobSpec& spec, const node::NodeSpec& node, Findings& findings) {
   Value request =
-      Value::map({{"TrainingJobName", blueprint.facts.job_name},
-                  {"RoleArn", blueprint.role_arn},
-                  {"AlgorithmSpecification", algorithm_of(blueprint, node)},
-                  {"ResourceConfig", resources_of(blueprint)},
-                  {"StoppingCondition", Value::map({{"MaxRuntimeInSeconds", max_run_of(blueprint.job).count()}})}});
+      Value::map({{"TrainingJobName", spec.facts.job_name},
+                  {"RoleArn", spec.role_arn},
+                  {"AlgorithmSpecification", algorithm_of(spec, node)},
+                  {"ResourceConfig", resources_of(spec)},
+                  {"StoppingCondition", Value::map({{"MaxRuntimeInSeconds", max_run_of(spec.job).count()}})}});
   const auto add_map = [&](const char* field, const char* key, const Value& whole) {
-    set_unless_empty(request, field, blueprint.runner.ours ? part_that_fits(key, whole, findings) : whole);
+    set_unless_empty(request, field, spec.runner.ours ? part_that_fits(key, whole, findings) : whole);
   };
-  add_map("HyperParameters", "hyperparameters", encoded_hyperparameters(blueprint));
-  add_map("Environment", "environment", Value::map_of(blueprint.job.environment));
-  add_storage(blueprint, request);
-  add_options(blueprint.estimator, request);
-  add_debugging(blueprint, request);
+  add_map("HyperParameters", "hyperparameters", encoded_hyperparameters(spec));
+  add_map("Environment", "environment", Value::map_of(spec.job.environment));
+  add_storage(spec, request);
+  add_options(spec.estimator, request);
+  add_debugging(spec, request);
   return request;
 }
 

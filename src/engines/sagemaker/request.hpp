@@ -6,6 +6,6 @@
 namespace sortie::sagemaker {
 
 /// The body of CreateTrainingJob. Under the toolkit it equals the SDK's.
-Value request_of(const Blueprint& blueprint, const contract::NodeSpec& node, Findings& findings);
+Value request_of(const TrainingJobSpec& spec, const node::NodeSpec& node, Findings& findings);
 
 }  // namespace sortie::sagemaker

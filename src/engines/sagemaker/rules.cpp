@@ -6,34 +6,34 @@
 #include <array>
 #include <set>
 
+#include "core/config/path.hpp"
+#include "core/container/reference.hpp"
 #include "engines/sagemaker/adapt.hpp"
 #include "engines/sagemaker/channels.hpp"
 #include "engines/sagemaker/node.hpp"
-#include "core/config/path.hpp"
-#include "core/container/reference.hpp"
 #include "job/name.hpp"
 
 namespace sortie::sagemaker {
 namespace {
 
-using check::Report;
+using rules::Report;
 
 bool has_group(const Estimator& estimator, const std::string& name) {
   return std::ranges::contains(estimator.instance_groups, name, &InstanceGroup::name);
 }
 
-void has_what_is_required(const Blueprint& blueprint, Report& report) {
-  if (blueprint.role_arn.empty())
+void has_what_is_required(const TrainingJobSpec& spec, Report& report) {
+  if (spec.role_arn.empty())
     report.add({"role", "SageMaker needs a role to run the job as", "set role to an IAM role's name or ARN"});
-  if (!blueprint.job.instance_type && blueprint.estimator.instance_groups.empty())
+  if (!spec.job.instance_type && spec.estimator.instance_groups.empty())
     report.add({"instance_type", "SageMaker needs a machine type",
                 "set instance_type, such as ml.g5.xlarge, or instance_groups"});
 }
 
-void groups_are_consistent(const Blueprint& blueprint, Report& report) {
-  const Estimator& estimator = blueprint.estimator;
+void groups_are_consistent(const TrainingJobSpec& spec, Report& report) {
+  const Estimator& estimator = spec.estimator;
   for (const char* key : {"instance_type", "instance_count"}) {
-    if (!estimator.instance_groups.empty() && blueprint.job.document.contains(key))
+    if (!estimator.instance_groups.empty() && spec.job.document.contains(key))
       report.add({key, "each of instance_groups has its own", "leave this key out"});
   }
   std::set<std::string> names;
@@ -47,9 +47,9 @@ void groups_are_consistent(const Blueprint& blueprint, Report& report) {
         report.add({key, "there is no instance group " + name, "name one of instance_groups"});
     }
   };
-  const Distribution& distribution = blueprint.job.distribution;
+  const Distribution& distribution = spec.job.distribution;
   require("distribution.instance_groups", distribution.settings["instance_groups"]);
-  for (const auto& input : blueprint.inputs)
+  for (const auto& input : spec.inputs)
     require(input.key + ".instance_groups", input.channel.settings["instance_groups"]);
   if (estimator.instance_groups.size() > 1 && distribution.launcher != Launcher::none &&
       distribution.settings["instance_groups"].size() != 1) {
@@ -58,11 +58,11 @@ void groups_are_consistent(const Blueprint& blueprint, Report& report) {
   }
 }
 
-void wait_comes_with_spot(const Blueprint& blueprint, Report& report) {
-  const Estimator& estimator = blueprint.estimator;
+void wait_comes_with_spot(const TrainingJobSpec& spec, Report& report) {
+  const Estimator& estimator = spec.estimator;
   if (estimator.use_spot_instances && !estimator.max_wait) {
     report.add({"use_spot_instances", "a spot job needs max_wait",
-                fmt::format("set max_wait to {} or more", human(max_run_of(blueprint.job)))});
+                fmt::format("set max_wait to {} or more", human(max_run_of(spec.job)))});
   }
   if (!estimator.use_spot_instances && estimator.max_wait)
     report.add(
@@ -70,27 +70,27 @@ void wait_comes_with_spot(const Blueprint& blueprint, Report& report) {
 }
 
 // SageMaker counts running time as part of the wait (API: StoppingCondition.MaxWaitTimeInSeconds).
-void wait_covers_run(const Blueprint& blueprint, Report& report) {
-  const auto& wait = blueprint.estimator.max_wait;
-  const Seconds run = max_run_of(blueprint.job);
-  if (!blueprint.estimator.use_spot_instances || !wait || *wait >= run) return;
+void wait_covers_run(const TrainingJobSpec& spec, Report& report) {
+  const auto& wait = spec.estimator.max_wait;
+  const Seconds run = max_run_of(spec.job);
+  if (!spec.estimator.use_spot_instances || !wait || *wait >= run) return;
   report.add({"max_wait", fmt::format("{} is shorter than max_run ({})", human(*wait), human(run)),
               fmt::format("the wait includes the run: set it to {} or more", human(run))});
 }
 
-void spot_has_checkpoints(const Blueprint& blueprint, Report& report) {
-  if (!blueprint.estimator.use_spot_instances || blueprint.estimator.checkpoint_s3_uri) return;
+void spot_has_checkpoints(const TrainingJobSpec& spec, Report& report) {
+  if (!spec.estimator.use_spot_instances || spec.estimator.checkpoint_s3_uri) return;
   report.add({"checkpoint_s3_uri", "without checkpoint_s3_uri, an interruption of a spot job loses all its progress",
               "set it, and save to ${paths.checkpoints}"});
 }
 
-void checkpoints_are_kept(const Blueprint& blueprint, Report& report) {
-  if (!blueprint.job.checkpoint_local_path || blueprint.estimator.checkpoint_s3_uri) return;
+void checkpoints_are_kept(const TrainingJobSpec& spec, Report& report) {
+  if (!spec.job.checkpoint_local_path || spec.estimator.checkpoint_s3_uri) return;
   report.add({"checkpoint_local_path", "what is saved there is lost with the nodes", "set checkpoint_s3_uri too"});
 }
 
-void warm_pool_is_possible(const Blueprint& blueprint, Report& report) {
-  const Estimator& estimator = blueprint.estimator;
+void warm_pool_is_possible(const TrainingJobSpec& spec, Report& report) {
+  const Estimator& estimator = spec.estimator;
   if (estimator.keep_alive_period.value_or(Seconds(0)) == Seconds(0) ||
       (!estimator.use_spot_instances && estimator.instance_groups.empty()))
     return;
@@ -100,14 +100,14 @@ void warm_pool_is_possible(const Blueprint& blueprint, Report& report) {
        "leave this key out, or set it to 0"});
 }
 
-void network_is_complete(const Blueprint& blueprint, Report& report) {
-  const Estimator& estimator = blueprint.estimator;
+void network_is_complete(const TrainingJobSpec& spec, Report& report) {
+  const Estimator& estimator = spec.estimator;
   if (estimator.subnets.empty() != estimator.security_group_ids.empty()) {
     report.add({estimator.subnets.empty() ? "security_group_ids" : "subnets",
                 "a VPC needs both subnets and security_group_ids", "give both, or neither"});
   }
   if (!estimator.subnets.empty()) return;
-  for (const auto& input : blueprint.inputs) {
+  for (const auto& input : spec.inputs) {
     if (input.channel.is_file_system())
       report.add({input.key, "a file system is reached through its VPC", "set subnets and security_group_ids"});
   }
@@ -115,8 +115,8 @@ void network_is_complete(const Blueprint& blueprint, Report& report) {
     report.add({"training_repository_access_mode", "the job joins no VPC", "set subnets and security_group_ids"});
 }
 
-void inputs_can_be_reached(const Blueprint& blueprint, Report& report) {
-  for (const auto& [name, key, channel] : blueprint.inputs) {
+void inputs_can_be_reached(const TrainingJobSpec& spec, Report& report) {
+  for (const auto& [name, key, channel] : spec.inputs) {
     if (channel.is_file_system()) continue;
     if (!channel.is_path() && !aws::S3Uri::parse(channel.location.text)) {
       report.add({key, "SageMaker reads inputs from S3, EFS or FSx",
@@ -129,13 +129,13 @@ void inputs_can_be_reached(const Blueprint& blueprint, Report& report) {
   }
 }
 
-void channels_have_their_own_names(const Blueprint& blueprint, Report& report) {
+void channels_have_their_own_names(const TrainingJobSpec& spec, Report& report) {
   std::multiset<std::string> names;
-  for (const Value channels = channels_of(blueprint); const Value& channel : channels.items())
+  for (const Value channels = channels_of(spec); const Value& channel : channels.items())
     names.insert(channel["ChannelName"].text());
-  for (const auto& input : blueprint.inputs) {
+  for (const auto& input : spec.inputs) {
     if (names.count(input.name) < 2) continue;
-    const bool of_model = blueprint.estimator.model_uri && blueprint.estimator.model_channel_name == input.name;
+    const bool of_model = spec.estimator.model_uri && spec.estimator.model_channel_name == input.name;
     report.add({input.key,
                 fmt::format("the channel {} also brings {}", input.name, of_model ? "the model" : "the job's code"),
                 "give it another name"});
@@ -143,76 +143,76 @@ void channels_have_their_own_names(const Blueprint& blueprint, Report& report) {
   }
 }
 
-void our_runner_can_start(const Blueprint& blueprint, Report& report) {
-  if (!blueprint.runner.ours) return;
+void our_runner_can_start(const TrainingJobSpec& spec, Report& report) {
+  if (!spec.runner.ours) return;
   for (const char* key : {"container_entry_point", "container_arguments"}) {
-    if (blueprint.job.document[key].size() > 0)
+    if (spec.job.document[key].size() > 0)
       report.add({key, "Sortie's runner is the container's entry point", "use `command`, or set `runner: toolkit`"});
   }
-  if (blueprint.estimator.enable_network_isolation && !blueprint.job.secrets.empty()) {
+  if (spec.estimator.enable_network_isolation && !spec.job.secrets.empty()) {
     report.add({"secrets", "a node fetches its secrets over the network, which enable_network_isolation forbids",
                 "leave one of them out"});
   }
 }
 
-void image_names_its_program(const Blueprint& blueprint, Report& report) {
-  const Job& job = blueprint.job;
-  if (!blueprint.runner.ours || !job.image_uri || job::names_a_program(job) ||
+void image_names_its_program(const TrainingJobSpec& spec, Report& report) {
+  const Job& job = spec.job;
+  if (!spec.runner.ours || !job.image_uri || job::names_a_program(job) ||
       job.document["environment"].contains("SAGEMAKER_PROGRAM"))
     return;
   report.add({"image_uri", "Sortie's runner will start the script that the image names in SAGEMAKER_PROGRAM",
               "for an image without one, give its entry point as `command`"});
 }
 
-void grace_is_sagemakers(const Blueprint& blueprint, Report& report) {
-  if (blueprint.job.stop_grace == stop_grace) return;
+void grace_is_sagemakers(const TrainingJobSpec& spec, Report& report) {
+  if (spec.job.stop_grace == stop_grace) return;
   report.add({"stop_grace", fmt::format("SageMaker always allows {} between SIGTERM and SIGKILL", human(stop_grace)),
               "move it into a target that runs elsewhere"});
 }
 
-void python_is_current(const Blueprint& blueprint, Report& report) {
-  if (blueprint.framework.py_version == "py2")
+void python_is_current(const TrainingJobSpec& spec, Report& report) {
+  if (spec.framework.py_version == "py2")
     report.add({"py_version", "PyTorch's last images with Python 2 are those of 1.3.1", "use Python 3"});
 }
 
-void runner_has_its_python(const Blueprint& blueprint, Report& report) {
+void runner_has_its_python(const TrainingJobSpec& spec, Report& report) {
   // The tags end in the image's Python: py2, py3 (3.6) and py36 came before 3.8.
-  const bool too_old = std::ranges::any_of(split(blueprint.image, '-'), [](const std::string& part) {
+  const bool too_old = std::ranges::any_of(split(spec.image, '-'), [](const std::string& part) {
     return part == "py2" || part == "py3" || part == "py36" || part == "py37";
   });
-  if (!blueprint.runner.ours || blueprint.job.image_uri || !too_old) return;
+  if (!spec.runner.ours || spec.job.image_uri || !too_old) return;
   report.add({"runner", "Sortie's runner needs Python 3.8, and this image has an older one",
               "use a newer version, or set `runner: toolkit`"});
 }
 
-void settings_are_used(const Blueprint& blueprint, Report& report) {
-  const Value& document = blueprint.job.document;
+void settings_are_used(const TrainingJobSpec& spec, Report& report) {
+  const Value& document = spec.job.document;
   const auto unused = [&](const char* key, bool when, const char* why) {
     if (when && document.contains(key)) report.add({key, fmt::format("not used: {}", why), "leave it out"});
   };
-  const bool huggingface = blueprint.framework.is_huggingface();
+  const bool huggingface = spec.framework.is_huggingface();
   for (const char* key : {"transformers_version", "pytorch_version", "tensorflow_version"})
     unused(key, !huggingface, "it needs `framework: huggingface`");
   unused("framework_version", huggingface, "Hugging Face's image goes by transformers_version");
-  unused("model_channel_name", !blueprint.estimator.model_uri && blueprint.estimator.model_channel_name != "model",
+  unused("model_channel_name", !spec.estimator.model_uri && spec.estimator.model_channel_name != "model",
          "there is no model_uri");
-  unused("training_repository_credentials_provider_arn", !blueprint.estimator.training_repository_access_mode,
+  unused("training_repository_credentials_provider_arn", !spec.estimator.training_repository_access_mode,
          "there is no training_repository_access_mode");
 }
 
-void volume_can_have_a_key(const Blueprint& blueprint, Report& report) {
-  const auto& type = blueprint.job.instance_type;
-  if (!blueprint.estimator.volume_kms_key || !type || takes_volume_key(*type)) return;
+void volume_can_have_a_key(const TrainingJobSpec& spec, Report& report) {
+  const auto& type = spec.job.instance_type;
+  if (!spec.estimator.volume_kms_key || !type || takes_volume_key(*type)) return;
   report.add({"volume_kms_key", fmt::format("SageMaker refuses a key for {}, which has disks of its own", *type),
               "leave it out: those disks are encrypted in hardware"});
 }
 
-void image_is_in_the_region(const Blueprint& blueprint, Report& report) {
-  const auto registry = image::EcrRegistry::of(image::Reference::of(blueprint.image).registry);
-  if (!registry || blueprint.region.empty() || registry->region == blueprint.region) return;
+void image_is_in_the_region(const TrainingJobSpec& spec, Report& report) {
+  const auto registry = container::EcrRegistry::of(container::Reference::of(spec.image).registry);
+  if (!registry || spec.region.empty() || registry->region == spec.region) return;
   report.add({"image_uri",
               fmt::format("the image is in {}, and SageMaker pulls only from the job's region, {}", registry->region,
-                          blueprint.region),
+                          spec.region),
               "push it there, or change region"});
 }
 
@@ -239,8 +239,8 @@ constexpr std::array estimator_rules{
 
 }  // namespace
 
-void check_estimator(const Blueprint& blueprint, Findings& findings) {
-  check::apply_rules(estimator_rules, findings, blueprint);
+void check_estimator(const TrainingJobSpec& spec, Findings& findings) {
+  rules::apply_rules(estimator_rules, findings, spec);
 }
 
 }  // namespace sortie::sagemaker

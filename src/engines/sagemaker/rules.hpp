@@ -7,14 +7,14 @@
 
 namespace sortie::sagemaker {
 
-using BlueprintRule = check::Rule<Blueprint>;
+using BlueprintRule = rules::Rule<TrainingJobSpec>;
 
 /// Instances, data, spot, the network and the runner.
-void check_estimator(const Blueprint& blueprint, Findings& findings);
+void check_estimator(const TrainingJobSpec& spec, Findings& findings);
 /// The distributions and Training Compiler.
-void check_distribution(const Blueprint& blueprint, Findings& findings);
+void check_distribution(const TrainingJobSpec& spec, Findings& findings);
 /// The API's own limits and patterns.
-void check_limits(const Blueprint& blueprint, Findings& findings);
+void check_limits(const TrainingJobSpec& spec, Findings& findings);
 
 /// Letters, digits and inner hyphens.
 bool is_resource_name(std::string_view name);
@@ -22,8 +22,8 @@ bool is_role_arn(std::string_view arn);
 
 /// Reports an amount outside a row of the catalog's limits. `unit` is plural: "characters", "tags".
 void check_limit(const std::string& key, std::int64_t amount, std::string_view unit, std::string_view limit,
-                 check::Report& report);
+                 rules::Report& report);
 /// The rules for one AWS tag, which Batch passes on to SageMaker.
-void check_tags(const std::string& key, const Named<std::string>& tags, check::Report& report);
+void check_tags(const std::string& key, const Named<std::string>& tags, rules::Report& report);
 
 }  // namespace sortie::sagemaker

@@ -9,9 +9,9 @@
 namespace sortie::sagemaker {
 namespace {
 
-class SageMaker final : public TrainingBackend {
+class SageMaker final : public TrainingEngine {
  public:
-  using TrainingBackend::TrainingBackend;
+  using TrainingEngine::TrainingEngine;
 
   std::optional<Handle> find(const Run& run) override {
     const Value plan = run.plan();
@@ -95,9 +95,9 @@ class SageMaker final : public TrainingBackend {
 
 }  // namespace
 
-BackendKind backend_kind() {
+EngineInfo engine_info() {
   return {"sagemaker", keys,
-          [](Progress& progress) -> std::unique_ptr<Backend> { return std::make_unique<SageMaker>(progress); }};
+          [](Progress& progress) -> std::unique_ptr<Engine> { return std::make_unique<SageMaker>(progress); }};
 }
 
 }  // namespace sortie::sagemaker

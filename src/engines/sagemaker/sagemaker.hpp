@@ -4,6 +4,6 @@
 
 namespace sortie::sagemaker {
 
-BackendKind backend_kind();
+EngineInfo engine_info();
 
 }  // namespace sortie::sagemaker

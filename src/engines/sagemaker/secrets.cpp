@@ -11,12 +11,11 @@ std::string parameter_for(std::string_view run_id, std::string_view name) {
 
 }  // namespace
 
-Value secret_sources(const Blueprint& blueprint) {
+Value secret_sources(const TrainingJobSpec& spec) {
   Value sources = Value::map();
-  for (const auto& [name, secret] : blueprint.job.secrets) {
+  for (const auto& [name, secret] : spec.job.secrets) {
     if (secret.kubernetes) continue;
-    const std::string id =
-        secret.secrets_manager.value_or(secret.ssm.value_or(parameter_for(blueprint.facts.run_id, name)));
+    const std::string id = secret.secrets_manager.value_or(secret.ssm.value_or(parameter_for(spec.facts.run_id, name)));
     sources.set(name, Value::map({{"service", secret.secrets_manager ? "secrets_manager" : "ssm"},
                                   {"id", id},
                                   {"optional", secret.optional}}));
@@ -24,10 +23,10 @@ Value secret_sources(const Blueprint& blueprint) {
   return sources;
 }
 
-Strings secret_parameters(const Blueprint& blueprint) {
+Strings secret_parameters(const TrainingJobSpec& spec) {
   Strings parameters;
-  for (const auto& [name, secret] : blueprint.job.secrets) {
-    if (!secret.is_in_aws() && !secret.kubernetes) parameters.push_back(parameter_for(blueprint.facts.run_id, name));
+  for (const auto& [name, secret] : spec.job.secrets) {
+    if (!secret.is_in_aws() && !secret.kubernetes) parameters.push_back(parameter_for(spec.facts.run_id, name));
   }
   return parameters;
 }

@@ -7,10 +7,10 @@
 namespace sortie::sagemaker {
 
 /// node.json's `aws_secrets`: where the runner finds each secret.
-Value secret_sources(const Blueprint& blueprint);
+Value secret_sources(const TrainingJobSpec& spec);
 
 /// The parameters that this run may create.
-Strings secret_parameters(const Blueprint& blueprint);
+Strings secret_parameters(const TrainingJobSpec& spec);
 
 void store_secrets(aws::Session& session, const std::string& run_id, const Named<std::string>& values);
 

@@ -5,33 +5,33 @@
 #include <algorithm>
 #include <array>
 
-#include "engines/sagemaker/hyperparameters.hpp"
 #include "core/catalog/instances.hpp"
 #include "core/catalog/limits.hpp"
-#include "job/rules/rule.hpp"
 #include "core/config/path.hpp"
+#include "engines/sagemaker/hyperparameters.hpp"
 #include "job/node/arguments.hpp"
 #include "job/placeholders.hpp"
+#include "job/rules/rule.hpp"
 
 namespace sortie::sagemaker {
 namespace {
 
-using check::Report;
+using rules::Report;
 
 constexpr const char* use_ours = "set `runner: sortie`";
 
 /// Empty when only the image knows.
-std::string program_of(const Blueprint& blueprint) {
-  const Value& named = blueprint.job.document["environment"]["SAGEMAKER_PROGRAM"];
-  return named.is_text() ? named.text() : blueprint.facts.code.entry_point.value_or("");
+std::string program_of(const TrainingJobSpec& spec) {
+  const Value& named = spec.job.document["environment"]["SAGEMAKER_PROGRAM"];
+  return named.is_text() ? named.text() : spec.facts.code.entry_point.value_or("");
 }
 
 std::int64_t most(std::string_view map, std::string_view what) {
   return catalog::limit(fmt::format("{}.{}", map, what)).most;
 }
 
-void keys_are_the_sdks(const Blueprint& blueprint, Report& report) {
-  const Job& job = blueprint.job;
+void keys_are_the_sdks(const TrainingJobSpec& spec, Report& report) {
+  const Job& job = spec.job;
   const auto refuse = [&](bool used, const char* key, std::string_view deed) {
     if (used) report.add({key, fmt::format("the toolkit cannot {}", deed), use_ours});
   };
@@ -45,10 +45,10 @@ void keys_are_the_sdks(const Blueprint& blueprint, Report& report) {
   refuse(job.python != "python3", "python", "use another interpreter");
   refuse(job.argument_style != ArgumentStyle::sagemaker && job.hyperparameters.size() > 0, "argument_style",
          "pass hyperparameters in another style");
-  const auto& requirements = blueprint.facts.code.requirements;
+  const auto& requirements = spec.facts.code.requirements;
   refuse(requirements && requirements != "requirements.txt", "requirements",
          "install any file but requirements.txt at the top of the code");
-  refuse(requirements == "requirements.txt" && !program_of(blueprint).ends_with(".py"), "requirements",
+  refuse(requirements == "requirements.txt" && !program_of(spec).ends_with(".py"), "requirements",
          "install requirements for a shell script");
   for (const auto& [name, value] : job.environment) {
     if (!job::node_pieces(value).is_text())
@@ -56,15 +56,15 @@ void keys_are_the_sdks(const Blueprint& blueprint, Report& report) {
   }
 }
 
-void torchrun_is_supported(const Blueprint& blueprint, Report& report) {
-  if (blueprint.job.distribution.launcher != Launcher::torchrun) return;
-  if (blueprint.facts.code.manifest.find("setup.py") != nullptr) {
+void torchrun_is_supported(const TrainingJobSpec& spec, Report& report) {
+  if (spec.job.distribution.launcher != Launcher::torchrun) return;
+  if (spec.facts.code.manifest.find("setup.py") != nullptr) {
     report.add({"distribution", "the toolkit cannot use torchrun when the code has a setup.py", use_ours});
   }
-  if (blueprint.image_pytorch.empty()) return;
-  const auto processor = catalog::processor_of(blueprint.instance_type);
+  if (spec.image_pytorch.empty()) return;
+  const auto processor = catalog::processor_of(spec.instance_type);
   if (processor == "cpu") report.add({"distribution", "the toolkit uses torchrun only on GPUs and Trainium", use_ours});
-  if (processor == "gpu" && !backend::is_at_least(blueprint.image_pytorch, "1.13.1")) {
+  if (processor == "gpu" && !engines::is_at_least(spec.image_pytorch, "1.13.1")) {
     report.add({"distribution", "the toolkit uses torchrun only from PyTorch 1.13.1",
                 "use a newer version, or set `runner: sortie`"});
   }
@@ -90,9 +90,9 @@ void map_fits(const std::string& map, const Value& sent, const Value& written, R
   }
 }
 
-void maps_fit(const Blueprint& blueprint, Report& report) {
-  map_fits("hyperparameters", encoded_hyperparameters(blueprint), blueprint.job.hyperparameters, report);
-  const Value environment = Value::map_of(blueprint.job.environment);
+void maps_fit(const TrainingJobSpec& spec, Report& report) {
+  map_fits("hyperparameters", encoded_hyperparameters(spec), spec.job.hyperparameters, report);
+  const Value environment = Value::map_of(spec.job.environment);
   map_fits("environment", environment, environment, report);
 }
 
@@ -107,10 +107,9 @@ bool toolkit_changes(std::string_view word, std::string_view entry_point) {
          word.find_first_of(" \t\n|&;<>()$`\\\"'*?") != std::string_view::npos;
 }
 
-void arguments_arrive(const Blueprint& blueprint, Report& report) {
-  if (!blueprint.estimator.container_entry_point.empty() || blueprint.job.argument_style != ArgumentStyle::sagemaker)
-    return;
-  const std::string program = program_of(blueprint);
+void arguments_arrive(const TrainingJobSpec& spec, Report& report) {
+  if (!spec.estimator.container_entry_point.empty() || spec.job.argument_style != ArgumentStyle::sagemaker) return;
+  const std::string program = program_of(spec);
   const auto changed = [&](const std::string& word) {
     return toolkit_changes(word, program.empty() ? ".py" : program);
   };
@@ -118,28 +117,28 @@ void arguments_arrive(const Blueprint& blueprint, Report& report) {
       program.empty() ? "if the image starts the toolkit, its shell" : "the toolkit's shell";
   if (!program.empty() && toolkit_changes(program, ".py"))
     report.add({"entry_point", "the toolkit's shell would change this name", use_ours});
-  for (const Value all = contract::script_hyperparameters(blueprint.job); const auto& entry : all.entries()) {
-    Strings words = contract::hyperparameter_words(Value::map({{entry.key, entry.value}}), ArgumentStyle::sagemaker);
+  for (const Value all = node::script_hyperparameters(spec.job); const auto& entry : all.entries()) {
+    Strings words = node::hyperparameter_words(Value::map({{entry.key, entry.value}}), ArgumentStyle::sagemaker);
     words.resize(2);
     if (std::ranges::none_of(words, changed)) continue;
-    const auto key = blueprint.job.hyperparameters.contains(entry.key) ? config::child_key("hyperparameters", entry.key)
-                                                                       : "distribution";
+    const auto key =
+        spec.job.hyperparameters.contains(entry.key) ? config::child_key("hyperparameters", entry.key) : "distribution";
     report.add(
         {key, fmt::format("{} would change this argument", subject), "set `runner: sortie`, which passes it as it is"});
   }
 }
 
-void variables_arrive(const Blueprint& blueprint, Report& report) {
-  if (!blueprint.has_code() || !blueprint.estimator.container_entry_point.empty()) return;
+void variables_arrive(const TrainingJobSpec& spec, Report& report) {
+  if (!spec.has_code() || !spec.estimator.container_entry_point.empty()) return;
   // sagemaker-pytorch-training-toolkit, training.py
   for (const char* name : {"MASTER_ADDR", "MASTER_PORT", "NCCL_SOCKET_IFNAME", "NCCL_IB_DISABLE", "NCCL_DEBUG"}) {
-    if (!blueprint.job.document["environment"].contains(name)) continue;
+    if (!spec.job.document["environment"].contains(name)) continue;
     report.add({config::child_key("environment", name), "the PyTorch toolkit overwrites this variable",
                 "set it in the script, or set `runner: sortie`"});
   }
 }
 
-using ToolkitRule = check::Rule<Blueprint>;
+using ToolkitRule = rules::Rule<TrainingJobSpec>;
 constexpr std::array refusals{
     ToolkitRule{"toolkit.cannot", Severity::error, keys_are_the_sdks},
     ToolkitRule{"toolkit.no-torchrun", Severity::error, torchrun_is_supported},
@@ -155,24 +154,24 @@ bool fits_request(std::string_view map, const Value::Entry& entry) {
          std::cmp_less_equal(character_count(entry.value.text()), most(map, "value_length"));
 }
 
-RunnerChoice choose_runner(const Blueprint& blueprint, Findings& findings) {
-  const Estimator& estimator = blueprint.estimator;
+RunnerChoice choose_runner(const TrainingJobSpec& spec, Findings& findings) {
+  const Estimator& estimator = spec.estimator;
   if (estimator.runner == RunnerKey::sortie) return {true, "the job asks for it"};
   Findings objections;
-  check::apply_rules(refusals, objections, blueprint);
-  check::apply_rules(argument_changes, objections, blueprint);
+  rules::apply_rules(refusals, objections, spec);
+  rules::apply_rules(argument_changes, objections, spec);
 
   const bool own_start = !estimator.container_entry_point.empty() || !estimator.container_arguments.empty();
   // An image whose program is unknown may have no toolkit to escape from, and no script for ours to start.
-  const bool decisive = has_errors(objections) || (!objections.empty() && !program_of(blueprint).empty());
+  const bool decisive = has_errors(objections) || (!objections.empty() && !program_of(spec).empty());
   if (estimator.runner == RunnerKey::automatic && !own_start && decisive)
     return {true, objections.front().key + ": " + objections.front().message};
 
   findings.append_range(objections);
-  check::apply_rules(variable_changes, findings, blueprint);
+  rules::apply_rules(variable_changes, findings, spec);
   if (estimator.runner == RunnerKey::toolkit) return {false, "the job asks for it"};
   if (own_start) return {false, "the job says itself how the container starts"};
-  return {false, program_of(blueprint).empty() ? "the image starts its own program" : "it runs this job unchanged"};
+  return {false, program_of(spec).empty() ? "the image starts its own program" : "it runs this job unchanged"};
 }
 
 }  // namespace sortie::sagemaker

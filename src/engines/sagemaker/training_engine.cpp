@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "core/base/parallel.hpp"
+#include "core/catalog/limits.hpp"
+#include "core/container/reference.hpp"
 #include "engines/sagemaker/adapt.hpp"
 #include "engines/sagemaker/channels.hpp"
 #include "engines/sagemaker/debugger.hpp"
@@ -12,18 +15,15 @@
 #include "engines/sagemaker/secrets.hpp"
 #include "engines/sagemaker/training_job.hpp"
 #include "engines/sagemaker/uploads.hpp"
-#include "core/base/parallel.hpp"
-#include "core/catalog/limits.hpp"
-#include "core/container/reference.hpp"
 #include "job/name.hpp"
 
 namespace sortie::sagemaker {
 namespace {
 
 /// For a job that has been planned, and whose findings are therefore known.
-Blueprint known_blueprint(const Job& job, const Facts& facts) {
+TrainingJobSpec known_spec(const Job& job, const Facts& facts) {
   Findings already_reported;
-  return blueprint_of(job, facts, already_reported);
+  return spec_of(job, facts, already_reported);
 }
 
 /// For what a launch can do without, so that the least policy need not allow it.
@@ -41,60 +41,60 @@ std::optional<CheckpointPlace> checkpoints_at(std::string_view uri) {
   return CheckpointPlace{"s3", (*prefix / "").text()};
 }
 
-Named<std::string> summary_of(const Blueprint& blueprint) {
-  const Estimator& estimator = blueprint.estimator;
+Named<std::string> summary_of(const TrainingJobSpec& spec) {
+  const Estimator& estimator = spec.estimator;
   Strings types;
   for (const auto& group : estimator.instance_groups)
     types.push_back(fmt::format("{} {} ({})", group.count, group.type, group.name));
-  return {{"instances", fmt::format("{}{} in {}", types.empty() ? blueprint.instance_type : join(types, ", "),
-                                    estimator.use_spot_instances ? ", spot," : "", blueprint.region)},
-          {"runner", fmt::format("{} ({})", blueprint.runner.ours ? "sortie" : "toolkit", blueprint.runner.reason)},
-          {"results", blueprint.locations.output}};
+  return {{"instances", fmt::format("{}{} in {}", types.empty() ? spec.instance_type : join(types, ", "),
+                                    estimator.use_spot_instances ? ", spot," : "", spec.region)},
+          {"runner", fmt::format("{} ({})", spec.runner.ours ? "sortie" : "toolkit", spec.runner.reason)},
+          {"results", spec.locations.output}};
 }
 
 }  // namespace
 
-void TrainingBackend::adapt(Value& document, Findings& /*findings*/) const {
+void TrainingEngine::adapt(Value& document, Findings& /*findings*/) const {
   if (hand_to_local_containers(document)) return;
   if (!document["queue"].is_null() && lower(document["backend"].text()) != "batch") document.set("backend", "batch");
 }
 
-void TrainingBackend::add_defaults(Value& document, std::string_view stored_for, Findings& findings) const {
+void TrainingEngine::add_defaults(Value& document, std::string_view stored_for, Findings& findings) const {
   if (stored_for != "sagemaker" && stored_for != "batch") apply_defaults_files(document, findings);
 }
 
-std::string TrainingBackend::generate_name(const Job& job, const Facts& facts) const {
-  if (job.base_job_name) return Backend::generate_name(job, facts);
+std::string TrainingEngine::generate_name(const Job& job, const Facts& facts) const {
+  if (job.base_job_name) return Engine::generate_name(job, facts);
   // The SDK names a job after its image's repository.
   Findings reported_by_plan;
   std::string uri = job.image_uri.value_or("");
   if (uri.empty()) {
     const auto found =
-        backend::find_framework_image(job.document, training_instance_type(job, estimator_of(job)),
-                                      backend::require_region(job.document, reported_by_plan), reported_by_plan);
+        engines::find_framework_image(job.document, training_instance_type(job, estimator_of(job)),
+                                      engines::require_region(job.document, reported_by_plan), reported_by_plan);
     if (found) uri = found->uri;
   }
-  const std::string repository = image::Reference::of(uri).path;
+  const std::string repository = container::Reference::of(uri).path;
   Job named;
   named.base_job_name = repository.substr(repository.rfind('/') + 1);
-  return Backend::generate_name(named, facts);
+  return Engine::generate_name(named, facts);
 }
 
-Footprint TrainingBackend::footprint(const Job& job) const {
+Billing TrainingEngine::billing(const Job& job) const {
   const Estimator estimator = estimator_of(job);
-  Footprint footprint = Backend::footprint(job);
-  if (!estimator.instance_groups.empty()) footprint.nodes.clear();
-  for (const auto& group : estimator.instance_groups) footprint.nodes.emplace_back(group.type, group.count);
-  footprint.overtime = stop_grace + estimator.keep_alive_period.value_or(Seconds(0));
-  footprint.default_max_run = default_max_run;
-  footprint.has_sagemaker_prices = true;
-  return footprint;
+  Billing billing = Engine::billing(job);
+  if (!estimator.instance_groups.empty()) billing.nodes.clear();
+  for (const auto& group : estimator.instance_groups) billing.nodes.emplace_back(group.type, group.count);
+  billing.overtime = stop_grace + estimator.keep_alive_period.value_or(Seconds(0));
+  billing.default_max_run = default_max_run;
+  billing.has_sagemaker_prices = true;
+  return billing;
 }
 
-void TrainingBackend::discover(const Job& job, Reach reach, Facts& facts, Findings& findings) {
+void TrainingEngine::discover(const Job& job, Reach reach, Facts& facts, Findings& findings) {
   const Estimator estimator = estimator_of(job);
   facts.engine =
-      Value::map({{"region", backend::require_region(job.document, findings)}, {"profile", estimator.profile}});
+      Value::map({{"region", engines::require_region(job.document, findings)}, {"profile", estimator.profile}});
   list_uploads(job, estimator, facts, findings);
   if (reach == Reach::offline) return;
 
@@ -110,42 +110,40 @@ void TrainingBackend::discover(const Job& job, Reach reach, Facts& facts, Findin
   });
 }
 
-contract::Folders TrainingBackend::folders(const Job& job, const Facts& /*facts*/) const {
-  auto folders = contract::container_folders(job);
+node::Folders TrainingEngine::folders(const Job& job, const Facts& /*facts*/) const {
+  auto folders = node::container_folders(job);
   if (const Estimator estimator = estimator_of(job); estimator.model_uri) {
     folders.channels.emplace_back(estimator.model_channel_name, channel_folder(estimator.model_channel_name));
   }
   return folders;
 }
 
-Plan TrainingBackend::plan(const Job& job, const Facts& facts, Findings& findings) const {
-  const Blueprint blueprint = blueprint_of(job, facts, findings);
-  for (const auto check : {check_estimator, check_limits, check_distribution, check_debugging})
-    check(blueprint, findings);
-  Plan plan{.name = facts.job_name, .node = node_of(blueprint), .summary = summary_of(blueprint)};
-  plan.sent = Value::map({{"request", request_of(blueprint, plan.node, findings)}});
-  plan.fields = Value::map({{"runner", Value::map({{"name", blueprint.runner.ours ? "sortie" : "toolkit"},
-                                                   {"reason", blueprint.runner.reason}})}});
-  plan.engine = Value::map({{"region", blueprint.region},
-                            {"profile", blueprint.estimator.profile},
-                            {"secrets", secret_parameters(blueprint)}});
-  plan.checkpoints = blueprint.estimator.checkpoint_s3_uri.and_then(checkpoints_at);
+Plan TrainingEngine::plan(const Job& job, const Facts& facts, Findings& findings) const {
+  const TrainingJobSpec spec = spec_of(job, facts, findings);
+  for (const auto check : {check_estimator, check_limits, check_distribution, check_debugging}) check(spec, findings);
+  Plan plan{.name = facts.job_name, .node = node_of(spec), .summary = summary_of(spec)};
+  plan.sent = Value::map({{"request", request_of(spec, plan.node, findings)}});
+  plan.fields = Value::map(
+      {{"runner", Value::map({{"name", spec.runner.ours ? "sortie" : "toolkit"}, {"reason", spec.runner.reason}})}});
+  plan.engine =
+      Value::map({{"region", spec.region}, {"profile", spec.estimator.profile}, {"secrets", secret_parameters(spec)}});
+  plan.checkpoints = spec.estimator.checkpoint_s3_uri.and_then(checkpoints_at);
   plan.most_secret_bytes = catalog::limit("ssm.value.bytes").most;
   return plan;
 }
 
-void TrainingBackend::verify(const Job& job, const Facts& facts, const Plan& plan, Findings& findings) {
-  check_online(access(plan.engine), known_blueprint(job, facts), findings);
+void TrainingEngine::verify(const Job& job, const Facts& facts, const Plan& plan, Findings& findings) {
+  check_online(access(plan.engine), known_spec(job, facts), findings);
 }
 
-void TrainingBackend::stage(const Run& run, const Job& job, const Facts& facts, const Plan& plan) {
+void TrainingEngine::stage(const Run& run, const Job& job, const Facts& facts, const Plan& plan) {
   Access& aws = access(plan.engine);
-  upload(aws.s3, known_blueprint(job, facts), plan.node, [&] {
+  upload(aws.s3, known_spec(job, facts), plan.node, [&] {
     if (auto clash = clash_of_name(aws.session, job, run.name)) throw input_error(std::move(*clash));
   });
 }
 
-std::expected<Handle, Error> TrainingBackend::submit(const Run& run, const Named<std::string>& secrets) {
+std::expected<Handle, Error> TrainingEngine::submit(const Run& run, const Named<std::string>& secrets) {
   const Value plan = run.plan();
   aws::Session& session = access(plan["engine"]).session;
   try {
@@ -161,7 +159,7 @@ std::expected<Handle, Error> TrainingBackend::submit(const Run& run, const Named
   }
 }
 
-Status TrainingBackend::look_at(const SubmittedRun& job) {
+Status TrainingEngine::look_at(const SubmittedRun& job) {
   aws::Session& session = access(job.handle).session;
   Status status = status_of_run(session, job);
   if (!has_ended(status.state)) return status;
@@ -174,7 +172,7 @@ Status TrainingBackend::look_at(const SubmittedRun& job) {
   return status;
 }
 
-std::vector<Status> TrainingBackend::status(std::span<const SubmittedRun> runs) {
+std::vector<Status> TrainingEngine::status(std::span<const SubmittedRun> runs) {
   if (runs.size() == 1) return {look_at(runs.front())};
   constexpr std::size_t at_once = 8;
   std::vector<Status> statuses(runs.size());
@@ -194,13 +192,13 @@ std::vector<Status> TrainingBackend::status(std::span<const SubmittedRun> runs) 
   return statuses;
 }
 
-LogPage TrainingBackend::logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) {
+LogPage TrainingEngine::logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) {
   aws::Session& session = access(job.handle).session;
   return log_reader_.read(session, LogReader::begins_pass(cursor) ? training_jobs(session, job) : Strings{}, cursor,
                           rank);
 }
 
-void TrainingBackend::fetch(const SubmittedRun& job, const fs::path& into) {
+void TrainingEngine::fetch(const SubmittedRun& job, const fs::path& into) {
   Access& aws = access(job.handle);
   const Strings attempts = training_jobs(aws.session, job);
   const auto description = attempts.empty() ? std::nullopt : describe_training_job(aws.session, attempts.back());
@@ -211,36 +209,36 @@ void TrainingBackend::fetch(const SubmittedRun& job, const fs::path& into) {
 }
 
 // Code, results and checkpoints stay: they are in the user's bucket, under that bucket's own rules.
-void TrainingBackend::release(const Run& run, bool /*checkpoints_too*/) {
+void TrainingEngine::release(const Run& run, bool /*checkpoints_too*/) {
   const Value engine = run.plan()["engine"];
   if (engine["secrets"].size() > 0 && run.history().sending)
     remove_secrets(access(engine).session, engine["secrets"].texts());
 }
 
-std::optional<CheckpointPlace> TrainingBackend::checkpoints_of(const Run& run) const {
+std::optional<CheckpointPlace> TrainingEngine::checkpoints_of(const Run& run) const {
   return checkpoints_at(run.plan()["job"]["checkpoint_s3_uri"].text());
 }
 
-Value TrainingBackend::place_of(const Job& job) {
+Value TrainingEngine::place_of(const Job& job) {
   return Value::map({{"region", access(job.document).session.region()}, {"profile", job.document["profile"]}});
 }
 
-Handle TrainingBackend::handle_of(const Value& engine, const std::string& arn, const std::string& name) {
+Handle TrainingEngine::handle_of(const Value& engine, const std::string& arn, const std::string& name) {
   Handle handle = engine;
   handle.set("arn", arn);
   handle.set("name", name);
   return handle;
 }
 
-Finding TrainingBackend::name_taken(const std::string& message) {
+Finding TrainingEngine::name_taken(const std::string& message) {
   return {.code = "name.taken",
           .key = "job_name",
           .message = message,
           .hint = "choose another, or give base_job_name and let Sortie add the time"};
 }
 
-std::optional<Finding> TrainingBackend::clash_of_name(aws::Session& session, const Job& /*job*/,
-                                                      const std::string& name) {
+std::optional<Finding> TrainingEngine::clash_of_name(aws::Session& session, const Job& /*job*/,
+                                                     const std::string& name) {
   const auto holder = describe_training_job(session, name);
   if (!holder) return std::nullopt;
   return name_taken(fmt::format("a training job named {} has existed in {} since {}", name, session.region(),

@@ -10,17 +10,17 @@ namespace sortie::sagemaker {
 /// whom they give the request to.
 ///
 /// A plan's `engine` has `region`, `profile` and `secrets` (the SSM parameters); a handle has those, `arn` and `name`.
-class TrainingBackend : public Backend {
+class TrainingEngine : public Engine {
  public:
-  explicit TrainingBackend(Progress& progress) : progress_(progress), accesses_(progress) {}
+  explicit TrainingEngine(Progress& progress) : progress_(progress), accesses_(progress) {}
 
   [[nodiscard]] Abilities abilities() const final { return {.aws_secrets = true, .instance_groups = true}; }
   void adapt(Value& document, Findings& findings) const override;
   void add_defaults(Value& document, std::string_view stored_for, Findings& findings) const final;
   [[nodiscard]] std::string generate_name(const Job& job, const Facts& facts) const override;
-  [[nodiscard]] Footprint footprint(const Job& job) const override;
+  [[nodiscard]] Billing billing(const Job& job) const override;
   void discover(const Job& job, Reach reach, Facts& facts, Findings& findings) override;
-  [[nodiscard]] contract::Folders folders(const Job& job, const Facts& facts) const override;
+  [[nodiscard]] node::Folders folders(const Job& job, const Facts& facts) const override;
   /// `sent` has the CreateTrainingJob body as `request`.
   [[nodiscard]] Plan plan(const Job& job, const Facts& facts, Findings& findings) const override;
   void verify(const Job& job, const Facts& facts, const Plan& plan, Findings& findings) override;

@@ -2,51 +2,50 @@
 
 #include <fmt/format.h>
 
-#include "engines/sagemaker/toolkit.hpp"
+#include "aws/staging/bucket.hpp"
 #include "core/catalog/accounts.hpp"
 #include "core/catalog/instances.hpp"
 #include "core/catalog/regions.hpp"
-#include "job/node/node_spec.hpp"
+#include "engines/sagemaker/toolkit.hpp"
 #include "job/channel.hpp"
-#include "aws/staging/bucket.hpp"
+#include "job/node/node_spec.hpp"
 
 namespace sortie::sagemaker {
 namespace {
 
 std::string account_of(const Facts& facts) { return facts.account.value_or(std::string(catalog::unknown_account)); }
 
-std::string role_arn_of(const Blueprint& blueprint) {
-  std::string role = blueprint.estimator.role.value_or("");
+std::string role_arn_of(const TrainingJobSpec& spec) {
+  std::string role = spec.estimator.role.value_or("");
   if (role.empty() || role.starts_with("arn:")) return role;
-  if (const Value& looked_up = blueprint.facts.engine["role_arn"]; looked_up.is_text()) return looked_up.text();
-  return fmt::format("arn:{}:iam::{}:role/{}", catalog::partition_of(blueprint.region).name,
-                     account_of(blueprint.facts), role);
+  if (const Value& looked_up = spec.facts.engine["role_arn"]; looked_up.is_text()) return looked_up.text();
+  return fmt::format("arn:{}:iam::{}:role/{}", catalog::partition_of(spec.region).name, account_of(spec.facts), role);
 }
 
 // A location that is no S3 URI has a finding of its own.
 aws::S3Uri parsed(const std::string& text) { return aws::S3Uri::parse(text).value_or(aws::S3Uri{}); }
 
-Locations locations_of(const Blueprint& blueprint) {
-  const Estimator& estimator = blueprint.estimator;
+Locations locations_of(const TrainingJobSpec& spec) {
+  const Estimator& estimator = spec.estimator;
   Locations locations;
   if (estimator.output_path) {
     locations.output = *estimator.output_path;
     locations.root = {.bucket = parsed(locations.output).bucket};
   } else {
-    const aws::S3Uri bucket{.bucket = estimator.default_bucket.value_or(
-                                staging::default_bucket(blueprint.region, account_of(blueprint.facts)))};
+    const aws::S3Uri bucket{
+        .bucket = estimator.default_bucket.value_or(staging::default_bucket(spec.region, account_of(spec.facts)))};
     locations.root = bucket / estimator.default_bucket_prefix.value_or("") / "";
     locations.output = locations.root.text();
     locations.own_bucket = !estimator.default_bucket;
   }
   if (estimator.code_location) locations.root = parsed(*estimator.code_location);
-  locations.bundle = locations.root / blueprint.facts.job_name / "source" / contract::bundle_name;
+  locations.bundle = locations.root / spec.facts.job_name / "source" / node::bundle_name;
   return locations;
 }
 
 }  // namespace
 
-int Blueprint::node_count() const {
+int TrainingJobSpec::node_count() const {
   int count = 0;
   for (const auto& group : estimator.instance_groups) count += group.count;
   return estimator.instance_groups.empty() ? job.instance_count : count;
@@ -76,25 +75,25 @@ std::string training_instance_type(const Job& job, const Estimator& estimator) {
   return estimator.instance_groups.front().type;
 }
 
-Blueprint blueprint_of(const Job& job, const Facts& facts, Findings& findings) {
-  Blueprint blueprint{.job = job,
-                      .facts = facts,
-                      .estimator = estimator_of(job),
-                      .framework = backend::framework_of(job.document),
-                      .region = facts.engine["region"].text()};
-  blueprint.role_arn = role_arn_of(blueprint);
-  blueprint.instance_type = training_instance_type(job, blueprint.estimator);
+TrainingJobSpec spec_of(const Job& job, const Facts& facts, Findings& findings) {
+  TrainingJobSpec spec{.job = job,
+                       .facts = facts,
+                       .estimator = estimator_of(job),
+                       .framework = engines::framework_of(job.document),
+                       .region = facts.engine["region"].text()};
+  spec.role_arn = role_arn_of(spec);
+  spec.instance_type = training_instance_type(job, spec.estimator);
   if (job.image_uri) {
-    blueprint.image = *job.image_uri;
+    spec.image = *job.image_uri;
   } else if (const auto found =
-                 backend::find_framework_image(job.document, blueprint.instance_type, blueprint.region, findings)) {
-    blueprint.image = found->uri;
-    blueprint.image_pytorch = found->pytorch_version;
+                 engines::find_framework_image(job.document, spec.instance_type, spec.region, findings)) {
+    spec.image = found->uri;
+    spec.image_pytorch = found->pytorch_version;
   }
-  blueprint.inputs = inputs_of(job, blueprint.estimator);
-  blueprint.locations = locations_of(blueprint);
-  blueprint.runner = choose_runner(blueprint, findings);
-  return blueprint;
+  spec.inputs = inputs_of(job, spec.estimator);
+  spec.locations = locations_of(spec);
+  spec.runner = choose_runner(spec, findings);
+  return spec;
 }
 
 }  // namespace sortie::sagemaker

@@ -32,11 +32,11 @@ struct RunnerChoice {
 };
 
 /// A training job with its choices made. The request and every rule read this.
-struct Blueprint {
+struct TrainingJobSpec {
   const Job& job;
   const Facts& facts;
   Estimator estimator;
-  backend::Framework framework;
+  engines::Framework framework;
   std::string region;
   std::string role_arn;
   /// The type that trains: with instance groups, the first that has GPUs.
@@ -57,7 +57,7 @@ struct Blueprint {
 
 /// Pure. `facts` are those of `discover`. Reports a missing image, and what the toolkit would do wrong if it runs the
 /// job.
-Blueprint blueprint_of(const Job& job, const Facts& facts, Findings& findings);
+TrainingJobSpec spec_of(const Job& job, const Facts& facts, Findings& findings);
 
 std::vector<Input> inputs_of(const Job& job, const Estimator& estimator);
 std::string training_instance_type(const Job& job, const Estimator& estimator);

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "engines/local_inputs.hpp"
-#include "engines/sagemaker/debugger.hpp"
-#include "core/base/interrupt.hpp"
 #include "aws/staging/bucket.hpp"
 #include "aws/staging/code.hpp"
 #include "aws/staging/copy.hpp"
 #include "aws/staging/inputs.hpp"
+#include "core/base/interrupt.hpp"
+#include "engines/local_inputs.hpp"
+#include "engines/sagemaker/debugger.hpp"
 
 namespace sortie::sagemaker {
 namespace {
@@ -22,7 +22,7 @@ Finding empty_input(const std::string& key) {
 
 void list_upload(const std::string& name, const std::string& key, const WrittenPath& path, Facts& facts,
                  Findings& findings) {
-  if (!backend::require_local_path(key, path, findings)) return;
+  if (!engines::require_local_path(key, path, findings)) return;
   // Listed once, since that reads every byte.
   auto listed = std::ranges::find(facts.uploads, name, [](const auto& upload) { return upload.first; });
   if (listed == facts.uploads.end())
@@ -50,27 +50,27 @@ void list_written_files(const Input& input, Facts& facts, Findings& findings) {
 }
 
 // As the SDK does.
-aws::PutOptions encryption_of(const Blueprint& blueprint) {
-  const auto output = aws::S3Uri::parse(blueprint.locations.output);
-  const bool beside_output = output && output->bucket == blueprint.locations.root.bucket;
-  return {.encryption = "aws:kms", .kms_key = beside_output ? blueprint.estimator.output_kms_key.value_or("") : ""};
+aws::PutOptions encryption_of(const TrainingJobSpec& spec) {
+  const auto output = aws::S3Uri::parse(spec.locations.output);
+  const bool beside_output = output && output->bucket == spec.locations.root.bucket;
+  return {.encryption = "aws:kms", .kms_key = beside_output ? spec.estimator.output_kms_key.value_or("") : ""};
 }
 
-void copy_earlier_checkpoints(aws::S3& s3, const Blueprint& blueprint) {
-  const auto& earlier = blueprint.facts.earlier_checkpoints;
-  const Estimator& estimator = blueprint.estimator;
+void copy_earlier_checkpoints(aws::S3& s3, const TrainingJobSpec& spec) {
+  const auto& earlier = spec.facts.earlier_checkpoints;
+  const Estimator& estimator = spec.estimator;
   if (!earlier || !estimator.checkpoint_s3_uri) return;
   staging::copy_checkpoints(s3, aws::S3Uri::of(earlier->path), aws::S3Uri::of(*estimator.checkpoint_s3_uri),
-                            blueprint.facts.may_lack_earlier_checkpoints,
+                            spec.facts.may_lack_earlier_checkpoints,
                             {.kms_key = estimator.output_kms_key.value_or("")});
 }
 
-void put_code(aws::S3& s3, const Blueprint& blueprint, const contract::NodeSpec& node, const aws::PutOptions& options) {
-  const aws::S3Uri& bundle = blueprint.locations.bundle;
-  if (blueprint.has_bundle()) staging::put_bundle(s3, blueprint.facts.code.manifest, bundle, options);
-  if (!blueprint.runner.ours) return;
+void put_code(aws::S3& s3, const TrainingJobSpec& spec, const node::NodeSpec& node, const aws::PutOptions& options) {
+  const aws::S3Uri& bundle = spec.locations.bundle;
+  if (spec.has_bundle()) staging::put_bundle(s3, spec.facts.code.manifest, bundle, options);
+  if (!spec.runner.ours) return;
   Named<std::string> files;
-  for (auto& file : contract::runner_files(node)) files.emplace_back(std::move(file.path), std::move(file.content));
+  for (auto& file : node::runner_files(node)) files.emplace_back(std::move(file.path), std::move(file.content));
   staging::put_beside(s3, bundle, files, options);
 }
 
@@ -87,27 +87,27 @@ void list_uploads(const Job& job, const Estimator& estimator, Facts& facts, Find
   for (const auto& [key, source] : local_rule_sources(estimator)) list_upload(key, key, source, facts, findings);
 }
 
-void upload(aws::S3& s3, const Blueprint& blueprint, const contract::NodeSpec& node,
+void upload(aws::S3& s3, const TrainingJobSpec& spec, const node::NodeSpec& node,
             const std::function<void()>& require_free_name) {
-  if (blueprint.locations.own_bucket) staging::ensure_default_bucket(s3, blueprint.facts.account.value_or(""));
-  copy_earlier_checkpoints(s3, blueprint);
-  const aws::PutOptions options = encryption_of(blueprint);
-  for (const auto& [name, manifest] : blueprint.facts.uploads)
-    staging::put_input(s3, manifest, blueprint.locations.root, options);
+  if (spec.locations.own_bucket) staging::ensure_default_bucket(s3, spec.facts.account.value_or(""));
+  copy_earlier_checkpoints(s3, spec);
+  const aws::PutOptions options = encryption_of(spec);
+  for (const auto& [name, manifest] : spec.facts.uploads)
+    staging::put_input(s3, manifest, spec.locations.root, options);
 
   aws::PutOptions carefully = options;
-  carefully.only_if_absent = blueprint.job.job_name.has_value();
+  carefully.only_if_absent = spec.job.job_name.has_value();
   try {
-    return put_code(s3, blueprint, node, carefully);
+    return put_code(s3, spec, node, carefully);
   } catch (const aws::CallError& error) {
     if (error.failure().status != 412 && !error.is("ConditionalRequestConflict")) throw;
   }
   // It was left by a launch that failed, or is that of one under way, whose job is about to appear.
-  s3.session().progress().say("other code lies under the name " + blueprint.facts.job_name +
+  s3.session().progress().say("other code lies under the name " + spec.facts.job_name +
                               "; making sure that no job uses it");
   pause_for(Seconds(2));
   require_free_name();
-  put_code(s3, blueprint, node, options);
+  put_code(s3, spec, node, options);
 }
 
 }  // namespace sortie::sagemaker

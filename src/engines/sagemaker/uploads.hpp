@@ -13,7 +13,7 @@ void list_uploads(const Job& job, const Estimator& estimator, Facts& facts, Find
 
 /// Puts inputs, code and our runner in S3. A job's code lies under its name, so before other code there is replaced,
 /// `require_free_name` must throw if a job has that name.
-void upload(aws::S3& s3, const Blueprint& blueprint, const contract::NodeSpec& node,
+void upload(aws::S3& s3, const TrainingJobSpec& spec, const node::NodeSpec& node,
             const std::function<void()>& require_free_name);
 
 }  // namespace sortie::sagemaker

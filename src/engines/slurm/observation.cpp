@@ -11,7 +11,7 @@
 namespace sortie::slurm {
 namespace {
 
-struct Sighting {
+struct Snapshot {
   const Handle* handle = nullptr;
   std::string id;  ///< the job that Slurm was asked about
   std::optional<JobRow> row;
@@ -19,10 +19,10 @@ struct Sighting {
 };
 
 /// Ids come round again, so a row must not name another folder. Accounting's may name none yet.
-void match_rows(std::span<Sighting* const> sightings, const std::vector<JobRow>& rows) {
+void match_rows(std::span<Snapshot* const> snapshots, const std::vector<JobRow>& rows) {
   std::multimap<std::string_view, const JobRow*> by_id;
   for (const JobRow& row : rows) by_id.emplace(row.id, &row);
-  for (Sighting* seen : sightings) {
+  for (Snapshot* seen : snapshots) {
     const std::string& folder = (*seen->handle)["folder"].text();
     for (auto [found, end] = by_id.equal_range(seen->id); found != end; ++found) {
       if (folder.empty() || found->second->folder.empty() || found->second->folder == folder)
@@ -31,10 +31,10 @@ void match_rows(std::span<Sighting* const> sightings, const std::vector<JobRow>&
   }
 }
 
-void ask_accounting(std::span<Sighting* const> sightings, Login& login) {
-  std::vector<Sighting*> open;
+void ask_accounting(std::span<Snapshot* const> snapshots, Login& login) {
+  std::vector<Snapshot*> open;
   Strings ids;
-  for (Sighting* seen : sightings) {
+  for (Snapshot* seen : snapshots) {
     if (seen->row || (!seen->traces.cause.empty() && seen->traces.cause != "slurm")) continue;
     open.push_back(seen);
     ids.push_back(seen->id);
@@ -46,24 +46,24 @@ void ask_accounting(std::span<Sighting* const> sightings, Login& login) {
   match_rows(open, rows);
 }
 
-void look(std::span<Sighting* const> sightings, Login& login) {
+void look(std::span<Snapshot* const> snapshots, Login& login) {
   Call call{{"look"}};
-  for (const Sighting* seen : sightings)
+  for (const Snapshot* seen : snapshots)
     call.words.append_range(Strings{(*seen->handle)["folder"].text(), (*seen->handle)["id"].text()});
   const Answer answer = login.ask(call);
   std::size_t count = 0;
   for (const auto& [name, content] : answer.records) {
-    if (name == "run" && count < sightings.size()) {
-      sightings[count++]->id = content;
+    if (name == "run" && count < snapshots.size()) {
+      snapshots[count++]->id = content;
     } else if (count > 0) {
-      sightings[count - 1]->traces.add(name, content);
+      snapshots[count - 1]->traces.add(name, content);
     }
   }
-  match_rows(sightings, parse_job_rows(answer.record("jobs")));
-  ask_accounting(sightings, login);
+  match_rows(snapshots, parse_job_rows(answer.record("jobs")));
+  ask_accounting(snapshots, login);
 }
 
-Status conclude(const Sighting& seen) {
+Status conclude(const Snapshot& seen) {
   const std::string& claim = seen.traces.claim;
   // A second sending claimed the folder while Slurm was asked about the first.
   if (!claim.empty() && claim != seen.id) return {.state = State::starting};
@@ -97,11 +97,11 @@ std::map<std::string, LogFile> log_files(const Handle& handle, std::optional<int
 
 std::vector<Status> statuses_of(std::span<const SubmittedRun> runs, Logins& logins) {
   constexpr std::size_t most_at_once = 5000;  // their ids are one argument
-  std::vector<Sighting> sightings(runs.size());
-  std::map<std::optional<std::string>, std::vector<Sighting*>> by_host;
+  std::vector<Snapshot> snapshots(runs.size());
+  std::map<std::optional<std::string>, std::vector<Snapshot*>> by_host;
   for (std::size_t index = 0; index < runs.size(); ++index) {
-    sightings[index].handle = &runs[index].handle;
-    by_host[Site::from(runs[index].handle).host].push_back(&sightings[index]);
+    snapshots[index].handle = &runs[index].handle;
+    by_host[Site::from(runs[index].handle).host].push_back(&snapshots[index]);
   }
   std::vector<Status> statuses(runs.size());
   for (const auto& [host, group] : by_host) {
@@ -115,8 +115,8 @@ std::vector<Status> statuses_of(std::span<const SubmittedRun> runs, Logins& logi
       if (by_host.size() == 1 || error.kind() == ErrorKind::interrupted) throw;
       trouble = error.what();
     }
-    for (const Sighting* seen : group)
-      statuses[static_cast<std::size_t>(seen - sightings.data())] =
+    for (const Snapshot* seen : group)
+      statuses[static_cast<std::size_t>(seen - snapshots.data())] =
           trouble ? Status{.reason = *trouble} : conclude(*seen);
   }
   return statuses;
@@ -126,14 +126,14 @@ LogPage read_logs(const Handle& handle, const Value& cursor, std::optional<int> 
   constexpr std::size_t page_bytes = 4 << 20;
   const auto files = log_files(handle, rank);
   const std::size_t share = std::max<std::size_t>(4096, page_bytes / std::max<std::size_t>(1, files.size()));
-  const std::string ending(backend::clock_ending);
+  const std::string ending(engines::clock_ending);
   Call call{{"read"}};
   const auto ask_for = [&](const std::string& name, const std::string& path, std::size_t limit) {
     call.words.append_range(Strings{name, path, std::to_string(cursor[name].integer()), std::to_string(limit)});
   };
   for (const auto& [name, file] : files) {
     ask_for(name, file.path, share);
-    if (!handle.contains("log")) ask_for(name + ending, file.path + ending, backend::clock_share(share));
+    if (!handle.contains("log")) ask_for(name + ending, file.path + ending, engines::clock_share(share));
   }
   std::map<std::string, std::string> pieces;
   for (auto& [name, bytes] : logins.at(Site::from(handle).host).ask(call).records) pieces[name] = std::move(bytes);
@@ -144,7 +144,7 @@ LogPage read_logs(const Handle& handle, const Value& cursor, std::optional<int> 
                    .host = fmt::format("node-{}", file.rank),
                    .bytes = std::move(pieces[name]),
                    .is_error_stream = name.ends_with(".err")};
-    backend::add_to_page(page, name, std::move(chunk), pieces[name + ending], share);
+    engines::add_to_page(page, name, std::move(chunk), pieces[name + ending], share);
   }
   return page;
 }

@@ -3,18 +3,18 @@
 #include <algorithm>
 #include <array>
 
+#include "aws/staging/inputs.hpp"
 #include "engines/fabric.hpp"
 #include "engines/local_inputs.hpp"
 #include "engines/slurm/rules.hpp"
 #include "engines/slurm/script.hpp"
 #include "engines/slurm/time_limit.hpp"
 #include "job/channel.hpp"
-#include "aws/staging/inputs.hpp"
 
 namespace sortie::slurm {
 namespace {
 
-using backend::Mount;
+using engines::Mount;
 
 constexpr std::string_view unknown_home = "/<home>";
 /// By `AtLimit`.
@@ -51,7 +51,7 @@ class Planner {
     const auto workdir = settings_.host ? settings_.workdir.value_or(WrittenPath{"sortie-runs"}) : settings_.workdir;
     site_ = {settings_.host, workdir ? on_cluster(*workdir) / facts.run_id : facts.run_folder};
     store_ = (workdir ? on_cluster(*workdir) : facts.run_folder.parent_path().parent_path()) / "stored";
-    outside_ = contract::shared_folders(job, site_.folder);
+    outside_ = node::shared_folders(job, site_.folder);
     if (in_containers()) outside_.checkpoints = site_.folder / "checkpoints";
     if (settings_.checkpoints) outside_.checkpoints = on_cluster(*settings_.checkpoints);
     for (std::size_t index = 0; index < job.inputs.size(); ++index) {
@@ -61,9 +61,9 @@ class Planner {
     }
   }
 
-  [[nodiscard]] contract::Folders folders() const {
+  [[nodiscard]] node::Folders folders() const {
     if (!in_containers()) return outside_;
-    auto inside = contract::container_folders(job_);
+    auto inside = node::container_folders(job_);
     // All nodes get the same mounts, so each finds its own folder through the run's.
     inside.output = outside_.output;
     return inside;
@@ -72,16 +72,16 @@ class Planner {
   [[nodiscard]] Plan plan(Findings& findings) const {
     Plan plan{.name = facts_.job_name};
     const auto code = stored_code();
-    plan.node = contract::node_spec(job_, facts_.code,
-                                    {.job_name = facts_.job_name,
-                                     .folders = facts_.folders,
-                                     .image = in_containers() ? job_.image_uri : std::nullopt,
-                                     .region = job_.region,
-                                     .instance_type = job_.instance_type.value_or("local"),
-                                     .bundle = code.value_or("") / contract::bundle_name,
-                                     .environment = backend::fabric_variables(job_)});
+    plan.node = node::node_spec(job_, facts_.code,
+                                {.job_name = facts_.job_name,
+                                 .folders = facts_.folders,
+                                 .image = in_containers() ? job_.image_uri : std::nullopt,
+                                 .region = job_.region,
+                                 .instance_type = job_.instance_type.value_or("local"),
+                                 .bundle = code.value_or("") / node::bundle_name,
+                                 .environment = engines::fabric_variables(job_)});
     // The batch script sets these, where the user's shell and `setup` can still win over them.
-    for (const auto& [name, text] : backend::fabric_variables(job_)) {
+    for (const auto& [name, text] : engines::fabric_variables(job_)) {
       if (!job_.document["environment"].contains(name)) plan.node.runner_config.slot("environment").erase(name);
     }
     const AtLimit then = at_limit(job_, settings_, Seconds(facts_.engine["written_max_run"].integer()));
@@ -143,7 +143,7 @@ class Planner {
 
   /// A channel is a folder, so one that names a single file gets a folder with a link to it.
   [[nodiscard]] Value links() const {
-    return backend::links_to_single_files(
+    return engines::links_to_single_files(
         job_, outside_.channels, [&](const std::string& name) { return !in_containers() && is_single_file(name); });
   }
 
@@ -167,7 +167,7 @@ class Planner {
     for (const auto& written : job_.document["slurm"]["mounts"].items()) {
       const auto base = WrittenPath::of(written).base;
       all.push_back(
-          backend::parse_mount(written.text(), [&](const std::string& path) { return on_cluster({path, base}); }));
+          engines::parse_mount(written.text(), [&](const std::string& path) { return on_cluster({path, base}); }));
     }
     return all;
   }
@@ -177,27 +177,27 @@ class Planner {
   Settings settings_;
   Site site_;
   fs::path store_;
-  contract::Folders outside_;
+  node::Folders outside_;
 };
 
 }  // namespace
 
 void discover(const Job& job, Reach reach, Logins& logins, Facts& facts, Findings& findings) {
   const auto host = settings_of(job).host;
-  facts.engine.set("working_folder", contract::setup_folder(job));
+  facts.engine.set("working_folder", node::setup_folder(job));
   // By the time of planning, `max_cost` may have set or lowered it.
   facts.engine.set("written_max_run", job.max_run.value_or(Seconds(0)).count());
   if (!host || reach == Reach::submit) survey(job, host, logins, facts.engine);
   for (const auto& [name, channel] : job.inputs) {
     if (!channel.is_path() || is_in_place(channel)) continue;
     const bool scanned = std::ranges::contains(facts.uploads, name, &Named<bundle::Manifest>::value_type::first);
-    if (scanned || !backend::require_local_input(job, name, channel, findings)) continue;
+    if (scanned || !engines::require_local_input(job, name, channel, findings)) continue;
     facts.uploads.emplace_back(
         name, staging::scan_input(channel.location.resolved(), job::key_of_channel(job, name), findings));
   }
 }
 
-contract::Folders folders(const Job& job, const Facts& facts) { return Planner(job, facts).folders(); }
+node::Folders folders(const Job& job, const Facts& facts) { return Planner(job, facts).folders(); }
 
 Plan plan(const Job& job, const Facts& facts, Findings& findings) { return Planner(job, facts).plan(findings); }
 

@@ -5,17 +5,17 @@
 #include <algorithm>
 #include <array>
 
-#include "engines/slurm/time_limit.hpp"
 #include "core/catalog/instances.hpp"
+#include "core/config/path.hpp"
+#include "engines/slurm/time_limit.hpp"
+#include "job/channel.hpp"
 #include "job/rules/plain_channels.hpp"
 #include "job/rules/rule.hpp"
-#include "core/config/path.hpp"
-#include "job/channel.hpp"
 
 namespace sortie::slurm {
 namespace {
 
-using check::Report;
+using rules::Report;
 
 /// Options of sbatch that would break the run, and what to write in their place.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 18> reserved_options{{
@@ -168,7 +168,7 @@ void gpus_are_asked_for(const Launch& launch, const Facts&, Report& report) {
               fmt::format("set slurm.gpus_per_node={}, or slurm.exclusive=true", instance->gpus)});
 }
 
-using SlurmRule = check::Rule<Launch, Facts>;
+using SlurmRule = rules::Rule<Launch, Facts>;
 constexpr std::array rules{
     SlurmRule{"slurm.reserved-option", Severity::error, options_are_the_users_to_give},
     SlurmRule{"slurm.bad-option", Severity::error, options_are_well_formed},
@@ -188,8 +188,8 @@ constexpr std::array rules{
 }  // namespace
 
 void check_rules(const Launch& launch, const Facts& facts, Findings& findings) {
-  check::apply_rules(rules, findings, launch, facts);
-  check::check_plain_channels(launch.job, findings);
+  rules::apply_rules(rules, findings, launch, facts);
+  rules::check_plain_channels(launch.job, findings);
 }
 
 }  // namespace sortie::slurm

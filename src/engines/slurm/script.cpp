@@ -63,7 +63,7 @@ Strings passed_variables(const Launch& launch) {
 
 /// Before 4.0, enroot knows a registry only by the `#` after it, and a digest only in the place of a tag.
 std::string enroot_name(const std::string& uri) {
-  const auto reference = image::Reference::of(uri);
+  const auto reference = container::Reference::of(uri);
   const bool is_dockers_form =
       reference.is_valid() && (reference.digest.empty() || reference.digest.starts_with("sha256:"));
   if (uri.starts_with('.') || uri.starts_with('/') || !is_dockers_form) return uri;
@@ -85,12 +85,12 @@ Lines pyxis_lines(const Launch& launch) {
 
 Lines docker_lines(const Launch& launch) {
   const std::string uri = launch.job.image_uri.value_or("");
-  const auto ecr = image::EcrRegistry::of(image::Reference::of(uri).registry);
+  const auto ecr = container::EcrRegistry::of(container::Reference::of(uri).registry);
   Lines lines{
       {"bash", launch.site.launch() / "docker.sh", uri, ecr ? ecr->region : "", launch.site.folder, launch.checkpoints},
       {"--network", "host", "--ipc", "host", "--uts", "host", "--user", "0", "--ulimit", "stack=67108864"}};
   for (const auto& name : passed_variables(launch)) lines.push_back({"--env", name});
-  for (const auto& mount : launch.mounts) lines.push_back(backend::mount_options(mount));
+  for (const auto& mount : launch.mounts) lines.push_back(engines::mount_options(mount));
   lines.push_back(launch.settings.docker_args);
   lines.back().emplace_back("--");
   return lines;
@@ -117,7 +117,7 @@ Lines step_lines(const Launch& launch) {
   lines.push_back({"/bin/sh", launch.site.launch() / "node.sh", launch.site.folder, launch.working_folder});
   if (const Strings hiding = hide_tasks(launch.job); !hiding.empty()) lines.push_back(hiding);
   if (settings.container == Container::docker) lines.append_range(docker_lines(launch));
-  lines.push_back(contract::start_command(launch.node, launch.site.launch()));
+  lines.push_back(node::start_command(launch.node, launch.site.launch()));
   return lines;
 }
 

@@ -15,12 +15,12 @@ namespace sortie::slurm {
 struct Launch {
   const Job& job;
   const Settings& settings;
-  const contract::NodeSpec& node;
+  const node::NodeSpec& node;
   std::string name;
   Site site;
   std::string working_folder;  ///< where `setup` runs
   std::string checkpoints;     ///< outside any container
-  std::vector<backend::Mount> mounts;
+  std::vector<engines::Mount> mounts;
   AtLimit at_limit = AtLimit::stop;
 };
 

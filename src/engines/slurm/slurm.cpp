@@ -86,7 +86,7 @@ Diagnosis diagnose_tools() {
   return {ok, "its tools are in " + find_program("sbatch")->parent_path().string()};
 }
 
-class Slurm final : public Backend {
+class Slurm final : public Engine {
  public:
   explicit Slurm(Progress& progress) : progress_(progress) {}
 
@@ -96,7 +96,7 @@ class Slurm final : public Backend {
     slurm::discover(job, reach, logins_, facts, findings);
   }
 
-  [[nodiscard]] contract::Folders folders(const Job& job, const Facts& facts) const override {
+  [[nodiscard]] node::Folders folders(const Job& job, const Facts& facts) const override {
     return slurm::folders(job, facts);
   }
 
@@ -198,9 +198,9 @@ class Slurm final : public Backend {
 
 }  // namespace
 
-BackendKind backend_kind() {
+EngineInfo engine_info() {
   return {"slurm", keys,
-          [](Progress& progress) -> std::unique_ptr<Backend> { return std::make_unique<Slurm>(progress); }};
+          [](Progress& progress) -> std::unique_ptr<Engine> { return std::make_unique<Slurm>(progress); }};
 }
 
 }  // namespace sortie::slurm

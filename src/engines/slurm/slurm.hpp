@@ -5,6 +5,6 @@
 namespace sortie::slurm {
 
 /// A batch job on a Slurm cluster, reached from a login node or through the user's `ssh`.
-BackendKind backend_kind();
+EngineInfo engine_info();
 
 }  // namespace sortie::slurm

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "engines/node_results.hpp"
 #include "core/config/json.hpp"
+#include "engines/node_results.hpp"
 
 namespace sortie::slurm {
 namespace {
@@ -123,7 +123,7 @@ std::string with_advice(const std::string& batch_log) {
 }
 
 Status from_results(const Traces& traces, int node_count) {
-  Status status = backend::status_of_results(traces.results);
+  Status status = engines::status_of_results(traces.results);
   const bool all_told = std::cmp_equal(traces.results.size(), node_count);
   if (status.state == State::stopped) status.reason = "its nodes were signalled from outside, as by preemption";
   if (status.state == State::failed || all_told) return status;
@@ -166,7 +166,7 @@ Status ended_by_slurm(const std::optional<JobRow>& row, const Traces& traces) {
 
 Status ended(const std::optional<JobRow>& row, const Traces& traces, int node_count) {
   if (traces.cause == "finished" && !traces.stop_requested) return from_results(traces, node_count);
-  const Status of_nodes = backend::status_of_results(traces.results);
+  const Status of_nodes = engines::status_of_results(traces.results);
   if (traces.cause == "finished" && (traces.exit_code == 0 || of_nodes.state == State::failed))
     return from_results(traces, node_count);
   const Meaning* cause = look_up(causes, traces.cause);

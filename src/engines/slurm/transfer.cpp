@@ -5,16 +5,16 @@
 
 #include <algorithm>
 
-#include "engines/slurm/holdings.hpp"
-#include "engines/slurm/shell.hpp"
 #include "core/bundle/pack.hpp"
 #include "core/bundle/unpack.hpp"
+#include "engines/slurm/holdings.hpp"
+#include "engines/slurm/shell.hpp"
 
 namespace sortie::slurm {
 namespace {
 
 bundle::Manifest launch_files(const Plan& plan) {
-  bundle::Contents contents{.generated = contract::runner_files(plan.node)};
+  bundle::Contents contents{.generated = node::runner_files(plan.node)};
   contents.generated.push_back({"job.sh", plan.sent["script"].text()});
   for (const auto& [name, text] :
        {std::pair{"attempt.sh", attempt_script()}, {"node.sh", node_script()}, {"docker.sh", docker_script()}}) {
@@ -67,7 +67,7 @@ bool must_copy_checkpoints(const std::string& from, const Plan& plan, Login& log
 }  // namespace
 
 void stage(const Run& run, const Facts& facts, const Plan& plan, Login& login, Progress& progress) {
-  const fs::path archive = run.folder / "launch" / contract::bundle_name;
+  const fs::path archive = run.folder / "launch" / node::bundle_name;
   const auto& earlier = facts.earlier_checkpoints;
   const bool copies = earlier && must_copy_checkpoints(earlier->path, plan, login, progress);
   if (!facts.code.manifest.files.empty()) {
@@ -78,8 +78,8 @@ void stage(const Run& run, const Facts& facts, const Plan& plan, Login& login, P
   }
   Strings lacking = prepare(run, plan, login);
   if (const std::string& code = plan.engine["stored"]["code"].text(); std::erase(lacking, code) > 0) {
-    login.upload({"store", code, std::to_string(fs::file_size(archive)), std::string(contract::bundle_name)},
-                 run.folder, [&](const Sink& sink) { send_file(archive, sink); });
+    login.upload({"store", code, std::to_string(fs::file_size(archive)), std::string(node::bundle_name)}, run.folder,
+                 [&](const Sink& sink) { send_file(archive, sink); });
   }
   for (const auto& [name, manifest] : facts.uploads) {
     const std::string& folder = plan.engine["stored"]["inputs"][name].text();

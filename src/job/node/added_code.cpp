@@ -7,7 +7,7 @@
 #include "core/base/files.hpp"
 #include "core/bundle/key_files.hpp"
 
-namespace sortie::contract {
+namespace sortie::node {
 namespace {
 
 /// The file of `manifest` that cannot be packed beside one at `path`: at that path, above it or below it.
@@ -114,4 +114,4 @@ void add_files(Code& code, const std::vector<AddedFile>& files, Findings& findin
   code.manifest = bundle::with_files(code.manifest, bundle::scan(contents, findings).files);
 }
 
-}  // namespace sortie::contract
+}  // namespace sortie::node

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "job/node/code.hpp"
 #include "core/remote/git.hpp"
+#include "job/node/code.hpp"
 
 /// Code that joins the job's own in the bundle. The user's folder is never written to.
-namespace sortie::contract {
+namespace sortie::node {
 
 /// Code that a plan names and only a run fetches.
 struct RepositoryCode {
@@ -37,4 +37,4 @@ void add_repository(Code& code, const RepositoryCode& repository, Findings& find
 
 void add_files(Code& code, const std::vector<AddedFile>& files, Findings& findings);
 
-}  // namespace sortie::contract
+}  // namespace sortie::node

@@ -4,10 +4,10 @@
 
 #include "core/config/json.hpp"
 #include "core/config/python_text.hpp"
-#include "job/node/hydra_words.hpp"
 #include "job/distribution.hpp"
+#include "job/node/hydra_words.hpp"
 
-namespace sortie::contract {
+namespace sortie::node {
 namespace {
 
 std::string option_for(const std::string& name) { return (character_count(name) == 1 ? "-" : "--") + name; }
@@ -108,4 +108,4 @@ Strings script_arguments(const Job& job) {
   return words;
 }
 
-}  // namespace sortie::contract
+}  // namespace sortie::node

@@ -4,7 +4,7 @@
 
 #include "job/job.hpp"
 
-namespace sortie::contract {
+namespace sortie::node {
 
 /// Whether SageMaker's toolkit keeps this hyperparameter for itself, so that no script is given it.
 bool is_reserved_hyperparameter(std::string_view name);
@@ -19,4 +19,4 @@ Strings hyperparameter_words(const Value& hyperparameters, ArgumentStyle style);
 /// `args`, then the hyperparameters.
 Strings script_arguments(const Job& job);
 
-}  // namespace sortie::contract
+}  // namespace sortie::node

@@ -6,7 +6,7 @@
 #include "core/base/spelling.hpp"
 #include "core/config/path.hpp"
 
-namespace sortie::contract {
+namespace sortie::node {
 namespace {
 
 namespace fs = std::filesystem;
@@ -165,4 +165,4 @@ Code find_code(const Job& job, Findings& findings) {
   return code;
 }
 
-}  // namespace sortie::contract
+}  // namespace sortie::node

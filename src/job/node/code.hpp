@@ -6,7 +6,7 @@
 #include "core/bundle/manifest.hpp"
 #include "job/job.hpp"
 
-namespace sortie::contract {
+namespace sortie::node {
 
 /// A git repository that some of the code comes from.
 struct CodeRepository {
@@ -34,4 +34,4 @@ struct Code {
 /// Finds the entry point, `source_dir`, the dependencies and the requirements on this machine, and lists their files.
 Code find_code(const Job& job, Findings& findings);
 
-}  // namespace sortie::contract
+}  // namespace sortie::node

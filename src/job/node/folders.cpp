@@ -1,6 +1,6 @@
 #include "job/node/folders.hpp"
 
-namespace sortie::contract {
+namespace sortie::node {
 
 namespace fs = std::filesystem;
 
@@ -51,4 +51,4 @@ Strings algo_hosts(int count) {
   return hosts;
 }
 
-}  // namespace sortie::contract
+}  // namespace sortie::node

@@ -4,7 +4,7 @@
 
 #include "job/job.hpp"
 
-namespace sortie::contract {
+namespace sortie::node {
 
 inline constexpr std::string_view container_root = "/opt/ml";
 
@@ -38,4 +38,4 @@ Named<std::string> path_values(const Folders& folders);
 /// SageMaker's names for nodes, in rank order: `algo-1`, `algo-2`.
 Strings algo_hosts(int count);
 
-}  // namespace sortie::contract
+}  // namespace sortie::node

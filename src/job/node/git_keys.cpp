@@ -3,7 +3,7 @@
 #include "core/config/path.hpp"
 #include "job/types.hpp"
 
-namespace sortie::contract {
+namespace sortie::node {
 namespace {
 
 namespace fs = std::filesystem;
@@ -129,4 +129,4 @@ Strings remove_credentials(Value& document, const std::string& key) {
   return secrets;
 }
 
-}  // namespace sortie::contract
+}  // namespace sortie::node

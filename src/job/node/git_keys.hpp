@@ -7,7 +7,7 @@
 #include "job/shape.hpp"
 
 /// The keys that name a git repository.
-namespace sortie::contract {
+namespace sortie::node {
 
 job::Field git_config_key();
 
@@ -25,4 +25,4 @@ std::string path_in_repository(const std::string& text, const std::string& key, 
 /// Takes the credentials out of the map at `key`, and returns those that are secret.
 Strings remove_credentials(Value& document, const std::string& key);
 
-}  // namespace sortie::contract
+}  // namespace sortie::node

@@ -8,7 +8,7 @@
 #include "core/config/path.hpp"
 #include "core/config/python_text.hpp"
 
-namespace sortie::contract {
+namespace sortie::node {
 namespace {
 
 bool reads_as_another_type(const std::string& text) {
@@ -72,4 +72,4 @@ Strings hydra_words(const Value& hyperparameters) {
   return words;
 }
 
-}  // namespace sortie::contract
+}  // namespace sortie::node

@@ -3,9 +3,9 @@
 #include "core/base/text.hpp"
 #include "core/config/value.hpp"
 
-namespace sortie::contract {
+namespace sortie::node {
 
 /// One `key=value` for each leaf, in the order written, which Hydra's override grammar reads back to the same value.
 Strings hydra_words(const Value& hyperparameters);
 
-}  // namespace sortie::contract
+}  // namespace sortie::node

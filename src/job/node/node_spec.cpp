@@ -1,12 +1,12 @@
 #include "job/node/node_spec.hpp"
 
 #include "core/config/json.hpp"
-#include "job/node/arguments.hpp"
 #include "job/distribution.hpp"
 #include "job/exposed_secrets.hpp"
+#include "job/node/arguments.hpp"
 #include "job/placeholders.hpp"
 
-namespace sortie::contract {
+namespace sortie::node {
 
 /// The bytes of mask_setup.sh.
 std::string_view setup_masker();
@@ -184,4 +184,4 @@ Strings start_command(const NodeSpec& node, const std::filesystem::path& folder)
   return command;
 }
 
-}  // namespace sortie::contract
+}  // namespace sortie::node

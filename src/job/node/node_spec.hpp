@@ -5,11 +5,11 @@
 #include <string_view>
 #include <vector>
 
+#include "job/job.hpp"
 #include "job/node/code.hpp"
 #include "job/node/folders.hpp"
-#include "job/job.hpp"
 
-namespace sortie::contract {
+namespace sortie::node {
 
 inline constexpr std::string_view bundle_name = "sourcedir.tar.gz";
 
@@ -57,4 +57,4 @@ std::string_view runner_archive();
 std::string_view runner_base64();
 inline constexpr std::string_view runner_name = "runner.pyz";
 
-}  // namespace sortie::contract
+}  // namespace sortie::node

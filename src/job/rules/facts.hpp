@@ -36,8 +36,8 @@ struct Facts {
   std::string job_name;              ///< given or generated
   /// The AWS account, from `--account` or from asking. A plan shows a placeholder without it.
   std::optional<std::string> account;
-  contract::Code code;
-  contract::Folders folders;
+  node::Code code;
+  node::Folders folders;
   /// Local inputs that the back end will upload, by channel.
   Named<bundle::Manifest> uploads;
   /// With `rerun --continue`, the earlier run's checkpoints. Unless that is the job's own place too, `stage` copies

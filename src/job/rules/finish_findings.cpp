@@ -9,7 +9,7 @@
 #include "core/config/path.hpp"
 #include "core/config/reference.hpp"
 
-namespace sortie::check {
+namespace sortie::rules {
 namespace {
 
 // After these the key reads as absent, so any rule that misses it would only repeat them.
@@ -44,7 +44,7 @@ auto place_of(const Finding& finding) {
 
 }  // namespace
 
-Findings verdict(Findings findings, const Value& document, const Strings& allow) {
+Findings finish_findings(Findings findings, const Value& document, const Strings& allow) {
   Findings kept;
   std::set<std::string> unread_keys;
   std::set<std::array<std::string, 3>> seen;
@@ -83,4 +83,4 @@ void mask_secrets(Findings& findings, const Strings& secrets) {
   }
 }
 
-}  // namespace sortie::check
+}  // namespace sortie::rules

@@ -5,17 +5,17 @@
 #include <array>
 #include <cctype>
 
-#include "job/rules/rule.hpp"
 #include "core/config/path.hpp"
 #include "core/config/surprises.hpp"
 #include "core/config/unicode.hpp"
-#include "job/node/arguments.hpp"
 #include "job/channel.hpp"
 #include "job/distribution.hpp"
 #include "job/exposed_secrets.hpp"
 #include "job/name.hpp"
+#include "job/node/arguments.hpp"
+#include "job/rules/rule.hpp"
 
-namespace sortie::check {
+namespace sortie::rules {
 namespace {
 
 void has_a_program(const Job& job, const Facts& facts, Report& report) {
@@ -127,8 +127,7 @@ void checkpoint_path_is_absolute(const Job& job, const Facts&, Report& report) {
 }
 
 void find_container_paths(const Value& value, const std::string& key, Report& report) {
-  if (value.text().contains(std::string(contract::container_root) + "/") ||
-      value.text().ends_with(contract::container_root)) {
+  if (value.text().contains(std::string(node::container_root) + "/") || value.text().ends_with(node::container_root)) {
     report.add({key, "this job has no container, and so no /opt/ml",
                 "write ${paths.model}, ${paths.checkpoints}, ${paths.output} or ${paths.inputs.NAME}, which are right "
                 "everywhere"});
@@ -149,7 +148,7 @@ void container_paths_have_a_container(const Job& job, const Facts& facts, Report
 void hyperparameters_reach_the_script(const Job& job, const Facts&, Report& report) {
   for (const auto& name : job.hyperparameters.keys()) {
     const bool is_the_recipes = name == "sagemaker_recipe_local_path" && job.document.contains("training_recipe");
-    if (is_the_recipes || !contract::is_reserved_hyperparameter(name)) continue;
+    if (is_the_recipes || !node::is_reserved_hyperparameter(name)) continue;
     report.add({config::child_key("hyperparameters", name),
                 "SageMaker reserves this name, so the script gets no such argument",
                 "rename it if it is meant for the script"});
@@ -158,7 +157,7 @@ void hyperparameters_reach_the_script(const Job& job, const Facts&, Report& repo
 
 // The node reads them from JSON.
 void folders_are_utf8(const Job&, const Facts& facts, Report& report) {
-  for (const auto& [name, path] : contract::path_values(facts.folders)) {
+  for (const auto& [name, path] : node::path_values(facts.folders)) {
     if (config::is_utf8(path)) continue;
     return report.add(
         {"", fmt::format("a name in the path {} is not UTF-8: it looks like Windows-1252", path), "rename the folder"});
@@ -188,7 +187,7 @@ void arguments_fit(const Job& job, const Facts&, Report& report) {
   check("command", job.command);
   for (const auto& entry : job.hyperparameters.entries()) {
     check(config::child_key("hyperparameters", entry.key),
-          contract::hyperparameter_words(Value::map({{entry.key, entry.value}}), job.argument_style));
+          node::hyperparameter_words(Value::map({{entry.key, entry.value}}), job.argument_style));
   }
 }
 
@@ -234,4 +233,4 @@ void check_job(const Job& job, const Facts& facts, Findings& findings) {
     config::warn_of_changed_scalars(job.document[key], key, findings);
 }
 
-}  // namespace sortie::check
+}  // namespace sortie::rules

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "job/rules/facts.hpp"
 #include "job/job.hpp"
+#include "job/rules/facts.hpp"
 
-namespace sortie::check {
+namespace sortie::rules {
 
 /// The rules that hold on every back end.
 void check_job(const Job& job, const Facts& facts, Findings& findings);
 
-}  // namespace sortie::check
+}  // namespace sortie::rules

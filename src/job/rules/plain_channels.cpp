@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <array>
 
-#include "job/rules/rule.hpp"
 #include "core/config/path.hpp"
 #include "job/channel.hpp"
+#include "job/rules/rule.hpp"
 
-namespace sortie::check {
+namespace sortie::rules {
 namespace {
 
 /// The settings under which a channel is simply a folder of its files.
@@ -49,4 +49,4 @@ void check_plain_channels(const Job& job, Findings& findings) {
   }
 }
 
-}  // namespace sortie::check
+}  // namespace sortie::rules

@@ -6,7 +6,7 @@
 
 #include "core/base/finding.hpp"
 
-namespace sortie::check {
+namespace sortie::rules {
 
 /// Takes what a rule finds, and adds the rule's code and severity. The key's position is added later.
 class Report {
@@ -47,4 +47,4 @@ void apply_rules(const Rules& rules, Findings& findings, const Subjects&... subj
   }
 }
 
-}  // namespace sortie::check
+}  // namespace sortie::rules

@@ -9,8 +9,8 @@
 #include "core/base/files.hpp"
 #include "core/catalog/accounts.hpp"
 #include "core/catalog/regions.hpp"
-#include "prepare/image/dockerfile.hpp"
 #include "job/types.hpp"
+#include "prepare/image/dockerfile.hpp"
 
 namespace sortie::image {
 namespace {
@@ -48,8 +48,8 @@ const Type<Settings>& settings_type() {
   return type;
 }
 
-Build build_of(const Settings& settings, bool stays_here) {
-  Build build{.arguments = settings.build_args, .platform = settings.platform, .options = settings.options};
+container::Build build_of(const Settings& settings, bool stays_here) {
+  container::Build build{.arguments = settings.build_args, .platform = settings.platform, .options = settings.options};
   if (!build.platform && !stays_here) build.platform = "linux/amd64";
   if (settings.context) {
     build.context = settings.context->resolved();
@@ -64,14 +64,14 @@ Build build_of(const Settings& settings, bool stays_here) {
   return build;
 }
 
-void check_repository(const Order& order, const Value& written, Findings& findings) {
+void check_repository(const BuildSpec& order, const Value& written, Findings& findings) {
   // Leaves room for `-full` in the 128 characters of a tag.
   constexpr std::size_t longest_tag = 123;
   const auto report = [&](std::string code, std::string message, std::string hint) {
     findings.push_back(
         {.code = std::move(code), .key = "image.repository", .message = std::move(message), .hint = std::move(hint)});
   };
-  const Reference given = Reference::of(written.text());
+  const container::Reference given = container::Reference::of(written.text());
   if (written.is_null()) {
     if (!order.stays_here)
       report("image.no-repository", "the nodes pull the image from a repository, and the job names none",
@@ -96,10 +96,10 @@ bool require(bool found, std::string_view kind, const fs::path& path, std::strin
   return false;
 }
 
-void check_build(const Order& order, const Value& written, Findings& findings) {
+void check_build(const BuildSpec& order, const Value& written, Findings& findings) {
   const bool is_update = order.mode == Mode::update;
   const std::string key = is_update ? "image.update_dockerfile" : "image.dockerfile";
-  const Build& build = order.build;
+  const container::Build& build = order.build;
   if (build.dockerfile.empty()) {
     findings.push_back({.code = "image.no-dockerfile",
                         .key = key,
@@ -134,14 +134,14 @@ std::vector<KeyGroup> keys() {
              .meaning = "An image that `run` builds and pushes, in place of `image_uri`."}}}};
 }
 
-Order order_of(const Job& job, Engine engine, bool stays_here) {
+BuildSpec build_spec_of(const Job& job, container::ContainerTool engine, bool stays_here) {
   const Settings settings = settings_type().read(job.document["image"]);
-  Order order{.mode = settings.mode,
-              .build = build_of(settings, stays_here),
-              .repository = Reference::of(settings.repository.value_or("")),
-              .engine = std::move(engine),
-              .stays_here = stays_here,
-              .profile = job.document["profile"].text()};
+  BuildSpec order{.mode = settings.mode,
+                  .build = build_of(settings, stays_here),
+                  .repository = container::Reference::of(settings.repository.value_or("")),
+                  .engine = std::move(engine),
+                  .stays_here = stays_here,
+                  .profile = job.document["profile"].text()};
   if (order.repository.tag.empty()) order.repository.tag = "latest";
   if (stays_here) {
     // Under names of its own, so that what is tried here never passes for what was pushed.
@@ -153,14 +153,14 @@ Order order_of(const Job& job, Engine engine, bool stays_here) {
   return order;
 }
 
-void check_order(const Order& order, const Job& job, Findings& findings) {
+void check_build_spec(const BuildSpec& order, const Job& job, Findings& findings) {
   const Value& written = job.document["image"];
   check_repository(order, written["repository"], findings);
   if (order.mode != Mode::reuse) check_build(order, written, findings);
 }
 
-std::string placeholder_for(const Order& order, const std::optional<std::string>& account) {
-  Reference name = order.repository;
+std::string placeholder_for(const BuildSpec& order, const std::optional<std::string>& account) {
+  container::Reference name = order.repository;
   if (name.registry.empty()) {
     const std::string region = order.region.value_or("<region>");
     name.registry = fmt::format("{}.dkr.ecr.{}.{}", account.value_or(std::string(catalog::unknown_account)), region,
@@ -170,7 +170,7 @@ std::string placeholder_for(const Order& order, const std::optional<std::string>
   return (order.stays_here ? "" : name.repository() + "@") + "sha256:<digest>";
 }
 
-std::string identity_of(const Order& order) {
+std::string identity_of(const BuildSpec& order) {
   Strings parts{describe(order),
                 placeholder_for(order, std::nullopt),
                 order.repository.repository(),
@@ -182,7 +182,7 @@ std::string identity_of(const Order& order) {
   return shell_words(parts);
 }
 
-std::string describe(const Order& order) {
+std::string describe(const BuildSpec& order) {
   const std::string place = order.stays_here                    ? "on this machine"
                             : order.repository.registry.empty() ? "in ECR"
                                                                 : "in its registry";

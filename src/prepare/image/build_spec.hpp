@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/container/tool.hpp"
 #include "core/container/reference.hpp"
+#include "core/container/tool.hpp"
 #include "job/job.hpp"
 #include "job/shape.hpp"
 
@@ -17,13 +17,13 @@ enum class Mode { automatic, full, update, reuse };
 inline constexpr std::string_view full_image_argument = "SORTIE_FULL_IMAGE";
 
 /// What a job's `image` asks for, with its defaults filled in.
-struct Order {
+struct BuildSpec {
   Mode mode = Mode::automatic;
   /// Of `update_dockerfile` when the mode is `update`. Its paths are empty when the job gives none.
-  Build build;
+  container::Build build;
   /// Always has a tag. Without a registry it is in the account's ECR.
-  Reference repository;
-  Engine engine;
+  container::Reference repository;
+  container::ContainerTool engine;
   /// For containers on this machine: nothing is pushed.
   bool stays_here = false;
   std::optional<std::string> region;
@@ -33,18 +33,18 @@ struct Order {
 std::vector<job::KeyGroup> keys();
 
 /// The job must have an `image`. This reads no file of the build and runs nothing.
-Order order_of(const Job& job, Engine engine, bool stays_here);
+BuildSpec build_spec_of(const Job& job, container::ContainerTool engine, bool stays_here);
 
 /// The mistakes that show offline.
-void check_order(const Order& order, const Job& job, Findings& findings);
+void check_build_spec(const BuildSpec& order, const Job& job, Findings& findings);
 
 /// The image's name until it is made, with `<digest>` and, for an account that is not known, `<account>`.
-std::string placeholder_for(const Order& order, const std::optional<std::string>& account);
+std::string placeholder_for(const BuildSpec& order, const std::optional<std::string>& account);
 
 /// Equal for orders that one image serves.
-std::string identity_of(const Order& order);
+std::string identity_of(const BuildSpec& order);
 
 /// What `run` will do, in one line.
-std::string describe(const Order& order);
+std::string describe(const BuildSpec& order);
 
 }  // namespace sortie::image

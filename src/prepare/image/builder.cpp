@@ -2,23 +2,23 @@
 
 #include <fmt/format.h>
 
+#include "aws/ecr.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "prepare/image/context.hpp"
 #include "prepare/image/dockerfile.hpp"
-#include "aws/ecr.hpp"
 
 namespace sortie::image {
 
-Maker::Maker(Order order, Progress& progress)
+Builder::Builder(BuildSpec order, Progress& progress)
     : order_(std::move(order)), progress_(progress), store_(store_for(order_, progress)) {}
 
-std::string Maker::tag_of_inputs() const {
+std::string Builder::tag_of_inputs() const {
   return "inputs-" + digest_of(digest_of_inputs(order_.engine, order_.build) + order_.repository.tag);
 }
 
-std::optional<std::string> Maker::require(const std::string& tag, Pulling pulling, Findings& findings) {
+std::optional<std::string> Builder::require(const std::string& tag, Pulling pulling, Findings& findings) {
   auto image = store_->find(tag, pulling);
   if (image) return image;
   findings.push_back({.code = "image.not-built",
@@ -29,7 +29,7 @@ std::optional<std::string> Maker::require(const std::string& tag, Pulling pullin
   return std::nullopt;
 }
 
-std::optional<std::string> Maker::look_up(Pulling pulling, Findings& findings) {
+std::optional<std::string> Builder::look_up(Pulling pulling, Findings& findings) {
   if (order_.mode == Mode::reuse) return require(order_.repository.tag, pulling, findings);
   if (order_.mode == Mode::update) full_image_ = require(full_tag(), pulling, findings).value_or("");
   if (order_.mode != Mode::automatic) return std::nullopt;
@@ -37,7 +37,7 @@ std::optional<std::string> Maker::look_up(Pulling pulling, Findings& findings) {
   return store_->find(inputs_tag_, pulling);
 }
 
-std::optional<std::string> Maker::find(Pulling pulling, Findings& findings) {
+std::optional<std::string> Builder::find(Pulling pulling, Findings& findings) {
   try {
     if (auto image = look_up(pulling, findings)) {
       if (pulling == Pulling::if_need_be) progress_.say("nothing to build: the image is " + *image);
@@ -56,16 +56,16 @@ std::optional<std::string> Maker::find(Pulling pulling, Findings& findings) {
 }
 
 // A build for this machine reaches AWS only for a base image that it could not do without.
-void Maker::log_in_to_bases(const Build& build) {
+void Builder::log_in_to_bases(const container::Build& build) {
   Strings bases = base_images(read_file(build.dockerfile), build.arguments).all;
   std::erase_if(bases, [&](const std::string& base) {
     return base == full_image_ || (order_.stays_here && order_.engine.id_of(base));
   });
-  log_in_for(bases, order_.engine, order_.profile, progress_);
+  aws::log_in_for(bases, order_.engine, order_.profile, progress_);
 }
 
 // The job needs none of these tags, and a repository may refuse to move one.
-void Maker::also_publish(const std::string& image, const std::string& tag) {
+void Builder::also_publish(const std::string& image, const std::string& tag) {
   try {
     order_.engine.tag(image, store_->repository() + ":" + tag);
     Progress silent;
@@ -77,10 +77,10 @@ void Maker::also_publish(const std::string& image, const std::string& tag) {
   }
 }
 
-std::string Maker::build(const std::string& launch) {
+std::string Builder::build(const std::string& launch) {
   const bool is_update = order_.mode == Mode::update;
   store_->open();
-  Build build = order_.build;
+  container::Build build = order_.build;
   if (is_update) {
     // BuildKit takes no image id after FROM.
     build.arguments.emplace_back(full_image_argument,

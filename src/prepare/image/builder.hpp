@@ -10,9 +10,9 @@ namespace sortie::image {
 
 /// Carries out an order that has no mistakes. docs/images.md lists the tags through which one launch finds another's
 /// work.
-class Maker {
+class Builder {
  public:
-  Maker(Order order, Progress& progress);
+  Builder(BuildSpec order, Progress& progress);
 
   /// The image, when the order needs no build. Otherwise nothing, and an error among the findings if it cannot be
   /// built. With `Pulling::never` this changes nothing, and what cannot be asked is a note.
@@ -25,10 +25,10 @@ class Maker {
   std::optional<std::string> require(const std::string& tag, Pulling pulling, Findings& findings);
   [[nodiscard]] std::string full_tag() const { return order_.repository.tag + "-full"; }
   [[nodiscard]] std::string tag_of_inputs() const;
-  void log_in_to_bases(const Build& build);
+  void log_in_to_bases(const container::Build& build);
   void also_publish(const std::string& image, const std::string& tag);
 
-  Order order_;
+  BuildSpec order_;
   Progress& progress_;
   std::unique_ptr<Store> store_;
   std::string inputs_tag_;

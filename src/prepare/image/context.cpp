@@ -58,7 +58,7 @@ std::string content_of(const fs::path& path, mode_t mode) {
   return digest.hex();
 }
 
-std::vector<Entry> entries_sent(const Engine& engine, const Build& build) {
+std::vector<Entry> entries_sent(const container::ContainerTool& engine, const container::Build& build) {
   const auto ignore_file = engine.ignore_file(build);
   std::vector<Entry> entries;
   list_below(build.context, "", Dockerignore(ignore_file ? read_file(*ignore_file) : ""), entries);
@@ -67,8 +67,8 @@ std::vector<Entry> entries_sent(const Engine& engine, const Build& build) {
 
 }  // namespace
 
-void check_context(const Engine& engine, const Build& build, const std::vector<fs::path>& secret_files,
-                   Findings& findings) {
+void check_context(const container::ContainerTool& engine, const container::Build& build,
+                   const std::vector<fs::path>& secret_files, Findings& findings) {
   std::error_code absent;
   if (secret_files.empty() || !fs::is_directory(build.context, absent)) return;
   for (const Entry& entry : entries_sent(engine, build)) {
@@ -84,7 +84,7 @@ void check_context(const Engine& engine, const Build& build, const std::vector<f
   }
 }
 
-std::string digest_of_inputs(const Engine& engine, const Build& build) {
+std::string digest_of_inputs(const container::ContainerTool& engine, const container::Build& build) {
   const std::vector<Entry> entries = entries_sent(engine, build);
   Strings contents(entries.size());
   parallel_for(entries.size(), [&](std::size_t index) {

@@ -9,7 +9,7 @@ namespace {
 
 class ThisMachine final : public Store {
  public:
-  explicit ThisMachine(const Order& order) : order_(order) {}
+  explicit ThisMachine(const BuildSpec& order) : order_(order) {}
 
   std::string repository() override { return order_.repository.repository(); }
 
@@ -27,19 +27,19 @@ class ThisMachine final : public Store {
   }
 
  private:
-  const Order& order_;
+  const BuildSpec& order_;
 };
 
 /// Reached through the engine, with the logins that the user has given it.
 class Registry : public Store {
  public:
-  Registry(const Order& order, Progress& progress) : order_(order), progress_(progress) {}
+  Registry(const BuildSpec& order, Progress& progress) : order_(order), progress_(progress) {}
 
   std::string repository() override { return order_.repository.repository(); }
 
   std::optional<std::string> find(const std::string& tag, Pulling pulling) override {
     const std::string name = repository() + ":" + tag;
-    RegistryAnswer answer = order_.engine.ask_registry(name);
+    container::RegistryAnswer answer = order_.engine.ask_registry(name);
     // Docker also says "no such manifest" of a registry that only its daemon knows how to reach.
     if (!answer.digest && pulling == Pulling::if_need_be)
       answer = order_.engine.ask_by_pulling(name, order_.build.platform, progress_);
@@ -56,16 +56,16 @@ class Registry : public Store {
 
  protected:
   std::string by_digest(const std::string& digest) { return repository() + "@" + digest; }
-  [[nodiscard]] const Order& order() const { return order_; }
+  [[nodiscard]] const BuildSpec& order() const { return order_; }
 
  private:
-  const Order& order_;
+  const BuildSpec& order_;
   Progress& progress_;
 };
 
 class EcrRepository final : public Registry {
  public:
-  EcrRepository(const Order& order, EcrRegistry registry, Progress& progress)
+  EcrRepository(const BuildSpec& order, container::EcrRegistry registry, Progress& progress)
       : Registry(order, progress),
         ecr_(std::move(registry), order.profile, progress),
         host_(order.repository.registry) {}
@@ -106,17 +106,18 @@ class EcrRepository final : public Registry {
     logged_in_ = now();
   }
 
-  Ecr ecr_;
+  aws::Ecr ecr_;
   std::string host_;
   Time logged_in_;
 };
 
 }  // namespace
 
-std::unique_ptr<Store> store_for(const Order& order, Progress& progress) {
+std::unique_ptr<Store> store_for(const BuildSpec& order, Progress& progress) {
   if (order.stays_here) return std::make_unique<ThisMachine>(order);
   const std::string& host = order.repository.registry;
-  const auto in_ecr = host.empty() ? EcrRegistry{.region = order.region.value_or("")} : EcrRegistry::of(host);
+  const auto in_ecr =
+      host.empty() ? container::EcrRegistry{.region = order.region.value_or("")} : container::EcrRegistry::of(host);
   if (in_ecr) return std::make_unique<EcrRepository>(order, *in_ecr, progress);
   return std::make_unique<Registry>(order, progress);
 }

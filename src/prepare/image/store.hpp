@@ -31,6 +31,6 @@ class Store {
 };
 
 /// It reaches nothing until it is asked to. `order` must outlive it.
-std::unique_ptr<Store> store_for(const Order& order, Progress& progress);
+std::unique_ptr<Store> store_for(const BuildSpec& order, Progress& progress);
 
 }  // namespace sortie::image

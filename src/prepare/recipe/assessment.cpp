@@ -32,8 +32,8 @@ std::optional<std::int64_t> ranks_on_each_node(const Value& recipe, const Job& j
 
 }  // namespace
 
-fit::Assessment assess(const Value& recipe, const Route& route, const Job& job, const contract::Code& code,
-                       const contract::Folders& folders, Findings& findings) {
+fit::Assessment assess(const Value& recipe, const Route& route, const Job& job, const node::Code& code,
+                       const node::Folders& folders, Findings& findings) {
   // Any other path is the node's, whatever this machine has there.
   const auto read_from_code = [&](const std::string& path) -> std::optional<std::string> {
     const auto* file = code.manifest.find(

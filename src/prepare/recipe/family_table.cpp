@@ -67,11 +67,11 @@ const Value& row_for(std::string_view family, std::string_view backend) {
 }
 
 Strings backends_of(std::string_view family) {
-  Strings backends;
+  Strings engines;
   for (const Value& row : family_table(family)["rows"].items()) {
-    if (row["family"].text() == family) backends.append_range(row["backends"].texts());
+    if (row["family"].text() == family) engines.append_range(row["backends"].texts());
   }
-  return backends;
+  return engines;
 }
 
 }  // namespace sortie::recipe

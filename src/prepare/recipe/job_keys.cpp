@@ -85,7 +85,7 @@ class KeyWriter {
     if (name == "region") return required(subject_.region, name);
     if (name == "instance_type") return required(job_.instance_type, name);
     if (name == "init_image") return init_image();
-    return job::late_marker(steps);
+    return job::placeholder(steps);
   }
 
   // Hydra looks from the script's own folder.
@@ -94,7 +94,7 @@ class KeyWriter {
         program_.is_the_jobs_own ? job_.document["entry_point"].text() : program_.keys["entry_point"].text();
     const bool stays =
         !job_.entry_point_on_nodes && !job_.working_dir && !program_.keys.contains("entry_point_on_nodes");
-    return !script.empty() && !script.contains('/') && stays ? "." : job::late_marker_for("paths.code");
+    return !script.empty() && !script.contains('/') && stays ? "." : job::placeholder_for_name("paths.code");
   }
 
   Value init_image() {

@@ -4,8 +4,8 @@
 
 #include "core/base/environment.hpp"
 #include "core/base/error.hpp"
-#include "job/node/git_keys.hpp"
 #include "job/name.hpp"
+#include "job/node/git_keys.hpp"
 
 namespace sortie::recipe {
 namespace {
@@ -41,7 +41,7 @@ std::optional<remote::Repository> repository_of(const Subject& subject, Findings
   remote::Repository otherwise{.address = usual["address"].text(), .ref = usual["ref"].text()};
   if (const auto other = variable(usual["variable"].text()))
     otherwise.address = other->contains(':') ? *other : fs::absolute(*other).string();
-  return contract::read_repository(subject.job, "git", std::move(otherwise), findings);
+  return node::read_repository(subject.job, "git", std::move(otherwise), findings);
 }
 
 void report_unused(const Value& git, std::initializer_list<const char*> keys, std::string_view reason,
@@ -57,7 +57,7 @@ void report_unused(const Value& git, std::initializer_list<const char*> keys, st
 }
 
 /// Sets what travels, and returns the script's path in the code.
-std::string pack(const Subject& subject, const std::string& script, contract::RepositoryCode& code) {
+std::string pack(const Subject& subject, const std::string& script, node::RepositoryCode& code) {
   const Value& git = subject.job.document["git"];
   const std::string& manner = subject.row["pack"].text();
   const bool whole =
@@ -123,9 +123,8 @@ Program choose_program(const Subject& subject, Findings& findings) {
     program.repository = {.repository = std::move(*repository),
                           .key = git.contains("repo") || is_chosen ? "git" : "training_recipe"};
     const bool is_inside = !script.empty() && !script.starts_with('/');
-    const auto packed =
-        pack(subject, is_inside ? contract::path_in_repository(script, "git.entry_script", findings) : "",
-             *program.repository);
+    const auto packed = pack(subject, is_inside ? node::path_in_repository(script, "git.entry_script", findings) : "",
+                             *program.repository);
     if (is_inside) program.repository->entry_point = script = packed;
   } else {
     report_unused(git, {"repo", "branch", "commit", "update_adapter"}, "no repository is fetched", findings);

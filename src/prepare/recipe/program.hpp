@@ -11,7 +11,7 @@ namespace sortie::recipe {
 struct Program {
   /// `entry_point` or `module`, and what goes with them. Empty when the job's own or the image's own runs.
   Value keys = Value::map();
-  std::optional<contract::RepositoryCode> repository;
+  std::optional<node::RepositoryCode> repository;
   bool is_the_jobs_own = false;
 
   [[nodiscard]] bool is_the_images_own() const { return !is_the_jobs_own && keys.size() == 0; }

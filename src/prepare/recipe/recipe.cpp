@@ -25,9 +25,9 @@ bool is_own(const Value& recipe, std::span<const std::string> steps) {
 Value resolve_recipe(const Value& recipe, const Value& vars, Findings& findings) {
   const auto provide = [&](std::span<const std::string> steps) -> std::optional<Value> {
     if (steps.size() == 1 && steps.front() == "base_results_dir" && recipe["base_results_dir"].is_null())
-      return job::late_marker_for("paths.output");
+      return job::placeholder_for_name("paths.output");
     if (steps.empty() || is_own(recipe, steps)) return std::nullopt;
-    if (steps.front() != "vars") return job::late_marker(steps);
+    if (steps.front() != "vars") return job::placeholder(steps);
     const Value* found = &vars;
     for (const auto& step : steps.subspan(1)) {
       const auto index = parse_integer(step);

@@ -17,7 +17,7 @@ struct Changes {
 /// A recipe, merged and resolved in one pass. No secret's value is left in it.
 ///
 /// References start at its root, which `recipes` and `training` also name. What it lacks itself may be
-/// `base_results_dir`, `vars.*` or a late value of the job.
+/// `base_results_dir`, `vars.*` or a placeholder of the job.
 class Recipe {
  public:
   /// Findings have keys that start with `recipe.`.
@@ -28,7 +28,7 @@ class Recipe {
 
   [[nodiscard]] const Found& source() const { return found_; }
   [[nodiscard]] const Tokens& tokens() const { return tokens_; }
-  /// With the markers of late values, and the marks of tokens.
+  /// With the markers of placeholders, and the marks of tokens.
   [[nodiscard]] const Value& resolved() const { return resolved_; }
   [[nodiscard]] const Value& at(std::string_view dotted) const;
   /// As `resolved`, with `${...}` for each marker and token: for people.

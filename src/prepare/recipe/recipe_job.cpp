@@ -11,13 +11,13 @@
 #include "core/config/path.hpp"
 #include "core/config/resolve.hpp"
 #include "core/config/yaml_writer.hpp"
-#include "job/placeholders.hpp"
+#include "core/remote/download.hpp"
 #include "job/name.hpp"
+#include "job/placeholders.hpp"
 #include "prepare/recipe/counts.hpp"
 #include "prepare/recipe/family_table.hpp"
 #include "prepare/recipe/job_keys.hpp"
 #include "prepare/recipe/rewrite.hpp"
-#include "core/remote/download.hpp"
 
 namespace sortie::recipe {
 namespace {
@@ -40,8 +40,8 @@ std::string_view processor_of(const Job& job) {
 }
 
 Error runs_elsewhere(const Route& route, const Job& job) {
-  const Strings backends = backends_of(route.family);
-  if (backends.empty()) {
+  const Strings engines = backends_of(route.family);
+  if (engines.empty()) {
     return input_error(
         {.code = "recipe.not-launchable",
          .key = "training_recipe",
@@ -51,7 +51,7 @@ Error runs_elsewhere(const Route& route, const Job& job) {
   return input_error({.code = "recipe.other-backend",
                       .key = "training_recipe",
                       .message = fmt::format("a recipe for {} cannot run on {}", title_of(route.family), job.backend),
-                      .hint = "run it on " + join(backends, " or ")});
+                      .hint = "run it on " + join(engines, " or ")});
 }
 
 void check_hardware(const Subject& subject, Findings& findings) {
@@ -111,7 +111,7 @@ void name_tokens_in(Value& shell_lines, const Tokens& tokens) {
   shell_lines = tokens.reveal_references(shell_lines);
   job::rewrite_texts(shell_lines, [&](std::string text, const std::string&) {
     for (const Token& token : tokens.all())
-      text = replace_all(text, job::late_marker_for("oc.env:" + token.variable), "${" + token.variable + "}");
+      text = replace_all(text, job::placeholder_for_name("oc.env:" + token.variable), "${" + token.variable + "}");
     return text;
   });
 }
@@ -127,10 +127,10 @@ void make_room_for_channel(Value& document, const Job& job, Findings& findings) 
   }
 }
 
-Value filled(Value recipe, const Named<std::string>& late_values, Findings& findings) {
+Value filled(Value recipe, const Named<std::string>& placeholder_values, Findings& findings) {
   Value wrapped;
   wrapped.set("recipe", std::move(recipe));
-  job::settle_late_values(wrapped, late_values, findings);
+  job::settle_placeholders(wrapped, placeholder_values, findings);
   return std::move(wrapped.slot("recipe"));
 }
 
@@ -198,8 +198,8 @@ void RecipeJob::make_plain(Value& document, Job job, const std::optional<std::st
   rewrite_document(document, std::move(keys), subject, program, findings);
 }
 
-Delivery RecipeJob::deliver(Value& document, const Named<std::string>& late_values, Findings& findings) const {
-  Value recipe = recipe_.tokens().reveal_references(filled(recipe_.resolved(), late_values, findings));
+Delivery RecipeJob::deliver(Value& document, const Named<std::string>& placeholder_values, Findings& findings) const {
+  Value recipe = recipe_.tokens().reveal_references(filled(recipe_.resolved(), placeholder_values, findings));
   const auto text_of = [](const Value& value) {
     return config::to_yaml(job::unresolved(value), config::Interpolations::keep);
   };

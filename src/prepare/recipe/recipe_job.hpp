@@ -4,17 +4,17 @@
 #include <string>
 #include <vector>
 
-#include "job/node/added_code.hpp"
 #include "job/job.hpp"
+#include "job/node/added_code.hpp"
 #include "prepare/recipe/family.hpp"
 #include "prepare/recipe/recipe.hpp"
 
 namespace sortie::recipe {
 
-/// The recipe once the job's late values are known.
+/// The recipe once the job's placeholders are known.
 struct Delivery {
-  Value recipe;                            ///< for people: a token shows as `${oc.env:NAME}`
-  std::vector<contract::AddedFile> files;  ///< for the bundle
+  Value recipe;                        ///< for people: a token shows as `${oc.env:NAME}`
+  std::vector<node::AddedFile> files;  ///< for the bundle
 };
 
 /// A job that has a `training_recipe`, and the plain job that it stands for. No back end sees any other.
@@ -29,8 +29,8 @@ class RecipeJob {
   void conceal_tokens(Value& document, Findings& findings);
   /// Rewrites the document as a plain job. An input Error when the recipe cannot start on the job's back end.
   void make_plain(Value& document, Job job, const std::optional<std::string>& region, Findings& findings);
-  /// Saves the recipe, into the plain job's document or as files, with `late_values` filled in.
-  Delivery deliver(Value& document, const Named<std::string>& late_values, Findings& findings) const;
+  /// Saves the recipe, into the plain job's document or as files, with `placeholder_values` filled in.
+  Delivery deliver(Value& document, const Named<std::string>& placeholder_values, Findings& findings) const;
 
   /// Gives the decoded job the values of the recipe's tokens, which are in no document.
   void add_secrets(Job& job) const;
@@ -40,7 +40,7 @@ class RecipeJob {
   [[nodiscard]] const Recipe& recipe() const { return recipe_; }
   [[nodiscard]] const Route& route() const { return route_; }
   /// The training code, where it comes from a repository.
-  [[nodiscard]] const std::optional<contract::RepositoryCode>& repository() const { return repository_; }
+  [[nodiscard]] const std::optional<node::RepositoryCode>& repository() const { return repository_; }
   /// The variable that must hold the AWS account; else empty.
   [[nodiscard]] const std::string& account_variable() const { return row_["account_variable"].text(); }
 
@@ -49,7 +49,7 @@ class RecipeJob {
   Named<std::string> copies_;  ///< variables of the job that held a token, and are now its secrets
   Route route_;
   Value row_;
-  std::optional<contract::RepositoryCode> repository_;
+  std::optional<node::RepositoryCode> repository_;
   std::string requirement_;  ///< for a job without a requirements file
 };
 

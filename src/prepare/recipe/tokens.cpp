@@ -110,7 +110,7 @@ void Tokens::take_from(Value& recipe, bool is_resolved) {
 Value Tokens::reveal_references(Value recipe) const {
   for (const Token& token : tokens_) {
     job::rewrite_texts(recipe, [&](const std::string& text, const std::string&) {
-      return replace_all(text, mark_for(token.variable), job::late_marker_for("oc.env:" + token.variable));
+      return replace_all(text, mark_for(token.variable), job::placeholder_for_name("oc.env:" + token.variable));
     });
   }
   return recipe;

@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "aws/staging/bucket.hpp"
 #include "core/base/files.hpp"
 #include "core/base/interrupt.hpp"
 #include "core/bundle/pack.hpp"
 #include "runs/deploy/removal.hpp"
 #include "runs/deploy/repack.hpp"
-#include "aws/staging/bucket.hpp"
 
-namespace sortie::hosting {
+namespace sortie::deploy {
 namespace {
 
 void upload_model(aws::S3& s3, const Plan& plan, const aws::S3Uri& archive, Record& record) {
@@ -117,4 +117,4 @@ Value deploy(const Plan& plan, bool wait, sagemaker::Accesses& accesses) {
   return answer;
 }
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

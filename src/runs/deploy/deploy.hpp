@@ -2,7 +2,7 @@
 
 #include "runs/deploy/plan.hpp"
 
-namespace sortie::hosting {
+namespace sortie::deploy {
 
 /// Repacks the model, creates the three resources and, with `wait`, waits until the endpoint serves. Returns the plan's
 /// report with the endpoint's `status`.
@@ -11,4 +11,4 @@ namespace sortie::hosting {
 /// finding `deploy.left-over`.
 Value deploy(const Plan& plan, bool wait, sagemaker::Accesses& accesses);
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

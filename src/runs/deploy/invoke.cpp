@@ -6,13 +6,13 @@
 #include <array>
 
 #include "aws/escape.hpp"
-#include "engines/sagemaker/rules.hpp"
 #include "core/catalog/limits.hpp"
 #include "core/config/json.hpp"
+#include "engines/sagemaker/rules.hpp"
 #include "runs/deploy/record.hpp"
 #include "runs/record/store.hpp"
 
-namespace sortie::hosting {
+namespace sortie::deploy {
 namespace {
 
 using Words = std::pair<std::string_view, std::string_view>;
@@ -122,4 +122,4 @@ Target find_target(const std::string& reference, sagemaker::Accesses& accesses) 
   return {record.endpoint_name, record.place};
 }
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

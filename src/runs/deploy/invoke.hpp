@@ -5,7 +5,7 @@
 
 #include "engines/sagemaker/access.hpp"
 
-namespace sortie::hosting {
+namespace sortie::deploy {
 
 struct Payload {
   std::string body;
@@ -33,4 +33,4 @@ struct Target {
 /// The endpoint of a run or of a record, as for `records_of`; or else the one of that name.
 Target find_target(const std::string& reference, sagemaker::Accesses& accesses);
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

@@ -2,14 +2,14 @@
 
 #include <array>
 
+#include "core/catalog/limits.hpp"
+#include "core/config/path.hpp"
 #include "engines/framework.hpp"
 #include "engines/sagemaker/adapt.hpp"
 #include "engines/sagemaker/estimator.hpp"
-#include "core/catalog/limits.hpp"
-#include "core/config/path.hpp"
 #include "job/instance_names.hpp"
 
-namespace sortie::hosting {
+namespace sortie::deploy {
 namespace {
 
 /// A map with known keys that stays a Value, with their defaults filled in.
@@ -74,7 +74,7 @@ job::Table<Deployment> make_key_table() {
 
 job::ShapePtr shape_of_keys(const job::Table<Deployment>& table) {
   auto rows = job::fields_of(table);
-  for (auto& field : backend::framework_fields()) {
+  for (auto& field : engines::framework_fields()) {
     if (field.name.ends_with("_version")) rows.push_back(std::move(field));
   }
   return job::fields(std::move(rows));
@@ -125,12 +125,12 @@ Deployment decode(Value keys, const Value& place, const Value& defaults, Finding
   if (sagemaker::takes_volume_key(keys["instance_type"])) fill("kms_key", defaults["EndpointConfig"]["KmsKeyId"]);
 
   static const auto table = make_key_table();
-  job::conform(keys, deployment_shape(), "", findings);
+  job::validate(keys, deployment_shape(), "", findings);
   Deployment deployment;
   job::read_into(deployment, table, keys);
-  deployment.region = backend::require_region(keys, findings);
+  deployment.region = engines::require_region(keys, findings);
   deployment.document = std::move(keys);
   return deployment;
 }
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

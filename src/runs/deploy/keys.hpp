@@ -6,7 +6,7 @@
 
 #include "job/types.hpp"
 
-namespace sortie::hosting {
+namespace sortie::deploy {
 
 /// A model and the endpoint that serves it, in the words of the SDK's `Model` and `deploy`. `keys.cpp` says what they
 /// mean.
@@ -63,4 +63,4 @@ const job::Shape& deployment_shape();
 /// defaults files.
 Deployment decode(Value keys, const Value& place, const Value& defaults, Findings& findings);
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

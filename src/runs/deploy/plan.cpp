@@ -2,36 +2,36 @@
 
 #include <fmt/format.h>
 
+#include "aws/staging/bucket.hpp"
+#include "core/catalog/regions.hpp"
+#include "core/container/reference.hpp"
 #include "engines/framework.hpp"
 #include "engines/sagemaker/adapt.hpp"
 #include "engines/sagemaker/online_checks.hpp"
 #include "engines/sagemaker/rules.hpp"
-#include "core/catalog/regions.hpp"
+#include "job/name.hpp"
 #include "job/rules/finish_findings.hpp"
+#include "job/secret_sources.hpp"
 #include "runs/deploy/repack.hpp"
 #include "runs/deploy/requests.hpp"
 #include "runs/deploy/resources.hpp"
 #include "runs/deploy/rules.hpp"
-#include "core/container/reference.hpp"
-#include "job/name.hpp"
-#include "job/secret_sources.hpp"
 #include "runs/record/store.hpp"
-#include "aws/staging/bucket.hpp"
 
-namespace sortie::hosting {
+namespace sortie::deploy {
 namespace {
 
 std::string serving_image(const Deployment& deployment, Findings& findings) {
   if (deployment.image_uri || deployment.framework == "none") return deployment.image_uri.value_or("");
   // A serverless endpoint has CPUs alone, as this type does.
   const std::string type = deployment.is_serverless() ? "ml.m5.large" : deployment.instance_type;
-  const auto found = backend::find_framework_image(deployment.document, type, deployment.region, findings, "inference");
+  const auto found = engines::find_framework_image(deployment.document, type, deployment.region, findings, "inference");
   return found ? found->uri : "";
 }
 
 void choose_names(Plan& plan) {
   const Deployment& deployment = plan.deployment;
-  const std::string repository = image::Reference::of(plan.image).path;
+  const std::string repository = container::Reference::of(plan.image).path;
   const std::string base =
       deployment.base_name.value_or(deployment.model_name.value_or(repository.substr(repository.rfind('/') + 1)));
   const std::string generated = job::generated_name(base, now(), plan.id, job::longest_name);
@@ -88,7 +88,7 @@ aws::S3Uri place_of_archive(aws::S3& s3, const Plan& plan) {
 }
 
 void stop_at_errors(Plan& plan) {
-  plan.findings = check::verdict(std::move(plan.findings), plan.deployment.document, {});
+  plan.findings = rules::finish_findings(std::move(plan.findings), plan.deployment.document, {});
   if (has_errors(plan.findings)) throw Error(ErrorKind::input, std::move(plan.findings));
 }
 
@@ -102,7 +102,7 @@ Plan make_plan(Order order, sagemaker::Accesses& accesses) {
   plan.image = serving_image(plan.deployment, plan.findings);
   plan.code =
       job::without_secret_files(scan_code(plan.deployment, plan.findings), plan.order.secret_files, plan.findings);
-  check::Report of_limits(plan.findings, "sagemaker.limit", Severity::error);
+  rules::Report of_limits(plan.findings, "sagemaker.limit", Severity::error);
   sagemaker::check_limit("env", static_cast<std::int64_t>(environment_of(plan.deployment).size()),
                          "variables, with the framework's own,", "hosting.environment.count", of_limits);
   stop_at_errors(plan);
@@ -133,4 +133,4 @@ Value report(const Plan& plan) {
                      {"repacked", plan.archive.has_value()}});
 }
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

@@ -4,11 +4,11 @@
 #include <optional>
 #include <string>
 
-#include "engines/sagemaker/access.hpp"
 #include "core/bundle/manifest.hpp"
+#include "engines/sagemaker/access.hpp"
 #include "runs/deploy/keys.hpp"
 
-namespace sortie::hosting {
+namespace sortie::deploy {
 
 /// A deployment as it is asked for.
 struct Order {
@@ -47,4 +47,4 @@ sagemaker::Access& access_for(const Deployment& deployment, sagemaker::Accesses&
 /// The JSON of `deploy`: the names, the image and the model's place.
 Value report(const Plan& plan);
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

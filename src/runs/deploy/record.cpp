@@ -11,7 +11,7 @@
 #include "core/config/path.hpp"
 #include "runs/record/store.hpp"
 
-namespace sortie::hosting {
+namespace sortie::deploy {
 namespace {
 
 // Apart from the runs, because an endpoint outlives `sortie clean`.
@@ -157,4 +157,4 @@ std::optional<Record> only_standing(std::vector<Record>& records, const std::str
                     "give the name or the id of one: " + join(names, ", "));
 }
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

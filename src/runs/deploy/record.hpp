@@ -7,7 +7,7 @@
 #include "engines/sagemaker/access.hpp"
 #include "runs/deploy/resources.hpp"
 
-namespace sortie::hosting {
+namespace sortie::deploy {
 
 /// What one deployment has asked AWS to create. Each thing is on disk before AWS hears of it, so that a deployment
 /// whose launcher was killed can still be removed. docs/deploy.md describes the file.
@@ -51,4 +51,4 @@ std::vector<Record> take_out_other_accounts(std::vector<Record>& records, sagema
 std::optional<Record> only_standing(std::vector<Record>& records, const std::string& reference,
                                     sagemaker::Accesses& accesses);
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

@@ -4,7 +4,7 @@
 
 #include <ranges>
 
-namespace sortie::hosting {
+namespace sortie::deploy {
 namespace {
 
 class Removal {
@@ -80,4 +80,4 @@ Value delete_deployment(const std::string& reference, sagemaker::Accesses& acces
   return Value::map({{"schema", 1}, {"deleted", deleted}});
 }
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

@@ -2,7 +2,7 @@
 
 #include "runs/deploy/record.hpp"
 
-namespace sortie::hosting {
+namespace sortie::deploy {
 
 /// The repacked model's S3 metadata holds its deployment's id under this name.
 inline constexpr std::string_view owner_metadata = "sortie-deployment";
@@ -16,4 +16,4 @@ Value take_down(sagemaker::Access& aws, Record& record);
 /// `deploy --delete`. The reference is as for `records_of`.
 Value delete_deployment(const std::string& reference, sagemaker::Accesses& accesses);
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "aws/staging/results.hpp"
 #include "core/base/files.hpp"
 #include "core/bundle/unpack.hpp"
-#include "job/rules/finish_findings.hpp"
 #include "core/config/path.hpp"
-#include "aws/staging/results.hpp"
+#include "job/rules/finish_findings.hpp"
 
-namespace sortie::hosting {
+namespace sortie::deploy {
 namespace {
 
 bool has_source_folder(const Deployment& deployment) {
@@ -37,7 +37,7 @@ Finding missing_script(const Deployment& deployment) {
 
 void throw_if_wrong(Findings findings, const Plan& plan, Progress& progress) {
   if (has_errors(findings))
-    throw Error(ErrorKind::input, check::verdict(std::move(findings), plan.deployment.document, {}));
+    throw Error(ErrorKind::input, rules::finish_findings(std::move(findings), plan.deployment.document, {}));
   for (const auto& finding : findings) progress.say(finding.message);
 }
 
@@ -146,4 +146,4 @@ bundle::Manifest gather(aws::S3& s3, const Plan& plan, const fs::path& scratch) 
   return whole;
 }
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

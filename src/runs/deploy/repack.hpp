@@ -3,7 +3,7 @@
 #include "runs/deploy/plan.hpp"
 
 /// A framework's server loads its script from `code/` in the model's archive.
-namespace sortie::hosting {
+namespace sortie::deploy {
 
 /// The file that the server loads from the top of `code/`. Empty without an entry point.
 std::string script_name(const Deployment& deployment);
@@ -17,4 +17,4 @@ bool needs_repacking(const Plan& plan);
 /// The files of the repacked model. Those that had to be fetched lie below `scratch`.
 bundle::Manifest gather(aws::S3& s3, const Plan& plan, const std::filesystem::path& scratch);
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

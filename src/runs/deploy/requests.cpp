@@ -5,7 +5,7 @@
 #include "engines/sagemaker/attach.hpp"
 #include "runs/deploy/repack.hpp"
 
-namespace sortie::hosting {
+namespace sortie::deploy {
 namespace {
 
 Value tags_of(const Deployment& deployment, const Value& defaults) {
@@ -103,4 +103,4 @@ Value requests_of(const Plan& plan, const Value& defaults) {
                      {"CreateEndpoint", endpoint}});
 }
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

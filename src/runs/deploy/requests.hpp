@@ -2,7 +2,7 @@
 
 #include "runs/deploy/plan.hpp"
 
-namespace sortie::hosting {
+namespace sortie::deploy {
 
 /// The container's variables: the user's, and those that tell a framework's server where its script is.
 Value environment_of(const Deployment& deployment);
@@ -11,4 +11,4 @@ Value environment_of(const Deployment& deployment);
 /// SDK's defaults files, which may have tags for each.
 Value requests_of(const Plan& plan, const Value& defaults);
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

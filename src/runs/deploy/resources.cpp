@@ -6,7 +6,7 @@
 
 #include "core/base/interrupt.hpp"
 
-namespace sortie::hosting {
+namespace sortie::deploy {
 namespace {
 
 bool is_changing(const Value& description) {
@@ -87,4 +87,4 @@ bool delete_by_name(aws::Session& session, const Resource& resource, const std::
   }
 }
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

@@ -7,7 +7,7 @@
 
 #include "aws/session.hpp"
 
-namespace sortie::hosting {
+namespace sortie::deploy {
 
 /// One of the three things that make a deployment.
 struct Resource {
@@ -42,4 +42,4 @@ std::optional<Value> await_rest(aws::Session& session, const std::string& endpoi
 /// False when there is none of that name. An endpoint that is changing is waited for, as SageMaker demands.
 bool delete_by_name(aws::Session& session, const Resource& resource, const std::string& name);
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

@@ -3,15 +3,15 @@
 #include <array>
 #include <cctype>
 
-#include "engines/sagemaker/rules.hpp"
 #include "core/catalog/instances.hpp"
 #include "core/config/path.hpp"
+#include "engines/sagemaker/rules.hpp"
 #include "job/name.hpp"
 
-namespace sortie::hosting {
+namespace sortie::deploy {
 namespace {
 
-using check::Report;
+using rules::Report;
 using sagemaker::check_limit;
 
 void has_somewhere_to_run(const Deployment& deployment, Report& report) {
@@ -111,7 +111,7 @@ void tags_are_allowed(const Deployment& deployment, Report& report) {
   sagemaker::check_tags("tags", deployment.tags, report);
 }
 
-using DeploymentRule = check::Rule<Deployment>;
+using DeploymentRule = rules::Rule<Deployment>;
 
 constexpr std::array deployment_rules{
     DeploymentRule{"deploy.no-instance", Severity::error, has_somewhere_to_run},
@@ -129,7 +129,7 @@ constexpr std::array deployment_rules{
 }  // namespace
 
 void check_deployment(const Deployment& deployment, Findings& findings) {
-  check::apply_rules(deployment_rules, findings, deployment);
+  rules::apply_rules(deployment_rules, findings, deployment);
 }
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

@@ -4,16 +4,16 @@
 
 #include <array>
 
+#include "core/config/json.hpp"
 #include "engines/sagemaker/attach.hpp"
 #include "engines/sagemaker/training_job.hpp"
-#include "core/config/json.hpp"
 #include "job/secret_sources.hpp"
 #include "runs/fetch.hpp"
 #include "runs/observe.hpp"
-#include "runs/stored_job.hpp"
 #include "runs/record/store.hpp"
+#include "runs/stored_job.hpp"
 
-namespace sortie::hosting {
+namespace sortie::deploy {
 namespace {
 
 // The job keys that mean the same to a deployment.
@@ -35,12 +35,12 @@ constexpr std::array inherited_keys{"role",
                                     "pytorch_version",
                                     "tensorflow_version"};
 
-Status require_model(const Run& run, launch::Backends& backends) {
-  if (launch::is_sweep(run))
+Status require_model(const Run& run, Engines& engines) {
+  if (runs::is_sweep(run))
     throw input_error("deploy.no-model", fmt::format("{} is a sweep, with a model for each job", run.id),
                       fmt::format("`sortie status {}` lists its jobs: deploy one", run.id));
-  Status status = launch::observe(run, backends);
-  if (status.state == State::stopped) backends.progress().say("the run was stopped, so its model may be unfinished");
+  Status status = runs::observe(run, engines);
+  if (status.state == State::stopped) engines.progress().say("the run was stopped, so its model may be unfinished");
   if (status.state == State::succeeded || status.state == State::stopped) return status;
   throw input_error("deploy.no-model",
                     fmt::format("the run {} has no model to serve: its state is {}", run.id, name_of(status.state)),
@@ -75,7 +75,7 @@ void inherit_code(const Run& run, const Value& description, Value& keys) {
   Value source = sent("sagemaker_submit_directory");
   Value script = sent("sagemaker_program");
   if (const Value stored = run.job(); !source.text().starts_with("s3://") && stored["job"].is_map()) {
-    const auto code = launch::request_to_repeat(stored, run.folder).code.value();
+    const auto code = runs::request_to_repeat(stored, run.folder).code.value();
     source = code.archive.empty() ? stored["code"]["archive_uri"] : Value(code.archive.string());
     script = stored["code"]["entry_point"];
   }
@@ -87,9 +87,9 @@ void inherit_code(const Run& run, const Value& description, Value& keys) {
 
 }  // namespace
 
-Order order_for(const Run& whole, const Value& job_changes, launch::Backends& backends, sagemaker::Accesses& accesses) {
-  const Run run = whole.is_campaign ? last_attempt(whole, require_model(whole, backends)) : whole;
-  const Status status = require_model(run, backends);
+Order order_for(const Run& whole, const Value& job_changes, Engines& engines, sagemaker::Accesses& accesses) {
+  const Run run = whole.is_group ? last_attempt(whole, require_model(whole, engines)) : whole;
+  const Status status = require_model(run, engines);
   const Value plan = run.plan();
   Value job = plan["job"];
   Value description;
@@ -101,10 +101,10 @@ Order order_for(const Run& whole, const Value& job_changes, launch::Backends& ba
     for (const char* key : {"region", "profile"}) job.set_if_given(key, plan["engine"][key]);
     order.keys.set("model_data", sagemaker::model_data_of(description));
   } else {
-    order.fetch_model = [run, &backends](const fs::path& into) { launch::borrow_results(run, into, backends); };
+    order.fetch_model = [run, &engines](const fs::path& into) { runs::borrow_results(run, into, engines); };
   }
   if (const Value stored = run.job(); stored["job"].is_map())
-    order.secret_files = job::secret_files(launch::request_to_repeat(stored, run.folder).origin.file);
+    order.secret_files = job::secret_files(runs::request_to_repeat(stored, run.folder).origin.file);
   for (const auto& entry : job_changes.entries()) job.set(entry);
 
   const bool serves_itself = job["framework"].text() == "none";
@@ -123,4 +123,4 @@ Order order_for(const Run& whole, const Value& job_changes, launch::Backends& ba
   return order;
 }
 
-}  // namespace sortie::hosting
+}  // namespace sortie::deploy

@@ -35,14 +35,14 @@ class Lines {
 
 }  // namespace
 
-Campaign Campaign::open(const Run& run) {
+Group Group::open(const Run& run) {
   Lines lines(run.folder / file_name);
   const Value head = lines.next_value();
-  Campaign campaign{.is_sweep = head["sweep"].boolean(), .after = head["after"].texts()};
-  if (head["max_parallel"].is_integer()) campaign.max_parallel = static_cast<int>(head["max_parallel"].integer());
-  while (std::ssize(campaign.members) < head["members"].integer()) {
+  Group group{.is_sweep = head["sweep"].boolean(), .after = head["after"].texts()};
+  if (head["max_parallel"].is_integer()) group.max_parallel = static_cast<int>(head["max_parallel"].integer());
+  while (std::ssize(group.members) < head["members"].integer()) {
     const Value written = lines.next_value();
-    Member& member = campaign.members.emplace_back(written["varied"]);
+    GroupJob& member = group.members.emplace_back(written["varied"]);
     for (const Value& choice : written["choices"].items()) {
       const Value& pending = choice["max_pending"];
       member.choices.push_back({choice["id"].text(),
@@ -54,20 +54,20 @@ Campaign Campaign::open(const Run& run) {
     }
     if (member.choices.empty()) throw lines.damaged();
   }
-  if (campaign.members.empty()) throw lines.damaged();
-  return campaign;
+  if (group.members.empty()) throw lines.damaged();
+  return group;
 }
 
-void Campaign::write(const fs::path& folder) const {
+void Group::write(const fs::path& folder) const {
   AtomicFile file(folder / file_name);
   file.write(
       config::to_json(Value::map(
           {{"sweep", is_sweep}, {"max_parallel", max_parallel}, {"after", after}, {"members", members.size()}})) +
       "\n");
-  for (const Member& member : members) {
+  for (const GroupJob& member : members) {
     Value choices;
     std::string jobs;
-    for (const Choice& choice : member.choices) {
+    for (const Alternative& choice : member.choices) {
       choices.push(Value::map({{"id", choice.id},
                                {"name", choice.name},
                                {"backend", choice.backend},

@@ -16,10 +16,10 @@ struct Demand {
 };
 
 /// A run of runs: a sweep, a job with fallbacks, or one that waits for others. Every job that it may start has its id
-/// from the outset, and that run's folder shows whether it was started, so whoever takes the campaign up starts none
+/// from the outset, and that run's folder shows whether it was started, so whoever takes the group up starts none
 /// twice.
-struct Campaign {
-  struct Choice {
+struct Group {
+  struct Alternative {
     std::string id;
     std::string name;
     std::string backend;
@@ -28,9 +28,9 @@ struct Campaign {
     Demand demand;
   };
   /// One job, and the ways in which it may run, in the order in which they are tried.
-  struct Member {
+  struct GroupJob {
     Value varied;
-    std::vector<Choice> choices;
+    std::vector<Alternative> choices;
   };
 
   static constexpr std::string_view file_name = "campaign.jsonl";
@@ -38,10 +38,10 @@ struct Campaign {
   bool is_sweep = false;
   std::optional<int> max_parallel;
   Strings after;
-  std::vector<Member> members;
+  std::vector<GroupJob> members;
 
-  /// `run` must be a campaign.
-  static Campaign open(const Run& run);
+  /// `run` must be a group.
+  static Group open(const Run& run);
   /// Writes campaign.jsonl in a folder.
   void write(const fs::path& folder) const;
 };

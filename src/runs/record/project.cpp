@@ -35,9 +35,9 @@ Strings project_folders(Strings others) {
 
 Strings project_of(const Run& run) try {
   if (!run.project.empty()) return run.project;
-  const Value stored =
-      run.is_campaign ? config::parse_json(Campaign::open(run).members.front().choices.front().job).value_or(Value())
-                      : run.job();
+  const Value stored = run.is_group
+                           ? config::parse_json(Group::open(run).members.front().choices.front().job).value_or(Value())
+                           : run.job();
   if (!stored["base_folders"].is_map()) return {};
   return {real_folder(stored["base_folders"][""].text()),
           real_folder(fs::path(stored["job_file"].text()).parent_path())};

@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view events_file = "events.jsonl";
 constexpr std::string_view events_lock = "events.lock";
 constexpr std::string_view launcher_lock = "launcher.lock";
-// Empty files that outlive a log which is cut short, and a folder which is removed from its campaign.
+// Empty files that outlive a log which is cut short, and a folder which is removed from its group.
 constexpr std::string_view arrival_mark = "arrived";
 constexpr std::string_view marks_of_members = "jobs-arrived";
 
@@ -71,11 +71,10 @@ Error damage_to(const fs::path& file) {
   std::error_code counts_as_absent;
   if (!fs::exists(folder, counts_as_absent))
     return outside_error("run.removed", fmt::format("the run {} has just been removed", folder.filename().string()));
-  const bool is_campaign =
-      file.filename() == Campaign::file_name || fs::exists(folder / Campaign::file_name, counts_as_absent);
+  const bool is_group = file.filename() == Group::file_name || fs::exists(folder / Group::file_name, counts_as_absent);
   return outside_error("run.damaged", fmt::format("{} is missing or damaged", file.string()),
-                       is_campaign ? "remove the folder, and its jobs are listed as runs of their own"
-                                   : "other runs are not affected; remove the folder if you no longer need it");
+                       is_group ? "remove the folder, and its jobs are listed as runs of their own"
+                                : "other runs are not affected; remove the folder if you no longer need it");
 }
 
 Run Run::open(const fs::path& folder) {
@@ -94,8 +93,8 @@ Run Run::open(const fs::path& folder) {
           .name = record["name"].text(),
           .backend = record["backend"].text(),
           .created = time_from_seconds(record["created"].number()),
-          .is_campaign = record["is_campaign"].boolean(),
-          .campaign = record["campaign"].text(),
+          .is_group = record["is_campaign"].boolean(),
+          .group = record["campaign"].text(),
           .project = record["project"].texts(),
           .first_folder = record["folder"].text()};
 }
@@ -116,7 +115,7 @@ Value Run::plan() const {
 
 Value Run::job() const {
   Value stored = read_record(folder / "job.json");
-  if (!stored["job"].is_map() && !is_campaign && !plan()["adopted"].boolean()) throw damage_to(folder / "job.json");
+  if (!stored["job"].is_map() && !is_group && !plan()["adopted"].boolean()) throw damage_to(folder / "job.json");
   return stored;
 }
 
@@ -143,7 +142,7 @@ History Run::history() const {
   }
   history.damaged = has_events ? has_arrived && !history.handle : history.sending || fs::exists(folder / events_lock);
   history.sending = history.sending || history.damaged;
-  if (is_campaign) history.handle = Value::map();  // no engine ever has it
+  if (is_group) history.handle = Value::map();  // no engine ever has it
   return history;
 }
 
@@ -160,9 +159,9 @@ bool Run::has_seen_arrive(std::string_view member_id) const {
 void Run::record_submitted(const Value& handle) const {
   append_event(*this, "submitted", handle);
   create_empty(folder / arrival_mark);
-  if (campaign.empty()) return;
-  const fs::path marks = folder.parent_path() / campaign / marks_of_members;
-  // Not its parents: a campaign that was removed stays removed.
+  if (group.empty()) return;
+  const fs::path marks = folder.parent_path() / group / marks_of_members;
+  // Not its parents: a group that was removed stays removed.
   if (::mkdir(marks.c_str(), S_IRWXU) == 0 || errno == EEXIST) create_empty(marks / id);
 }
 
@@ -198,8 +197,8 @@ NewRun RunBuilder::finish(const Run& run, const Value& job, const Value& plan, c
                              {"created", seconds_since_1970(run.created)},
                              {"folder", run.folder.string()},
                              {"project", run.project}});
-  if (run.is_campaign) record.set("is_campaign", true);
-  if (!run.campaign.empty()) record.set("campaign", run.campaign);
+  if (run.is_group) record.set("is_campaign", true);
+  if (!run.group.empty()) record.set("campaign", run.group);
   write_record(folder() / "run.json", record);
   begin_events(folder());
   if (handle) Run{.folder = folder()}.record_submitted(*handle);

@@ -18,11 +18,11 @@ struct History {
   /// What the back end needs to reach the job, such as Slurm's job id. Set once the engine is known to have it.
   std::optional<Value> handle;
   std::optional<Time> submitted;
-  /// When it was first seen to run. Only noted for a job that a campaign might otherwise give up.
+  /// When it was first seen to run. Only noted for a job that a group might otherwise give up.
   std::optional<Time> started;
   bool stop_requested = false;
   bool given_up = false;  ///< it was stopped for waiting longer than `max_pending`
-  /// For a campaign: why its unsent jobs will never be sent.
+  /// For a group: why its unsent jobs will never be sent.
   std::optional<std::string> abandoned;
   std::optional<Status> end;
   Strings fetched_into;     ///< the folders that a `fetch` has begun to fill
@@ -39,10 +39,10 @@ struct Run {
   std::string name;  ///< the engine's name for the job
   std::string backend;
   Time created;
-  bool is_campaign = false;  ///< see `Campaign`
-  std::string campaign;      ///< the id of the campaign that it belongs to, if any
-  Strings project;           ///< the folders in which it can be `last`; see `runs/project.hpp`
-  fs::path first_folder;     ///< where `folder` was when the run was made
+  bool is_group = false;  ///< see `Group`
+  std::string group;      ///< the id of the group that it belongs to, if any
+  Strings project;        ///< the folders in which it can be `last`; see `runs/project.hpp`
+  fs::path first_folder;  ///< where `folder` was when the run was made
 
   /// An outside Error with the code `run.damaged` or `run.newer-format` when it cannot be read.
   static Run open(const fs::path& folder);
@@ -51,7 +51,7 @@ struct Run {
   [[nodiscard]] Value plan() const;
   [[nodiscard]] Value job() const;
   [[nodiscard]] History history() const;
-  /// For a campaign: whether one of its jobs reached its engine, even if that job's folder has gone since.
+  /// For a group: whether one of its jobs reached its engine, even if that job's folder has gone since.
   [[nodiscard]] bool has_seen_arrive(std::string_view member_id) const;
 
   void record_sending() const;

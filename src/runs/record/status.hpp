@@ -23,7 +23,7 @@ struct Status {
   /// Further facts to show, such as `billable_seconds`: a flat map. `lacking`, as `capacity` or `quota`, lets a
   /// `fallback` take the place of a job that has ended.
   Value details;
-  /// For a campaign: a report for each of its jobs.
+  /// For a group: a report for each of its jobs.
   Value members;
 };
 

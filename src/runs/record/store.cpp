@@ -45,8 +45,8 @@ std::optional<Run> newest(Predicate matches) {
 
 std::set<std::string> ids_of_members(const Run& run) {
   std::set<std::string> ids;
-  if (!run.is_campaign) return ids;
-  for (const auto& member : Campaign::open(run).members) {
+  if (!run.is_group) return ids;
+  for (const auto& member : Group::open(run).members) {
     for (const auto& choice : member.choices) ids.insert(choice.id);
   }
   return ids;
@@ -118,7 +118,7 @@ std::vector<Run> all(Findings& findings) {
   return runs;
 }
 
-bool stands_alone(const Run& run) { return run.campaign.empty() || !fs::exists(folder_for(run.campaign)); }
+bool stands_alone(const Run& run) { return run.group.empty() || !fs::exists(folder_for(run.group)); }
 
 Run find(std::string_view reference) {
   Strings ids = all_ids();

@@ -15,7 +15,7 @@ fs::path folder_for(std::string_view id);
 /// Every run, oldest first. A folder that cannot be read is a warning, and harms no other.
 std::vector<Run> all(Findings& findings);
 
-/// False for one job of a campaign, which is listed and cleaned with it.
+/// False for one job of a group, which is listed and cleaned with it.
 bool stands_alone(const Run& run);
 
 /// The run with this id, unique prefix of an id, or name (the newest that has it), or for `last` this project's newest.

@@ -117,16 +117,16 @@ class Page {
   }
 
   void write_heading() {
-    Strings backends;
+    Strings engines;
     for (const JobAccount& job : account_.jobs) {
-      if (!std::ranges::contains(backends, job.backend)) backends.push_back(job.backend);
+      if (!std::ranges::contains(engines, job.backend)) engines.push_back(job.backend);
     }
     const auto header = html_.open("header");
     html_.leaf("h1", {}, account_.name);
     write_state(account_.status.state);
     html_.leaf("p", {},
-               fmt::format("{} {} on {} · {}", account_.is_sweep ? "Sweep" : "Run", account_.id,
-                           join(backends, " and "), date_text(account_.created)));
+               fmt::format("{} {} on {} · {}", account_.is_sweep ? "Sweep" : "Run", account_.id, join(engines, " and "),
+                           date_text(account_.created)));
   }
 
   void write_tile(std::string_view title, std::string_view figure, std::string_view remark, std::string_view id = {}) {

@@ -3,8 +3,8 @@
 #include "core/config/read.hpp"
 #include "core/config/resolve.hpp"
 #include "job/keys.hpp"
-#include "job/placeholders.hpp"
 #include "job/name.hpp"
+#include "job/placeholders.hpp"
 #include "support/findings.hpp"
 
 namespace sortie::job {
@@ -48,9 +48,9 @@ TEST(AnInput, IsNamedTrainingWhenItStandsAlone) {
 TEST(KeysOfAnotherBackend, ShareOneNoteUnlessTheJobWouldMeanSomethingElse) {
   const auto anything = std::make_shared<const Shape>();
   const Shape shape =
-      shape_with({{.name = "a", .shape = anything, .backends = {"there"}},
-                  {.name = "b", .shape = anything, .backends = {"there"}},
-                  {.name = "c", .shape = anything, .backends = {"there"}, .elsewhere = Severity::error}});
+      shape_with({{.name = "a", .shape = anything, .engines = {"there"}},
+                  {.name = "b", .shape = anything, .engines = {"there"}},
+                  {.name = "c", .shape = anything, .engines = {"there"}, .elsewhere = Severity::error}});
   Findings findings;
 
   report_foreign_keys(decode(yaml("{backend: here, a: 1, b: 1, c: 1}"), shape, findings), shape, findings);
@@ -61,7 +61,7 @@ TEST(KeysOfAnotherBackend, ShareOneNoteUnlessTheJobWouldMeanSomethingElse) {
 
 TEST(AStoredJob, ResolvesToTheSameValuesAndLateReferences) {
   Findings findings;
-  const auto resolve = [&](const Value& value) { return config::resolve(value, findings, {.provide = late_marker}); };
+  const auto resolve = [&](const Value& value) { return config::resolve(value, findings, {.provide = placeholder}); };
   const Value job =
       resolve(yaml(R"(args: ['\${a}', 'x\\${job_name}\', '${paths.model}${node.rank}', '$${job_name}'])"));
 

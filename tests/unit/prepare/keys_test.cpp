@@ -15,7 +15,7 @@
 #include "core/config/read.hpp"
 #include "prepare/draft.hpp"
 
-namespace sortie::launch {
+namespace sortie::prepare {
 namespace {
 
 using job::Shape;
@@ -160,8 +160,8 @@ class EveryKey : public testing::TestWithParam<Engine> {
       if (is_within(key, company.key)) config::merge(request.origin.file, yaml(company.keys));
     }
     config::merge(request.origin.file, keys);
-    request.identity->name = name_of(request);
-    Draft draft(request, backends_);
+    request.identity->name = api::name_of(request);
+    Draft draft(request, engines_);
     draft.read_secrets();
     Value shown = draft.to_value();
     shown.erase("job");
@@ -180,10 +180,10 @@ class EveryKey : public testing::TestWithParam<Engine> {
   }
 
   /// The name that the job would get at a fixed time.
-  std::string name_of(const Request& request) {
+  std::string api::name_of(const Request& request) {
     Findings told_by_the_draft;
-    const Job job = first_look(load_document(request.origin, backends_, told_by_the_draft));
-    return job.job_name.value_or(backends_.get(job.backend).generate_name(job, {.run_id = "id"}));
+    const Job job = first_look(load_document(request.origin, engines_, told_by_the_draft));
+    return job.job_name.value_or(engines_.get(job.backend).generate_name(job, {.run_id = "id"}));
   }
 
   void try_key(const job::Field& field, const std::string& key, const Placing& place) {
@@ -204,7 +204,7 @@ class EveryKey : public testing::TestWithParam<Engine> {
   fs::path earlier_folder_ = fs::current_path();
   TemporaryFolder project_;
   Progress silent_;
-  Backends backends_{silent_};
+  Engines engines_{silent_};
 };
 
 TEST_P(EveryKey, ChangesThePlanOrDrawsAFinding) {
@@ -219,8 +219,8 @@ TEST(EveryBackEnd, HasItsKeysTried) {
   std::set<std::string> tried;
   for (const auto& engine : engines) tried.insert(yaml(engine.job)["backend"].text());
 
-  EXPECT_THAT(tried, testing::UnorderedElementsAreArray(backend_names()));
+  EXPECT_THAT(tried, testing::UnorderedElementsAreArray(engine_names()));
 }
 
 }  // namespace
-}  // namespace sortie::launch
+}  // namespace sortie::prepare

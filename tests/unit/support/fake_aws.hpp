@@ -39,7 +39,7 @@ struct FakeTransport : Transport {
       request.on_body(reply.headers, std::exchange(reply.body, ""));
     return reply;
   }
-  Keys load_keys(const KeyRequest& request) override {
+  Credentials load_credentials(const CredentialRequest& request) override {
     asked.push_back(request.source);
     return sdk_keys;
   }
@@ -48,8 +48,8 @@ struct FakeTransport : Transport {
   std::deque<HttpReply> replies;
   HttpReply otherwise = answer(200);
   std::deque<Sent> sent;
-  Keys sdk_keys;
-  std::vector<KeyRequest::Source> asked;
+  Credentials sdk_keys;
+  std::vector<CredentialRequest::Source> asked;
 };
 
 /// A session over a FakeTransport that never sleeps, with an empty home and no variables but made-up keys.

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
+#include "core/container/reference.hpp"
 #include "prepare/image/dockerfile.hpp"
 #include "prepare/image/dockerignore.hpp"
-#include "core/container/reference.hpp"
 
 namespace sortie::image {
 namespace {
@@ -111,23 +111,23 @@ TEST(Dockerignore, LooksIntoAnIgnoredFolderOnlyForAnException) {
   EXPECT_FALSE(Dockerignore("*\n!src/*.py\n!dx").has_exception_below("d"));
 }
 
-TEST(Reference, TellsARegistryFromAFolderAndAPortFromATag) {
-  EXPECT_EQ(Reference::of("lab/train:v1").registry, "");
-  EXPECT_EQ(Reference::of("lab/train:v1").tag, "v1");
-  EXPECT_EQ(Reference::of("localhost:5000/train").registry, "localhost:5000");
-  EXPECT_EQ(Reference::of("localhost:5000/train").tag, "");
+TEST(container::Reference, TellsARegistryFromAFolderAndAPortFromATag) {
+  EXPECT_EQ(container::Reference::of("lab/train:v1").registry, "");
+  EXPECT_EQ(container::Reference::of("lab/train:v1").tag, "v1");
+  EXPECT_EQ(container::Reference::of("localhost:5000/train").registry, "localhost:5000");
+  EXPECT_EQ(container::Reference::of("localhost:5000/train").tag, "");
   for (const char* good : {"a", "a.b/c__d/e--f", "Host.test:1/a:V_1.0-x"})
-    EXPECT_TRUE(Reference::of(good).is_valid()) << good;
+    EXPECT_TRUE(container::Reference::of(good).is_valid()) << good;
   for (const char* bad : {"", "Lab", "a/", "a//b", "-a", "a..b", "a:", "a:-x", "a b", "https://h.test/a", "-h.test/a"})
-    EXPECT_FALSE(Reference::of(bad).is_valid()) << bad;
+    EXPECT_FALSE(container::Reference::of(bad).is_valid()) << bad;
 }
 
-TEST(EcrRegistry, IsOnlyAHostOfAws) {
-  EXPECT_EQ(EcrRegistry::of("123456789012.dkr.ecr.cn-north-1.amazonaws.com.cn")->region, "cn-north-1");
-  EXPECT_EQ(EcrRegistry::of("123456789012.dkr-ecr.eu-west-1.on.aws")->account, "123456789012");
+TEST(container::EcrRegistry, IsOnlyAHostOfAws) {
+  EXPECT_EQ(container::EcrRegistry::of("123456789012.dkr.ecr.cn-north-1.amazonaws.com.cn")->region, "cn-north-1");
+  EXPECT_EQ(container::EcrRegistry::of("123456789012.dkr-ecr.eu-west-1.on.aws")->account, "123456789012");
   for (const char* other : {"", "123456789012", "public.ecr.aws", "123456789012.dkr.ecr.us-west-2",
                             "123456789012.dkr.ecr.us-west-2.amazonaws.com.other.test"}) {
-    EXPECT_FALSE(EcrRegistry::of(other)) << other;
+    EXPECT_FALSE(container::EcrRegistry::of(other)) << other;
   }
 }
 

@@ -6,8 +6,8 @@
 
 #include "engines/log_clock.hpp"
 #include "engines/log_files.hpp"
-#include "runs/metrics/curve.hpp"
 #include "job/metrics/definitions.hpp"
+#include "runs/metrics/curve.hpp"
 #include "runs/metrics/lines.hpp"
 
 namespace sortie::metrics {
@@ -17,7 +17,7 @@ Time at(std::size_t milliseconds) { return Time(Milliseconds(milliseconds)); }
 
 TEST(LogFiles, GiveEachLineItsOwnTimeAcrossPages) {
   // So many nodes make each one's share of a page small.
-  const Strings hosts = contract::algo_hosts(1024);
+  const Strings hosts = node::algo_hosts(1024);
   const TemporaryFolder folder;
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   std::string log;
@@ -26,7 +26,7 @@ TEST(LogFiles, GiveEachLineItsOwnTimeAcrossPages) {
   for (std::size_t line = 1; line <= 1500; ++line) {
     expected.emplace_back(std::string(1 + (random() % (line % 100 == 0 ? 9000 : 20)), 'x'), at(line));
     log += expected.back().first + "\n";
-    clock += backend::clock_line(log.size(), at(line));
+    clock += engines::clock_line(log.size(), at(line));
   }
   expected.emplace_back("not yet stamped", at(9999));
   write_file(folder.path() / "algo-1.log", log + expected.back().first);
@@ -35,7 +35,7 @@ TEST(LogFiles, GiveEachLineItsOwnTimeAcrossPages) {
   decltype(expected) seen;
   LineCutter cutter(at(9999), [&](const Line& line) { seen.emplace_back(line.text, line.time); });
   for (LogPage page{.more = true}; page.more;) {
-    page = backend::read_log_files(folder.path(), hosts, page.cursor, std::nullopt);
+    page = engines::read_log_files(folder.path(), hosts, page.cursor, std::nullopt);
     for (const LogChunk& chunk : page.chunks) cutter.add(chunk);
   }
   cutter.finish();
