@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from typing import Any
 
 _KEY_VARIABLES = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
-# botocore's names for where keys came from.
+# botocore's names for where credentials came from.
 _FROM_NO_PROFILE = ("explicit", "env")
 _FROM_A_FILE = ("shared-credentials-file", "config-file")
 _CLIENT = (
@@ -49,7 +49,7 @@ def environment_for(boto_session: Any) -> Iterator[dict[str, str]]:
         with _serve(credentials) as command:
             yield environment | {"SORTIE_CREDENTIAL_PROCESS": command}
     elif credentials.method in _FROM_A_FILE:
-        yield environment  # The program reads the file again when a tool has renewed the keys in it.
+        yield environment  # The program reads the file again when a tool has renewed the credentials in it.
     else:
         keys = zip(_KEY_VARIABLES, (credentials.access_key, credentials.secret_key, credentials.token))
         yield environment | {name: value for name, value in keys if value}
@@ -57,7 +57,7 @@ def environment_for(boto_session: Any) -> Iterator[dict[str, str]]:
 
 @contextlib.contextmanager
 def _serve(credentials: Any) -> Iterator[str]:
-    """Gives a command that prints the keys as they are at that moment. Only boto3 knows how to renew them."""
+    """Gives a command that prints the current credentials. Only boto3 knows how to renew them."""
     name = f"sortie-keys-{os.urandom(16).hex()}"
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind("\0" + name)
@@ -79,7 +79,7 @@ def _answer_all(listener: socket.socket, credentials: Any) -> None:
             try:
                 if _user_of(connection) == os.geteuid():
                     connection.sendall(_as_process_output(credentials))
-            except Exception as error:  # Whatever the user's own way of renewing raises; the program may ask again.
+            except Exception as error:  # A user's own provider may raise anything. The program may ask again.
                 print(f"sortie: the boto3 session could not renew its keys: {error}", file=sys.stderr)
 
 
@@ -91,7 +91,7 @@ def _user_of(connection: socket.socket) -> int:
 def _as_process_output(credentials: Any) -> bytes:
     keys = credentials.get_frozen_credentials()
     answer = {"AccessKeyId": keys.access_key, "SecretAccessKey": keys.secret_key, "SessionToken": keys.token or ""}
-    # Without it the program asks again only once AWS has refused the keys.
+    # Without it the program asks again only once AWS has refused the credentials.
     if expiry := getattr(credentials, "_expiry_time", None):
         answer["Expiration"] = expiry.isoformat()
     return json.dumps(answer).encode()

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sortie import _jobs, _program
 from sortie._run import Run
 from sortie._values import as_job_text
 from sortie.exceptions import NotSupported
-
-if TYPE_CHECKING:
-    from sortie.session import Session
 
 ON_AWS = ("sagemaker", "batch")
 
@@ -41,7 +38,7 @@ class Redirection:
         return answer.get("backend", "sagemaker") not in ON_AWS
 
     def require_aws(self, what: str) -> None:
-        """A script that is only being tried here, or read, must not run up a bill."""
+        """Refuses billable AWS work while the script is exported or redirected away from AWS."""
         if self.export or self.leaves_aws():
             raise NotSupported(f"{what} under " + ("--export" if self.export else f"--on {self.on}"))
 
@@ -55,7 +52,7 @@ def shows_logs(logs: bool | str | None) -> bool:
 
 def start(
     keys: Mapping[str, Any],
-    session: Session,
+    boto_session: Any,
     *,
     wait: bool,
     logs: bool | str | None = True,
@@ -66,7 +63,7 @@ def start(
         text = as_job_text(keys, literal=True)
         raise Exported(_program.text(["resolve", "-", *redirection.overrides], stdin=text))
     text = as_job_text({**keys, "wait": bool(wait), "logs": shows_logs(logs)}, literal=True)
-    return _jobs.submit(["run", "-", *redirection.words()], text, session.given_boto_session, on_run)
+    return _jobs.submit(["run", "-", *redirection.words()], text, boto_session, on_run)
 
 
 def plan(keys: Mapping[str, Any], account: str | None = None) -> dict[str, Any]:

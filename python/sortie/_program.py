@@ -54,7 +54,7 @@ class Reply:
     interrupted: bool = False
 
     def json(self) -> Any:
-        """The one value printed, whatever the exit status."""
+        """The JSON that the program printed, whatever the exit status."""
         try:
             return json.loads(self.out)
         except ValueError:
@@ -79,7 +79,7 @@ class Reply:
 def ask(words: Sequence[str], *, stdin: str = "", boto_session: Any = None, progress: TextIO | None = None) -> Any:
     """Runs a command with `--json`, and returns its answer."""
     reply = call([*words, "--json"], stdin=stdin, boto_session=boto_session, progress=progress)
-    answer = reply.checked()  # The exception of a failure says all that `err` does.
+    answer = reply.checked()  # On failure this raises with the findings, so `err` is not shown.
     sys.stderr.write(reply.err.decode(errors="replace"))
     return answer
 

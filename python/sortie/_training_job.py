@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import warnings
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sortie import _jobs, _launch
 from sortie._run import Run
-
-if TYPE_CHECKING:
-    from sortie.session import Session
 
 _STATUSES = {"succeeded": "Completed", "failed": "Failed", "stopped": "Stopped"}
 
 
 class TrainingJob:
-    """`run` is Sortie's own view of it."""
+    """`run` is Sortie's own view of it. `sagemaker_session` is a `Session`, whose module imports this one."""
 
-    def __init__(self, sagemaker_session: Session, job_name: str, run: Run | None = None) -> None:
+    def __init__(self, sagemaker_session: Any, job_name: str, run: Run | None = None) -> None:
         self.sagemaker_session = sagemaker_session
         self.name = self.job_name = self.training_job_name = job_name
         self._run = run
@@ -48,7 +45,7 @@ class TrainingJob:
 
     @property
     def training_job_status(self) -> str:
-        """This and the next are how a ModelTrainer's job shows its description."""
+        """The SDK's ModelTrainer has this and `model_artifacts` as attributes of its job."""
         return _STATUSES.get(self.run.status(), "InProgress")
 
     @property

@@ -54,9 +54,9 @@ def _spelled(value: Any, literal: bool) -> Any:
     if isinstance(value, list):
         return [_spelled(each, literal) for each in value]
     if isinstance(value, float) and not math.isfinite(value):
-        return f"${{oc.decode:'{value}'}}"  # JSON has no word for these.
+        return f"${{oc.decode:'{value}'}}"  # JSON has no NaN or infinity.
     if value == "???" and literal:
-        return "${oc.decode:'?'}??"  # As it stands it would mean a missing value.
+        return "${oc.decode:'?'}??"  # A bare `???` would mean a missing value.
     if isinstance(value, str) and literal:
         return re.sub(r"(\\*)\$\{", r"\1\1\\${", value)
     return value

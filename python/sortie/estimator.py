@@ -28,7 +28,7 @@ _Self = TypeVar("_Self", bound="EstimatorBase")
 _TrainingJob = TrainingJob
 # The SDK drops these when the constructor is given them, and scripts give them all the same.
 _OF_FIT = ("inputs", "wait", "logs", "job_name", "experiment_config")
-# The table has no default for these, since other back ends need none.
+# The table of job keys has no default for these, since other engines need none.
 _DEFAULTS_ON_AWS = {"max_run": 24 * 60 * 60}
 
 
@@ -110,7 +110,7 @@ class EstimatorBase:
         self.latest_training_job: TrainingJob | None = None
         self.dependencies = []
         self._hyperparameters = dict(hyperparameters or {})
-        # As in the SDK, a name of its first version wins over the current one.
+        # As in the SDK, a keyword's version 1 name wins over its current name.
         for name in sorted(keywords, key=lambda name: _keys.current_name(name) != name):
             self._take(name, keywords[name])
 
@@ -155,7 +155,7 @@ class EstimatorBase:
         experiment_config: Mapping[str, str] | None = None,
     ) -> None:
         keys = self.job_keys(inputs=inputs, job_name=job_name, experiment_config=experiment_config)
-        _launch.start(keys, self.sagemaker_session, wait=wait, logs=logs, on_run=self._note_run)
+        _launch.start(keys, self.sagemaker_session.given_boto_session, wait=wait, logs=logs, on_run=self._note_run)
         if wait:
             self._latest().raise_if_failed()
 
@@ -186,7 +186,7 @@ class EstimatorBase:
         self._latest().wait(logs=True)
 
     def hyperparameters(self) -> dict[str, Any]:
-        """As they are sent: JSON for a script, and after `fit` with those that the request adds."""
+        """The values as sent: JSON-encoded for a script. After `fit`, also those that the request adds."""
         own = plain(self._hyperparameters)
         if self._framework or self.entry_point:
             own = {name: json.dumps(value) for name, value in own.items()}
@@ -257,7 +257,7 @@ class EstimatorBase:
 
 
 def _is_key(name: str) -> bool:
-    # A keyword of the SDK's is never dropped: should the program lack it, the program says so.
+    # Pass on every SDK keyword, so that the program reports any that it does not support.
     return name not in _OF_FIT and (name in EstimatorBase.__annotations__ or name in _keys.table())
 
 

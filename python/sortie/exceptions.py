@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
-
-if TYPE_CHECKING:
-    from sortie._run import Run
+from typing import Any, NamedTuple, NoReturn
 
 
 class Finding(NamedTuple):
@@ -49,9 +46,9 @@ class InvalidJob(SortieError, ValueError):
 
 
 class JobFailed(SortieError, ValueError):
-    """The job ran, and failed or was stopped."""
+    """The job ran, and failed or was stopped. `run` is its `sortie.Run`."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Any) -> None:
         message = f"the job {run.name} {run.state}" + (f": {run.reason.strip()}" if run.reason else "")
         super().__init__([Finding("error", f"run.{run.state}", message, hint=f"`sortie logs {run.id}` has its log")])
         self.args = (run,)

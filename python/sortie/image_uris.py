@@ -23,7 +23,7 @@ def retrieve(
     sagemaker_session: Session | None = None,
     **others: Any,
 ) -> str:
-    """It is offline."""
+    """Returns the URI of an image, without calling AWS."""
     refuse_options("image_uris.retrieve", **others)
     found = (sagemaker_session or Session()).ask(
         "image",

@@ -162,7 +162,7 @@ class Model:
         raise NotSupported("Neo compilation")
 
     def _inherit(self, run_id: str, keys: Mapping[str, Any]) -> None:
-        """Fills what the model was not given from the keys that its run hands down."""
+        """Fills the unset attributes from the keys of the training run."""
         self._run_id = run_id
         network = given(Subnets=keys.get("subnets"), SecurityGroupIds=keys.get("security_group_ids"))
         if self.vpc_config is None:

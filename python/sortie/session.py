@@ -1,4 +1,4 @@
-"""The SDK's `Session`: whose keys, which region and which bucket."""
+"""The SDK's `Session`: whose credentials, which region and which bucket."""
 
 from __future__ import annotations
 
@@ -7,21 +7,19 @@ import json
 import os
 import sys
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sortie import _credentials, _launch, _program
+from sortie._training_job import TrainingJob
 from sortie._values import given, plain
 from sortie.exceptions import NotSupported, SortieError
 from sortie.inputs import TrainingInput as TrainingInput
-
-if TYPE_CHECKING:
-    from sortie._training_job import TrainingJob
 
 _ENCRYPTION_ARGUMENTS = {"ServerSideEncryption": "encryption", "SSEKMSKeyId": "kms_key"}
 
 
 class Session:
-    """Without a boto3 session the program finds the region and keys itself, and boto3 is not needed."""
+    """Without a boto3 session the program finds the region and credentials itself, and boto3 is not needed."""
 
     def __init__(
         self,
@@ -60,7 +58,7 @@ class Session:
         return {"backend": "sagemaker", **self.place(), **bucket}
 
     def ask(self, operation: str, **arguments: Any) -> Any:
-        """One of the program's services to this package (src/compat/sdk/operations.cpp)."""
+        """Runs one `sortie sdk` operation (src/compat/sdk/operations.cpp)."""
         question = json.dumps(plain({"job": Session.job_keys(self), **given(**arguments)}))
         progress = sys.stderr if operation in ("upload", "download", "deploy", "deploy-plan", "delete") else None
         return _program.ask(["sdk", operation], stdin=question, boto_session=self.given_boto_session, progress=progress)
@@ -142,22 +140,22 @@ class Session:
         return list(self.ask("list", uri=f"s3://{bucket}/{key_prefix}")["keys"])
 
     def describe_training_job(self, job_name: str) -> dict[str, Any]:
-        return self._job(job_name).describe()
+        return TrainingJob(self, job_name).describe()
 
     def logs_for_job(self, job_name: str, wait: bool = False, poll: int = 10, log_type: str = "All") -> None:
-        job = self._job(job_name)
+        job = TrainingJob(self, job_name)
         if wait:
             job.wait(logs=log_type)
         else:
             print(job.run.logs(), end="")
 
     def wait_for_job(self, job: str, poll: int = 5) -> dict[str, Any]:
-        found = self._job(job)
+        found = TrainingJob(self, job)
         found.wait(logs=False)
         return found.describe()
 
     def stop_training_job(self, job_name: str) -> None:
-        self._job(job_name).stop()
+        TrainingJob(self, job_name).stop()
 
     def delete_endpoint(self, endpoint_name: str) -> None:
         self.ask("delete", resource="Endpoint", name=endpoint_name)
@@ -180,11 +178,6 @@ class Session:
         if service not in self._clients:
             self._clients[service] = self.boto_session.client(service)
         return self._clients[service]
-
-    def _job(self, name: str) -> TrainingJob:
-        from sortie._training_job import TrainingJob
-
-        return TrainingJob(self, name)
 
 
 def get_execution_role(sagemaker_session: Session | None = None, use_default: bool = False) -> str:

@@ -44,7 +44,7 @@ class TrainingQueue:
         )
         keys = training_job.job_keys(inputs=inputs, job_name=job_name, experiment_config=experiment_config, queue=queue)
         self._session = training_job.sagemaker_session or Session()
-        run = _launch.start(keys, self._session, wait=False)
+        run = _launch.start(keys, self._session.given_boto_session, wait=False)
         return TrainingQueuedJob(run.details.get("job_arn"), run.name, self._session, run)
 
     def map(

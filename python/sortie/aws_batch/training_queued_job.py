@@ -32,7 +32,7 @@ class TrainingQueuedJob:
         return self._run
 
     def describe(self) -> dict[str, Any]:
-        """DescribeServiceJob's answer. On another back end: the name and the status."""
+        """DescribeServiceJob's answer. On another engine: the name and the status."""
         if self.job_arn is None and self.run.backend == "batch":
             self.run.status()
             self.job_arn = self.run.details.get("job_arn")
@@ -58,7 +58,7 @@ class TrainingQueuedJob:
             self.run.stop(wait=False)
 
     def get_estimator(self) -> Estimator:
-        """That of the latest attempt. It does not wait."""
+        """The estimator of the latest attempt, without waiting for its end."""
         name = TrainingJob(self._session, self.job_name, self.run).name_on_sagemaker()
         if name is None:
             raise ValueError(f"{self.job_name} has no training job yet: its state is {self.run.state}")

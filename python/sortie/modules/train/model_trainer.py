@@ -102,7 +102,8 @@ class ModelTrainer:
         wait: bool = True,
         logs: bool = True,
     ) -> None:
-        _launch.start(self.job_keys(input_data_config), self._session(), wait=wait, logs=logs, on_run=self._note_run)
+        keys = self.job_keys(input_data_config)
+        _launch.start(keys, self._session().given_boto_session, wait=wait, logs=logs, on_run=self._note_run)
         if wait and self._latest_training_job:
             self._latest_training_job.raise_if_failed()
 
