@@ -5,9 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from measure import Figures, Meter, Work, human_time, print_heading, print_row
-from offline import RECIPES, SMALL_RECIPE
 from workshop import ROOT, Workshop
 
+RECIPE = "recipes/v1/recipes_collection/recipes/training/llama/hf_llama3_8b_seq8k_gpu_p5x16_pretrain.yaml"
+# For a one-file job: the work, its command, and how many times faster than the SDK it should be.
+GOALS = [("check and plan", ["plan"], 300), ("submit", ["run", "--detach"], 50)]
 SWEEP_JOBS = 1000
 JOBS_THROUGH_THE_SDK = 50
 INSTANT_TORCHRUN = """
@@ -35,9 +37,11 @@ def sdk_launch(shop: Workshop, job: Path, count: int = 1) -> Work:
 
 def one_file(shop: Workshop, turns: int) -> None:
     job = shop.cloud_job("one-file")
-    for work, arguments in (("check and plan", ["plan"]), ("submit", ["run", "--detach"])):
+    for work, arguments, goal in GOALS:
         ours, theirs = shop.meter.in_turn(Work([shop.sortie(*arguments, job)]), sdk_launch(shop, job), turns, 10)
-        show(f"{work} a one-file job", ours, "the SDK submits it", theirs)
+        ratio = theirs.seconds / ours.seconds
+        remark = f"{ratio:.0f} times faster: {'meets' if ratio >= goal else 'MISSES'} the goal of {goal}"
+        show(f"{work} a one-file job", ours, "the SDK submits it", theirs, remark)
 
 
 def large_source(shop: Workshop, turns: int) -> None:
@@ -62,7 +66,7 @@ def large_source(shop: Workshop, turns: int) -> None:
 
 
 def recipe(shop: Workshop, turns: int) -> None:
-    file = RECIPES / f"v1/recipes_collection/recipes/{SMALL_RECIPE}.yaml"
+    file = ROOT.parent / "shared" / RECIPE
     if not file.is_file():
         print_row("resolve one recipe", "skipped: there are no recipes", "", "", "")
         return

@@ -5,7 +5,6 @@ import tempfile
 from pathlib import Path
 
 import limits
-from offline import measure_offline
 from peers import measure_peers
 from scale import measure_scale
 from workshop import ROOT, Workshop
@@ -17,7 +16,7 @@ def measure_limits(shop: Workshop, _turns: int) -> None:
         raise SystemExit("an input past a limit was not refused")
 
 
-TABLES = {"peers": measure_peers, "offline": measure_offline, "scale": measure_scale, "limits": measure_limits}
+TABLES = {"peers": measure_peers, "scale": measure_scale, "limits": measure_limits}
 
 
 def main() -> None:
