@@ -8,15 +8,17 @@ from support.repository import Repository
 from support.training_jobs import job_file
 
 SCENES = {}
+BEDS = {}
 _LAUNCH_SCRIPT = """\
 from sagemaker.pytorch import PyTorch
 PyTorch("train.py", role="Training", instance_type="ml.g5.xlarge", framework_version="2.5.1").fit()
 """
 
 
-def scene(*pages):
+def scene(*pages, bed=None):
     def register(function):
         SCENES.update(dict.fromkeys(pages, function))
+        BEDS.update(dict.fromkeys(pages, bed))
         return function
 
     return register
@@ -52,7 +54,7 @@ def cloud_keys(aws):
     return {"role": aws.role, "instance_type": "ml.m5.xlarge", "framework_version": "2.5.1"}
 
 
-@scene("README.md")
+@scene("README.md", bed="slurm")
 def readme(reader):
     on_slurm(reader)
     reader.replace("partition: gpu", "partition: main")
@@ -60,7 +62,7 @@ def readme(reader):
     shutil.copytree(ROOT / "examples/digits", reader.sortie.project / "examples/digits")
 
 
-@scene("--help")
+@scene("--help", bed="docker")
 def examples_of_the_help(reader):
     program("man", "man-db")
     aws, _ = on_aws_with_docker(reader)
@@ -102,13 +104,13 @@ def deploy(reader):
         reader.sortie.write(name, content)
 
 
-@scene("docs/doctor.md")
+@scene("docs/doctor.md", bed="docker")
 def doctor(reader):
     aws, _ = on_aws_with_docker(reader)
     reader.defaults(targets={"cloud": {"backend": "sagemaker", **cloud_keys(aws)}})
 
 
-@scene("docs/hyperpod.md")
+@scene("docs/hyperpod.md", bed="slurm")
 def hyperpod(reader):
     sortie = reader.sortie
     on_slurm(reader)
@@ -131,7 +133,7 @@ def install(_):
     program("man", "man-db")
 
 
-@scene("docs/kubernetes.md")
+@scene("docs/kubernetes.md", bed="kubernetes")
 def kubernetes(reader):
     cluster = reader.fixture("kubernetes")
     reader.sortie.enter(cluster)
@@ -156,7 +158,7 @@ def moving_from_the_sdk(reader):
     reader.sortie.write("launch.py", _LAUNCH_SCRIPT)
 
 
-@scene("docs/python.md")
+@scene("docs/python.md", bed="slurm")
 def python(reader):
     on_slurm(reader)
     reader.defaults(targets={"lab": {"backend": "slurm"}})
@@ -175,7 +177,7 @@ def sagemaker(reader):
     reader.sortie.write("data/points.csv", "0,1\n")
 
 
-@scene("docs/slurm.md")
+@scene("docs/slurm.md", bed="slurm")
 def slurm(reader):
     cluster = on_slurm(reader)
     theirs = cluster.run("sbatch", "--parsable", "--wrap=echo their words").stdout.strip()
@@ -193,7 +195,7 @@ def digits_example(reader):
     reader.copy_example("digits", into="examples/digits")
 
 
-@scene("examples/lab/README.md")
+@scene("examples/lab/README.md", bed="docker")
 def lab_example(reader):
     aws, docker = on_aws_with_docker(reader)
     aws.batch.add_queue("vision-h100", fair_share=True)

@@ -54,6 +54,7 @@ def job(request, sortie, aws):
 
 
 @pytest.mark.parametrize("victim", ["run", "sweep", "job of a sweep"])
+@pytest.mark.sampled
 def test_damage_is_reported_or_made_up_for_and_harms_no_other_run(sortie, job, victim, tmp_path):
     sweep = {"sweep": {"grid": {"hyperparameters.seed": [1, 2]}}}
     for keys in ({}, sweep) * 2:

@@ -122,8 +122,11 @@ def chosen(saboteur, size, steps, dice):
 
 
 @pytest.mark.parametrize(
-    ("kind", "saboteur", "size"), SUITES, ids=lambda each: getattr(each, "__name__", f"{each}_jobs")
+    ("kind", "saboteur", "size"),
+    [pytest.param(*suite, marks=pytest.mark.bed(suite[0].bed)) for suite in SUITES],
+    ids=lambda each: getattr(each, "__name__", f"{each}_jobs"),
 )
+@pytest.mark.sampled
 def test_whichever_step_fails_no_job_starts_twice_or_is_lost(request, tmp_path, kind, saboteur, size):
     bed = kind.bed and request.getfixturevalue(kind.bed)
 

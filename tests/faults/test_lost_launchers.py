@@ -93,11 +93,17 @@ def test_a_refused_job_keeps_its_folder_until_its_secrets_can_be_removed(sortie,
     assert aws.ssm.parameters == {}
 
 
+SLURM_REFUSES = "sbatch: error: Batch job submission failed: Protocol authentication error"
+API_REFUSES = "error: You must be logged in to the server (Unauthorized)"
+
+
 @pytest.mark.parametrize(
     ("kind", "tool", "verb", "words", "code"),
     [
-        (Slurm, "sbatch", "", "sbatch: error: Batch job submission failed: Protocol authentication error", "slurm"),
-        (Kubernetes, "kubectl", " create ", "error: You must be logged in to the server (Unauthorized)", "kubernetes"),
+        pytest.param(Slurm, "sbatch", "", SLURM_REFUSES, "slurm", marks=pytest.mark.bed(Slurm.bed)),
+        pytest.param(
+            Kubernetes, "kubectl", " create ", API_REFUSES, "kubernetes", marks=pytest.mark.bed(Kubernetes.bed)
+        ),
     ],
     ids=["slurm", "kubernetes"],
 )

@@ -5,6 +5,7 @@ import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from support.training_jobs import job_file, submit
 
 from faults import DEPTH
@@ -48,6 +49,7 @@ def chores_of(sortie):
     return [list_runs, ask_after_the_last, clean, clean]
 
 
+@pytest.mark.sampled
 def test_local_runs_start_once_while_others_list_and_clean(sortie):
     sortie.write("src/note.sh", 'echo "$1" >>"$2"; echo 1 >"$SM_CHECKPOINT_DIR/step"')
     keys = {"source_dir": "src", "command": ["sh", "note.sh", "${job_name}", sortie.project / "starts"]}
@@ -69,6 +71,7 @@ def test_local_runs_start_once_while_others_list_and_clean(sortie):
     assert [file.read_text() for file in sortie.home.glob("runs/.kept/*/step")] == ["1\n"] * len(expected)
 
 
+@pytest.mark.sampled
 def test_sagemaker_jobs_are_sent_once_with_their_code_while_others_list_and_clean(sortie, aws):
     sortie.enter(aws)
     job = job_file(sortie)

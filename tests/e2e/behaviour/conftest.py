@@ -1,4 +1,4 @@
-"""The back ends that every test of this folder runs against. To add one, write a function and put it in PLACES."""
+"""The engines that every test of this folder runs against. To add one, write a function and list it below."""
 
 import base64
 import json
@@ -15,7 +15,7 @@ from support.waiting import wait_until
 
 @dataclass
 class Place:
-    """A back end that is ready for jobs."""
+    """An engine that is ready for jobs."""
 
     keys: dict  # what sends a job there
     with_torch: Callable[[], dict]  # further keys that give its nodes PyTorch
@@ -132,6 +132,15 @@ def batch(sortie, fixture):
 # These start their nodes themselves, so they have no reply to lose.
 WITHOUT_ENGINE = [local_processes, local_containers]
 PLACES = [*WITHOUT_ENGINE, slurm, slurm_through_ssh, kubernetes, sagemaker]
+BEDS = {
+    local_processes: "bed",
+    local_containers: "docker",
+    slurm: "slurm",
+    slurm_through_ssh: "slurm",
+    kubernetes: "kubernetes",
+    sagemaker: "docker",
+    batch: "docker",
+}
 
 
 # Batch's nodes are SageMaker's, so it takes only the tests that are marked `also_on_batch`.
@@ -141,7 +150,8 @@ def pytest_generate_tests(metafunc):
         places = [each for each in PLACES if not (loses_reply and each in WITHOUT_ENGINE)]
         if metafunc.definition.get_closest_marker("also_on_batch"):
             places.append(batch)
-        metafunc.parametrize("place", places, ids=lambda each: each.__name__, indirect=True)
+        cases = [pytest.param(each, id=each.__name__, marks=pytest.mark.bed(BEDS[each])) for each in places]
+        metafunc.parametrize("place", cases, indirect=True)
 
 
 @pytest.fixture

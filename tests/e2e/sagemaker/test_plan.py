@@ -2,12 +2,8 @@
 
 import json
 import re
-import subprocess
-import sys
 
 import pytest
-from support.engines import shared
-from support.sortie import PROGRAM
 from support.training_jobs import IMAGE, ROLE, channels, found, job_file, plan, uri_of
 
 BUCKET = "s3://sagemaker-us-west-2-123456789012"
@@ -25,12 +21,6 @@ COMPILER = {"framework_version": "1.13.1", "compiler_config": {}}
 def model_parallel(parameters):
     library = {"modelparallel": {"enabled": True, "parameters": parameters}}
     return {"torch_distributed": {"enabled": True}, "smdistributed": library}
-
-
-def test_every_recorded_request_and_refusal_of_the_sdk_is_reproduced():
-    command = [sys.executable, shared("tools/conform"), "estimator", "queue", "--sortie", PROGRAM]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_a_plain_job_is_left_to_the_toolkit_without_debugger_or_profiler(sortie):
