@@ -5,11 +5,11 @@ from zipimport import zipimporter
 
 
 class _Importer(zipimporter):
-    """The standard one compiles each module a second time just to learn its file name."""
+    """The standard zip importer compiles each module a second time, just to learn its file name."""
 
     def get_filename(self, fullname: str) -> str:
-        return f"{__path__[0]}/{fullname.rpartition('.')[2]}.py"
+        ending = "/__init__.py" if self.is_package(fullname) else ".py"
+        return f"{self.archive}/{self.prefix}{fullname.rpartition('.')[2]}{ending}"
 
 
-if __spec__ and isinstance(__spec__.loader, zipimporter):
-    sys.path_importer_cache[__path__[0]] = _Importer(__path__[0])
+sys.path_hooks.insert(0, _Importer)

@@ -14,15 +14,15 @@ def main() -> None:
 
 def _dispatch(arguments: list[str]) -> int:
     if arguments == ["--stand-in"]:
-        from .stand_in import stand_in
+        from .ranks.shim import stand_in
 
         return stand_in()
     if arguments[:1] == ["--remote-shell"]:
-        from .stand_in import remote_shell
+        from .ranks.shim import remote_shell
 
         return remote_shell(arguments[1], arguments[2:])
     if len(arguments) == 2 and arguments[0] == "--pod":
-        from .pod import run_pod
+        from .nodes.pod import run_pod
 
         return run_pod(arguments[1])
     if len(arguments) != 1 or arguments[0].startswith("-"):

@@ -8,14 +8,9 @@ import sys
 import time
 from typing import Callable
 
-from . import processes
-from .cluster import Cluster, job_variables, locate, wait_for_master
-from .devices import count_devices
-from .environment import for_script
-from .job import Job
-from .launch import Launch, runner_command
-from .masking import hide
-from .outcome import (
+from .base import processes
+from .base.masking import hide
+from .base.outcome import (
     STOPPED_CODE,
     CannotStart,
     Ending,
@@ -26,13 +21,18 @@ from .outcome import (
     record,
     say,
 )
-from .peers import Peers
-from .program import worker_program
-from .requirements import install
-from .sagemaker import write_config_files
-from .source import choose_start, provide_code
-from .spec import Spec
-from .supervisor import PASSED_ON, Supervisor, stop_signals
+from .ranks.launch import Launch, runner_command
+from .ranks.monitor import PASSED_ON, Supervisor, stop_signals
+from .ranks.peers import Peers
+from .setup.cluster import Cluster, job_variables, locate, wait_for_master
+from .setup.devices import count_devices
+from .setup.environment import for_script
+from .setup.job import Job
+from .setup.program import worker_program
+from .setup.requirements import install
+from .setup.sagemaker import write_config_files
+from .setup.source import choose_start, provide_code
+from .setup.spec import Spec
 
 WAIT_WITHOUT_LAUNCHER = 30.0  # the most seconds for the first node's name
 
@@ -112,7 +112,7 @@ def _prepare(spec: Spec, cluster: Cluster) -> Job:
         os.makedirs(folder, exist_ok=True)
     folders = folders._replace(code=provide_code(spec, folders.code))
     if spec.aws_secrets:
-        from .aws_secrets import fetch_secrets
+        from .aws.secrets import fetch_secrets
 
         os.environ.update(fetch_secrets(spec.aws_secrets, spec.region or ""))
     hide([*spec.masked, *(os.environ.get(name, "") for name in spec.secrets)])
@@ -139,18 +139,18 @@ def _plan(job: Job) -> tuple[Launch, Peers]:
     if len(job.cluster.hosts) > 1:
         _wait_for_first_node(job)
     if job.distribution == "torchrun":
-        from . import torchrun
+        from .launchers import torchrun
 
         environment = for_script(job, {})
         python = install(job, torchrun.interpreter(environment), environment)
         return torchrun.plan(job, python, environment), Peers()
     if job.distribution in ("mpi", "smddp"):
-        from . import mpi
+        from .launchers import mpi
 
         environment = for_script(job, mpi.defaults(job))
         return mpi.plan(job, install(job, sys.executable, environment), environment)
     if job.distribution == "xla":
-        from . import xla
+        from .launchers import xla
 
         environment = for_script(job, xla.defaults(job))
         return xla.plan(job, install(job, sys.executable, environment), environment), Peers()

@@ -16,7 +16,7 @@ KEY = '-----BEGIN KEY-----\nfirst/line+of=it\nit\'s the "second" é\n-----END KE
 @pytest.fixture
 def masking(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "runner")
-    return importlib.reload(importlib.import_module("sortie_node.masking"))
+    return importlib.reload(importlib.import_module("sortie_node.base.masking"))
 
 
 def test_however_a_stream_is_cut_it_is_masked_alike(masking):

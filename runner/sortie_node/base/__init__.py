@@ -1,0 +1,1 @@
+"""Files, sockets, processes and output. Nothing here knows of a job."""

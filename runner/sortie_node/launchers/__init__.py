@@ -1,0 +1,1 @@
+"""The launcher of each distribution: torchrun, mpirun and PyTorch/XLA."""

@@ -1,0 +1,1 @@
+"""Starts, watches and stops one node's ranks."""

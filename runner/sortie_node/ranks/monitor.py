@@ -1,0 +1,251 @@
+"""Runs the launcher and watches the workers, until the last process of the job on this node has ended."""
+
+from __future__ import annotations
+
+import os
+import signal
+import socket
+import struct
+import subprocess
+import time
+from typing import TYPE_CHECKING, Callable
+
+from ..base import lifeline, processes
+from ..base.channel import ADDRESS_VARIABLE, Channel
+from ..base.events import Events
+from ..base.outcome import STOPPED_CODE, Ending, how_it_ended, not_started, say, shell_code
+from ..base.relay import Output
+from ..setup.job import Job
+from .launch import Launch
+from .peers import Peers
+from .saving import SaveWatch
+from .worker import Worker, cannot_run
+
+if TYPE_CHECKING:
+    from ..base.channel import Message
+
+PASSED_ON = (signal.SIGUSR1, signal.SIGUSR2)  # Slurm's --signal warns of the time limit with these
+LINGER = 10.0  # the most seconds between SIGTERM and SIGKILL for what a job leaves behind when nobody stopped it
+LAUNCHER_LINGER = 3.0  # for a launcher without workers to remove its temporary files
+SWEEP_WAIT = 0.25  # to learn whether whoever signalled us has signalled the workers too
+POLL = 0.05
+
+
+def stop_signals() -> list[signal.Signals]:
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    return [signal.SIGTERM, signal.SIGINT] + ([] if under_nohup else [signal.SIGHUP])
+
+
+class Supervisor:
+    def __init__(self, job: Job, launch: Launch, peers: Peers) -> None:
+        self._job = job
+        self._launch = launch
+        self._peers = peers
+        self._host = job.cluster.host
+        self._workers: list[Worker] = []
+        self._launcher: subprocess.Popen[bytes] | None = None
+        self._launcher_output = Output()
+        self._launcher_code: int | None = None
+        self._failure: Ending | None = None
+        self._stopped_at: float | None = None
+        self._kill_at: float | None = None
+        self._saving: SaveWatch | None = None
+        self.address = f"sortie-{os.urandom(16).hex()}"
+        self._listener = socket.socket(socket.AF_UNIX)
+        self._listener.bind("\0" + self.address)
+        self._listener.listen(socket.SOMAXCONN)
+        self.events = Events([*stop_signals(), *PASSED_ON, signal.SIGCHLD], self._on_signal)
+        self.events.watch(self._listener, self._accept)
+
+    @property
+    def ending(self) -> bool:
+        return self._launcher_code is not None or self._kill_at is not None
+
+    def run(self) -> Ending:
+        self._peers.attach(self)
+        if self._launch.launcher and not self.ending:
+            self.start_launcher(self._launch.launcher)
+        while not self.ending:
+            self.events.wait(None)
+        if self._kill_at is not None:
+            self._see_stop_through(self._kill_at)
+        self._peers.share_end(self._launcher_code or 0, self._failure)
+        self._end_the_rest()
+        if self._saving:
+            self._saving.look()
+        self._launcher_output.close_ends()  # in case no launcher was started
+        for output in (*(worker.output for worker in self._workers), self._launcher_output):
+            output.flush()
+        return self._ending()
+
+    def start_launcher(self, argv: list[str]) -> None:
+        addresses = ",".join(self._peers.runner_addresses(self.address))
+        environment = {**self._launch.environment, ADDRESS_VARIABLE: addresses}
+        try:
+            self._launcher = self._launcher_output.start(argv, self._job.working_folder, environment)
+        except OSError as error:
+            self.abort(not_started(self._host, cannot_run(argv[0], error.errno or 0)))
+
+    def stop(self) -> None:
+        """Signals the workers but not the launcher, which would soon kill them."""
+        if self._kill_at is None:
+            self._stopped_at = time.time()
+            self._kill_at = time.monotonic() + SWEEP_WAIT + self._job.spec.stop_grace
+            say(f"stopping; the script has {self._job.spec.stop_grace:g} s to end")
+            self._peers.share_stop()
+
+    def fail(self, failure: Ending) -> None:
+        """The launcher decides what follows a worker's failure: torchrun may be set to start it again."""
+        if self._failure is None and self._stopped_at is None:
+            self._failure = failure
+            self._peers.share_failure(failure)
+
+    def abort(self, failure: Ending) -> None:
+        if self._launcher_code is None:
+            self.fail(failure)
+            self.finish(failure.exit_code)
+
+    def finish(self, launcher_code: int) -> None:
+        if self._launcher_code is None:
+            self._launcher_code = launcher_code
+
+    def _on_signal(self, number: int) -> None:
+        if number == signal.SIGCHLD:
+            self._reap()
+        elif number in PASSED_ON:
+            for worker in self._workers:
+                worker.signal(number)
+        else:
+            self.stop()
+
+    def _reap(self) -> None:
+        for pid, code in processes.reap():
+            if self._launcher and pid == self._launcher.pid and self._launcher.returncode is None:
+                self._launcher.returncode = code
+                self._on_launcher_end(code)
+            for worker in self._workers:
+                if worker.pid == pid:  # adopted, after its stand-in was killed
+                    self._on_worker_end(worker, code)
+
+    def _on_launcher_end(self, code: int) -> None:
+        if code != 0 and self._launcher_code is None:
+            noticed = time.time()
+            self._launcher_output.drain(POLL if self._failure else 1.0)
+            headline = f"{self._host}: {self._launch.name} {how_it_ended(code)}"
+            self.fail(Ending("failed", shell_code(code), headline, self._launcher_output.explanation(), noticed))
+        # A daemon that another node's launcher started goes into the background, and that node says when it is over.
+        if code != 0 or self._launch.launcher:
+            self.finish(code)
+
+    def _accept(self) -> None:
+        connection, _ = self._listener.accept()
+        _pid, user, _group = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+        if user != os.geteuid():  # An abstract socket has no file permissions.
+            connection.close()
+            return
+        channel = Channel(connection)
+        self.events.listen(channel, lambda message: self._on_message(channel, message), lambda: None)
+
+    def _on_message(self, channel: Channel, message: Message) -> None:
+        kind = message["kind"]
+        if kind == "remote":
+            self._peers.run_remotely(message["host"], message["command"])
+        elif kind == "ready":
+            if not self.ending:
+                self._launcher_output.muted = False
+                rank = int(message["variables"].get(self._launch.rank_variable) or self._job.cluster.rank)
+                if any(worker.rank == rank for worker in self._workers):  # torchrun is trying again
+                    self._failure = None
+                self._workers.append(Worker(channel, self._launch, self._job.working_folder, rank))
+        else:
+            self._on_report(next(worker for worker in self._workers if worker.channel is channel), message)
+
+    def _on_report(self, worker: Worker, message: Message) -> None:
+        kind = message["kind"]
+        if kind == "started":
+            worker.pid = message["pid"]
+            self._peers.share_worker(message["pid"])
+        elif kind == "signalled" and message["by_launcher"]:
+            worker.terminate()
+        elif kind == "signalled":
+            worker.note_sweep()
+        elif kind == "refused":
+            self.fail(worker.refusal(self._host, message["errno"]))
+            self._on_worker_end(worker, 127)
+        elif kind == "ended":
+            self._on_worker_end(worker, message["code"])
+
+    def _on_worker_end(self, worker: Worker, code: int) -> None:
+        if worker.code is not None:
+            return
+        worker.code = code
+        if code != 0 and not worker.terminated:
+            self.fail(worker.failure(self._host, code))
+            # Its report would bury the script's traceback under its own, and blame the stand-in.
+            self._launcher_output.muted = self._launch.relays_output
+        # During a stop the launcher must not hear of it: it would cut the other workers' time short.
+        if self._kill_at is None:
+            self.events.hang_up(worker.channel)
+
+    def _idle(self) -> bool:
+        return not any(worker.lives for worker in self._workers)
+
+    def _pause(self) -> None:
+        self.events.wait(POLL)
+        if self._saving:
+            self._saving.look_if_due()
+
+    def _wait_until(self, done: Callable[[], bool], deadline: float) -> None:
+        while not done() and time.monotonic() < deadline:
+            self.events.wait(POLL)
+
+    def _see_stop_through(self, deadline: float) -> None:
+        self._wait_until(self._idle, time.monotonic() + SWEEP_WAIT)
+        if self._job.spec.report_saving:
+            self._saving = SaveWatch(self._job.folders, [each.target for each in self._workers if each.target])
+        while not self._idle() and time.monotonic() < deadline:
+            for worker in self._workers:  # again and again, for one that has only just started
+                worker.terminate()
+            self._pause()
+        self._peers.share_idle()
+        self._wait_until(lambda: not self._peers.still_saving(), deadline)
+        self._launcher_output.muted = self._launch.relays_output  # It is about to complain of what we do to it.
+        self.finish(0)
+
+    def _end_the_rest(self) -> None:
+        """Every process that falls to us gets one SIGTERM, unless it has had one, and SIGKILL when time is up."""
+        started = time.monotonic()
+        linger_until = started + min(self._job.spec.stop_grace, LINGER)
+        for worker in self._workers:
+            worker.terminate()
+        signalled = {worker.target for worker in self._workers if worker.terminated} | self._peers.foreign_workers()
+        while time.monotonic() < (self._kill_at or linger_until):
+            for worker in self._workers:
+                if worker.code is not None:
+                    self.events.hang_up(worker.channel)
+            children = processes.children()
+            # What a worker leaves behind may fall to another node's runner, and still be on our lifeline.
+            if not children and self._idle() and not lifeline.any_held():
+                return
+            for pid, group in children.items():
+                if pid not in signalled and -group not in signalled:
+                    signalled.add(pid)
+                    processes.send(pid, signal.SIGTERM)
+            overdue = self._idle() and time.monotonic() > started + LAUNCHER_LINGER
+            if overdue and self._launcher and self._launcher.pid in children:
+                processes.send(self._launcher.pid, signal.SIGKILL)
+            self._pause()
+        for worker in self._workers:
+            if worker.lives:
+                worker.signal(signal.SIGKILL)
+                worker.code = -signal.SIGKILL
+        processes.kill_all()
+
+    def _ending(self) -> Ending:
+        if self._failure and (self._launcher_code != 0 or self._stopped_at is not None):
+            return self._failure
+        if self._stopped_at is None:
+            return Ending("succeeded", 0)
+        latest = {worker.rank: worker for worker in self._workers}
+        codes = [shell_code(worker.code or 0) for worker in latest.values()] or [STOPPED_CODE]
+        return Ending("stopped", next(filter(None, codes), 0), time=self._stopped_at)

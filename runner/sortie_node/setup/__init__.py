@@ -1,0 +1,1 @@
+"""Prepares one node: the job's settings, code, packages and variables."""
