@@ -13,10 +13,10 @@ def main() -> None:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    if arguments == ["--stand-in"]:
-        from .ranks.shim import stand_in
+    if arguments == ["--shim"]:
+        from .ranks.shim import shim
 
-        return stand_in()
+        return shim()
     if arguments[:1] == ["--remote-shell"]:
         from .ranks.shim import remote_shell
 

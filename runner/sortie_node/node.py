@@ -8,7 +8,7 @@ import sys
 import time
 from typing import Callable
 
-from .base import processes
+from .base import linux, processes
 from .base.masking import hide
 from .base.outcome import (
     STOPPED_CODE,
@@ -22,8 +22,7 @@ from .base.outcome import (
     say,
 )
 from .ranks.launch import Launch, runner_command
-from .ranks.monitor import PASSED_ON, Supervisor, stop_signals
-from .ranks.peers import Peers
+from .ranks.monitor import PASSED_ON, Monitor, Peers, stop_signals
 from .setup.cluster import Cluster, job_variables, locate, wait_for_master
 from .setup.devices import count_devices
 from .setup.environment import for_script
@@ -59,12 +58,12 @@ def run_node(path: str) -> int:
 
 
 def _run(spec: Spec, cluster: Cluster) -> Ending:
-    processes.adopt_orphans()
+    linux.adopt_orphans()
     try:
         _on_stop(_raise_stopped)
         job = _prepare(spec, cluster)
         launch, peers = _plan(job)
-        return Supervisor(job, launch, peers).run()
+        return Monitor(job, launch, peers).run()
     except Stopped:
         return Ending("stopped", STOPPED_CODE, time=time.time())
     except CannotStart as error:
@@ -156,4 +155,4 @@ def _plan(job: Job) -> tuple[Launch, Peers]:
         return xla.plan(job, install(job, sys.executable, environment), environment), Peers()
     environment = for_script(job, {})
     program = worker_program(job, install(job, sys.executable, environment))
-    return Launch(program, environment, runner_command("--stand-in")), Peers()
+    return Launch(program, environment, runner_command("--shim")), Peers()

@@ -229,8 +229,8 @@ def test_the_script_does_not_outlive_a_killed_runner(job):
     wait_until(lambda: not job.processes(), "the script to end")
 
 
-def test_the_script_does_not_outlive_a_runner_that_is_killed_after_its_stand_in(job):
-    """A launcher that hears of the runner's death may kill the stand-in at once."""
+def test_the_script_does_not_outlive_a_runner_that_is_killed_after_its_shim(job):
+    """A launcher that hears of the runner's death may kill the shim at once."""
     job.script("subprocess.Popen(['sleep', '3600'])\nprint(os.getppid(), 'ready')\ntime.sleep(3600)")
     node = job.start()
     node.wait_for("ready")

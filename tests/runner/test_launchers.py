@@ -215,7 +215,7 @@ def test_restarts_do_not_use_up_the_runners_descriptors(distributed):
     job.env["PET_MAX_RESTARTS"] = "8"
     job.script("""
         runner = os.getpid()
-        for _ in ("stand-in", "torchrun", "runner"):
+        for _ in ("shim", "torchrun", "runner"):
             runner = open(f"/proc/{runner}/stat").read().rpartition(")")[2].split()[1]
         print(len(os.listdir(f"/proc/{runner}/fd")))
         sys.exit(os.environ["TORCHELASTIC_RESTART_COUNT"] != "8")

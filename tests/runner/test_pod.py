@@ -136,7 +136,7 @@ def test_keys_come_from_the_pods_role(tmp_path, source):
         env = {"AWS_ENDPOINT_URL": url, "AWS_EC2_METADATA_SERVICE_ENDPOINT": url, "AWS_EC2_METADATA_DISABLED": "true"}
         env |= {name: value.format(url=url, token=tmp_path / "token") for name, value in source.items()}
         script = (
-            "import os; from sortie_node.aws.credentials import *; print(*KeySource(os.environ, 'us-west-2').keys())"
+            "import os; from sortie_node.aws.credentials import *; print(*CredentialSource(os.environ, '').get())"
         )
         printed = subprocess.check_output([sys.executable, "-Bc", script], env=env, cwd=ROOT / "runner", text=True)
         server.shutdown()

@@ -19,7 +19,7 @@ from xml.sax.saxutils import escape
 
 from ..base.files import replacing
 from ..base.outcome import Unready
-from .credentials import KeySource
+from .credentials import CredentialSource
 from .signing import custom_endpoint, endpoint, signed_headers
 
 PART_BYTES = 16 << 20
@@ -32,12 +32,12 @@ T = TypeVar("T")
 
 
 class S3:
-    """Any thread may call it. A call that fails for good raises Unready."""
+    """Thread-safe. A call that fails for good raises Unready."""
 
     def __init__(self, variables: Mapping[str, str], region: str | None) -> None:
         self._variables = variables
         self._region = region or variables.get("AWS_REGION") or variables.get("AWS_DEFAULT_REGION") or "us-east-1"
-        self._keys = KeySource(variables, self._region)
+        self._credentials = CredentialSource(variables, self._region)
         self._bucket_regions: dict[str, str] = {}
 
     def list(self, prefix: str) -> Iterator[str]:
@@ -96,7 +96,7 @@ class S3:
             region = self._bucket_regions.get(bucket, self._region)
             url = self._url(bucket, key, query, region)
             headers = signed_headers(
-                method, url, {"content-type": "application/octet-stream"}, body, self._keys.keys(), "s3", region
+                method, url, {"content-type": "application/octet-stream"}, body, self._credentials.get(), "s3", region
             )
             request = urllib.request.Request(url, body if method in ("PUT", "POST") else None, headers, method=method)
             try:

@@ -13,7 +13,7 @@ import urllib.request
 from typing import Any, Mapping
 
 from ..base.outcome import CannotStart, Unready
-from .credentials import TIMEOUT, KeySource
+from .credentials import TIMEOUT, CredentialSource
 from .signing import endpoint, signed_headers
 
 ATTEMPTS = 7  # All nodes of a large job ask at once.
@@ -29,14 +29,14 @@ class Refused(Exception):
 
 def fetch_secrets(sources: Mapping[str, Mapping[str, Any]], region: str) -> dict[str, str]:
     """`sources` is `aws_secrets` of node.json."""
-    keys = KeySource(os.environ, region)
+    credentials = CredentialSource(os.environ, region)
     values = {}
     for name, source in sources.items():
         service, identifier = source["service"], source["id"]
         place = identifier.split(":")[3] if identifier.startswith("arn:") else region
         subject = f"cannot read the secret {name} from {identifier}"
         try:
-            values[name] = _read(service, identifier, place, keys)
+            values[name] = _read(service, identifier, place, credentials)
         except Refused as refusal:
             if refusal.name not in NOT_FOUND:
                 raise Unready(f"{subject}: {refusal}", f"Allow the job's role {ACTIONS[service]} on it.") from None
@@ -49,24 +49,26 @@ def fetch_secrets(sources: Mapping[str, Mapping[str, Any]], region: str) -> dict
     return values
 
 
-def _read(service: str, identifier: str, region: str, keys: KeySource) -> str:
+def _read(service: str, identifier: str, region: str, credentials: CredentialSource) -> str:
     if service == "ssm":
-        answer = _call(service, "AmazonSSM.GetParameter", {"Name": identifier, "WithDecryption": True}, region, keys)
+        answer = _call(
+            service, "AmazonSSM.GetParameter", {"Name": identifier, "WithDecryption": True}, region, credentials
+        )
         return str(answer["Parameter"]["Value"])
-    answer = _call(service, "secretsmanager.GetSecretValue", {"SecretId": identifier}, region, keys)
+    answer = _call(service, "secretsmanager.GetSecretValue", {"SecretId": identifier}, region, credentials)
     if "SecretString" in answer:
         return str(answer["SecretString"])
     return os.fsdecode(base64.b64decode(answer["SecretBinary"]))
 
 
-def _call(service: str, target: str, fields: dict[str, Any], region: str, keys: KeySource) -> Any:
+def _call(service: str, target: str, fields: dict[str, Any], region: str, credentials: CredentialSource) -> Any:
     url = endpoint(os.environ, service, region) + "/"
     body = json.dumps(fields).encode()
     plain = {"content-type": "application/x-amz-json-1.1", "x-amz-target": target}
     attempt = 0
     while True:
         attempt += 1
-        headers = signed_headers("POST", url, plain, body, keys.keys(), service.replace("_", ""), region)
+        headers = signed_headers("POST", url, plain, body, credentials.get(), service.replace("_", ""), region)
         try:
             with urllib.request.urlopen(urllib.request.Request(url, body, headers), timeout=TIMEOUT) as reply:
                 return json.load(reply)

@@ -5,11 +5,8 @@ from __future__ import annotations
 import hashlib
 import hmac
 import time
-from typing import TYPE_CHECKING, Mapping
+from typing import Mapping, NamedTuple
 from urllib.parse import urlsplit
-
-if TYPE_CHECKING:
-    from .credentials import Keys
 
 # By the start of a region's name. A test holds it to the catalog's partitions.tsv.
 DOMAINS = {
@@ -20,6 +17,12 @@ DOMAINS = {
     "eu-isoe-": "cloud.adc-e.uk",
     "us-isof-": "csp.hci.ic.gov",
 }
+
+
+class Credentials(NamedTuple):
+    key_id: str
+    secret: str
+    token: str | None
 
 
 def custom_endpoint(variables: Mapping[str, str], service_id: str) -> str:
@@ -34,23 +37,23 @@ def endpoint(variables: Mapping[str, str], service_id: str, region: str) -> str:
 
 
 def signed_headers(
-    method: str, url: str, headers: Mapping[str, str], body: bytes, keys: Keys, service: str, region: str
+    method: str, url: str, headers: Mapping[str, str], body: bytes, credentials: Credentials, service: str, region: str
 ) -> dict[str, str]:
     """`headers` have lower-case names. The URL's path and query are escaped already, and the query is sorted."""
     place = urlsplit(url)
     moment = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
     body_hash = hashlib.sha256(body).hexdigest()
     signed = {**headers, "host": place.netloc, "x-amz-date": moment, "x-amz-content-sha256": body_hash}
-    if keys.token:
-        signed["x-amz-security-token"] = keys.token
+    if credentials.token:
+        signed["x-amz-security-token"] = credentials.token
     names = ";".join(sorted(signed))
     lines = "".join(f"{name}:{signed[name]}\n" for name in sorted(signed))
     request = "\n".join([method, place.path or "/", place.query, lines, names, body_hash])
 
     scope = f"{moment[:8]}/{region}/{service}/aws4_request"
     text = "\n".join(["AWS4-HMAC-SHA256", moment, scope, hashlib.sha256(request.encode()).hexdigest()])
-    key = f"AWS4{keys.secret}".encode()
+    key = f"AWS4{credentials.secret}".encode()
     for step in (*scope.split("/"), text):
         key = hmac.digest(key, step.encode(), "sha256")
-    proof = f"Credential={keys.key_id}/{scope}, SignedHeaders={names}, Signature={key.hex()}"
+    proof = f"Credential={credentials.key_id}/{scope}, SignedHeaders={names}, Signature={key.hex()}"
     return {**signed, "authorization": f"AWS4-HMAC-SHA256 {proof}"}

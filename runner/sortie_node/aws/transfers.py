@@ -25,7 +25,7 @@ class Transfers:
         self._wanted = wanted
         self._has_inputs = False
         self._in_step: dict[str, tuple[int, int]] = {}  # the files that S3 has, as they were then
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         if wanted:
             from . import s3
 
@@ -34,7 +34,7 @@ class Transfers:
     def download(self) -> None:
         checkpoints = self._wanted.get("checkpoints")
         if checkpoints:  # on every attempt, since another node may have saved newer ones
-            with self._turn:
+            with self._lock:
                 self._in_step.update((path, _version(path)) for path in self._get_folder(**checkpoints))
         if self._has_inputs:
             return
@@ -86,7 +86,7 @@ class Transfers:
                     self._s3.put(file, uri + os.path.relpath(file, path))
                     self._in_step[file] = version
 
-        with self._turn:
+        with self._lock:
             files = list(_files_below(path))
             _for_each(files, put)
             # Old checkpoints that the script has removed go only once S3 has all the newer ones.

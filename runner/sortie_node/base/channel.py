@@ -12,8 +12,7 @@ if TYPE_CHECKING:
 
     Message = Dict[str, Any]
 
-# The runner's socket: a name in Linux's abstract namespace, so no path can be too long. Where one mpirun serves several
-# nodes on one machine, a list with an entry for each rank.
+# The runner's socket: its name or, where one mpirun serves several nodes on one machine, a name for each rank.
 ADDRESS_VARIABLE = "SORTIE_RUNNER_SOCKET"
 
 

@@ -1,21 +1,22 @@
 """Ending the job's processes with a runner that is killed outright.
 
-No process can be trusted with that: a dying launcher kills the stand-ins, and may hang itself. So the kernel does it.
+No process can be trusted with that: a dying launcher kills the shims, and may hang itself. So the kernel does it.
 A lifeline is a pipe whose writing end only the runner has. When that closes, the reader's group is sent SIGKILL.
 """
 
 from __future__ import annotations
 
-import fcntl
 import os
 import select
 import signal
+
+from . import linux
 
 _own_ends: list[int] = []
 
 
 def new_lifeline() -> int:
-    """The end to pass on."""
+    """Returns the reading end, for the new process."""
     _close_unheld()
     lifeline, own_end = os.pipe()
     _own_ends.append(own_end)
@@ -23,16 +24,14 @@ def new_lifeline() -> int:
 
 
 def any_held() -> bool:
-    """Whether a process might still die with us."""
+    """Whether any process still has a lifeline open."""
     _close_unheld()
     return bool(_own_ends)
 
 
 def hold(lifeline: int) -> None:
     """For the leader of a new process group, before it becomes the job's program."""
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
-    fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    linux.kill_own_group_on_close(lifeline)
     if _other_end_is_closed(lifeline):  # The runner died a moment ago.
         os.kill(0, signal.SIGKILL)
 

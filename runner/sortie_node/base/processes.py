@@ -1,4 +1,4 @@
-"""Keeping hold of every process that the job starts, however it detaches itself."""
+"""Finding, signalling and reaping the processes of a job, detached ones included."""
 
 from __future__ import annotations
 
@@ -8,15 +8,9 @@ import time
 from contextlib import suppress
 from typing import Iterator
 
-PR_SET_CHILD_SUBREAPER = 36
+from . import linux
+
 KILL_WAIT = 30
-
-
-def adopt_orphans() -> None:
-    with suppress(ImportError, OSError, AttributeError):  # a Python built without libffi
-        import ctypes
-
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def reap() -> Iterator[tuple[int, int]]:
@@ -31,28 +25,18 @@ def reap() -> Iterator[tuple[int, int]]:
 
 def children() -> dict[int, int]:
     """Each child, adopted ones included, with its process group."""
-    try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
+    if not linux.has_children():
         return {}
-    return {pid: group for pid, parent, group in _all() if parent == os.getpid()}
+    return {pid: group for pid, parent, group in linux.all_processes() if parent == os.getpid()}
 
 
 def family(leader: int) -> list[int]:
     """The members of a process group, and all their descendants."""
-    everyone = list(_all())
+    everyone = linux.all_processes()
     found = [pid for pid, _, group in everyone if group == leader]
-    for elder in found:  # It grows as we go.
-        found.extend(pid for pid, parent, group in everyone if parent == elder and group != leader)
+    for ancestor in found:  # The list grows during the loop.
+        found.extend(pid for pid, parent, group in everyone if parent == ancestor and group != leader)
     return found
-
-
-def _all() -> Iterator[tuple[int, int, int]]:
-    """Each process, with its parent and its group."""
-    for name in filter(str.isdecimal, os.listdir("/proc")):
-        with suppress(OSError, ValueError), open(f"/proc/{name}/stat", "rb") as file:
-            _state, parent, group = file.read().rpartition(b")")[2].split()[:3]
-            yield int(name), int(parent), int(group)
 
 
 def send(pid: int, number: int) -> None:
@@ -62,7 +46,7 @@ def send(pid: int, number: int) -> None:
 
 
 def kill_all() -> None:
-    """Each death hands us that process's children. One that is stuck in the kernel is given up on."""
+    """Kills all descendants: we adopt the children of each one that dies. Gives up on one stuck in the kernel."""
     deadline = time.monotonic() + KILL_WAIT
     while time.monotonic() < deadline:
         left = children()

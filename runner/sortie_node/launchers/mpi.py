@@ -11,7 +11,7 @@ from functools import partial
 from ..base.files import write_text
 from ..base.outcome import CannotStart, Unready
 from ..ranks.launch import Launch, runner_command
-from ..ranks.peers import Peers
+from ..ranks.monitor import Peers
 from ..setup.environment import prepend
 from ..setup.job import Job
 from ..setup.program import Program, is_python, worker_program
@@ -140,7 +140,7 @@ def _mpirun(job: Job, remote: list[str], options: list[str], environment: dict[s
         ",".join(f"{host}:{job.processes}" for host in ["localhost", *remote]) if remote else f"localhost:{capacity}"
     )
     argv = ["mpirun", "--allow-run-as-root", "--host", slots, "-np", str(total), *options]
-    return [*argv, *_wrapper(job, environment), *runner_command("--stand-in")]
+    return [*argv, *_wrapper(job, environment), *runner_command("--shim")]
 
 
 def _wrapper(job: Job, environment: dict[str, str]) -> list[str]:

@@ -1,7 +1,7 @@
 """What the runners of an MPI job tell each other.
 
 The first runs mpirun, and each other one starts that node's daemon. Open MPI cannot join daemons over loopback, so on
-one machine mpirun starts every rank itself, and each rank's stand-in reports to the runner of its own node.
+one machine mpirun starts every rank itself, and each rank's shim reports to the runner of its own node.
 """
 
 from __future__ import annotations
@@ -16,12 +16,12 @@ from typing import TYPE_CHECKING, Any
 
 from ..base.outcome import Ending, say
 from ..nodes.link import Link
-from ..ranks.peers import Peers
+from ..ranks.monitor import Peers
 from ..setup.job import Job
 
 if TYPE_CHECKING:
     from ..base.channel import Message
-    from ..ranks.monitor import Supervisor
+    from ..ranks.monitor import Monitor
 
 
 def _lost(host: str, other: str) -> Ending:
@@ -52,12 +52,12 @@ class Leader(Peers):
         self._addresses: dict[str, str] = {}
         self._workers: set[int] = set()
 
-    def attach(self, supervisor: Supervisor) -> None:
-        self._supervisor = supervisor
+    def attach(self, monitor: Monitor) -> None:
+        self._monitor = monitor
         for host, link in self._links.items():
-            supervisor.events.listen(link, partial(self._on_message, host), partial(self._on_close, host))
-        while len(self._addresses) < len(self._links) and not supervisor.ending:
-            supervisor.events.wait(None)
+            monitor.events.listen(link, partial(self._on_message, host), partial(self._on_close, host))
+        while len(self._addresses) < len(self._links) and not monitor.ending:
+            monitor.events.wait(None)
 
     def runner_addresses(self, own: str) -> list[str]:
         if not self._job.cluster.on_loopback:
@@ -70,7 +70,7 @@ class Leader(Peers):
     def run_remotely(self, host: str, command: str) -> None:
         if host not in self._aliases:
             headline = f"{self._host}: mpirun asked for {host}, which is no node of this job"
-            self._supervisor.abort(Ending("failed", 1, headline, "Remove the hosts from its options.", time.time()))
+            self._monitor.abort(Ending("failed", 1, headline, "Remove the hosts from its options.", time.time()))
             return
         self._links[self._aliases[host]].send(kind="run", command=command)
 
@@ -93,15 +93,15 @@ class Leader(Peers):
         elif message["kind"] == "worker":
             self._workers.add(message["pid"])
         elif message["kind"] == "stop":
-            self._supervisor.stop()
+            self._monitor.stop()
         elif message["kind"] == "idle":
             self._busy.discard(host)
         elif message["kind"] == "failure":
-            self._supervisor.fail(_heard_of(message["failure"]))
+            self._monitor.fail(_heard_of(message["failure"]))
 
     def _on_close(self, host: str) -> None:
         self._busy.discard(host)
-        self._supervisor.abort(_lost(self._host, host))
+        self._monitor.abort(_lost(self._host, host))
 
 
 class Follower(Peers):
@@ -112,10 +112,10 @@ class Follower(Peers):
         self._early = early
         self._over = False
 
-    def attach(self, supervisor: Supervisor) -> None:
-        self._supervisor = supervisor
-        supervisor.events.listen(self._link, self._on_message, self._on_close)
-        self._link.send(kind="attached", address=supervisor.address, hostname=socket.gethostname())
+    def attach(self, monitor: Monitor) -> None:
+        self._monitor = monitor
+        monitor.events.listen(self._link, self._on_message, self._on_close)
+        self._link.send(kind="attached", address=monitor.address, hostname=socket.gethostname())
         for message in self._early:
             self._on_message(message)
 
@@ -137,16 +137,16 @@ class Follower(Peers):
     def _on_message(self, message: Message) -> None:
         if message["kind"] == "run":
             # mpirun composed this line for the user's login shell, and the link has verified who sent it.
-            self._supervisor.start_launcher([_login_shell(), "-c", message["command"]])
+            self._monitor.start_launcher([_login_shell(), "-c", message["command"]])
         elif message["kind"] == "stop":
-            self._supervisor.stop()
+            self._monitor.stop()
         elif message["kind"] == "end":
             self._over = True
             if message["failure"]:
-                self._supervisor.fail(_heard_of(message["failure"]))
-            self._supervisor.finish(message["code"])
+                self._monitor.fail(_heard_of(message["failure"]))
+            self._monitor.finish(message["code"])
 
     def _on_close(self) -> None:
         if not self._over:
             self._over = True
-            self._supervisor.abort(_lost(self._host, self._leader))
+            self._monitor.abort(_lost(self._host, self._leader))

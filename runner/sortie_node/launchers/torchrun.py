@@ -39,11 +39,11 @@ def plan(job: Job, python: str, environment: dict[str, str]) -> Launch:
     if len(cluster.team) > 1 and "PET_RDZV_CONF" not in environment:  # By itself it waits for 15 minutes.
         options.append(f"--rdzv_conf=timeout={math.ceil(job.spec.rendezvous_timeout)}")
     if job.spec.launcher:
-        launcher = [*job.spec.launcher, RUNNER, "--stand-in"]
+        launcher = [*job.spec.launcher, RUNNER, "--shim"]
     elif _has_torch(python, environment):
-        launcher = [python, "-m", "torch.distributed.run", *options, "--no_python", *runner_command("--stand-in")]
+        launcher = [python, "-m", "torch.distributed.run", *options, "--no_python", *runner_command("--shim")]
     elif shutil.which("torchrun", path=environment.get("PATH")):
-        launcher = ["torchrun", *options, RUNNER, "--stand-in"]
+        launcher = ["torchrun", *options, RUNNER, "--shim"]
         python = ""
     else:
         raise Unready(

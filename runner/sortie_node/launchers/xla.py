@@ -36,4 +36,4 @@ def plan(job: Job, python: str, environment: dict[str, str]) -> Launch:
     words = ["-m", "torch_xla.distributed.xla_spawn", "--num_gpus", str(job.processes), script, *job.args]
     # The spawner passes no signal on to the ranks.
     program = python_program(job, python, words)._replace(signal_group=True)
-    return Launch(program, environment, runner_command("--stand-in"))
+    return Launch(program, environment, runner_command("--shim"))

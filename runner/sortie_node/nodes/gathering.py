@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..base import linux
 from ..base.outcome import Unready, say
 from ..setup.cluster import Cluster
 from ..setup.job import Job
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 STRANGER_LIMIT = 256  # connections that have proved nothing yet
 ANSWER_TIMEOUT = 30
-KEEPALIVE = ((socket.TCP_KEEPIDLE, 60), (socket.TCP_KEEPINTVL, 10), (socket.TCP_KEEPCNT, 12))
 
 
 class Meeting(NamedTuple):
@@ -59,7 +59,7 @@ def gather(meeting: Meeting) -> dict[str, Link]:
             for ready, _ in selector.select(1):
                 if ready.fileobj is listener:
                     with suppress(OSError):
-                        strangers.append(Link(_kept_alive(listener.accept()[0]), key, leads=True))
+                        strangers.append(Link(linux.keep_alive(listener.accept()[0]), key, leads=True))
                         selector.register(strangers[-1].connection, selectors.EVENT_READ, strangers[-1])
                     continue
                 messages = ready.data.receive()
@@ -82,7 +82,7 @@ def join(meeting: Meeting) -> tuple[Link, list[Message]]:
         with suppress(OSError):
             patience = min(ANSWER_TIMEOUT, timeout)
             connection = socket.create_connection((cluster.master_addr, cluster.master_port), patience)
-            link = Link(_kept_alive(connection), key, leads=False)
+            link = Link(linux.keep_alive(connection), key, leads=False)
             messages = _introduce(link, cluster.host)
             if messages:
                 connection.settimeout(None)
@@ -116,14 +116,6 @@ def _listen(cluster: Cluster) -> socket.socket:
         return socket.create_server((address, cluster.master_port), family=family, backlog=socket.SOMAXCONN)
     except OSError as error:
         raise Unready(f"cannot listen on port {cluster.master_port}: {error.strerror}") from error
-
-
-def _kept_alive(connection: socket.socket) -> socket.socket:
-    """The link is silent for the whole of the training, and must still notice a machine that has died."""
-    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    for option, value in KEEPALIVE:
-        connection.setsockopt(socket.IPPROTO_TCP, option, value)
-    return connection
 
 
 def _cluster_key(job: Job) -> bytes:

@@ -15,7 +15,7 @@ from contextlib import suppress
 from typing import Any, Callable
 
 from ..aws.transfers import Transfers
-from ..base import processes
+from ..base import linux, processes
 from ..base.events import Events
 from ..base.outcome import (
     STOPPED_CODE,
@@ -89,7 +89,7 @@ class Pod:
         self._meeting = meeting if spec.pod["gang"] and len(cluster.hosts) > 1 else None
         self._evicted = False
         self._time_limit = float("inf")
-        processes.adopt_orphans()
+        linux.adopt_orphans()
         self._events = Events([signal.SIGTERM, signal.SIGINT, signal.SIGCHLD], self._on_signal)
 
     def run(self) -> int:

@@ -1,4 +1,4 @@
-"""What a distribution decides, for the supervisor to carry out."""
+"""What a distribution decides, for the monitor to carry out."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ RUNNER = os.path.abspath(os.path.join(__file__, "..", "..", ".."))
 class Launch(NamedTuple):
     program: Program  # what each worker runs; an empty first word means the launcher's own Python
     environment: dict[str, str]
-    launcher: list[str]  # starts the stand-ins; empty where another node's launcher does
+    launcher: list[str]  # starts the shims; empty where another node's launcher does
     name: str = "the runner's helper"
     rank_variable: str | None = None
     # From a rank to variables that win over those which the launcher passes on.

@@ -5,19 +5,17 @@ from __future__ import annotations
 import os
 import signal
 import socket
-import struct
 import subprocess
 import time
 from typing import TYPE_CHECKING, Callable
 
-from ..base import lifeline, processes
+from ..base import lifeline, linux, processes
 from ..base.channel import ADDRESS_VARIABLE, Channel
 from ..base.events import Events
 from ..base.outcome import STOPPED_CODE, Ending, how_it_ended, not_started, say, shell_code
 from ..base.relay import Output
 from ..setup.job import Job
 from .launch import Launch
-from .peers import Peers
 from .saving import SaveWatch
 from .worker import Worker, cannot_run
 
@@ -27,7 +25,7 @@ if TYPE_CHECKING:
 PASSED_ON = (signal.SIGUSR1, signal.SIGUSR2)  # Slurm's --signal warns of the time limit with these
 LINGER = 10.0  # the most seconds between SIGTERM and SIGKILL for what a job leaves behind when nobody stopped it
 LAUNCHER_LINGER = 3.0  # for a launcher without workers to remove its temporary files
-SWEEP_WAIT = 0.25  # to learn whether whoever signalled us has signalled the workers too
+BROADCAST_WAIT = 0.25  # to learn whether whoever signalled us has signalled the workers too
 POLL = 0.05
 
 
@@ -36,7 +34,44 @@ def stop_signals() -> list[signal.Signals]:
     return [signal.SIGTERM, signal.SIGINT] + ([] if under_nohup else [signal.SIGHUP])
 
 
-class Supervisor:
+class Peers:
+    """Hooks for a launcher that spans nodes. Only MPI needs them: see launchers/mpi_peers.py."""
+
+    def attach(self, monitor: Monitor) -> None:
+        """Called once, before the launcher starts."""
+
+    def runner_addresses(self, own: str) -> list[str]:
+        """The sockets that the launcher's shims report to."""
+        return [own]
+
+    def foreign_workers(self) -> set[int]:
+        """Workers that this node's launcher started for other nodes, whose runners signal them."""
+        return set()
+
+    def share_worker(self, pid: int) -> None:
+        """A worker of this node has started."""
+
+    def run_remotely(self, host: str, command: str) -> None:
+        """The launcher wants its daemon on another node."""
+
+    def share_stop(self) -> None:
+        """This node was told to stop."""
+
+    def share_failure(self, failure: Ending) -> None:
+        """This node has seen its first failure."""
+
+    def share_idle(self) -> None:
+        """This node is stopping, and its workers have ended."""
+
+    def share_end(self, code: int, failure: Ending | None) -> None:
+        """The launcher has ended."""
+
+    def still_saving(self) -> bool:
+        """Whether workers elsewhere, which are stopping, still need this node's launcher."""
+        return False
+
+
+class Monitor:
     def __init__(self, job: Job, launch: Launch, peers: Peers) -> None:
         self._job = job
         self._launch = launch
@@ -52,7 +87,7 @@ class Supervisor:
         self._saving: SaveWatch | None = None
         self.address = f"sortie-{os.urandom(16).hex()}"
         self._listener = socket.socket(socket.AF_UNIX)
-        self._listener.bind("\0" + self.address)
+        self._listener.bind(linux.socket_address(self.address))
         self._listener.listen(socket.SOMAXCONN)
         self.events = Events([*stop_signals(), *PASSED_ON, signal.SIGCHLD], self._on_signal)
         self.events.watch(self._listener, self._accept)
@@ -68,9 +103,9 @@ class Supervisor:
         while not self.ending:
             self.events.wait(None)
         if self._kill_at is not None:
-            self._see_stop_through(self._kill_at)
+            self._stop_workers(self._kill_at)
         self._peers.share_end(self._launcher_code or 0, self._failure)
-        self._end_the_rest()
+        self._end_remaining_processes()
         if self._saving:
             self._saving.look()
         self._launcher_output.close_ends()  # in case no launcher was started
@@ -90,7 +125,7 @@ class Supervisor:
         """Signals the workers but not the launcher, which would soon kill them."""
         if self._kill_at is None:
             self._stopped_at = time.time()
-            self._kill_at = time.monotonic() + SWEEP_WAIT + self._job.spec.stop_grace
+            self._kill_at = time.monotonic() + BROADCAST_WAIT + self._job.spec.stop_grace
             say(f"stopping; the script has {self._job.spec.stop_grace:g} s to end")
             self._peers.share_stop()
 
@@ -124,7 +159,7 @@ class Supervisor:
                 self._launcher.returncode = code
                 self._on_launcher_end(code)
             for worker in self._workers:
-                if worker.pid == pid:  # adopted, after its stand-in was killed
+                if worker.pid == pid:  # adopted, after its shim was killed
                     self._on_worker_end(worker, code)
 
     def _on_launcher_end(self, code: int) -> None:
@@ -139,8 +174,7 @@ class Supervisor:
 
     def _accept(self) -> None:
         connection, _ = self._listener.accept()
-        _pid, user, _group = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-        if user != os.geteuid():  # An abstract socket has no file permissions.
+        if linux.peer_user(connection) != os.geteuid():
             connection.close()
             return
         channel = Channel(connection)
@@ -168,7 +202,7 @@ class Supervisor:
         elif kind == "signalled" and message["by_launcher"]:
             worker.terminate()
         elif kind == "signalled":
-            worker.note_sweep()
+            worker.note_broadcast()
         elif kind == "refused":
             self.fail(worker.refusal(self._host, message["errno"]))
             self._on_worker_end(worker, 127)
@@ -181,7 +215,7 @@ class Supervisor:
         worker.code = code
         if code != 0 and not worker.terminated:
             self.fail(worker.failure(self._host, code))
-            # Its report would bury the script's traceback under its own, and blame the stand-in.
+            # Its report would bury the script's traceback under its own, and blame the shim.
             self._launcher_output.muted = self._launch.relays_output
         # During a stop the launcher must not hear of it: it would cut the other workers' time short.
         if self._kill_at is None:
@@ -199,8 +233,8 @@ class Supervisor:
         while not done() and time.monotonic() < deadline:
             self.events.wait(POLL)
 
-    def _see_stop_through(self, deadline: float) -> None:
-        self._wait_until(self._idle, time.monotonic() + SWEEP_WAIT)
+    def _stop_workers(self, deadline: float) -> None:
+        self._wait_until(self._idle, time.monotonic() + BROADCAST_WAIT)
         if self._job.spec.report_saving:
             self._saving = SaveWatch(self._job.folders, [each.target for each in self._workers if each.target])
         while not self._idle() and time.monotonic() < deadline:
@@ -212,8 +246,8 @@ class Supervisor:
         self._launcher_output.muted = self._launch.relays_output  # It is about to complain of what we do to it.
         self.finish(0)
 
-    def _end_the_rest(self) -> None:
-        """Every process that falls to us gets one SIGTERM, unless it has had one, and SIGKILL when time is up."""
+    def _end_remaining_processes(self) -> None:
+        """Each child, adopted or not, gets one SIGTERM, unless it has had one, and SIGKILL when time is up."""
         started = time.monotonic()
         linger_until = started + min(self._job.spec.stop_grace, LINGER)
         for worker in self._workers:

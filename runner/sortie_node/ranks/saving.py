@@ -10,7 +10,7 @@ import signal
 import time
 from contextlib import suppress
 
-from ..base import processes
+from ..base import linux, processes
 from ..base.files import write_text
 from ..setup.spec import Folders
 
@@ -22,7 +22,7 @@ class SaveWatch:
 
     def __init__(self, folders: Folders, targets: list[int]) -> None:
         self._folders = folders
-        self._waiting = any(_handles_sigterm(pid) for target in targets for pid in _scripts(target))
+        self._waiting = any(linux.handles_signal(pid, signal.SIGTERM) for target in targets for pid in _scripts(target))
         self._before = _files(folders.checkpoints) if self._waiting else {}
         self._next_look = time.monotonic() + LOOK_INTERVAL
 
@@ -54,18 +54,4 @@ def _scripts(target: int) -> list[int]:
     if target > 0:
         return [target]
     family = processes.family(-target)
-    return [pid for pid in family if b"\0LOCAL_RANK=" in b"\0" + _about(pid, "environ")] or family
-
-
-def _handles_sigterm(pid: int) -> bool:
-    """It catches the signal, or blocks it to wait for it. Source: proc_pid_status(5)."""
-    masks = [line.split()[1] for line in _about(pid, "status").splitlines() if line.startswith((b"SigCgt", b"SigBlk"))]
-    return any(int(mask, 16) & 1 << (signal.SIGTERM - 1) for mask in masks)
-
-
-def _about(pid: int, name: str) -> bytes:
-    try:
-        with open(f"/proc/{pid}/{name}", "rb") as file:
-            return file.read()
-    except OSError:
-        return b""
+    return [pid for pid in family if linux.has_variable(pid, "LOCAL_RANK")] or family

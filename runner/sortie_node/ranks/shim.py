@@ -1,8 +1,8 @@
 """What a launcher starts in place of a worker.
 
-The stand-in asks its node's runner what to run, starts that as its child and reports how it ends. So the script's
+The shim asks its node's runner what to run, starts that as its child and reports how it ends. So the script's
 arguments never meet the parser of torchrun or mpirun, the runner knows each rank's own output and exit code, and a
-launcher's impatient SIGKILL hits only the stand-in. The worker inherits the launcher's variables and CPU binding.
+launcher's impatient SIGKILL hits only the shim. The worker inherits the launcher's variables and CPU binding.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import signal
 import socket
 import sys
 
+from ..base import linux
 from ..base.channel import ADDRESS_VARIABLE, Channel
 from ..base.lifeline import hold
 
@@ -25,7 +26,7 @@ AWAITED = (*STOP_SIGNALS, signal.SIGCHLD, signal.SIGUSR1, signal.SIGUSR2)
 RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "RANK")
 
 
-def stand_in() -> int:
+def shim() -> int:
     signal.pthread_sigmask(signal.SIG_BLOCK, AWAITED)
     runner = _connect()
     runner.send(kind="ready", variables={name: os.environ.get(name) for name in RANK_VARIABLES})
@@ -55,7 +56,7 @@ def _connect() -> Channel:
     addresses = os.environ.pop(ADDRESS_VARIABLE).split(",")
     rank = int(os.environ.get("OMPI_COMM_WORLD_RANK", 0))
     connection = socket.socket(socket.AF_UNIX)
-    connection.connect("\0" + addresses[rank % len(addresses)])
+    connection.connect(linux.socket_address(addresses[rank % len(addresses)]))
     return Channel(connection)
 
 
@@ -84,7 +85,7 @@ def _start(order: Message, runner: Channel, lifeline: int, *streams: int) -> int
         try:
             os.setsid()
             hold(lifeline)
-            runner.send(kind="started", pid=os.getpid())  # The stand-in may be killed before it could say so.
+            runner.send(kind="started", pid=os.getpid())  # The shim may be killed before it could say so.
             for target, stream in enumerate(streams, 1):
                 os.dup2(stream, target)
                 os.close(stream)
@@ -106,9 +107,9 @@ def _start(order: Message, runner: Channel, lifeline: int, *streams: int) -> int
 
 def _wait(pid: int, runner: Channel) -> int:
     while True:
-        received = signal.sigwaitinfo(AWAITED)
-        if received.si_signo in STOP_SIGNALS:
-            runner.send(kind="signalled", by_launcher=received.si_pid == os.getppid())
+        number, sender = linux.wait_for_signal(AWAITED)
+        if number in STOP_SIGNALS:
+            runner.send(kind="signalled", by_launcher=sender == os.getppid())
         ended, status = os.waitpid(pid, os.WNOHANG)
         if ended:
             return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)

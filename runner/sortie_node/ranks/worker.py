@@ -1,4 +1,4 @@
-"""The runner's side of one worker. stand_in.py is the other side."""
+"""The runner's side of one worker. shim.py is the other side."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ import socket
 import time
 from contextlib import suppress
 
-from ..base import processes
+from ..base import linux, processes
 from ..base.channel import Channel
 from ..base.lifeline import new_lifeline
 from ..base.outcome import CannotStart, Ending, Unready, how_it_ended, not_started, shell_code
 from ..base.relay import Output
 from .launch import Launch
 
-SWEEP_MEMORY = 5.0  # seconds
+BROADCAST_MEMORY = 5.0  # seconds for which a signal from Slurm counts as our own SIGTERM
 
 
 class Worker:
@@ -27,7 +27,7 @@ class Worker:
         self.pid: int | None = None
         self.code: int | None = None
         self.terminated = False
-        self._swept_at: float | None = None
+        self._broadcast_at: float | None = None
         self.output = Output()
         self._program = launch.program
         lifeline = new_lifeline()
@@ -46,9 +46,9 @@ class Worker:
 
     @property
     def lives(self) -> bool:
-        """With its stand-in killed, a worker may fall to another node's runner, and end without our hearing of it."""
+        """With its shim killed, a worker may fall to another node's runner, and end without our hearing of it."""
         reports = self.channel.connection.fileno() >= 0
-        return self.code is None and (reports or os.path.exists(f"/proc/{self.pid}"))
+        return self.code is None and (reports or (self.pid is not None and linux.process_exists(self.pid)))
 
     def signal(self, number: int) -> None:
         if self.target and self.lives:
@@ -58,12 +58,12 @@ class Worker:
         """At most once, whoever asks: a second SIGTERM would interrupt a handler that is saving."""
         if self.pid and self.code is None and not self.terminated:
             self.terminated = True
-            if self._swept_at is None or time.monotonic() - self._swept_at > SWEEP_MEMORY:
+            if self._broadcast_at is None or time.monotonic() - self._broadcast_at > BROADCAST_MEMORY:
                 self.signal(signal.SIGTERM)
 
-    def note_sweep(self) -> None:
-        """A stranger has signalled the stand-in. That is how Slurm signals every process, the worker included."""
-        self._swept_at = time.monotonic()
+    def note_broadcast(self) -> None:
+        """Something other than the launcher signalled the shim. Slurm does, to all processes, the worker included."""
+        self._broadcast_at = time.monotonic()
 
     def failure(self, host: str, code: int) -> Ending:
         noticed = time.time()

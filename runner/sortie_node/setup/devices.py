@@ -7,6 +7,7 @@ import os
 import subprocess
 from typing import NamedTuple
 
+from ..base import linux
 from .cluster import number_in
 
 # neuron-ls counts physical cores, which these types pair into logical ones.
@@ -22,7 +23,7 @@ class Devices(NamedTuple):
 
 def count_devices(instance_type: str, environment: dict[str, str]) -> Devices:
     gpus = number_in("SORTIE_NUM_GPUS", 0) if os.environ.get("SORTIE_NUM_GPUS") else _gpus(environment)
-    return Devices(len(os.sched_getaffinity(0)), gpus, LOGICAL_NEURON_CORES.get(instance_type) or _neuron_cores())
+    return Devices(linux.usable_cpus(), gpus, LOGICAL_NEURON_CORES.get(instance_type) or _neuron_cores())
 
 
 def _gpus(environment: dict[str, str]) -> int:
