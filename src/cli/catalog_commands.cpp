@@ -1,22 +1,21 @@
-#include "cli/catalog_commands.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <tuple>
 
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
 #include "core/base/error.hpp"
 #include "core/catalog/images.hpp"
 #include "core/catalog/instances.hpp"
 #include "core/catalog/regions.hpp"
-#include "cli/console.hpp"
 
 namespace sortie::cli {
 namespace {
 
 using enum Parameter::Takes;
 
-/// What a look-up found, in both forms.
+/// What a look-up found, as a table and as JSON.
 struct Listing {
   std::vector<Strings> rows;  ///< the heading first
   Value values = Value::list();

@@ -1,5 +1,3 @@
-#include "cli/chart.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,12 +5,13 @@
 #include <cmath>
 
 #include "cli/console.hpp"
+#include "cli/metric_text.hpp"
 #include "core/config/unicode.hpp"
 
 namespace sortie::cli {
 namespace {
 
-/// Which of `steps` a value is nearest to. Halves, since the span of two finite values may not be finite.
+/// Which of `steps` a value is nearest to. It works on halves, since the difference of two doubles can overflow.
 int step_of(double value, double low, double high, int steps) {
   const double span = (high / 2) - (low / 2);
   return static_cast<int>(std::lround((span > 0 ? ((value / 2) - (low / 2)) / span : 0.5) * (steps - 1)));

@@ -1,17 +1,8 @@
-#include "cli/catalog_commands.hpp"
+#include "cli/commands.hpp"
+
 #include "cli/command.hpp"
-#include "cli/deploy_commands.hpp"
-#include "cli/doctor_command.hpp"
-#include "cli/file_commands.hpp"
 #include "cli/group_commands.hpp"
-#include "cli/hyperpod_command.hpp"
 #include "cli/job_commands.hpp"
-#include "cli/metric_commands.hpp"
-#include "cli/recipe_commands.hpp"
-#include "cli/run_commands.hpp"
-#include "cli/sdk_commands.hpp"
-#include "cli/shell_commands.hpp"
-#include "cli/store_commands.hpp"
 
 namespace sortie::cli {
 

@@ -14,7 +14,7 @@
 namespace sortie::cli {
 namespace {
 
-/// Without their quotes. The last is the one being typed, and may be empty.
+/// The words of a command line, unquoted. The last is the one being typed, and may be empty.
 Strings words_of_line(std::string_view line) {
   Strings words{""};
   char quote = 0;
@@ -39,7 +39,7 @@ Strings words_of_line(std::string_view line) {
   return words;
 }
 
-/// What the words before the cursor have settled.
+/// The command and arguments before the cursor.
 struct Typed {
   std::string job_file;
   std::string word;  ///< the one to complete

@@ -33,7 +33,7 @@ void write_all(std::string_view bytes, Stream stream) {
       pollfd writable{.fd = descriptor_of(stream), .events = POLLOUT};
       ::poll(&writable, 1, -1);
     } else if (errno != EINTR) {
-      if (stream == Stream::err) return;  // there is nowhere left to say so
+      if (stream == Stream::err) return;  // a failure of standard error cannot be reported anywhere
       throw system_error("write to", "standard output");
     }
   }
@@ -61,7 +61,7 @@ std::string without_controls(std::string_view text) {
   return shown;
 }
 
-/// The length of `bytes` without a last character whose end is yet to come.
+/// The length of `bytes` without an incomplete UTF-8 character at its end.
 std::size_t whole_characters(std::string_view bytes) {
   for (std::size_t back = 1; back <= std::min<std::size_t>(3, bytes.size()); ++back) {
     const auto length = std::countl_one(static_cast<unsigned char>(bytes[bytes.size() - back]));

@@ -16,7 +16,7 @@ namespace sortie::cli {
 enum class Stream { out, err };
 enum class Colour { red, green, yellow, cyan, bold, faint };
 
-/// The terminal. Results go to standard output, and all that is said on the way to standard error.
+/// The terminal. Results go to standard output, and progress and findings to standard error.
 class Console final : public Progress {
  public:
   explicit Console(bool json) : json_(json) {}
@@ -54,7 +54,7 @@ class Console final : public Progress {
 
   bool json_;
   job::Mask mask_;
-  std::string cut_character_;  ///< the first bytes of one that a tool has not finished writing
+  std::string cut_character_;  ///< the first bytes of a UTF-8 character that a tool has not finished writing
   Value run_;
   std::mutex mutex_;
   bool bar_shown_ = false;

@@ -1,5 +1,3 @@
-#include "cli/deploy_commands.hpp"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
@@ -7,6 +5,7 @@
 #include <csignal>
 
 #include "api/finding_value.hpp"
+#include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/finding_text.hpp"
 #include "core/base/base64.hpp"
@@ -19,13 +18,11 @@
 #include "runs/control.hpp"
 #include "runs/deploy/deploy.hpp"
 #include "runs/deploy/invoke.hpp"
-#include "runs/deploy/removal.hpp"
-#include "runs/deploy/trained.hpp"
 
 namespace sortie::cli {
 namespace {
 
-/// What the user's own config.yaml, sortie.yaml and defaults files say of AWS.
+/// The AWS settings in the user's config.yaml, sortie.yaml and the SDK's defaults files.
 Value usual_place(const Arguments& arguments, Engines& engines) {
   Findings of_keys_that_only_a_job_reads;
   return prepare::load_document({.file = Value::map(), .on = arguments.one("--on").value_or("sagemaker")}, engines,
@@ -116,7 +113,7 @@ deploy::Payload payload_from(const Arguments& arguments) {
   const fs::path file = *arguments.one("FILE");
   if (file != "-" && (!fs::exists(file) || fs::is_directory(file)))
     throw input_error("job.missing-file", "there is no file " + file.string(), "to send the text itself, use --data");
-  // Enough to know that it is too much.
+  // Read just past the limit, which is enough to refuse a larger body.
   const auto limit = static_cast<std::size_t>(catalog::limit("hosting.payload.bytes").most) * 2;
   return deploy::payload_of(Descriptor::open(file == "-" ? "/dev/stdin" : file, O_RDONLY).read_all(limit), file, type);
 }
@@ -150,7 +147,7 @@ Exit invoke_endpoint(const Arguments& arguments, Console& console) {
 void take_any_end_as_ctrl_c() {
   std::signal(SIGPIPE, SIG_IGN);
   for (const int number : {SIGTERM, SIGHUP}) {
-    // As under nohup.
+    // Leave a signal ignored if it already is, as under nohup.
     if (std::signal(number, [](int) { std::raise(SIGINT); }) == SIG_IGN) std::signal(number, SIG_IGN);
   }
 }

@@ -1,5 +1,3 @@
-#include "cli/doctor_command.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <utility>
 
 #include "api/doctor.hpp"
+#include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/finding_text.hpp"
 #include "cli/job_commands.hpp"

@@ -1,8 +1,7 @@
-#include "cli/file_commands.hpp"
-
 #include <fmt/format.h>
 
 #include "api/starter.hpp"
+#include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "core/config/merge.hpp"
 #include "core/config/read.hpp"

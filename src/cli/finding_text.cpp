@@ -23,7 +23,7 @@ struct QuotedLine {
   job::Mask mask;    ///< knows those secrets, which the message may quote too
 };
 
-/// Finds the line's secrets by itself: a text that failed to load has told the console of none.
+/// Finds the line's secrets itself: a file that failed to load has registered none with the console.
 QuotedLine line_at(const Position& position) {
   const std::string_view text = position.source->text;
   std::size_t previous = 0;

@@ -1,7 +1,6 @@
-#include "cli/hyperpod_command.hpp"
-
 #include <cstdlib>
 
+#include "cli/commands.hpp"
 #include "cli/job_commands.hpp"
 #include "cli/verdict_text.hpp"
 #include "compat/hyperpod/translation.hpp"

@@ -10,7 +10,7 @@
 
 namespace sortie::cli {
 
-/// Weaves several nodes' logs into one, each line behind its node's rank and name. It adds those labels, and a line
+/// Interleaves several nodes' logs, each line behind its node's rank and name. It adds those labels, and a line
 /// break where one node interrupts another; it drops nothing. A progress bar's redraws keep their label.
 class LogPrinter {
  public:

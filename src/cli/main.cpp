@@ -1,14 +1,13 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 
-#include "core/base/error.hpp"
-#include "core/base/interrupt.hpp"
 #include "cli/console.hpp"
 #include "cli/finding_text.hpp"
 #include "cli/parse.hpp"
+#include "core/base/error.hpp"
+#include "core/base/interrupt.hpp"
 
 namespace sortie::cli {
 namespace {
@@ -63,15 +62,6 @@ void fill_closed_streams() {
   }
 }
 
-// Nothing is buffered, and taking the static tables apart would be a twentieth of a plan's time.
-[[noreturn]] void leave(Exit exit) {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-  std::exit(static_cast<int>(exit));  // They report on the way out.
-#else
-  std::_Exit(static_cast<int>(exit));
-#endif
-}
-
 }  // namespace
 }  // namespace sortie::cli
 
@@ -80,7 +70,7 @@ int main(int count, char** words) {
   try {
     sortie::cli::fill_closed_streams();
     sortie::catch_interrupts();
-    sortie::cli::leave(sortie::cli::run({words + 1, words + count}));
+    return static_cast<int>(sortie::cli::run({words + 1, words + count}));
   } catch (...) {
     return static_cast<int>(Exit::outside_failure);  // even the report could not be written
   }

@@ -1,8 +1,7 @@
-#include "cli/manual_page.hpp"
-
 #include <fmt/format.h>
 
 #include "cli/about.hpp"
+#include "cli/commands.hpp"
 
 namespace sortie::cli {
 namespace {

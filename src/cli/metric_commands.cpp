@@ -1,9 +1,7 @@
-#include "cli/metric_commands.hpp"
-
 #include <fmt/format.h>
 
+#include "cli/commands.hpp"
 #include "cli/metric_text.hpp"
-#include "cli/run_commands.hpp"
 #include "cli/run_text.hpp"
 #include "runs/observe.hpp"
 #include "runs/report/page.hpp"

@@ -10,7 +10,6 @@
 #include <cmath>
 #include <limits>
 
-#include "cli/chart.hpp"
 #include "cli/run_text.hpp"
 #include "core/config/json.hpp"
 
@@ -65,7 +64,7 @@ void print_sparklines(const runs::MeasuredRun& run, const std::string& name, Con
   console.print_table(rows);
 }
 
-/// Text that goes out in pieces. It has its own ways with numbers because there may be many millions.
+/// Buffered output, with its own number formatting, since there may be many millions of readings.
 class Spool {
  public:
   explicit Spool(Console& console) : console_(console) {}

@@ -1,5 +1,4 @@
-#include "cli/recipe_commands.hpp"
-
+#include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/finding_text.hpp"
 #include "cli/job_commands.hpp"
@@ -9,7 +8,7 @@
 #include "core/config/yaml_writer.hpp"
 #include "job/placeholders.hpp"
 #include "job/rules/finish_findings.hpp"
-#include "prepare/recipe/listing.hpp"
+#include "prepare/recipe/collection.hpp"
 #include "prepare/recipe/recipe.hpp"
 
 namespace sortie::cli {

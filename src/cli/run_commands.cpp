@@ -1,10 +1,9 @@
-#include "cli/run_commands.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "cli/commands.hpp"
 #include "cli/run_text.hpp"
 #include "engines/local/supervisor.hpp"
 #include "runs/control.hpp"

@@ -105,7 +105,7 @@ void print_end(const Run& run, const Status& status, Console& console) {
 Exit attend(const Run& run, Attendance attendance, Engines& engines, Console& console) {
   if (attendance.detach) {
     console.say(fmt::format("follow it with `sortie logs --follow {0}`, or stop it with `sortie stop {0}`", run.id));
-    // The job is in, so a failure to ask after it must not look like a failure to submit it.
+    // The job is submitted, so a failed status call must not look like a failed submission.
     if (console.json()) {
       console.print_json(runs::report(run, runs::observe_all({&run, 1}, engines).front()));
     } else {

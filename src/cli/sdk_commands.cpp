@@ -1,11 +1,9 @@
-#include "cli/sdk_commands.hpp"
-
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "compat/sdk/operations.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
-#include "cli/console.hpp"
-#include "cli/deploy_commands.hpp"
 #include "core/config/json.hpp"
-#include "compat/sdk/operations.hpp"
 
 namespace sortie::cli {
 namespace {

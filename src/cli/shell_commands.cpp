@@ -1,11 +1,9 @@
-#include "cli/shell_commands.hpp"
-
 #include <array>
 
-#include "core/base/error.hpp"
+#include "cli/commands.hpp"
 #include "cli/completion.hpp"
 #include "cli/console.hpp"
-#include "cli/manual_page.hpp"
+#include "core/base/error.hpp"
 
 namespace sortie::cli {
 

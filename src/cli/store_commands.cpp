@@ -1,7 +1,6 @@
-#include "cli/store_commands.hpp"
-
 #include <fmt/format.h>
 
+#include "cli/commands.hpp"
 #include "cli/finding_text.hpp"
 #include "cli/run_text.hpp"
 #include "core/config/json.hpp"

@@ -1,11 +1,10 @@
-#include "compat/hyperpod/clusters.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <filesystem>
 
+#include "compat/hyperpod/job_keys.hpp"
 #include "core/catalog/instances.hpp"
 #include "core/config/merge.hpp"
 #include "core/config/path.hpp"
@@ -120,7 +119,7 @@ void add_volumes(Settings& settings, const std::string& key, std::span<const Ren
                        .hint = fmt::format("give each item {} and {}", fields[0].from, fields[1].from),
                        .position = item.position()});
     }
-    if (rest.is_map()) config::merge(volume, rest);  // the job's own check knows them or not
+    if (rest.is_map()) config::merge(volume, rest);  // the job's own check reports unknown fields
     settings.append("kubernetes.volumes", volume);
   }
 }
@@ -182,7 +181,7 @@ void translate_kubernetes(Settings& settings, const Workload& workload) {
   add_volumes(settings, at + ".persistent_volume_claims", claim_fields);
   add_volumes(settings, at + ".volumes", host_path_fields);
   add_preferences(settings, at + ".label_selector");
-  // The launcher's name for the chips, which the device plugin of HyperPod's Helm chart still has.
+  // The launcher's resource name for Neuron chips, which the device plugin of HyperPod's Helm chart still offers.
   if (const auto* instance = catalog::find_instance(settings.job()["instance_type"].text());
       instance != nullptr && instance->neuron_chips > 0)
     settings.put("kubernetes.resources", Value::map({{"aws.amazon.com/neurondevice", instance->neuron_chips}}));

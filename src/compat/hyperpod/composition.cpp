@@ -6,12 +6,12 @@
 #include <filesystem>
 #include <utility>
 
+#include "compat/hyperpod/overrides.hpp"
 #include "core/base/error.hpp"
 #include "core/base/spelling.hpp"
 #include "core/config/limits.hpp"
 #include "core/config/merge.hpp"
 #include "core/config/read.hpp"
-#include "compat/hyperpod/overrides.hpp"
 #include "prepare/recipe/collection.hpp"
 
 namespace sortie::hyperpod {
@@ -34,7 +34,7 @@ bool is_hydras_own(std::string_view key) { return is_within(key, "hydra") || key
 Error no_such_file(const fs::path& folder, const Value& name, const std::string& key) {
   Strings known;
   std::error_code has_none;
-  // A group's files may lie deep. The primary file's folder may be any.
+  // A Hydra config group may have subfolders, and the primary file may lie in any folder.
   for (fs::recursive_directory_iterator each(folder, has_none); each != fs::end(each); each.increment(has_none)) {
     if (key.empty()) each.disable_recursion_pending();
     if (each->path().extension() == ".yaml") known.push_back(without_suffix(each->path().lexically_relative(folder)));
@@ -91,7 +91,7 @@ class Composer {
     if (!fs::is_regular_file(file_of(folder, name))) throw no_such_file(folder, name, key);
     Value content = config::read_frozen_document(file_of(folder, name));
     if (!content.is_map()) throw bad_defaults(content, "this file holds no keys");
-    // Files that each name the next several times multiply, as aliases do.
+    // Bound the total: files that each include the next several times grow exponentially.
     if (++files_read_ > most_files_read) throw bad_defaults(name, "the defaults lists name more than 1,000 files");
     extent_read_.add(config::extent_of(content));
     extent_read_.check(name.position());

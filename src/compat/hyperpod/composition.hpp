@@ -19,7 +19,7 @@ struct Invocation {
 /// The launcher's configuration, as Hydra puts it together.
 struct Composition {
   Value tree;             ///< not resolved
-  Value choices;          ///< of each group
+  Value choices;          ///< the chosen file of each Hydra config group
   Value recipe;           ///< as its file has it; null when none is chosen
   Value training_recipe;  ///< what a job calls that file: its name in a shared collection, or else its path
 };

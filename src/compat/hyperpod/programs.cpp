@@ -1,9 +1,8 @@
-#include "compat/hyperpod/programs.hpp"
-
 #include <algorithm>
 #include <array>
 #include <filesystem>
 
+#include "compat/hyperpod/job_keys.hpp"
 #include "core/config/merge.hpp"
 #include "core/config/path.hpp"
 #include "core/config/python_text.hpp"
@@ -64,7 +63,7 @@ void refer_to_vars(Value& recipe, const Value& resolved, Value& job) {
   job::rewrite_texts(recipe, redirect, "${");
 }
 
-/// What turns one map into another.
+/// Computes the overrides and deletions that turn one map into another.
 struct Difference {
   Strings deletions;
   bool adds_keys = false;
@@ -139,7 +138,7 @@ void translate_recipe(Settings& settings, const Composition& composition, const 
   Difference difference;
   settings.put("recipe_overrides", difference.between(composition.recipe, recipe, ""));
   if (!difference.deletions.empty()) settings.put("recipe_deletions", difference.deletions);
-  // Only + adds a key, so none is a slip.
+  // Only `+` adds a key, so a new key is never a typo.
   if (difference.adds_keys) settings.append("allow", "recipe.unknown-key");
 
   settings.put("git.repo", take_repository(settings, workload));

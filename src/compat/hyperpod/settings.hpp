@@ -14,7 +14,7 @@ struct Renaming {
   std::string_view to;
 };
 
-/// The launcher's resolved settings on their way into a job. Each is taken once, so what is left has had no effect.
+/// The launcher's resolved settings, as they are moved into a job. Any that is never taken had no effect.
 class Settings {
  public:
   Settings(Value resolved, Findings& findings) : rest_(std::move(resolved)), findings_(&findings) {}

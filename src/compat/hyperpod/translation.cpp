@@ -7,7 +7,7 @@
 #include <filesystem>
 
 #include "aws/session.hpp"
-#include "compat/hyperpod/programs.hpp"
+#include "compat/hyperpod/job_keys.hpp"
 #include "core/base/error.hpp"
 #include "core/config/merge.hpp"
 #include "core/config/path.hpp"
@@ -120,7 +120,7 @@ void take_switches(Settings& settings, const Workload& workload, Translation& tr
   settings.take("training_config");
 }
 
-/// The job resolves its values again. Only the recipe's are still as they were written.
+/// Escapes the values, which the job would otherwise resolve a second time. The recipe's are still unresolved.
 Value as_job_file(Value job) {
   const Value overrides = job["recipe_overrides"];
   job = job::unresolved(std::move(job));

@@ -16,7 +16,7 @@ struct Translation {
   bool needs_callers_role = false;  ///< `role` is a placeholder
 };
 
-/// Errors that `allow` does not lift are one input Error.
+/// Throws one input Error with all errors that `allow` does not downgrade.
 Translation translate(const Composition& composition, const Strings& allow);
 
 /// The job to show and keep: each token is read from a variable, and a role that is not known must be given.
@@ -27,7 +27,7 @@ Strings tokens_in(const Invocation& invocation);
 /// The same for those that the files hold, the recipe aside.
 Strings tokens_in(const Composition& composition);
 
-/// The name of the role whose keys are in use. This asks AWS.
+/// The name of the role whose credentials are in use. This asks AWS.
 std::string callers_role(const Value& job, Progress& progress);
 
 }  // namespace sortie::hyperpod

@@ -6,7 +6,7 @@
 
 namespace sortie::sdk {
 
-/// One question, with the defaults files merged under its job keys. AWS is reached only when an operation asks.
+/// One request of the Python package, with the defaults files merged under its job keys. AWS is reached on first use.
 class Context {
  public:
   Context(Value question, Progress& progress);
@@ -24,5 +24,17 @@ class Context {
   std::optional<aws::Session> session_;
   std::optional<aws::S3> s3_;
 };
+
+// The operations behind the SDK's models and predictors. Their rules are in runs/deploy.
+
+/// The deployment keys that follow from the run `run`, with the job keys `keys` merged over its own.
+Value model_keys(Context& context);
+/// Deploys `keys`, or shows what that would send. `run` is the run that they came from, if any.
+Value deploy(Context& context);
+Value deploy_plan(Context& context);
+/// Sends `body`, in base64, to the endpoint `name`.
+Value invoke(Context& context);
+/// Deletes the `resource` (`Model`, `EndpointConfig` or `Endpoint`) called `name`, whoever made it.
+Value delete_resource(Context& context);
 
 }  // namespace sortie::sdk

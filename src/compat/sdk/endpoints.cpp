@@ -1,14 +1,12 @@
-#include "compat/sdk/endpoints.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "compat/sdk/context.hpp"
 #include "core/base/base64.hpp"
 #include "runs/deploy/deploy.hpp"
 #include "runs/deploy/invoke.hpp"
 #include "runs/deploy/resources.hpp"
-#include "runs/deploy/trained.hpp"
 #include "runs/record/store.hpp"
 
 namespace sortie::sdk {

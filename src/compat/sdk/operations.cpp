@@ -9,7 +9,6 @@
 #include "aws/staging/inputs.hpp"
 #include "aws/staging/results.hpp"
 #include "compat/sdk/context.hpp"
-#include "compat/sdk/endpoints.hpp"
 #include "core/base/files.hpp"
 #include "core/catalog/images.hpp"
 #include "core/config/json.hpp"
@@ -58,14 +57,14 @@ std::string without_session(aws::Session& session, const std::string& arn) {
   } catch (const aws::CallError& error) {
     if (!error.denied()) throw;
   }
-  // Only IAM knows a role's path, but the console gives the roles that it makes this one.
+  // Only IAM knows a role's path, but roles that the console makes have this one.
   const std::string path = name.starts_with("AmazonSageMaker-ExecutionRole") ? "/service-role/" : "/";
   session.progress().say("these keys may not call iam:GetRole, so the role's path is taken to be " + path);
   return replace_all(replace_all(steps[0], ":sts:", ":iam:"), "assumed-role", "role") + path + name;
 }
 
 Value caller(Context& context) {
-  // SageMaker Studio says here what it runs as.
+  // SageMaker Studio keeps its execution role in this file.
   const auto studio = read_file_if_present("/opt/ml/metadata/resource-metadata.json").and_then(config::parse_json);
   if (studio && (*studio)["ExecutionRoleArn"].is_text()) return Value::map({{"arn", (*studio)["ExecutionRoleArn"]}});
   return Value::map({{"arn", without_session(context.session(), context.session().identity().arn)}});

@@ -65,7 +65,7 @@ void split_layers_have_smp(const Setup& setup, Faults& faults) {
   }
 }
 
-/// Without SMP nothing can be split but by shards.
+/// Without SMP (SageMaker's model parallel library), sharding is the only way to split a model.
 Way by_leaving_smp(const Setup& setup) {
   Fix fix{{std::string(smp_key), false}};
   for (const auto& term : {tensor(setup), expert(setup)}) {
@@ -133,7 +133,7 @@ void weights_are_named(const Setup& setup, Faults& faults) {
 
 void folders_are_named(const Setup& setup, Faults& faults) {
   const Value& data = setup.at("model.data.train_dir");
-  // Without the whole section the adapter makes data up.
+  // When the whole section is missing, the adapter trains on synthetic data.
   const bool reads_data = setup.at("model.data").size() > 0 && !setup.flag(synthetic_key);
   if (reads_data && !setup.flag(multi_modal_key) && data.text().empty() && data.items().empty()) {
     faults.push_back({.key = "model.data.train_dir",
@@ -159,7 +159,7 @@ void model_splits_evenly(const Setup& setup, Faults& faults) {
   const Term shared_heads = given(setup, "model.num_key_value_heads");
   must_divide({heads}, {given(setup, "model.hidden_size")}, faults);
   must_divide({shared_heads}, {heads}, faults);
-  // What divides the key-value heads divides the others too.
+  // A degree that divides the key-value heads also divides the attention heads.
   must_divide({tensor(setup)}, {shared_heads.value == 0 ? heads : shared_heads}, faults);
   must_divide({expert(setup)}, {given(setup, "model.num_local_experts")}, faults);
 }
@@ -179,7 +179,7 @@ void sizes_are_those_started(const Setup& setup, Faults& faults) {
   };
   if (!setup.changes(nodes_key)) compare(nodes_key, count_of(setup.hardware().nodes), "node");
   const Count present = setup.devices_present();
-  // More devices than there are have a finding of their own.
+  // Another rule reports a recipe that asks for more devices than the node has.
   if (present == 0 || setup.count(devices_key) <= present) {
     compare(devices_key, count_of(setup.hardware().processes), "rank");
   }

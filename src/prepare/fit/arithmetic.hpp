@@ -7,7 +7,7 @@
 #include "prepare/fit/rule.hpp"
 
 /// Most rules say that one product divides another. These turn such a rule into a fault that shows the arithmetic, and
-/// into the ways out. A rule with an unknown term holds.
+/// into suggested fixes. A rule with an unknown term passes.
 namespace sortie::fit {
 
 /// A named count in a rule.
@@ -29,7 +29,7 @@ Term given(const Setup& setup, std::string_view key, Count absent = 0);
 /// The world size over the degrees; unknown unless they divide it.
 Term data_parallel_ranks(const Setup& setup, const Terms& degrees);
 
-/// Past 10^18 it stays just above, where it divides nothing.
+/// Saturates just above 10^18, where it divides nothing.
 Count product(const Terms& terms);
 Count rounded_up(Count dividend, Count divisor);
 /// Nearest to `near` first.
@@ -47,7 +47,7 @@ Way by_node_counts(const Setup& setup, std::vector<Count> counts);
 void must_divide(const Terms& divisor, const Terms& whole, Faults& faults);
 void must_divide_world(const Setup& setup, const Terms& degrees, Faults& faults);
 void must_not_exceed(const Term& small, const Term& large, Faults& faults);
-/// Each of `ranks` takes whole micro-batches of `batch`. Fewer or more nodes are among the ways out.
+/// Checks that `batch` splits into whole micro-batches over `ranks`. The fixes include other node counts.
 void must_split_batch(const Setup& setup, const Terms& batch, const Term& ranks, const Term& micro, Faults& faults);
 
 }  // namespace sortie::fit

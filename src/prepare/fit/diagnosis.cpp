@@ -11,7 +11,7 @@
 namespace sortie::fit {
 namespace {
 
-/// Each trial checks the whole recipe, so a flood of faults gets no suggestions.
+/// Trying a fix checks the whole recipe, so a recipe with very many faults gets no suggestions.
 constexpr std::size_t most_faults_to_advise = 16;
 
 Faults faults_of(const Rule& rule, const Setup& setup) {
@@ -52,10 +52,10 @@ std::optional<Trial> try_out(const Fix& fix, const Setup& setup, const Diagnosis
   return trial;
 }
 
-/// The first fix that leaves the fewest faults and, if that is crowded, the first as good that is not.
+/// The first fix that leaves the fewest faults. If memory is tight with it, also the first equal one with room.
 std::vector<Trial> best_along(const Way& way, const Setup& setup, const Diagnosis& target,
                               const std::vector<Diagnosis>& before) {
-  // Faults that have no way out, such as a missing path, stay whatever is tried.
+  // Some faults have no fix, such as a missing path, and remain in every trial.
   const auto unavoidable = static_cast<std::size_t>(
       std::ranges::count_if(before, [](const Diagnosis& each) { return each.fault.ways.empty(); }));
   constexpr int most_passes_to_compare = 32;
@@ -88,7 +88,7 @@ std::vector<Suggestion> suggestions_for(const Diagnosis& target, const Setup& se
   return suggestions;
 }
 
-/// Numbers read best after "use" (16 nodes with shard_degree 4), and switches after "set" (fp8 to false).
+/// Words a fix: "use" goes before numbers (16 nodes with shard_degree 4), "set" before switches (fp8 to false).
 enum class Verb { use, set };
 
 std::string worded(const Change& change, Verb verb) {

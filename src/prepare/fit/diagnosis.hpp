@@ -6,10 +6,10 @@
 
 namespace sortie::fit {
 
-/// A fix that was tried against all the rules: it ends its fault, and makes no other.
+/// A fix that was tried against all the rules: it removes its fault, and causes no other.
 struct Suggestion {
   Fix fix;
-  /// It leaves too little room for the estimated activations, which then draw their warning.
+  /// With this fix the estimated activations do not fit, which draws a warning.
   bool crowded = false;
 };
 
@@ -19,7 +19,7 @@ struct Diagnosis {
   std::vector<Suggestion> suggestions;
 };
 
-/// Every broken rule, with the nearest fix along each way out. Where some fixes also end other faults, only they stay.
+/// Every broken rule, with the nearest fix of each kind. Fixes that also remove other faults are preferred.
 std::vector<Diagnosis> diagnose(const Setup& setup);
 
 /// "use 16 nodes, or shard_degree 4"; the fault's own hint when there is no suggestion.

@@ -36,7 +36,7 @@ BytesPerParameter bytes_for(const Value& precision) {
   return precision.integer() == 32 || precision.text().starts_with("32") ? single_precision : BytesPerParameter{};
 }
 
-/// All the ranks that can share the state of one part of the model. Rounded up, which keeps the bound a lower one.
+/// How many ranks can share the state of one part of the model. Rounded up, so that the estimate stays a lower bound.
 Count ranks_beside(const Setup& setup, const Terms& degrees) {
   const Count group = product(degrees);
   return group == 0 ? 0 : rounded_up(setup.world(), group);

@@ -20,10 +20,10 @@ struct ModelShape {
   bool tied_embeddings = false;
 };
 
-/// Unknown when a part of the shape is, or past 10^15.
+/// Unknown (0) when any size of the model is unknown, or when the count exceeds 10^15.
 Count parameters_of(const ModelShape& shape);
 
-/// For each parameter that is trained. The default is Adam in mixed precision.
+/// Bytes for each parameter that is trained. The default is Adam in mixed precision.
 struct BytesPerParameter {
   int weights = 2;
   int gradients = 2;

@@ -26,7 +26,7 @@ void change(const Setup& setup, Fix& fix, std::string_view key, Count value) {
   if (value != setup.count(key, 1)) fix.push_back({std::string(key), value});
 }
 
-/// Ever wider sharding: first over the nodes that there are, then over one more at a time.
+/// Suggests ever wider sharding: first over the present nodes, then over one more node at a time.
 std::vector<Fix> wider_shards(const Setup& setup) {
   using namespace adapter;
   const Count group = product({degree(setup, tensor_key), degree(setup, expert_key)});
@@ -48,7 +48,7 @@ std::vector<Fix> wider_shards(const Setup& setup) {
   return fixes;
 }
 
-/// Nodes and degrees double, since heads, layers and batches are mostly powers of two.
+/// Suggests doubling nodes and degrees, since heads, layers and batches are mostly powers of two.
 std::vector<Fix> finer_splits(const Setup& setup) {
   const auto degrees = megatron_degrees(setup);
   const Count layers = layout_of(setup).value_or(Layout{}).shape.layers;

@@ -38,7 +38,7 @@ void devices_are_there(const Setup& setup, Faults& faults) {
   }
   if (fewer.empty()) return;
 
-  // Further nodes keep the world size, on which all else depends.
+  // Adding nodes keeps the world size, on which the other rules depend.
   std::vector ways{by_setting(fewer)};
   if (const Count nodes = count_of(rounded_up(setup.world(), present)); nodes != 0) {
     Fix spread = setup.nodes_set_to(nodes);
@@ -57,7 +57,7 @@ RuleBook with_common_rules(RuleBook book) {
   book.rules.insert(book.rules.begin(), {{"fit.bad-number", Severity::error, counts_are_whole_numbers},
                                          {"fit.too-many-devices", Severity::error, devices_are_there}});
   book.rules.append_range(memory_rules());
-  // What a user's own script makes of its keys is not ours to judge.
+  // A user's own script may give these keys any meaning, so they are not checked.
   if (!book.counts.empty()) book.counts.append_range(Strings{std::string(nodes_key), std::string(devices_key)});
   return book;
 }

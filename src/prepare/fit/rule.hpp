@@ -9,7 +9,7 @@
 
 namespace sortie::fit {
 
-/// One way out of a fault, such as more nodes: gives the fixes to try, the best first. They need not be right, since
+/// One kind of fix for a fault, such as more nodes. It gives candidates, the best first. They need not be right, since
 /// each is tried against all the rules.
 using Way = std::function<std::vector<Fix>()>;
 
@@ -17,7 +17,7 @@ struct Fault {
   std::string key;  ///< within the recipe
   std::string message;
   std::vector<Way> ways;
-  std::string hint;  ///< for when no way leads out
+  std::string hint;  ///< for when no fix works
 };
 
 using Faults = std::vector<Fault>;
@@ -48,14 +48,14 @@ std::vector<Rule> memory_rules();
 /// The trainer's own rules, and those that hold for all.
 const RuleBook& rules_for(Trainer trainer);
 
-/// The one rule that rests on a rough estimate, so that a fix may break it if it says so.
+/// The only rule that rests on a rough estimate. A suggested fix may break it, with a warning.
 inline constexpr std::string_view activations_code = "fit.activations";
 
-/// The way that has just this fix.
+/// A kind of fix with just this one candidate.
 Way by_setting(Fix fix);
 Way by_setting(std::string_view key, Value value);
 
-/// For the adapter: the fewest nodes that hold the model. Gives nothing when those that there are would do.
+/// For the adapter: the fewest nodes that hold the model. Gives nothing when the present nodes are enough.
 Way by_enough_nodes(const Setup& setup);
 
 /// The end of a key that tells it from the recipe's others: `shard_degree`, `rollout.n`.

@@ -90,7 +90,7 @@ Count Setup::bytes_on_device() const {
   constexpr double gib = 1 << 30;
   const double chip = instance->accelerator_memory_gib * gib;
   if (instance->neuron_cores == 0) return static_cast<Count>(chip);
-  // Cores that `trainer.lnc: 1` unpairs still share their memory, so one of them may take it all.
+  // With `trainer.lnc: 1` two cores still share their memory, so one of them may use it all.
   return static_cast<Count>(chip * instance->neuron_chips / instance->neuron_cores);
 }
 

@@ -36,7 +36,7 @@ inline constexpr std::string_view verl_nodes_key = "training_config.trainer.nnod
 inline constexpr std::string_view verl_devices_key = "training_config.trainer.n_gpus_per_node";
 inline constexpr std::string_view ray_workers_key = "ray_cluster.worker_nodes.replicas";
 
-/// A recipe on its hardware, perhaps with changes on trial. The recipe and the hardware must outlive it.
+/// A recipe on its hardware, perhaps with a fix applied as a trial. The recipe and the hardware must outlive it.
 class Setup {
  public:
   Setup(const Value& recipe, Trainer trainer, const Hardware& hardware);
@@ -52,7 +52,7 @@ class Setup {
 
   [[nodiscard]] const Value& at(std::string_view key) const;
   [[nodiscard]] bool changes(std::string_view key) const;
-  /// `absent` also stands for null.
+  /// Returns `absent` for a key that is missing or null.
   [[nodiscard]] Count count(std::string_view key, Count absent = 0) const;
   [[nodiscard]] bool flag(std::string_view key, bool absent = false) const;
 

@@ -25,7 +25,7 @@ bool is_version_0_7(const Setup& setup) {
   return config.contains("profiler") || config.contains("global_profiler");
 }
 
-/// Changing it changes what is learned, so no fix does.
+/// This size affects what the model learns, so no suggested fix changes it.
 Term responses(const Setup& setup) { return given(setup, rollout("n"), 1); }
 
 void ray_holds_the_world(const Setup& setup, Faults& faults) {

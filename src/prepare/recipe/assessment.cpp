@@ -19,7 +19,7 @@ fit::Trainer trainer_of(const Route& route) {
   return other;
 }
 
-/// Empty when they follow the recipe's own count, which a suggestion may then change.
+/// The job's node count. Empty when it follows the recipe's own, which a suggested fix may then change.
 std::optional<std::int64_t> ranks_on_each_node(const Value& recipe, const Job& job, std::string_view instance_type) {
   if (job.processes_per_host) {
     if (config::unquoted(recipe["trainer"]["devices"]).integer() == *job.processes_per_host) return std::nullopt;
@@ -34,7 +34,7 @@ std::optional<std::int64_t> ranks_on_each_node(const Value& recipe, const Job& j
 
 fit::Assessment assess(const Value& recipe, const Route& route, const Job& job, const node::Code& code,
                        const node::Folders& folders, Findings& findings) {
-  // Any other path is the node's, whatever this machine has there.
+  // Any other path refers to the node's disk, so do not read this machine's file of that name.
   const auto read_from_code = [&](const std::string& path) -> std::optional<std::string> {
     const auto* file = code.manifest.find(
         (fs::path(folders.code) / path).lexically_normal().lexically_relative(folders.code).native());

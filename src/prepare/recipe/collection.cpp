@@ -11,10 +11,10 @@
 #include "core/base/spelling.hpp"
 #include "core/config/limits.hpp"
 #include "core/config/read.hpp"
-#include "job/placeholders.hpp"
-#include "job/written_path.hpp"
 #include "core/remote/download.hpp"
 #include "core/remote/git.hpp"
+#include "job/placeholders.hpp"
+#include "job/written_path.hpp"
 
 namespace sortie::recipe {
 namespace {
@@ -78,7 +78,7 @@ std::string advice_for_unknown(const std::string& name) {
   for (const auto& collection : collections_at_hand()) names.append_range(collection.names());
   std::ranges::sort(names);
   names.erase(std::ranges::unique(names).begin(), names.end());
-  // The folder is easily left out or mistaken, and the end of a long name too.
+  // Users often omit or mistake the folder, or the end of a long name, so suggest by parts of the name.
   const std::string last = fs::path(name).filename();
   Strings close;
   std::ranges::copy_if(names, std::back_inserter(close),
@@ -129,7 +129,7 @@ Found look_up(const Value& given, Progress& progress) {
   const auto has_it = [&](const Collection& collection) { return fs::is_regular_file(collection.file_of(name)); };
   const bool could_be_a_name =
       !name.starts_with('/') && !name.starts_with('.') && !name.contains("..") && !name.contains(':');
-  // A missing file is no reason to reach the network, unless it is spelled like a name.
+  // Fetch the collection only for what looks like a recipe's name, not for a mistyped path.
   const bool is_looked_up = could_be_a_name && (!names_a_file || std::ranges::count(name, '/') >= 2);
   if (auto collection = is_looked_up ? find_collection(has_it, progress) : std::nullopt) {
     const auto title = collection->version.empty() ? name : fmt::format("{} of {}", name, collection->version);
@@ -158,7 +158,7 @@ Strings Collection::names() const {
   Strings found;
   std::error_code has_none;
   for (const auto& entry : fs::recursive_directory_iterator(folder, has_none)) {
-    // The launcher's own building blocks, from which its recipes are generated.
+    // These files are the launcher's templates for generating recipes, not recipes.
     if (entry.path().extension() != ".yaml" || entry.path().native().contains("/hydra_config/")) continue;
     found.push_back(without_suffix(entry.path().lexically_relative(folder)));
   }

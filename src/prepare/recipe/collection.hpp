@@ -18,7 +18,7 @@ struct Collection {
   std::filesystem::path root;  ///< holds `recipes_collection/`
   std::string version;         ///< its tag; empty for SORTIE_RECIPES or a default branch
 
-  /// Of the recipe with a name such as `training/llama/x`, whether or not it exists.
+  /// The path of the recipe with a name such as `training/llama/x`, whether or not it exists.
   [[nodiscard]] std::filesystem::path file_of(std::string_view name) const;
   /// Sorted. This walks the whole collection.
   [[nodiscard]] Strings names() const;
@@ -28,7 +28,7 @@ struct Collection {
 /// fetched when it is first needed.
 std::optional<Collection> find_collection(const std::function<bool(const Collection&)>& wanted, Progress& progress);
 std::vector<Collection> all_collections(Progress& progress);
-/// Those that need no network.
+/// The collections that are on this machine already.
 std::vector<Collection> collections_at_hand();
 
 /// A name in a collection may be written with or without `.yaml`.
@@ -44,7 +44,11 @@ struct Found {
 };
 
 /// `given` is a name, a file, a URL or the recipe itself. An input Error on the key `training_recipe` when there is
-/// none such.
+/// no such recipe.
 Found find_recipe(const Value& given, Progress& progress);
+
+/// The recipes that match every word, in any case, each as `{name, version, family, model, method, nodes, devices}`.
+/// `devices` counts those of one node. What a recipe does not tell is null.
+Value list_recipes(const Strings& words, Progress& progress);
 
 }  // namespace sortie::recipe

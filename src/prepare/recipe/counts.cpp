@@ -1,5 +1,3 @@
-#include "prepare/recipe/counts.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,7 +5,7 @@
 #include "core/config/path.hpp"
 #include "core/config/python_text.hpp"
 #include "core/config/scalar.hpp"
-#include "prepare/recipe/subject.hpp"
+#include "prepare/recipe/steps.hpp"
 
 namespace sortie::recipe {
 namespace {
@@ -21,7 +19,7 @@ Strings keys_in(const Recipe& recipe, Strings keys) {
   return keys;
 }
 
-/// Each of `keys` with the job's own count, if the first of them differs from it.
+/// Sets each of `keys` to the job's own count, when the recipe's first key has another value.
 Named<Value> counts_to_change(const Recipe& recipe, const Strings& keys, const Job& job, const std::string& job_key,
                               Findings& findings) {
   const Value& count = job.document[job_key];
@@ -84,7 +82,7 @@ Value agree_on_counts(Recipe& recipe, const Route& route, Job& job, Findings& fi
   if (job.processes_per_host) {
     recipe.set(counts_to_change(recipe, keys, job, "processes_per_host", findings));
   } else if (!keys.empty() && count_at(recipe, keys.front()).integer() > 0 && !Subject::is_sagemaker(job.backend)) {
-    // SageMaker's toolkit always starts one for each device, as does Lightning's `devices: -1`.
+    // SageMaker's toolkit always starts one process for each device, as does Lightning's `devices: -1`.
     supplied.set("processes_per_host", count_at(recipe, keys.front()));
   }
   return supplied;

@@ -99,7 +99,7 @@ Route route(const Value& recipe, const Circumstances& circumstances) {
   if (type == "mtrl") return {"mtrl"};
   if (type.contains("amazon.nova") || is_distillation(recipe)) return {nova_family(recipe)};
   const bool is_judged = recipe.contains("llm_as_judge") && recipe["run"].contains("judge_model_id");
-  // Many training configs of one's own have a section named `evaluation` too.
+  // Many users' own training configs have a section named `evaluation` too.
   if ((recipe["evaluation"].size() > 0 || is_judged) && !circumstances.has_own_program) return {"evaluation"};
   if (type == "llm_finetuning_aws") return {"llmft"};
   if (type == "verl") return {recipe["ray_cluster"].is_map() ? "verl-ray" : "verl"};

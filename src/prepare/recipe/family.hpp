@@ -10,10 +10,10 @@ namespace sortie::recipe {
 /// Which training code a recipe is written for.
 struct Route {
   std::string family;   ///< as in families/, or `mtrl`
-  std::string variant;  ///< chooses among the family's scripts; empty when nothing tells
+  std::string variant;  ///< chooses among the family's scripts; empty when the recipe gives no clue
 };
 
-/// What routing looks at besides the recipe.
+/// The job's facts that help to choose a family, besides the recipe itself.
 struct Circumstances {
   std::string path;  ///< the recipe's name in a collection, if known
   bool on_sagemaker = false;

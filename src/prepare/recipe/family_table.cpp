@@ -1,10 +1,9 @@
-#include "prepare/recipe/family_table.hpp"
-
 #include <algorithm>
 #include <array>
 
 #include "core/base/text.hpp"
 #include "core/config/read.hpp"
+#include "prepare/recipe/steps.hpp"
 
 namespace sortie::recipe {
 

@@ -1,10 +1,10 @@
-#include "prepare/recipe/images.hpp"
+#include "core/catalog/images.hpp"
 
 #include <fmt/format.h>
 
 #include "core/base/files.hpp"
-#include "core/catalog/images.hpp"
 #include "core/config/json.hpp"
+#include "prepare/recipe/steps.hpp"
 
 namespace sortie::recipe {
 namespace {

@@ -1,5 +1,3 @@
-#include "prepare/recipe/job_keys.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -11,8 +9,7 @@
 #include "core/config/resolve.hpp"
 #include "core/config/scalar.hpp"
 #include "job/placeholders.hpp"
-#include "prepare/recipe/family_table.hpp"
-#include "prepare/recipe/images.hpp"
+#include "prepare/recipe/steps.hpp"
 
 namespace sortie::recipe {
 namespace {
@@ -88,7 +85,7 @@ class KeyWriter {
     return job::placeholder(steps);
   }
 
-  // Hydra looks from the script's own folder.
+  // Hydra resolves its config path from the script's own folder.
   [[nodiscard]] Value recipe_folder() const {
     const std::string script =
         program_.is_the_jobs_own ? job_.document["entry_point"].text() : program_.keys["entry_point"].text();
@@ -226,7 +223,7 @@ class KeyWriter {
     for (const auto& size : recipe_.at("scale_config").keys()) elastic.slot("sizes").push(size);
     if (elastic.contains("sizes")) {
       elastic.erase("step");
-      // The operator names the file for the present size.
+      // The operator picks the file that matches the current node count.
       std::erase_if(keys_.slot("args").mutable_items(),
                     [](const Value& word) { return word.text().starts_with("--config-name"); });
     }

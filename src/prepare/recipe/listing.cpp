@@ -1,20 +1,19 @@
-#include "prepare/recipe/listing.hpp"
-
 #include <algorithm>
 #include <array>
 #include <set>
 
 #include "core/base/error.hpp"
 #include "core/config/read.hpp"
-#include "prepare/recipe/counts.hpp"
+#include "prepare/recipe/collection.hpp"
+#include "prepare/recipe/steps.hpp"
 
 namespace sortie::recipe {
 namespace {
 
-// The parts of a name that tell a method. The first group is the objective, the second how the weights change.
+// Words in a recipe's name that give its method: first the training objective, then how the weights change.
 constexpr std::array objectives{"eval", "distill", "pretrain", "grpo", "dpo", "ppo", "rft", "sft", "mtrl"};
 constexpr std::array adapters{"qlora", "lora"};
-// These start what follows the model in a name.
+// In a recipe's name, the model's name ends before the first of these.
 constexpr std::array after_the_model{"seq", "gpu", "trn", "p4", "p5", "g5", "r5", "fft", "full", "smtj", "nemo"};
 constexpr std::array before_the_model{"hf", "llmft", "verl", "checkpointless", "megatron", "rlvr", "rlaif", "p4"};
 

@@ -1,11 +1,10 @@
-#include "prepare/recipe/program.hpp"
-
 #include <fmt/format.h>
 
 #include "core/base/environment.hpp"
 #include "core/base/error.hpp"
 #include "job/name.hpp"
 #include "job/node/git_keys.hpp"
+#include "prepare/recipe/steps.hpp"
 
 namespace sortie::recipe {
 namespace {
@@ -56,7 +55,7 @@ void report_unused(const Value& git, std::initializer_list<const char*> keys, st
   }
 }
 
-/// Sets what travels, and returns the script's path in the code.
+/// Sets which code is sent, and returns the script's path within it.
 std::string pack(const Subject& subject, const std::string& script, node::RepositoryCode& code) {
   const Value& git = subject.job.document["git"];
   const std::string& manner = subject.row["pack"].text();

@@ -75,7 +75,7 @@ class Merger {
  private:
   void merge(Value& base, const Value& over, const std::string& key) {
     if (over.is_map() && base.text().starts_with("${")) {
-      over_references_.emplace_back(key, over);  // its other keys stay, so its target must be known first
+      over_references_.emplace_back(key, over);  // merged later, once the reference's target is known
     } else if (over.is_map() && base.is_list()) {
       for (const auto& entry : over.entries()) merge_item(base, entry, key);
     } else if (over.is_map() && base.is_map()) {
@@ -148,7 +148,7 @@ bool holds_token(const Value& resolved) {
          std::ranges::any_of(resolved.entries(), holds_token, &Value::Entry::value);
 }
 
-/// A stored job's `vars` no longer hold the secrets, so what took one from there must name its variable.
+/// A stored job's `vars` hold no secrets, so a value that took one from there must read its environment variable.
 void pin_tokens_from_vars(Value& written, const Value& resolved, const Tokens& tokens) {
   if (written.text().contains("${vars") && holds_token(resolved)) {
     written = job::unresolved(tokens.reveal_references(resolved));

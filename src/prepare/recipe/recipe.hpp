@@ -16,7 +16,7 @@ struct Changes {
 
 /// A recipe, merged and resolved in one pass. No secret's value is left in it.
 ///
-/// References start at its root, which `recipes` and `training` also name. What it lacks itself may be
+/// References start at the recipe's root, which `recipes` and `training` also name. A reference may also name
 /// `base_results_dir`, `vars.*` or a placeholder of the job.
 class Recipe {
  public:

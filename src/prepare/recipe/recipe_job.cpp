@@ -14,10 +14,7 @@
 #include "core/remote/download.hpp"
 #include "job/name.hpp"
 #include "job/placeholders.hpp"
-#include "prepare/recipe/counts.hpp"
-#include "prepare/recipe/family_table.hpp"
-#include "prepare/recipe/job_keys.hpp"
-#include "prepare/recipe/rewrite.hpp"
+#include "prepare/recipe/steps.hpp"
 
 namespace sortie::recipe {
 namespace {
@@ -106,7 +103,7 @@ void declare_tokens(Value& document, const Subject& subject, const Program& prog
   }
 }
 
-/// The shell reads a token from its variable.
+/// In a shell line, a token is read from its environment variable.
 void name_tokens_in(Value& shell_lines, const Tokens& tokens) {
   shell_lines = tokens.reveal_references(shell_lines);
   job::rewrite_texts(shell_lines, [&](std::string text, const std::string&) {
@@ -175,7 +172,7 @@ void RecipeJob::make_plain(Value& document, Job job, const std::optional<std::st
   const bool has_own_program = job::names_a_program(job) || (chooses_script && recipe_.source().path.empty());
   route_ = recipe::route(recipe_.resolved(), {recipe_.source().path, Subject::is_sagemaker(job.backend),
                                               processor_of(job) == "trn", has_own_program});
-  // Any recipe can be read by a script of one's own.
+  // The user's own script may read a recipe of any family.
   if (row_for(route_.family, job.backend).is_null() && job::names_a_program(job) && route_.family != "mtrl")
     route_ = {"own"};
   row_ = row_for(route_.family, job.backend);

@@ -17,7 +17,7 @@ struct Delivery {
   std::vector<node::AddedFile> files;  ///< for the bundle
 };
 
-/// A job that has a `training_recipe`, and the plain job that it stands for. No back end sees any other.
+/// A job that has a `training_recipe`, and the plain job that it expands to. Engines see only the plain job.
 class RecipeJob {
  public:
   /// Finds and resolves the recipe. `document` is the user's job, and `job` a first look at it. An input Error when
@@ -32,7 +32,7 @@ class RecipeJob {
   /// Saves the recipe, into the plain job's document or as files, with `placeholder_values` filled in.
   Delivery deliver(Value& document, const Named<std::string>& placeholder_values, Findings& findings) const;
 
-  /// Gives the decoded job the values of the recipe's tokens, which are in no document.
+  /// Adds the recipe's tokens to the decoded job as secrets. Their values are stored nowhere.
   void add_secrets(Job& job) const;
   /// Makes a stored job hold the recipe itself, so that it runs the same again whatever happens to the source.
   void pin(Value& stored_job) const;

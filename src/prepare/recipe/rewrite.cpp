@@ -1,15 +1,14 @@
-#include "prepare/recipe/rewrite.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "core/config/path.hpp"
+#include "prepare/recipe/steps.hpp"
 
 namespace sortie::recipe {
 namespace {
 
-/// Findings about what the recipe brought in point at the recipe's name, not into families/.
+/// Places the keys that the family adds at the recipe's name, so that findings point into the user's file.
 void place_all(Value& value, const Position& position) {
   if (!value.position().source || value.position().source->folder.empty()) value.place(position);
   if (value.is_list()) {
@@ -28,7 +27,7 @@ bool is_same_item(const Value& one, const Value& other) {
          });
 }
 
-/// Ours come first, but the user's `setup` does, since it may choose the interpreter.
+/// Joins the family's list and the user's. The user's `setup` goes first, since it may choose the interpreter.
 Value joined_lists(const Value& ours, const Value& users, std::string_view key) {
   const Value::List given = users.is_list() ? users.items() : Value::List{users};
   Value::List items = ours.items();

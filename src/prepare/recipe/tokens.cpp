@@ -58,7 +58,7 @@ Strings secret_variables_within(std::string_view text) {
   return names;
 }
 
-/// A short value may be part of innocent text.
+/// A short secret may also occur in harmless text, so only a long one is searched for inside other texts.
 bool is_distinctive(const Token& token) {
   constexpr std::size_t shortest = 8;
   return token.value && token.value->size() >= shortest;
@@ -123,7 +123,7 @@ void Tokens::conceal(Value& unresolved) const {
       if (is_distinctive(token) || (token.value == text && is_secret(key, text)))
         text = replace_all(text, *token.value, reference_to(token.variable));
     }
-    // One that a later layer replaced is no token of this job, but is a secret still.
+    // A token that a later layer replaced is not sent with this job, but must still be masked.
     return is_secret(key, text) && !text.contains("${") ? reference_to(variable_for(key)) : text;
   });
 }
@@ -140,7 +140,7 @@ const Token* Tokens::mask_in(std::string& text) const {
 
 bool Tokens::has_part(const std::string& text) const {
   return std::ranges::any_of(tokens_, [&](const Token& token) {
-    // Half, so that a plain word is not taken for a part.
+    // Require half of the secret, so that an ordinary word does not count as a part of it.
     return token.value && token.value->contains(text) && 2 * text.size() >= token.value->size();
   });
 }

@@ -20,9 +20,9 @@ struct Token {
 /// like any text.
 class Tokens {
  public:
-  /// Before resolving, takes plain secrets and `${oc.env:NAME}`; after it, what other references brought in.
+  /// Call before resolving, for literal secrets and `${oc.env:NAME}`, and after it, for those that references gave.
   void take_from(Value& recipe, bool is_resolved);
-  /// Turns the marks into late markers, which are written as `${oc.env:NAME}`.
+  /// Turns the marks into placeholders, which are written as `${oc.env:NAME}`.
   [[nodiscard]] Value reveal_references(Value recipe) const;
   /// For unresolved text that is shown or stored: each secret becomes `${oc.env:NAME}`.
   void conceal(Value& unresolved) const;
@@ -37,7 +37,7 @@ class Tokens {
   [[nodiscard]] Strings values() const;
 
  private:
-  /// Those that are part of a longer text.
+  /// The secrets that are only a part of a longer text.
   void take_from_within_texts(Value& recipe, bool is_resolved);
   const Token& token_for(const std::string& key, const std::string& value);
 

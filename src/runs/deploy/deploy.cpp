@@ -6,8 +6,7 @@
 #include "core/base/files.hpp"
 #include "core/base/interrupt.hpp"
 #include "core/bundle/pack.hpp"
-#include "runs/deploy/removal.hpp"
-#include "runs/deploy/repack.hpp"
+#include "runs/deploy/plan.hpp"
 
 namespace sortie::deploy {
 namespace {
@@ -32,14 +31,14 @@ void upload_model(aws::S3& s3, const Plan& plan, const aws::S3Uri& archive, Reco
   }
 }
 
-/// A name exists once, so a request may be sent again. But then "already existing" may be the echo of its first
-/// sending.
+/// Names are unique, so a create request is safe to send again. "Already existing" may then mean that the first
+/// request succeeded.
 void create(aws::Session& session, const Resource& resource, const Value& request, Record& record) {
   throw_if_interrupted();
   session.progress().say(fmt::format("creating the {} {}", resource.noun, request[resource.name_field()].text()));
   record.note_sending(resource, request);
   try {
-    // Hearing the answer out tells what Ctrl-C has to undo.
+    // Wait for the reply even after Ctrl-C: it tells what must be undone.
     session.call(aws::Service::sagemaker, resource.operation("Create"), request, {.despite_interrupt = true});
   } catch (const aws::CallError& error) {
     if (!error.failure().maybe_carried_out) record.note_refused(resource);
@@ -82,7 +81,7 @@ Error undone(const Error& cause, sagemaker::Access& aws, Record& record) {
     record.forget();
     return cause;
   }
-  // Also when the cause is another: a Ctrl-C that came with it asks for just this.
+  // Clear a pending Ctrl-C whatever the failure was: cleaning up is what it asks for.
   acknowledge_interrupt();
   aws.session.progress().say("deleting what was created");
   try {

@@ -12,7 +12,7 @@ struct Payload {
   std::string content_type;
 };
 
-/// A request from a file's content. Without a `content_type` that goes by the file's name, else by whether it is JSON.
+/// A request from a file's content. The default content type follows the file's name, or else whether it is JSON.
 /// Text loses its byte order mark.
 Payload payload_of(std::string content, const std::filesystem::path& file, const std::string& content_type);
 

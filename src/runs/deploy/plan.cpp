@@ -12,10 +12,7 @@
 #include "job/name.hpp"
 #include "job/rules/finish_findings.hpp"
 #include "job/secret_sources.hpp"
-#include "runs/deploy/repack.hpp"
-#include "runs/deploy/requests.hpp"
 #include "runs/deploy/resources.hpp"
-#include "runs/deploy/rules.hpp"
 #include "runs/record/store.hpp"
 
 namespace sortie::deploy {
@@ -23,7 +20,7 @@ namespace {
 
 std::string serving_image(const Deployment& deployment, Findings& findings) {
   if (deployment.image_uri || deployment.framework == "none") return deployment.image_uri.value_or("");
-  // A serverless endpoint has CPUs alone, as this type does.
+  // A serverless endpoint has only CPUs, so this type picks the right image.
   const std::string type = deployment.is_serverless() ? "ml.m5.large" : deployment.instance_type;
   const auto found = engines::find_framework_image(deployment.document, type, deployment.region, findings, "inference");
   return found ? found->uri : "";
@@ -70,13 +67,13 @@ bool is_taken(aws::S3& s3, const aws::S3Uri& uri) {
   try {
     return s3.head(uri).has_value();
   } catch (const aws::CallError& error) {
-    // So S3 answers a role that may not list the bucket. The upload replaces nothing in any case.
+    // S3 denies this to a role that may not list the bucket. The upload replaces nothing in any case.
     if (!error.denied()) throw;
     return false;
   }
 }
 
-/// Where the SDK puts it, unless something lies there.
+/// The place that the SDK would use, unless an object lies there already.
 aws::S3Uri place_of_archive(aws::S3& s3, const Plan& plan) {
   const Deployment& deployment = plan.deployment;
   const aws::S3Uri bucket{

@@ -47,4 +47,28 @@ sagemaker::Access& access_for(const Deployment& deployment, sagemaker::Accesses&
 /// The JSON of `deploy`: the names, the image and the model's place.
 Value report(const Plan& plan);
 
+/// Reports what SageMaker would refuse, or would accept and then fail to serve. It makes no call.
+void check_deployment(const Deployment& deployment, Findings& findings);
+
+/// The container's variables: the user's, and those that tell a framework's server where its script is.
+Value environment_of(const Deployment& deployment);
+
+/// The bodies of CreateModel, CreateEndpointConfig and CreateEndpoint, as SDK 2.245 sends them. `defaults` are the
+/// SDK's defaults files, which may have tags for each.
+Value requests_of(const Plan& plan, const Value& defaults);
+
+// A framework's server loads its script from `code/` in the model's archive.
+
+/// The file that the server loads from the top of `code/`. Empty without an entry point.
+std::string script_name(const Deployment& deployment);
+
+/// Lists what goes under `code/` from this machine, and reports what is missing here.
+bundle::Manifest scan_code(const Deployment& deployment, Findings& findings);
+
+/// False for a model in S3 that is served as it lies.
+bool needs_repacking(const Plan& plan);
+
+/// The files of the repacked model. Those that had to be fetched lie below `scratch`.
+bundle::Manifest gather(aws::S3& s3, const Plan& plan, const std::filesystem::path& scratch);
+
 }  // namespace sortie::deploy

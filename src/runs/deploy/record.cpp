@@ -14,7 +14,7 @@
 namespace sortie::deploy {
 namespace {
 
-// Apart from the runs, because an endpoint outlives `sortie clean`.
+// Not in the runs folder, because an endpoint outlives `sortie clean`.
 fs::path records_folder() { return runs_folder().parent_path() / "deployments"; }
 
 fs::path file_of(const Record& record) { return records_folder() / (record.id + ".json"); }
@@ -25,7 +25,7 @@ Value marks_of(const Resource& resource, const Value& request_or_description) {
   return marks;
 }
 
-/// One that is damaged or of a later format is passed over, and so never acted on.
+/// A record that is damaged or of a later format is skipped, and so never acted on.
 std::vector<Record> all_records() {
   std::vector<Record> records;
   std::error_code none_yet;

@@ -27,9 +27,9 @@ struct Record {
 
   void note_sending(const Resource& resource, const Value& request);
   void note_refused(const Resource& resource);
-  /// Whether the thing of that name exists and is this deployment's. From then on it is known by its time of creation.
+  /// Whether the resource of that name exists and is this deployment's. Its creation time then identifies it.
   bool owns(aws::Session& session, const Resource& resource);
-  /// Asked for, but never seen.
+  /// Whether its create request was sent, but the resource has never been seen.
   [[nodiscard]] bool is_unsure_of(const Resource& resource) const;
 };
 
@@ -40,14 +40,14 @@ std::vector<Record> records_of(const std::string& reference);
 /// Ends a hint with the endpoints that have a record, since they may outlive their runs. Empty when there is none.
 std::string mention_of_records();
 
-/// AWS, as the account that the record was made in. In any other, all that it lists would seem to be gone.
+/// Access to the AWS account of the record. In another account all its resources would seem to be gone.
 sagemaker::Access& access_for(const Record& record, sagemaker::Accesses& accesses);
 
-/// Takes out the records of accounts that the present keys are not of, and returns them. If that is all of them, none
-/// is taken, and `access_for` says so.
+/// Removes and returns the records that belong to other AWS accounts. If all do, none
+/// is removed, and `access_for` reports it.
 std::vector<Record> take_out_other_accounts(std::vector<Record>& records, sagemaker::Accesses& accesses);
 
-/// Of several, the one whose endpoint stands. An input Error when more than one does.
+/// The record whose endpoint still exists. An input Error when several do.
 std::optional<Record> only_standing(std::vector<Record>& records, const std::string& reference,
                                     sagemaker::Accesses& accesses);
 

@@ -1,8 +1,8 @@
-#include "runs/deploy/removal.hpp"
-
 #include <fmt/format.h>
 
 #include <ranges>
+
+#include "runs/deploy/deploy.hpp"
 
 namespace sortie::deploy {
 namespace {
@@ -17,7 +17,7 @@ class Removal {
     if (delete_by_name(aws_.session, resource, name)) note(resource.noun, name);
   }
 
-  /// Storage is cheap beside an endpoint, so a role that may not delete it is only told so.
+  /// Storage costs little next to an endpoint, so lacking the right to delete the archive is only reported.
   void of_archive() {
     try {
       if (!owns_archive(aws_.s3, record_)) return;
@@ -52,7 +52,7 @@ bool owns_archive(aws::S3& s3, const Record& record) {
 Value take_down(sagemaker::Access& aws, Record& record) {
   Removal removal(aws, record);
   for (const Resource& resource : std::views::reverse(resources)) removal.of(resource);
-  // A request that got no answer may have arrived late. Now that its configuration is gone, no endpoint can follow.
+  // An unanswered create request may have arrived late. With its configuration gone, no endpoint can appear now.
   for (const Resource& resource : std::views::reverse(resources)) {
     if (record.is_unsure_of(resource)) removal.of(resource);
   }

@@ -1,5 +1,3 @@
-#include "runs/deploy/repack.hpp"
-
 #include <fmt/format.h>
 
 #include "aws/staging/results.hpp"
@@ -7,6 +5,7 @@
 #include "core/bundle/unpack.hpp"
 #include "core/config/path.hpp"
 #include "job/rules/finish_findings.hpp"
+#include "runs/deploy/plan.hpp"
 
 namespace sortie::deploy {
 namespace {
@@ -41,7 +40,7 @@ void throw_if_wrong(Findings findings, const Plan& plan, Progress& progress) {
   for (const auto& finding : findings) progress.say(finding.message);
 }
 
-/// The folder that holds the content of an archive or a folder, in S3 or here: itself, or else `scratch`.
+/// Returns a folder with the source's content: the source itself if it is a local folder, else `scratch`.
 fs::path unpacked(aws::S3& s3, const WrittenPath& from, const std::string& key, const fs::path& scratch,
                   Findings& findings) {
   if (!from.is_s3() && fs::is_directory(from.resolved())) return from.resolved();
@@ -97,7 +96,7 @@ bundle::Manifest scan_code(const Deployment& deployment, Findings& findings) {
   if (has_folder) {
     const fs::path folder = deployment.source_dir->resolved();
     contents.items.push_back({folder, "code", "source_dir"});
-    // As an item of its own, so that no ignore file leaves it out.
+    // Added as an item of its own, so that no ignore file leaves it out.
     if (const fs::path script = folder / script_name(deployment); fs::is_regular_file(script)) {
       contents.items.push_back({script, path_of_script(deployment), "entry_point"});
     } else {

@@ -1,9 +1,7 @@
-#include "runs/deploy/requests.hpp"
-
 #include <algorithm>
 
 #include "engines/sagemaker/attach.hpp"
-#include "runs/deploy/repack.hpp"
+#include "runs/deploy/plan.hpp"
 
 namespace sortie::deploy {
 namespace {

@@ -14,7 +14,7 @@ bool is_changing(const Value& description) {
   return std::ranges::contains(statuses, description["EndpointStatus"].text());
 }
 
-// The hosting calls declare no error for an unknown name, and give the first.
+// The hosting API declares no error for an unknown name, and answers with the first of these.
 bool may_mean_absent(const aws::CallError& error) {
   return error.is("ValidationException") || error.is("ResourceNotFound");
 }
@@ -77,7 +77,7 @@ bool delete_by_name(aws::Session& session, const Resource& resource, const std::
       const auto description = describe(session, resource, name);
       if (!description) return !first || error.failure().maybe_carried_out;
       if (is_being_deleted(*description)) return true;
-      // It may have come to rest since it was refused, so one refusal is no answer.
+      // The endpoint may have finished changing since the refusal, so try again.
       if (!is_changing(*description) && !first) throw;
       if (!is_changing(*description)) continue;
       session.progress().say(fmt::format("SageMaker deletes no endpoint while it is {}: waiting for {}",

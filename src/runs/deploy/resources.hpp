@@ -9,11 +9,11 @@
 
 namespace sortie::deploy {
 
-/// One of the three things that make a deployment.
+/// One of the three SageMaker resources of a deployment: model, endpoint configuration or endpoint.
 struct Resource {
   std::string_view api;  ///< `Model`, as in CreateModel, DescribeModel, DeleteModel and ModelName
   std::string_view noun;
-  /// Fields that its description gives back as they were sent, and that tell it from another of its name.
+  /// Fields that Describe returns as they were sent, which tell it from another resource of the same name.
   std::array<std::string_view, 2> marks;
 
   [[nodiscard]] std::string operation(std::string_view verb) const { return std::string(verb).append(api); }

@@ -1,12 +1,12 @@
-#include "runs/deploy/rules.hpp"
+#include "engines/sagemaker/rules.hpp"
 
 #include <array>
 #include <cctype>
 
 #include "core/catalog/instances.hpp"
 #include "core/config/path.hpp"
-#include "engines/sagemaker/rules.hpp"
 #include "job/name.hpp"
+#include "runs/deploy/plan.hpp"
 
 namespace sortie::deploy {
 namespace {

@@ -1,5 +1,3 @@
-#include "runs/deploy/trained.hpp"
-
 #include <fmt/format.h>
 
 #include <array>
@@ -8,6 +6,7 @@
 #include "engines/sagemaker/attach.hpp"
 #include "engines/sagemaker/training_job.hpp"
 #include "job/secret_sources.hpp"
+#include "runs/deploy/deploy.hpp"
 #include "runs/fetch.hpp"
 #include "runs/observe.hpp"
 #include "runs/record/store.hpp"
@@ -117,7 +116,7 @@ Order order_for(const Run& whole, const Value& job_changes, Engines& engines, sa
   } else {
     inherit_code(run, description, order.keys);
   }
-  // An image that had no script of ours keeps its own variables.
+  // An image that ran its own program, and no script of the user's, keeps the job's variables.
   if (order.keys["framework"].is_null() && order.keys.contains("image_uri") && !order.keys.contains("entry_point"))
     order.keys.set("framework", "none");
   return order;

@@ -12,7 +12,7 @@ constexpr char escape = '\x1b';
 /// Removes one sequence of ECMA-48 from a text that follows an escape character.
 void skip_sequence(std::string_view& text) {
   if (text.starts_with(']')) {
-    // A title or a link, up to a bell or another escape.
+    // This sequence sets a title or a link, and ends at a bell or another escape.
     text.remove_prefix(std::min(text.find_first_of("\a\x1b\n"), text.size()));
     if (text.starts_with('\a')) text.remove_prefix(1);
     return;

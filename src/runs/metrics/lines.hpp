@@ -21,7 +21,7 @@ struct Line {
 /// and colours are left out. A line loses what is past 64 KiB.
 class LineCutter {
  public:
-  /// `latest` is the time of what a log's clock has not yet caught up with.
+  /// `latest` is the time given to lines that the log's time stamps do not cover yet.
   LineCutter(Time latest, std::function<void(const Line&)> on_line) : latest_(latest), on_line_(std::move(on_line)) {}
 
   void add(const LogChunk& chunk);

@@ -12,7 +12,7 @@
 
 namespace sortie::metrics {
 
-/// Walks one track: what is in the file, then what is held.
+/// Reads one track: first the part in the temporary file, then the part in memory.
 class Readings::Cursor {
  public:
   Cursor(const Track& track, const Descriptor& file) : track_(&track), file_(&file) { refill(); }
@@ -64,7 +64,7 @@ void Readings::add(std::size_t series, int source, const Reading& reading) {
 
 void Readings::spill() {
   if (!file_) {
-    // The file outlives its name, so nothing is left however this process ends.
+    // Unlinked at once, so that no file is left behind however this process ends.
     const TemporaryFolder folder;
     file_ = Descriptor::open(folder.path() / "readings", O_RDWR | O_CREAT);
   }

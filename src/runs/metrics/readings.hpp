@@ -23,7 +23,7 @@ class Readings {
   Readings() = default;
   explicit Readings(std::size_t most_held) : most_held_(most_held) {}
 
-  /// Returns its number.
+  /// Returns the new series' number.
   std::size_t add_series() {
     series_.emplace_back();
     return series_.size() - 1;

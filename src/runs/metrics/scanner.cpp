@@ -11,10 +11,10 @@
 namespace sortie::metrics {
 namespace {
 
-// After so many a pattern is given up: at its limit on every line, a large log would take days.
+// A pattern is dropped after hitting its step limit on this many lines: a large log would otherwise take days.
 constexpr std::size_t most_costly_lines = 200;
 
-/// Also `nan` and `inf`. The punctuation that a pattern such as `(\S+)` takes along with a number is passed over.
+/// Parses a number, `nan` or `inf`, ignoring punctuation that a pattern such as `(\S+)` captured with it.
 std::optional<double> number_in(std::string_view text) {
   text = trim(text);
   if (text.starts_with('+')) text.remove_prefix(1);

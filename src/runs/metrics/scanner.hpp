@@ -3,15 +3,15 @@
 #include <vector>
 
 #include "job/metrics/definitions.hpp"
-#include "runs/metrics/lines.hpp"
 #include "job/metrics/pattern.hpp"
+#include "runs/metrics/lines.hpp"
 #include "runs/metrics/readings.hpp"
 
 namespace sortie::metrics {
 
 /// What one job's log held.
 struct Measurements {
-  Named<std::size_t> series;  ///< each metric's, in the `Readings`
+  Named<std::size_t> series;  ///< each metric's series number in the `Readings`
   /// For the user: why a metric may lack values.
   Strings notes;
 

@@ -11,10 +11,10 @@ namespace sortie::report {
 /// Writes HTML. Every text and attribute value is masked and escaped here, so no caller can forget to.
 class Html {
  public:
-  /// One with an empty value is left out.
+  /// An attribute with an empty value is left out.
   using Attributes = std::initializer_list<std::pair<const char*, std::string_view>>;
 
-  /// Closes its element when it goes.
+  /// Closes its element when it is destroyed.
   class [[nodiscard]] Element {
    public:
     Element(Html& html, const char* tag) : html_(html), tag_(tag) {}

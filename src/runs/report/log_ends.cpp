@@ -15,7 +15,7 @@ constexpr std::size_t longest_usual_secret = 4096;
 std::string as_on_a_terminal(std::string_view bytes, bool is_cut) {
   Strings lines = split(metrics::without_escapes(bytes), '\n');
   if (!lines.empty() && lines.back().empty()) lines.pop_back();
-  // A part of a line could show a part of a text that is to be hidden.
+  // Keep whole lines: a cut could leave part of a secret, which masking would miss.
   if (is_cut && lines.size() == 1) lines.front().erase(0, longest_usual_secret);
   if (is_cut && lines.size() > 1) lines.erase(lines.begin());
   for (std::string& line : lines) {
@@ -36,7 +36,7 @@ void LogEnds::add(const LogChunk& chunk) {
 }
 
 Named<std::string> LogEnds::telling(const std::string& reason) const {
-  // The runner's last line is the reason's first, before which an engine may have put words of its own.
+  // The runner's last log line is the first line of the reason, though an engine may have put a prefix before it.
   const auto tells = [&](const End& end) {
     constexpr std::string_view own_line = "sortie: ";
     const auto start = end.bytes.rfind(own_line);

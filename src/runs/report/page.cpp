@@ -78,7 +78,7 @@ class Page {
   }
 
  private:
-  /// Where there are more jobs than colours, the best have them.
+  /// When there are more jobs than colours, the best jobs get the colours.
   void choose_colours() {
     std::vector<const JobAccount*> chosen;
     if (account_.jobs.size() > colour_count) {

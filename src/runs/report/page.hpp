@@ -7,10 +7,10 @@
 
 namespace sortie::report {
 
-/// A page shows the logs of so many failed jobs.
+/// A page shows the logs of at most this many failed jobs.
 inline constexpr std::size_t most_failures_shown = 20;
 
-/// One HTML file that loads nothing. All but its charts and its sorting works without its script.
+/// One self-contained HTML file. Only its charts and sorting need JavaScript.
 std::string page_of(const Account& account);
 
 /// The bytes of page.css and page.js.

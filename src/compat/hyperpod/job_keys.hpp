@@ -2,10 +2,12 @@
 
 #include <string>
 
+#include "compat/hyperpod/composition.hpp"
 #include "compat/hyperpod/settings.hpp"
 
-/// The launcher's three kinds of cluster, as job keys.
 namespace sortie::hyperpod {
+
+// The launcher's three kinds of cluster, as job keys.
 
 /// What is launched, as far as the cluster's keys depend on it.
 struct Workload {
@@ -19,5 +21,13 @@ struct Workload {
 void translate_slurm(Settings& settings, const Workload& workload);
 void translate_kubernetes(Settings& settings, const Workload& workload);
 void translate_sagemaker(Settings& settings, const Workload& workload);
+
+// What the launcher starts, as job keys.
+
+/// The chosen recipe, with what the composition has changed in it. `resolved` is the whole configuration.
+void translate_recipe(Settings& settings, const Composition& composition, const Value& resolved, Workload& workload);
+
+/// `training_cfg`.
+void translate_custom_script(Settings& settings, bool is_on_slurm, Workload& workload);
 
 }  // namespace sortie::hyperpod

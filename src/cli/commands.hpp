@@ -1,0 +1,57 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "prepare/engines.hpp"
+
+namespace sortie::cli {
+
+/// status, logs, wait, stop and fetch: the commands that take one run.
+std::vector<CommandSpec> run_commands();
+
+/// RUN, then a command's `own` parameters, then those that say where to look for RUN.
+std::vector<Parameter> run_parameters(std::vector<Parameter> own = {});
+Run run_from(const Arguments& arguments, Engines& engines);
+/// What `--node` names.
+std::optional<int> rank_from(const Arguments& arguments, const Run& run);
+
+/// metrics and report: the commands that read results out of a run's log.
+std::vector<CommandSpec> metric_commands();
+
+/// list, diff and clean: the commands over several runs.
+std::vector<CommandSpec> store_commands();
+
+/// deploy and invoke.
+std::vector<CommandSpec> deploy_commands();
+
+/// For a deployment, which must not be left half made: from now on SIGTERM and SIGHUP count as Ctrl-C, and a closed
+/// pipe ends nothing.
+void take_any_end_as_ctrl_c();
+
+/// `recipes list` and `recipes show`.
+std::vector<CommandSpec> recipe_commands();
+
+/// Takes the place of the HyperPod launcher's `python3 main.py`.
+CommandSpec hyperpod_command();
+
+/// images and instances: look-ups in the catalog.
+std::vector<CommandSpec> catalog_commands();
+
+/// init, resolve and schema: the commands about job files themselves.
+std::vector<CommandSpec> file_commands();
+
+CommandSpec doctor_command();
+
+/// `completion` and `manual`, and the hidden `complete` that the completion scripts call.
+std::vector<CommandSpec> shell_commands();
+
+/// The hidden command through which the Python package reaches AWS.
+std::vector<CommandSpec> sdk_commands();
+
+/// sortie(1), in roff.
+std::string manual_page(std::span<const CommandSpec> commands);
+
+}  // namespace sortie::cli

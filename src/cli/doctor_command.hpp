@@ -1,9 +1,0 @@
-#pragma once
-
-#include "cli/command.hpp"
-
-namespace sortie::cli {
-
-CommandSpec doctor_command();
-
-}  // namespace sortie::cli

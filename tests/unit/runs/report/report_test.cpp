@@ -1,0 +1,52 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "runs/report/account.hpp"
+#include "runs/report/html.hpp"
+#include "runs/report/log_ends.hpp"
+
+namespace sortie::report {
+namespace {
+
+using testing::ElementsAre;
+using testing::Key;
+
+JobAccount job_with(double loss, State state = State::succeeded) {
+  return {.status = {.state = state}, .curves = {{"loss", {.points = {{.reading = {.value = loss}}}, .count = 1}}}};
+}
+
+std::vector<double> scores(bool maximizes) {
+  const Account account{.is_sweep = true,
+                        .objective = metrics::Objective{"loss", maximizes},
+                        .jobs = {job_with(2), job_with(0, State::failed), job_with(std::nan("")), job_with(1), {}}};
+  std::vector<double> found;
+  for (const Ranked& each : ranking(account)) found.push_back(each.score);
+  return found;
+}
+
+TEST(TheRanking, PutsTheBestFirstAndLeavesOutJobsWithoutAUsableResult) {
+  EXPECT_THAT(scores(false), ElementsAre(1, 2));
+  EXPECT_THAT(scores(true), ElementsAre(2, 1));
+}
+
+TEST(APage, EscapesAndMasksTextsAndAttributes) {
+  job::Mask mask;
+  mask.hide("made-up-secret");
+  Html html(mask);
+
+  html.leaf("p", {{"title", "made-up-secret"}}, "<b made-up-secret");
+
+  EXPECT_THAT(html.take(), testing::StartsWith(R"(<p title="********">&lt;b ********</p>)"));
+}
+
+TEST(TheLogsOfAFailure, AreThoseOfTheNodeThatTheReasonNames) {
+  LogEnds ends;
+  ends.add({.rank = 0, .host = "algo-1", .bytes = "sortie: stopped\n"});
+  ends.add({.rank = 1, .host = "algo-2", .bytes = "sortie: rank 1 exited with code 3\n"});
+
+  EXPECT_THAT(ends.telling("AlgorithmError: rank 1 exited with code 3"), ElementsAre(Key("algo-2")));
+}
+
+}  // namespace
+}  // namespace sortie::report
