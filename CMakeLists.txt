@@ -52,8 +52,8 @@ foreach(folder
     core/base core/config core/catalog core/remote core/bundle core/container
     aws aws/staging
     job job/node job/rules job/metrics
-    runs/record
     engines ${engine_folders}
+    runs/record
     prepare/fit prepare/recipe prepare/image prepare
     runs/metrics runs/report runs runs/deploy
     compat/hyperpod compat/sdk

@@ -210,8 +210,7 @@ std::vector<Diagnosis> examine_machine(const Job& job, bool online, Engines& eng
       {"containers", containers},
       {"git", git},
   };
-  for (const auto& name : engine_names())
-    probes.emplace_back(name, [backend = &engines.get(name)] { return backend->diagnose(); });
+  for (const auto& name : engine_names()) probes.emplace_back(name, engines.info(name).diagnose);
   probes.emplace_back("aws.module", aws_module);
   probes.emplace_back("aws.region", [&] { return aws_region(access); });
   probes.emplace_back("aws.keys", [&] { return aws_key_source(access); });

@@ -12,26 +12,31 @@ using enum Failure::Kind;
 
 struct Wording {
   Failure::Kind kind;
+  Cause cause;
   std::string_view code;
   std::string_view hint;
 };
 
 constexpr auto wordings = std::to_array<Wording>({
-    {refused, "aws.refused", ""},
-    {denied, "aws.denied",
+    {refused, Cause::other, "aws.refused", ""},
+    {denied, Cause::other, "aws.denied",
      "check the profile in use and what its policy allows; `sortie doctor` shows who you are to AWS"},
-    {no_keys, "aws.no-keys",
+    {no_keys, Cause::credentials, "aws.no-keys",
      "run `aws configure` or `aws sso login`, name a profile with AWS_PROFILE, or set AWS_ACCESS_KEY_ID and "
      "AWS_SECRET_ACCESS_KEY"},
-    {expired_keys, "aws.expired-keys", "the keys have expired: renew them, for example with `aws sso login`"},
-    {bad_keys, "aws.bad-keys", "check the keys, that the account has enabled this region, and this machine's clock"},
-    {throttled, "aws.throttled", "try again later, or raise AWS_MAX_ATTEMPTS"},
-    {unavailable, "aws.unavailable", "the fault is the service's: try again later"},
-    {no_answer, "aws.no-answer", "check the network, the region, HTTPS_PROXY and AWS_ENDPOINT_URL"},
+    {expired_keys, Cause::credentials, "aws.expired-keys",
+     "the keys have expired: renew them, for example with `aws sso login`"},
+    {bad_keys, Cause::credentials, "aws.bad-keys",
+     "check the keys, that the account has enabled this region, and this machine's clock"},
+    {throttled, Cause::transient, "aws.throttled", "try again later, or raise AWS_MAX_ATTEMPTS"},
+    {unavailable, Cause::transient, "aws.unavailable", "the fault is the service's: try again later"},
+    {no_answer, Cause::transient, "aws.no-answer", "check the network, the region, HTTPS_PROXY and AWS_ENDPOINT_URL"},
 });
 
+const Wording& wording_of(const Failure& failure) { return *std::ranges::find(wordings, failure.kind, &Wording::kind); }
+
 Finding finding_of(const Failure& failure, std::string hint) {
-  const auto& wording = *std::ranges::find(wordings, failure.kind, &Wording::kind);
+  const Wording& wording = wording_of(failure);
   auto message = failure.operation + (failure.endpoint.empty() ? "" : " at " + failure.endpoint) + " failed";
   if (!failure.name.empty()) {
     message += ": " + failure.name;
@@ -47,6 +52,7 @@ Finding finding_of(const Failure& failure, std::string hint) {
 }  // namespace
 
 CallError::CallError(Failure failure, std::string hint)
-    : Error(ErrorKind::outside, {finding_of(failure, std::move(hint))}), failure_(std::move(failure)) {}
+    : Error(ErrorKind::outside, {finding_of(failure, std::move(hint))}, wording_of(failure).cause),
+      failure_(std::move(failure)) {}
 
 }  // namespace sortie::aws

@@ -30,7 +30,7 @@ void Ecr::log_in(const container::ContainerTool& engine, const std::string& host
   try {
     const std::string pair = from_base64(authorization()["authorizationToken"].text());
     const auto colon = pair.find(':');
-    if (colon == std::string::npos) throw outside_error("aws.unavailable", "ECR gave no password");
+    if (colon == std::string::npos) throw outside_error(Cause::transient, "aws.unavailable", "ECR gave no password");
     engine.log_in(host, pair.substr(0, colon), pair.substr(colon + 1));
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::interrupted) throw;

@@ -102,7 +102,7 @@ void S3::get(const S3Uri& uri, const Sink& sink) {
       if (start > 0 && received == start &&
           !header(headers, "content-range").starts_with(fmt::format("bytes {}-", start)))
         throw outside_error(
-            "aws.unavailable",
+            Cause::transient, "aws.unavailable",
             fmt::format("the download of {} broke, and the server cannot take it up again", uri.text()));
       received += bytes.size();
       in_sink = true;

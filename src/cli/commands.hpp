@@ -6,6 +6,7 @@
 
 #include "cli/command.hpp"
 #include "prepare/engines.hpp"
+#include "runs/record/run.hpp"
 
 namespace sortie::cli {
 

@@ -35,7 +35,7 @@ Named<std::string> summary_of(const prepare::Draft& draft) {
                                           human_bytes(code.manifest.bytes), code.manifest.digest));
   }
   rows.append_range(draft.expansion().summary());
-  const auto limit = job.max_run ? job.max_run : draft.backend().billing(job).default_max_run;
+  const auto limit = job.max_run ? job.max_run : Engines::info(job.backend).billing(job).default_max_run;
   rows.emplace_back("time limit", limit ? human(*limit) : "none of Sortie's");
   return rows;
 }

@@ -7,8 +7,6 @@
 #include "cli/run_text.hpp"
 #include "engines/local/supervisor.hpp"
 #include "runs/control.hpp"
-#include "runs/cost.hpp"
-#include "runs/fetch.hpp"
 #include "runs/observe.hpp"
 
 namespace sortie::cli {

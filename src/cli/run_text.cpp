@@ -4,8 +4,8 @@
 
 #include "core/base/error.hpp"
 #include "core/config/python_text.hpp"
+#include "runs/control.hpp"
 #include "runs/observe.hpp"
-#include "runs/run_secrets.hpp"
 
 namespace sortie::cli {
 namespace {
@@ -118,7 +118,8 @@ Exit attend(const Run& run, Attendance attendance, Engines& engines, Console& co
   const Status status = follower.follow_own();
   view.finish();
   print_end(run, status, console);
-  if (status.state == State::succeeded) console.say(fmt::format("get its results with `sortie fetch {} DIR`", run.id));
+  if (status.state == State::succeeded && runs::keeps_results(run, engines))
+    console.say(fmt::format("get its results with `sortie fetch {} DIR`", run.id));
   return follower.interrupted() ? Exit::interrupted : exit_for(status);
 }
 

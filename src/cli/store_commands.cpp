@@ -5,10 +5,9 @@
 #include "cli/run_text.hpp"
 #include "core/config/json.hpp"
 #include "runs/clean.hpp"
-#include "runs/difference.hpp"
+#include "runs/control.hpp"
 #include "runs/observe.hpp"
 #include "runs/record/store.hpp"
-#include "runs/run_secrets.hpp"
 
 namespace sortie::cli {
 namespace {

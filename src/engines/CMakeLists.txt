@@ -1,1 +1,1 @@
-sortie_layer(engines USES catalog rules record aws)
+sortie_layer(engines USES catalog rules aws)

@@ -4,12 +4,12 @@
 
 namespace sortie {
 
-std::string Engine::generate_name(const Job& job, const Facts& facts) const {
+std::string default_name(const Job& job, const Facts& facts) {
   return job::generated_name(job.base_job_name.value_or(job::program_name(job)), facts.now, facts.run_id,
                              job::longest_name);
 }
 
-Billing Engine::billing(const Job& job) const {
+Billing default_billing(const Job& job) {
   return {.nodes = {{job.instance_type.value_or(""), job.instance_count}}, .overtime = job.stop_grace};
 }
 

@@ -1,28 +1,33 @@
 #pragma once
 
 #include <expected>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
-#include "core/base/error.hpp"
 #include "core/base/progress.hpp"
-#include "engines/diagnosis.hpp"
+#include "engines/run_ref.hpp"
 #include "job/job.hpp"
 #include "job/node/node_spec.hpp"
 #include "job/rules/facts.hpp"
 #include "job/shape.hpp"
-#include "runs/record/group.hpp"
-#include "runs/record/run.hpp"
 
 namespace sortie {
 
-/// How far `discover` may go.
+/// How far an engine may go to answer a question.
 enum class Reach {
   offline,  ///< this machine's files alone: no network, and no slow tool
   submit,   ///< also asks the engine what a submission needs to know, such as the account
+};
+
+/// What a job takes of this machine. It is nothing where an engine shares out the machines.
+struct Demand {
+  int cores = 0;
+  Strings gpus;
 };
 
 struct Plan {
@@ -39,7 +44,7 @@ struct Plan {
   Demand demand;
   /// Set where the engine's secret store bounds a value. Such a store holds no empty one.
   std::optional<std::int64_t> most_secret_bytes;
-  /// All else that the back end needs later, from `submit` to `release`. It is stored as `Run::plan()["engine"]`.
+  /// All else that the engine needs later, from `submit` to `release`. It is stored as `RunRef::plan()["engine"]`.
   Value engine;
 };
 
@@ -60,14 +65,6 @@ struct ImageUse {
   std::optional<std::string> engine;  ///< docker or podman, where the job chooses
 };
 
-/// What a back end needs to reach a job that the engine has. It is stored as JSON.
-using Handle = Value;
-
-struct SubmittedRun {
-  Run run;
-  Handle handle;
-};
-
 /// Says that a log's bytes before `end` had been written by `time`.
 struct LogStamp {
   std::size_t end = 0;
@@ -85,10 +82,18 @@ struct LogChunk {
   bool is_error_stream = false;  ///< where a node's standard error is kept apart
 };
 
+struct LogQuery {
+  Value cursor;             ///< null at first, then that of the last page
+  std::optional<int> rank;  ///< only this node's log
+  /// Only copy what is new into the run's folder, and give no chunks. Asked of an engine that `loses_logs`.
+  bool save_only = false;
+};
+
 struct LogPage {
   std::vector<LogChunk> chunks;  ///< a few MiB at most
   Value cursor;                  ///< where the next page starts
   bool more = false;             ///< whether there may be more to read at once
+  bool is_urgent = false;        ///< the log grows so fast that lines are lost unless it is read again soon
 };
 
 enum class StopMode {
@@ -96,62 +101,49 @@ enum class StopMode {
   kill,      ///< at once, where the engine can
 };
 
-/// A job that Sortie did not start.
-struct ForeignJob {
+/// A run that may or may not have reached its engine.
+struct UnconfirmedRun {
+  RunRef run;
+  /// The handles of other runs that sent a job of this name to this engine. Slow: it reads every run's folder.
+  std::function<std::vector<Handle>()> namesakes;
+};
+
+/// The engine's own name for a job that Sortie did not start.
+struct ForeignName {
+  const Job& target;  ///< has the keys that say where to look, such as the region
+  std::string name;
+};
+
+using JobQuery = std::variant<UnconfirmedRun, ForeignName>;
+
+struct FoundJob {
   Handle handle;
+  // The rest is only for a ForeignName, which has no plan.
   Value engine;  ///< as `Plan::engine`
   int node_count = 1;
 };
 
-/// What can be asked of runs once they are submitted.
-class Tracker {
- public:
-  Tracker() = default;
-  Tracker(const Tracker&) = delete;
-  Tracker& operator=(const Tracker&) = delete;
-  virtual ~Tracker() = default;
-
-  /// One status for each run, in order, so that many runs can cost one call. An end, once given, is recorded for good.
-  virtual std::vector<Status> status(std::span<const SubmittedRun> runs) = 0;
-  /// The logs after `cursor`, which is null at first; of one node when `rank` is given.
-  virtual LogPage logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) = 0;
-  /// Saves what is new in the logs, where the engine would lose it. Called at each look by whoever follows the job.
-  virtual void save_logs(const SubmittedRun& /*job*/) {}
-  /// Asks, and does not wait. Stopping a run that has ended succeeds.
-  virtual void stop(const SubmittedRun& job, StopMode mode) = 0;
-
-  /// The longest pause between two looks at a job that is being followed.
-  [[nodiscard]] virtual Milliseconds poll_interval() const = 0;
-  /// Whether Ctrl-C on `run` stops the job, as it would a program of one's own. Otherwise it only detaches.
-  [[nodiscard]] virtual bool stops_on_interrupt() const { return false; }
-  /// How long after a job's end its last lines may still arrive.
-  [[nodiscard]] virtual Milliseconds log_delay() const { return {}; }
+/// Where a run's model, output and checkpoints lie.
+struct Outputs {
+  std::optional<CheckpointPlace> checkpoints;  ///< as `Plan::checkpoints`
+  bool keeps_results = true;                   ///< false when `fetch` has no place to look
+  /// Where a model or output lies that cleaning the run would remove, in words for the user.
+  std::optional<std::string> at_stake;
 };
 
-/// One engine that runs jobs. Polling, recording and printing belong to `launch`.
+/// One engine that runs jobs. Polling, recording and printing belong to `runs`.
 ///
-/// `adapt` to `plan` also see jobs that have mistakes, so that one pass finds them all: they report and go on.
-class Engine : public Tracker {
+/// `gather` and `plan` also see jobs that have mistakes, so that one pass finds them all: they report and go on.
+class Engine {
  public:
-  [[nodiscard]] virtual Abilities abilities() const { return {}; }
-  /// For `sortie doctor`: the state of the engine's tools on this machine, if it has any. It reaches no cluster.
-  [[nodiscard]] virtual std::optional<Diagnosis> diagnose() const { return std::nullopt; }
+  Engine() = default;
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  virtual ~Engine() = default;
 
-  /// Completes the resolved document before it is decoded. It may hand the job to another back end by setting
-  /// `backend`.
-  virtual void adapt(Value& /*document*/, Findings& /*findings*/) const {}
-  /// Fills what the adapted document leaves out from outside the job, as from a defaults file. `stored_for` is the back
-  /// end that a stored job was made for, and empty for a new job: one that has had these defaults is complete.
-  virtual void add_defaults(Value& /*document*/, std::string_view /*stored_for*/, Findings& /*findings*/) const {}
-  /// The job's name when it has no `job_name`. `facts` has only the time and the run's id.
-  [[nodiscard]] virtual std::string generate_name(const Job& job, const Facts& facts) const;
-  [[nodiscard]] virtual Billing billing(const Job& job) const;
-  [[nodiscard]] virtual ImageUse image_use(const Job& /*job*/) const { return {}; }
-  /// Adds to `facts` all that planning needs, and changes nothing outside. For a run it is called again with
-  /// `Reach::submit`, once the job is known to have no mistakes. `${paths.*}` are not yet filled in.
-  virtual void discover(const Job& job, Reach reach, Facts& facts, Findings& findings) = 0;
-  /// Pure.
-  [[nodiscard]] virtual node::Folders folders(const Job& job, const Facts& facts) const = 0;
+  /// Adds to `facts` all that planning needs, `folders` included, and changes nothing outside. For a run it is called
+  /// again with `Reach::submit`, once the job is known to have no mistakes. `${paths.*}` are not yet filled in.
+  virtual void gather(const Job& job, Reach reach, Facts& facts, Findings& findings) = 0;
   /// Pure: the same job and facts give the same bytes.
   [[nodiscard]] virtual Plan plan(const Job& job, const Facts& facts, Findings& findings) const = 0;
   /// `check --online`: asks the engine whether it would take the plan, and changes nothing. What cannot be asked is a
@@ -159,35 +151,86 @@ class Engine : public Tracker {
   virtual void verify(const Job& job, const Facts& facts, const Plan& plan, Findings& findings) = 0;
 
   /// Puts code, inputs and the runner where the nodes will find them. It starts nothing.
-  virtual void stage(const Run& run, const Job& job, const Facts& facts, const Plan& plan) = 0;
+  virtual void stage(const RunRef& run, const Job& job, const Facts& facts, const Plan& plan) = 0;
   /// Sends the run's stored plan as it stands. A returned Error is a refusal: the job certainly does not exist. After a
-  /// thrown one it may, and `launch` asks `find` before it sends again; even so, two sendings must never start it
-  /// twice.
-  virtual std::expected<Handle, Error> submit(const Run& run, const Named<std::string>& secrets) = 0;
-  /// Empty only when the engine says that it has no job of this run. No answer is an Error.
-  virtual std::optional<Handle> find(const Run& run) = 0;
-  /// Finds a job by the engine's own name for it. `job` has the keys of the chosen target, such as its region.
-  virtual std::optional<ForeignJob> adopt(const Job& /*job*/, const std::string& /*name*/) { return std::nullopt; }
+  /// thrown one it may, and `runs` asks `find` before it sends again; even so, two sendings must never start it twice.
+  virtual std::expected<Handle, Error> submit(const RunRef& run, const Named<std::string>& secrets) = 0;
+  /// Empty only when the engine says that it has no such job. No answer is an Error.
+  virtual std::optional<FoundJob> find(const JobQuery& query) = 0;
 
+  // These four get only runs that have a handle.
+
+  /// One status for each run, in order, so that many runs can cost one call. An end, once given, is recorded for good.
+  virtual std::vector<Status> status(std::span<const RunRef> runs) = 0;
+  virtual LogPage logs(const RunRef& run, const LogQuery& query) = 0;
+  /// Asks, and does not wait. Stopping a run that has ended succeeds.
+  virtual void stop(const RunRef& run, StopMode mode) = 0;
   /// Puts the results in `into`/model and `into`/output, which are empty.
-  virtual void fetch(const SubmittedRun& job, const fs::path& into) = 0;
+  virtual void fetch(const RunRef& run, const fs::path& into) = 0;
+
+  /// With `Reach::offline` it reads the run's plan. With `Reach::submit` it looks into the storage, for `at_stake`
+  /// alone.
+  virtual Outputs outputs(const RunRef& run, Reach reach) = 0;
   /// Removes what an ended or unsent run has left with the engine, before its folder goes.
-  virtual void release(const Run& /*run*/, bool /*checkpoints_too*/) {}
-
-  /// Where an ended run's model or output lies, in words for the user, if it has any and cleaning would remove it.
-  virtual std::optional<std::string> results_at_stake(const Run& /*run*/) { return std::nullopt; }
-
-  /// `Plan::checkpoints` of a stored run.
-  [[nodiscard]] virtual std::optional<CheckpointPlace> checkpoints_of(const Run& /*run*/) const { return std::nullopt; }
+  virtual void release(const RunRef& run, bool checkpoints_too) = 0;
 };
 
-/// What `NAME::engine_info()` gives, in each `backend/NAME/NAME.hpp`.
+/// One line of `sortie doctor`.
+struct Diagnosis {
+  enum class State {
+    ok,
+    absent,   ///< only some jobs need it
+    unknown,  ///< could not check; it blocks nothing
+    warning,
+    failed,  ///< it is set up, and does not work
+  };
+
+  /// How long a tool may take to answer.
+  static constexpr Seconds patience{20};
+
+  State state = State::ok;
+  std::string detail;
+  std::string hint;
+  std::string name;  ///< stable: scripts rely on it. `doctor` fills it in
+};
+
+std::string default_name(const Job& job, const Facts& facts);
+Billing default_billing(const Job& job);
+
+template <class Concrete>
+std::unique_ptr<Engine> make_engine(Progress& progress) {
+  return std::make_unique<Concrete>(progress);
+}
+
+/// All about an engine that needs no live object. `NAME::engine_info()` gives it, in engines/NAME/NAME.hpp.
 struct EngineInfo {
   std::string_view name;
   /// Its own keys, which join the job's. It reads them from `Job::document`.
   std::vector<job::KeyGroup> (*keys)();
   /// Cheap: it reaches nothing until it is asked to.
   std::unique_ptr<Engine> (*make)(Progress& progress);
+  Abilities abilities;
+  /// The longest pause between two polls of a job that is being followed.
+  Milliseconds poll_interval = Seconds(3);
+  /// How long after a job's end its last lines may still arrive.
+  Milliseconds log_delay{};
+  /// Whether logs go with the job's machines, so that whoever follows the job must save them.
+  bool loses_logs = false;
+  /// Whether Ctrl-C on `run` stops the job, as it would a program of one's own. Otherwise it only detaches.
+  bool stops_on_interrupt = false;
+
+  /// For `sortie doctor`: the state of the engine's tools on this machine, if it has any. It reaches no cluster.
+  std::optional<Diagnosis> (*diagnose)() = [] { return std::optional<Diagnosis>(); };
+  /// Completes the resolved document before it is decoded. It may hand the job to another engine by setting `backend`.
+  void (*adapt)(Value& document, Findings& findings) = [](Value&, Findings&) {};
+  /// Fills what the adapted document leaves out from outside the job, as from a defaults file. `stored_for` is the
+  /// engine that a stored job was made for, and empty for a new job: one that has had these defaults is complete.
+  void (*add_defaults)(Value& document, std::string_view stored_for, Findings& findings) = [](Value&, std::string_view,
+                                                                                              Findings&) {};
+  /// The job's name when it has no `job_name`. `facts` has only the time and the run's id.
+  std::string (*generate_name)(const Job& job, const Facts& facts) = default_name;
+  Billing (*billing)(const Job& job) = default_billing;
+  ImageUse (*image_use)(const Job& job) = [](const Job&) { return ImageUse(); };
 };
 
 }  // namespace sortie

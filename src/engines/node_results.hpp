@@ -3,7 +3,7 @@
 #include <span>
 
 #include "core/config/value.hpp"
-#include "runs/record/status.hpp"
+#include "engines/status.hpp"
 
 namespace sortie::engines {
 

@@ -8,7 +8,7 @@
 #include "core/base/tool.hpp"
 #include "core/bundle/unpack.hpp"
 #include "core/config/json.hpp"
-#include "runs/record/run.hpp"
+#include "engines/run_ref.hpp"
 
 namespace sortie::prepare {
 namespace {

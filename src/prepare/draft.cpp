@@ -16,7 +16,6 @@
 #include "job/secret_sources.hpp"
 #include "prepare/image/builder.hpp"
 #include "prepare/image/context.hpp"
-#include "runs/record/project.hpp"
 #include "runs/record/store.hpp"
 
 namespace sortie::prepare {
@@ -81,10 +80,10 @@ Value load_document(const job::Origin& origin, Engines& engines, Findings& findi
       job::decode(document, job_shape(), findings);
       throw Error(ErrorKind::input, rules::finish_findings(std::move(findings), document, {}));
     }
-    engines.get(adapted_by).adapt(document, findings);
+    engines.info(adapted_by).adapt(document, findings);
   }
   const std::string stored_for = origin.stands_alone ? lower(origin.file["backend"].text()) : "";
-  engines.get(lower(document["backend"].text())).add_defaults(document, stored_for, findings);
+  engines.info(lower(document["backend"].text())).add_defaults(document, stored_for, findings);
   return document;
 }
 
@@ -107,8 +106,8 @@ Draft::Draft(const Request& request, Engines& engines)
   engine_ = &engines.get(unnamed.backend);
   allow_.append_range(unnamed.allow);
 
-  image_ = ImageStep(engine_->image_use(unnamed));
-  facts_.abilities = engine_->abilities();
+  image_ = ImageStep(Engines::info(unnamed.backend).image_use(unnamed));
+  facts_.abilities = Engines::info(unnamed.backend).abilities;
   facts_.now = now();
   facts_.run_id = request.identity ? request.identity->id : runs::new_id();
   facts_.run_folder = runs::folder_for(facts_.run_id);
@@ -118,8 +117,8 @@ Draft::Draft(const Request& request, Engines& engines)
   // A name may be made from the image's.
   if (Value document = expansion_.plain_document(); image_.name_image(document, unnamed, facts_))
     unnamed = first_look(document);
-  facts_.job_name =
-      unnamed.job_name ? job::readable(*unnamed.job_name).text() : engine_->generate_name(unnamed, facts_);
+  facts_.job_name = unnamed.job_name ? job::readable(*unnamed.job_name).text()
+                                     : Engines::info(unnamed.backend).generate_name(unnamed, facts_);
   if (request.identity) facts_.job_name = request.identity->name;
   check_and_plan(Reach::offline);
 }
@@ -140,21 +139,20 @@ void Draft::check_and_plan(Reach reach) {
     Facts probe = facts_;
     probe.code = {};
     Findings reported_below;
-    engine_->discover(named, reach, probe, reported_below);
+    engine_->gather(named, reach, probe, reported_below);
     facts_.account = probe.account;
-    expansion_.deliver(document, placeholder_values(facts_.job_name, engine_->folders(named, probe)), reach, facts_,
-                       findings);
+    expansion_.deliver(document, placeholder_values(facts_.job_name, probe.folders), reach, facts_, findings);
     named = first_look(document);
     facts_.uploads.clear();
     facts_.engine = {};
   }
-  engine_->discover(named, reach, facts_, findings);
+  engine_->gather(named, reach, facts_, findings);
   // The account may be known by now.
   image_.name_image(document, as_written, facts_);
-  facts_.folders = engine_->folders(named, facts_);
   job::settle_placeholders(document, placeholder_values(facts_.job_name, facts_.folders), findings);
 
-  cost_ = cap_cost(document, named, engine_->billing(named), sharers_of_cap_, engines_->prices(), findings);
+  cost_ = cap_cost(document, named, Engines::info(named.backend).billing(named), sharers_of_cap_, engines_->prices(),
+                   findings);
 
   job_ = job::decode(std::move(document), job_shape(), findings);
   expansion_.complete(job_, facts_, findings);
@@ -236,7 +234,7 @@ Named<std::string> Draft::read_secrets() {
 }
 
 std::optional<std::string> Draft::imposed_limit() const {
-  const auto limit = engine_->billing(job_).default_max_run;
+  const auto limit = Engines::info(job_.backend).billing(job_).default_max_run;
   if (job_.max_run || !limit) return std::nullopt;
   return fmt::format("{} needs a time limit, so the job is stopped after {}; max_run sets another", job_.backend,
                      human(*limit));

@@ -40,14 +40,17 @@ Job first_look(Value document) {
   return job::decode(std::move(document), job_shape(), reported_later);
 }
 
+const EngineInfo& Engines::info(std::string_view name) {
+  const auto found = std::ranges::find(engine_infos(), name, &EngineInfo::name);
+  if (found != engine_infos().end()) return *found;
+  throw outside_error("run.unknown-backend", "this Sortie has no back end named " + std::string(name),
+                      "use the Sortie that started the run");
+}
+
 Engine& Engines::get(const std::string& name) {
-  if (const auto found = made_.find(name); found != made_.end()) return *found->second;
-  const auto kind = std::ranges::find(engine_infos(), name, &EngineInfo::name);
-  if (kind == engine_infos().end()) {
-    throw outside_error("run.unknown-backend", "this Sortie has no back end named " + name,
-                        "use the Sortie that started the run");
-  }
-  return *(made_[name] = kind->make(progress_));
+  auto& engine = made_[name];
+  if (!engine) engine = info(name).make(progress_);
+  return *engine;
 }
 
 }  // namespace sortie

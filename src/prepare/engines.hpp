@@ -17,20 +17,20 @@ const std::vector<EngineInfo>& engine_infos();
 /// The default first.
 Strings engine_names();
 
-/// Every key of a job: the common ones, then each back end's own.
+/// Every key of a job: the common ones, then each engine's own.
 std::vector<job::KeyGroup> key_groups();
 const job::Shape& job_shape();
 /// A look at a job whose placeholders are not all known yet. Its mistakes are reported when it is decoded for good.
 Job first_look(Value document);
 
-/// The back ends of one command, each made on first use.
+/// The engines of one command, each made on first use.
 class Engines {
  public:
   explicit Engines(Progress& progress) : progress_(progress), prices_(progress) {}
 
+  /// Both throw `run.unknown-backend` for a name that this Sortie lacks.
+  static const EngineInfo& info(std::string_view name);
   Engine& get(const std::string& name);
-  /// Holds the tracker of groups, once `runs` has made it.
-  std::unique_ptr<Tracker>& group_tracker() { return groups_; }
   aws::Prices& prices() { return prices_; }
   prepare::CodeFinder& code_finder() { return code_finder_; }
   [[nodiscard]] Progress& progress() const { return progress_; }
@@ -41,7 +41,6 @@ class Engines {
   Progress& progress_;
   std::map<std::string, std::unique_ptr<Engine>> made_;
   std::map<std::string, std::string> images_;
-  std::unique_ptr<Tracker> groups_;
   prepare::CodeFinder code_finder_;
   aws::Prices prices_;
 };

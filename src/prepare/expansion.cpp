@@ -49,7 +49,7 @@ void Expansion::load(Value& document, std::optional<StoredCode> stored, Engines&
   take_credentials(document, secrets_);
   take_credentials(plain_, secrets_);
   // The recipe has brought keys that the back end has not seen.
-  if (recipe_) engines.get(lower(plain_["backend"].text())).adapt(plain_, findings);
+  if (recipe_) engines.info(lower(plain_["backend"].text())).adapt(plain_, findings);
 }
 
 void Expansion::expand(Value& document, Findings& findings) {

@@ -10,7 +10,6 @@
 #include "core/base/environment.hpp"
 #include "core/base/files.hpp"
 #include "runs/group_jobs.hpp"
-#include "runs/needs.hpp"
 #include "runs/observe.hpp"
 #include "runs/record/store.hpp"
 
@@ -46,21 +45,13 @@ std::vector<fs::path> leftovers_before(Time limit, bool checkpoints_too, const N
   return found;
 }
 
-/// The run itself, or the runs of a group's jobs.
-std::vector<Run> jobs_of(const Run& run) {
-  if (!run.is_group) return {run};
-  std::vector<Run> jobs;
-  for (const auto& member : Group::open(run).members) jobs.append_range(runs_of(member));
-  return jobs;
-}
-
 std::optional<std::string> unfetched_results(const Run& run, Engines& engines) {
   for (const Run& job : jobs_of(run)) {
     const History history = job.history();
     if (history.is_fetched || !history.handle) continue;
     // `fetch` brings only the last choice that a job with fallbacks has tried.
     const std::string& id = history.end && history.end->state == State::succeeded ? run.id : job.id;
-    if (const auto place = engines.get(job.backend).results_at_stake(job)) {
+    if (const auto place = engines.get(job.backend).outputs(job.ref(history), Reach::submit).at_stake) {
       return fmt::format(
           "its results at {} were never fetched; `sortie fetch {} DIR` brings them, and `sortie clean {}` removes them",
           *place, id, run.id);
@@ -105,7 +96,7 @@ bool remove_run(const Run& run, bool checkpoints_too, Engines& engines, std::vec
     if (run.is_group) {
       for (const Run& job : jobs_of(run)) remove_run(job, checkpoints_too, engines, kept);
     } else if (!run.is_copy()) {
-      engines.get(run.backend).release(run, checkpoints_too);
+      engines.get(run.backend).release(run.ref(), checkpoints_too);
     }
     if (auto folder = runs::remove(run, checkpoints_too ? std::nullopt : std::optional("checkpoints")))
       kept.push_back(*folder);

@@ -5,15 +5,13 @@
 #include "core/base/files.hpp"
 #include "job/keys.hpp"
 #include "prepare/draft.hpp"
-#include "runs/group_tracker.hpp"
 #include "runs/observe.hpp"
-#include "runs/record/project.hpp"
 #include "runs/record/store.hpp"
 
 namespace sortie::runs {
 namespace {
 
-Run adopt(const Job& job, const std::string& name, const ForeignJob& found) {
+Run adopt(const Job& job, const std::string& name, const FoundJob& found) {
   const std::string id = new_id();
   const Value plan = Value::map({{"schema", 1},
                                  {"backend", job.backend},
@@ -43,20 +41,23 @@ Run locate(const std::string& reference, const job::Origin& target, Engines& eng
   const Job job = job::decode(prepare::load_document(target, engines, ignored), job_shape(), ignored);
   if (auto run = find_by_name(job.backend, reference)) return *run;
   if (reference == "last" || fs::exists(folder_for(reference) / "run.json")) return runs::find(reference);
-  if (const auto found = engines.get(job.backend).adopt(job, reference)) return adopt(job, reference, *found);
+  if (const auto found = engines.get(job.backend).find(ForeignName{job, reference}))
+    return adopt(job, reference, *found);
   throw input_error("run.unknown", fmt::format("{} has no job named {}", job.backend, reference),
                     "check the name, and the target's region or cluster");
 }
 
 void request_stop(const Run& run, StopMode mode, Engines& engines) {
-  if (has_ended(observe(run, engines).state)) return;
+  GroupCache cache;
+  if (has_ended(observe(run, engines, cache).state)) return;
   try {
     // First, so that a launcher that is still submitting sees it.
     run.record_stop_requested();
   } catch (const Error& error) {
     if (error.code() != "system.disk-full") throw;
   }
-  if (const auto job = find_submitted(run, engines)) tracker_of(run, engines).stop(*job, mode);
+  if (run.is_group) return stop_group(run, cache, mode, engines);
+  if (const auto sent = find_submitted(run, engines)) engines.get(run.backend).stop(*sent, mode);
 }
 
 }  // namespace sortie::runs

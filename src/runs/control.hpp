@@ -4,8 +4,11 @@
 #include <string>
 
 #include "job/layers.hpp"
+#include "job/mask.hpp"
 #include "prepare/engines.hpp"
+#include "runs/record/run.hpp"
 
+/// What a command can do with a run that has been recorded.
 namespace sortie::runs {
 
 /// The run that the user means. With `target.on`, `reference` may also be the engine's own name for a job that Sortie
@@ -14,5 +17,37 @@ Run locate(const std::string& reference, const job::Origin& target, Engines& eng
 
 /// Asks the engine to stop the run, and does not wait. A run that has ended is left as it is.
 void request_stop(const Run& run, StopMode mode, Engines& engines);
+
+// fetch.cpp
+
+/// Puts the results of a run that has ended in `into`/model and `into`/output, and a sweep's in `into`/INDEX. Returns
+/// how it ended. It replaces no file: a folder that holds other results is an input Error.
+Status fetch(const Run& run, const fs::path& into, Engines& engines);
+
+/// The same for one job and a temporary folder: the run does not count as fetched.
+void borrow_results(const Run& run, const fs::path& into, Engines& engines);
+
+/// False when `fetch` could bring nothing, since the job had no place to keep its results.
+bool keeps_results(const Run& run, Engines& engines);
+
+// cost.cpp
+
+/// In USD. Empty for a run that was planned without a price.
+std::optional<double> cost_so_far(const Run& run, const Status& status);
+
+// run_secrets.cpp
+
+/// Tells the mask of a stored run's secrets. A damaged run has fewer to tell of, and is no error.
+void hide_secrets_of(const Run& run, job::Mask& mask);
+
+// difference.cpp
+
+/// The run itself; or, for a job that had fallbacks or waited for others, the choice that was started last.
+Run run_to_compare(const Run& run);
+
+/// What differs between two runs: `{keys: [{key, first, second, change}], files: [{path, change}], image, commit}`.
+/// `change` is `added`, `removed` or `changed`; `image` and `commit` are `{first, second}`, or null when they are the
+/// same.
+Value difference(const Run& first, const Run& second, Engines& engines);
 
 }  // namespace sortie::runs

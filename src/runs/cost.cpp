@@ -1,7 +1,6 @@
-#include "runs/cost.hpp"
-
 #include <algorithm>
 
+#include "runs/control.hpp"
 #include "runs/group_jobs.hpp"
 
 namespace sortie::runs {

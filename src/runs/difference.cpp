@@ -1,10 +1,9 @@
-#include "runs/difference.hpp"
-
 #include <fmt/format.h>
 
 #include <map>
 
 #include "core/config/path.hpp"
+#include "runs/control.hpp"
 #include "runs/group_jobs.hpp"
 #include "runs/stored_job.hpp"
 

@@ -1,5 +1,3 @@
-#include "runs/fetch.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include "core/base/environment.hpp"
 #include "core/base/files.hpp"
 #include "core/base/interrupt.hpp"
+#include "runs/control.hpp"
 #include "runs/group_jobs.hpp"
 #include "runs/observe.hpp"
 
@@ -97,20 +96,19 @@ void place_results(const Run& run, const fs::path& downloaded, const fs::path& i
   for (const auto& [from, to] : comparison.missing) move_path(from, to);
 }
 
-void fetch_job(const SubmittedRun& job, const fs::path& into, Engines& engines) {
-  const bool is_final = job.run.history().end.has_value();
+void fetch_job(const Run& run, const RunRef& sent, const fs::path& into, Engines& engines) {
   make_folders(into);
   const TemporaryFolder download(into);
   for (const char* part : result_parts) make_folders(download.path() / part);
   try {
-    engines.get(job.run.backend).fetch(job, download.path());
+    engines.get(run.backend).fetch(sent, download.path());
   } catch (const Error& error) {
     // What is left of a damaged run is still worth having.
-    if (error.code() == "run.damaged") place_results(job.run, download.path(), into);
+    if (error.code() == "run.damaged") place_results(run, download.path(), into);
     throw;
   }
-  place_results(job.run, download.path(), into);
-  if (is_final && !lies_within(into, runs_folder())) record_if_possible([&] { job.run.record_fetched(); });
+  place_results(run, download.path(), into);
+  if (sent.end && !lies_within(into, runs_folder())) record_if_possible([&] { run.record_fetched(); });
 }
 
 void fetch_group(const Run& run, const fs::path& into, Engines& engines) {
@@ -133,17 +131,25 @@ Status fetch(const Run& run, const fs::path& into, Engines& engines) {
   const auto job = find_submitted(run, engines);
   if (!job || !has_results(status)) {
     throw input_error(
-        "run.no-results",
-        fmt::format("the run {} has no results yet: its state is {}", run.id, name_of(status.state)),
+        "run.no-results", fmt::format("the run {} has no results yet: its state is {}", run.id, name_of(status.state)),
         has_ended(status.state) ? status.reason : fmt::format("`sortie wait {}` waits for its end", run.id));
   }
   if (run.is_group) {
     fetch_group(run, into, engines);
   } else {
     require_room(run, into);
-    fetch_job(*job, into, engines);
+    fetch_job(run, *job, into, engines);
   }
   return status;
+}
+
+bool keeps_results(const Run& run, Engines& engines) try {
+  return std::ranges::any_of(jobs_of(run), [&](const Run& job) {
+    return engines.get(job.backend).outputs(job.ref(), Reach::offline).keeps_results;
+  });
+} catch (const Error& error) {
+  if (!is_within(error.code(), "run")) throw;
+  return true;  // `fetch` reports the damage
 }
 
 void borrow_results(const Run& run, const fs::path& into, Engines& engines) {

@@ -6,7 +6,6 @@
 
 #include "core/base/interrupt.hpp"
 #include "runs/control.hpp"
-#include "runs/group_tracker.hpp"
 #include "runs/observe.hpp"
 
 namespace sortie::runs {
@@ -15,29 +14,46 @@ namespace {
 // Each has been through the engine's own retries already.
 constexpr int most_failed_looks = 3;
 constexpr Seconds longest_unknown{10};
+// How often a log that was found urgent is polled, and for how long.
+constexpr Milliseconds urgent_interval{200};
+constexpr Seconds urgent_time{10};
 
-Error left_running(const Error& cause, const Run& run) {
-  Findings findings = cause.findings();
-  findings.push_back(
-      {.severity = Severity::note,
-       .code = "run.detached",
-       .message = fmt::format("the job {} was not stopped, and still runs unless it has ended by itself", run.name),
-       .hint = fmt::format("come back with `sortie logs --follow {0}`, or stop it with `sortie stop {0}`", run.id)});
-  return {cause.kind(), std::move(findings)};
+Error left_running(const Error& error, const Run& run) {
+  return with_note(error, error.kind(), "run.detached",
+                   fmt::format("the job {} was not stopped, and still runs unless it has ended by itself", run.name),
+                   fmt::format("come back with `sortie logs --follow {0}`, or stop it with `sortie stop {0}`", run.id));
 }
 
 }  // namespace
 
 Follower::Follower(Run run, Engines& engines, Watcher watcher)
-    : run_(std::move(run)), engines_(engines), engine_(tracker_of(run_, engines)), watcher_(std::move(watcher)) {}
+    : run_(std::move(run)), engines_(engines), watcher_(std::move(watcher)) {
+  // An engine that this Sortie lacks fails at once, and is not taken for an outage.
+  if (!run_.is_group) engines_.get(run_.backend);
+}
+
+Pace Follower::pace() const {
+  if (run_.is_group) return pace_of(group_.group.members);
+  const EngineInfo& info = Engines::info(run_.backend);
+  return {now() < urgent_until_ ? urgent_interval : info.poll_interval, info.log_delay, info.stops_on_interrupt};
+}
+
+LogPage Follower::next_page() {
+  const LogQuery query{cursor_, watcher_.rank, !watcher_.on_log};
+  if (run_.is_group) return group_logs(run_, group_, query, engines_);
+  if (query.save_only && !Engines::info(run_.backend).loses_logs) return {};
+  return engines_.get(run_.backend).logs(*sent_, query);
+}
 
 void Follower::read_logs() {
-  if (!job_) job_ = find_submitted(run_, engines_);
-  if (!job_) return;
-  if (!watcher_.on_log) return engine_.save_logs(*job_);
+  if (sent_) sent_->end = run_.history().end;
+  if (!sent_) sent_ = find_submitted(run_, engines_);
+  if (!sent_) return;
   for (bool more = true; more;) {
-    throw_if_interrupted();
-    LogPage page = engine_.logs(*job_, cursor_, watcher_.rank);
+    if (watcher_.on_log) throw_if_interrupted();
+    LogPage page = next_page();
+    if (page.is_urgent) urgent_until_ = now() + urgent_time;
+    if (!watcher_.on_log) return;
     for (const auto& chunk : page.chunks) watcher_.on_log(chunk);
     cursor_ = std::move(page.cursor);
     more = page.more;
@@ -49,7 +65,7 @@ Status Follower::look() {
   for (int failed = 1;; ++failed) {
     try {
       // In this order, so that the log of a run that has ended is whole.
-      Status status = observe(run_, engines_);
+      Status status = observe(run_, engines_, group_);
       const bool changed = !shown_ || shown_->state != status.state || shown_->reason != status.reason;
       if (changed && watcher_.on_change && !has_ended(status.state)) watcher_.on_change(status);
       shown_ = status;
@@ -58,16 +74,16 @@ Status Follower::look() {
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::outside || failed == most_failed_looks) throw;
       engines_.progress().say(fmt::format("{}; trying again", error.what()));
-      pause_for(engine_.poll_interval());
+      pause_for(pace().poll_interval);
     }
   }
 }
 
 void Follower::read_late_logs(const Status& end) {
   if (!watcher_.on_log) return;
-  const Time deadline = std::min(end.ended.value_or(now()), now()) + engine_.log_delay();
+  const Time deadline = std::min(end.ended.value_or(now()), now()) + pace().log_delay;
   while (now() < deadline) {
-    pause_for(std::min(engine_.poll_interval(), deadline - now()));
+    pause_for(std::min(pace().poll_interval, deadline - now()));
     read_logs();
   }
 }
@@ -75,7 +91,7 @@ void Follower::read_late_logs(const Status& end) {
 Status Follower::follow() {
   try {
     Time last_known = now();
-    for (auto pause = engine_.poll_interval() / 16;; pause = std::min(pause * 2, engine_.poll_interval())) {
+    for (auto pause = pace().poll_interval / 16;; pause = std::min(pause * 2, pace().poll_interval)) {
       Status status = look();
       if (has_ended(status.state)) {
         read_late_logs(status);
@@ -97,7 +113,7 @@ Status Follower::follow_own() {
       if (interrupts_ > 0) request_stop(run_, interrupts_ == 1 ? StopMode::graceful : StopMode::kill, engines_);
       return follow();
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::interrupted || !engine_.stops_on_interrupt()) throw;
+      if (error.kind() != ErrorKind::interrupted || !pace().stops_on_interrupt) throw;
       acknowledge_interrupt();
       engines_.progress().say(++interrupts_ == 1 ? "stopping the job; press Ctrl-C again to kill it"
                                                  : "killing the job");

@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "prepare/engines.hpp"
+#include "runs/group_jobs.hpp"
 
 namespace sortie::runs {
 
@@ -26,20 +26,23 @@ class Follower {
   void read_logs();
   /// Until the run has ended and its last line has come, or its state has stayed unknown for a while.
   Status follow();
-  /// As `follow`, for the command that started the run. Where the back end stops on Ctrl-C, the first stops the job and
+  /// As `follow`, for the command that started the run. Where the engine stops on Ctrl-C, the first stops the job and
   /// the second kills it; `interrupted` then says so.
   Status follow_own();
   [[nodiscard]] bool interrupted() const { return interrupts_ > 0; }
 
  private:
+  [[nodiscard]] Pace pace() const;
+  LogPage next_page();
   Status look();
   void read_late_logs(const Status& end);
 
   Run run_;
   Engines& engines_;
-  Tracker& engine_;
   Watcher watcher_;
-  std::optional<SubmittedRun> job_;
+  std::optional<RunRef> sent_;
+  GroupCache group_;
+  Time urgent_until_;  ///< see `LogPage::is_urgent`
   Value cursor_;
   std::optional<Status> shown_;
   int interrupts_ = 0;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "prepare/draft.hpp"
+#include "runs/record/group.hpp"
 
 namespace sortie::runs {
 

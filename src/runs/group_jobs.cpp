@@ -13,7 +13,8 @@ bool may_move_on(const Group::GroupJob& member, const GroupJobState& state) {
 /// An engine forgets that a job has run once it has taken the job's machines away.
 void keep_start(GroupJobState& state) {
   const auto started = state.run->history().started;
-  if (!started && state.status.state == State::running) note_start(*state.run, state.status.started.value_or(now()));
+  if (!started && state.status.state == State::running)
+    record_if_possible([&] { state.run->record_started(state.status.started.value_or(now())); });
   if (started && state.is_waiting()) state.status.started = started;
 }
 
@@ -46,6 +47,13 @@ std::vector<Run> runs_of(const Group::GroupJob& member) {
     }
   }
   return made;
+}
+
+std::vector<Run> jobs_of(const Run& run) {
+  if (!run.is_group) return {run};
+  std::vector<Run> jobs;
+  for (const auto& member : Group::open(run).members) jobs.append_range(runs_of(member));
+  return jobs;
 }
 
 std::vector<GroupJobState> observe_members(const Run& run, const Group& group, Engines& engines,

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "prepare/engines.hpp"
@@ -38,5 +39,28 @@ void try_each(const std::vector<GroupJobState>& members,
 
 /// The runs that a member has had so far, in order, but for any that cannot be read: `observe_members` reports those.
 std::vector<Run> runs_of(const Group::GroupJob& member);
+/// The run itself, or the runs of a group's jobs.
+std::vector<Run> jobs_of(const Run& run);
+
+/// What has been read of one group, kept between polls so that a large sweep is parsed once. Empty at first.
+struct GroupCache {
+  Group group;
+  std::vector<GroupJobState> members;
+};
+
+// What an engine does for one job, these do for a group, by asking the engines of its jobs.
+
+Status group_status(const Run& run, GroupCache& cache, Engines& engines);
+LogPage group_logs(const Run& run, GroupCache& cache, const LogQuery& query, Engines& engines);
+void stop_group(const Run& run, GroupCache& cache, StopMode mode, Engines& engines);
+
+/// How to follow jobs on several engines at once. See `EngineInfo`.
+struct Pace {
+  Milliseconds poll_interval{200};
+  Milliseconds log_delay{};
+  bool stops_on_interrupt = true;
+};
+
+Pace pace_of(std::span<const Group::GroupJob> members);
 
 }  // namespace sortie::runs

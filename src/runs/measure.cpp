@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include "core/base/spelling.hpp"
-#include "runs/cost.hpp"
+#include "runs/control.hpp"
 #include "runs/follow.hpp"
 #include "runs/observe.hpp"
 #include "runs/record/store.hpp"
 #include "runs/report/log_ends.hpp"
 #include "runs/report/page.hpp"
-#include "runs/run_secrets.hpp"
 
 namespace sortie::runs {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "prepare/engines.hpp"
 #include "runs/metrics/scanner.hpp"
+#include "runs/record/run.hpp"
 #include "runs/report/account.hpp"
 
 namespace sortie::runs {

@@ -1,8 +1,7 @@
-#include "runs/needs.hpp"
-
 #include <fmt/format.h>
 
 #include "core/config/json.hpp"
+#include "runs/clean.hpp"
 #include "runs/group_jobs.hpp"
 #include "runs/observe.hpp"
 #include "runs/record/store.hpp"
@@ -39,12 +38,13 @@ Needs::Needs(const std::vector<Run>& staying, Engines& engines) : engines_(engin
 }
 
 void Needs::add(const Run& run) {
-  if (!run.history().end)
+  const History history = run.history();
+  if (!history.end)
     needs_.push_back(
         {run, run.is_group ? unsent_part(run) : config::to_json(Value::list({run.plan()["job"], run.job()["reads"]})),
          true});
   if (run.is_group) return;
-  const auto checkpoints = engines_.get(run.backend).checkpoints_of(run);
+  const auto checkpoints = engines_.get(run.backend).outputs(run.ref(history), Reach::offline).checkpoints;
   if (checkpoints && !checkpoints->path.contains(run.id)) needs_.push_back({run, checkpoints->path, false});
 }
 

@@ -6,33 +6,33 @@
 #include <map>
 #include <variant>
 
-#include "runs/group_tracker.hpp"
+#include "runs/record/store.hpp"
 
 namespace sortie::runs {
 namespace {
 
 /// For a run that has no launcher, and no record of having arrived.
-std::optional<SubmittedRun> look_for(const Run& run, const History& history, Engines& engines) {
-  Engine& backend = engines.get(run.backend);
-  auto handle = history.sending ? backend.find(run) : std::nullopt;
+std::optional<RunRef> look_for(const Run& run, const History& history, Engines& engines) {
+  Engine& engine = engines.get(run.backend);
+  const auto handle = history.sending ? ask_for_job(run, engine) : std::nullopt;
   if (!handle && (history.damaged || !fs::exists(run.folder))) throw run.lost_history();
   if (!handle) return std::nullopt;
   if (history.damaged)
     engines.progress().say(fmt::format("{}; found the job with its engine", run.lost_history().what()));
-  SubmittedRun job{run, std::move(*handle)};
-  // The launcher was to pass this on.
-  if (history.stop_requested) backend.stop(job, StopMode::graceful);
-  note_arrival(job);
-  return job;
+  RunRef sent = run.ref(history);
+  sent.handle = *handle;
+  // The launcher died before it could pass the request to stop on to the engine.
+  if (history.stop_requested) engine.stop(sent, StopMode::graceful);
+  return note_arrival(run, *handle);
 }
 
 /// The status, when the run's own folder tells it; else how to ask the engine.
-std::variant<Status, SubmittedRun> consult_record(const Run& run, Engines& engines) {
+std::variant<Status, RunRef> consult_record(const Run& run, Engines& engines) {
   // In this order: a launcher records the submission before it lets go of its lock.
   const bool has_launcher = run.has_launcher();
   History history = run.history();
   if (history.end) return std::move(*history.end);
-  if (history.handle) return SubmittedRun{run, std::move(*history.handle)};
+  if (history.handle) return run.ref(history);
   if (has_launcher) return Status{.state = State::submitting};
   if (auto job = look_for(run, history, engines)) return std::move(*job);
   // Not recorded as its end, in case a request is still on its way.
@@ -41,7 +41,8 @@ std::variant<Status, SubmittedRun> consult_record(const Run& run, Engines& engin
                 .details = Value::map({{"sent", false}})};
 }
 
-/// Another Sortie may have recorded the end and begun to clean while we asked. Our answer is then about remains.
+/// Another Sortie may have recorded the end and begun to clean while we asked. The engine then saw only what was left
+/// of the job.
 Status conclude(const Run& run, Status answer) {
   if (auto end = run.history().end) return std::move(*end);
   if (!fs::exists(run.folder)) throw run.lost_history();
@@ -54,14 +55,14 @@ Status unknown_because(const Error& error) {
   return {.reason = error.what()};
 }
 
-std::vector<Status> statuses_from(Tracker& tracker, std::span<const SubmittedRun> jobs) {
+std::vector<Status> statuses_from(Engine& engine, std::span<const RunRef> jobs) {
   try {
-    return tracker.status(jobs);
+    return engine.status(jobs);
   } catch (const Error& error) {
     // One run's folder must not hide the others, so the halves are asked apart. An engine's failure is that of all.
     if (jobs.size() == 1 || !is_within(error.code(), "run")) return {jobs.size(), unknown_because(error)};
-    auto statuses = statuses_from(tracker, jobs.first(jobs.size() / 2));
-    statuses.append_range(statuses_from(tracker, jobs.subspan(jobs.size() / 2)));
+    auto statuses = statuses_from(engine, jobs.first(jobs.size() / 2));
+    statuses.append_range(statuses_from(engine, jobs.subspan(jobs.size() / 2)));
     return statuses;
   }
 }
@@ -69,38 +70,44 @@ std::vector<Status> statuses_from(Tracker& tracker, std::span<const SubmittedRun
 }  // namespace
 
 Status observe(const Run& run, Engines& engines) {
+  GroupCache cache;
+  return observe(run, engines, cache);
+}
+
+Status observe(const Run& run, Engines& engines, GroupCache& cache) {
   auto known = consult_record(run, engines);
   if (auto* status = std::get_if<Status>(&known)) return std::move(*status);
-  return conclude(run, tracker_of(run, engines).status({&std::get<SubmittedRun>(known), 1}).at(0));
+  if (run.is_group) return conclude(run, group_status(run, cache, engines));
+  return conclude(run, engines.get(run.backend).status({&std::get<RunRef>(known), 1}).at(0));
 }
 
 std::vector<Status> observe_all(std::span<const Run> runs, Engines& engines) {
   struct Question {
-    std::vector<SubmittedRun> jobs;
+    std::vector<RunRef> jobs;
     std::vector<std::size_t> places;
   };
-  std::map<Tracker*, Question> questions;
+  std::map<Engine*, Question> questions;
   std::vector<Status> statuses(runs.size());
   for (std::size_t place = 0; place < runs.size(); ++place) {
     try {
-      auto known = consult_record(runs[place], engines);
+      auto known = runs[place].is_group ? observe(runs[place], engines) : consult_record(runs[place], engines);
       if (auto* status = std::get_if<Status>(&known)) {
         statuses[place] = std::move(*status);
       } else {
-        Question& question = questions[&tracker_of(runs[place], engines)];
-        question.jobs.push_back(std::get<SubmittedRun>(std::move(known)));
+        Question& question = questions[&engines.get(runs[place].backend)];
+        question.jobs.push_back(std::get<RunRef>(std::move(known)));
         question.places.push_back(place);
       }
     } catch (const Error& error) {
       statuses[place] = unknown_because(error);
     }
   }
-  for (const auto& [tracker, question] : questions) {
-    auto answers = statuses_from(*tracker, question.jobs);
+  for (const auto& [engine, question] : questions) {
+    auto answers = statuses_from(*engine, question.jobs);
     for (std::size_t index = 0; index < question.jobs.size(); ++index) {
       Status& status = statuses[question.places[index]];
       try {
-        status = conclude(question.jobs[index].run, std::move(answers.at(index)));
+        status = conclude(runs[question.places[index]], std::move(answers.at(index)));
       } catch (const Error& error) {
         status = unknown_because(error);
       }
@@ -109,16 +116,31 @@ std::vector<Status> observe_all(std::span<const Run> runs, Engines& engines) {
   return statuses;
 }
 
-std::optional<SubmittedRun> as_submitted(const Run& run) {
-  return run.history().handle.transform([&](Handle handle) { return SubmittedRun{run, std::move(handle)}; });
+std::optional<RunRef> as_submitted(const Run& run) {
+  const History history = run.history();
+  return history.handle ? std::optional(run.ref(history)) : std::nullopt;
 }
 
-std::optional<SubmittedRun> find_submitted(const Run& run, Engines& engines) {
+std::optional<RunRef> find_submitted(const Run& run, Engines& engines) {
   const bool has_launcher = run.has_launcher();
   const History history = run.history();
-  if (history.handle) return SubmittedRun{run, *history.handle};
-  return has_launcher || was_never_sent(history.end.value_or(Status{})) ? std::nullopt
-                                                                        : look_for(run, history, engines);
+  if (history.handle) return run.ref(history);
+  if (has_launcher || was_never_sent(history.end.value_or(Status{}))) return std::nullopt;
+  return look_for(run, history, engines);
+}
+
+std::optional<Handle> ask_for_job(const Run& run, Engine& engine) {
+  const auto namesakes = [&] {
+    std::vector<Handle> handles;
+    for (Findings unreadable; const Run& other : all(unreadable)) {
+      if (other.id == run.id || other.name != run.name || other.backend != run.backend) continue;
+      // A job that was adopted has a handle too, but was never sent.
+      if (const History history = other.history(); history.sending && history.handle)
+        handles.push_back(*history.handle);
+    }
+    return handles;
+  };
+  return engine.find(UnconfirmedRun{run.ref(), namesakes}).transform([](const FoundJob& job) { return job.handle; });
 }
 
 void record_if_possible(const std::function<void()>& record) {
@@ -129,12 +151,17 @@ void record_if_possible(const std::function<void()>& record) {
   }
 }
 
-void note_arrival(const SubmittedRun& job) {
-  record_if_possible([&] { job.run.record_submitted(job.handle); });
+RunRef note_arrival(const Run& run, const Handle& handle) {
+  record_if_possible([&] { run.record_submitted(handle); });
+  RunRef sent = run.ref();
+  sent.handle = handle;
+  return sent;
 }
 
-void note_start(const Run& run, Time time) {
-  record_if_possible([&] { run.record_started(time); });
+Error with_note(const Error& error, ErrorKind kind, std::string code, std::string message, std::string hint) {
+  Findings findings = error.findings();
+  findings.push_back({Severity::note, std::move(code), "", std::move(message), std::move(hint)});
+  return {error.kind() == ErrorKind::input ? kind : error.kind(), std::move(findings), error.cause()};
 }
 
 bool was_never_sent(const Status& status) { return status.details["sent"] == Value(false); }

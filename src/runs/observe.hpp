@@ -5,26 +5,33 @@
 #include <span>
 #include <vector>
 
-#include "prepare/engines.hpp"
+#include "runs/group_jobs.hpp"
 
 namespace sortie::runs {
 
 /// The run's state now. A run whose launcher died while sending is looked for on its engine, and an end is recorded.
 /// An Error when the engine does not answer.
 Status observe(const Run& run, Engines& engines);
+/// The same for a caller that polls. `cache` is used only for a group.
+Status observe(const Run& run, Engines& engines, GroupCache& cache);
 
 /// The same for many, with one call to each engine. Those that cannot be told are `unknown`, with the reason.
 std::vector<Status> observe_all(std::span<const Run> runs, Engines& engines);
 
 /// Empty while the engine is not known to have the job.
-std::optional<SubmittedRun> as_submitted(const Run& run);
+std::optional<RunRef> as_submitted(const Run& run);
 
 /// The same, but asks the engine where the record does not say, as after a crash or on a full disk.
-std::optional<SubmittedRun> find_submitted(const Run& run, Engines& engines);
+std::optional<RunRef> find_submitted(const Run& run, Engines& engines);
 
-/// Record that the engine has the job, and that the job has begun to run, as far as the disk allows.
-void note_arrival(const SubmittedRun& job);
-void note_start(const Run& run, Time time);
+/// Asks the engine whether it has the job of a run that has no handle yet.
+std::optional<Handle> ask_for_job(const Run& run, Engine& engine);
+
+/// Records that the engine has the job, as far as the disk allows. Returns the run with that handle.
+RunRef note_arrival(const Run& run, const Handle& handle);
+
+/// The error with a note added. One that was the user's mistake becomes `kind`.
+Error with_note(const Error& error, ErrorKind kind, std::string code, std::string message, std::string hint);
 
 /// Whether the status is that of a job which its engine never had.
 bool was_never_sent(const Status& status);

@@ -9,7 +9,7 @@
 #include "core/config/path.hpp"
 #include "runs/group_jobs.hpp"
 #include "runs/observe.hpp"
-#include "runs/record/project.hpp"
+#include "runs/record/store.hpp"
 #include "runs/stale_values.hpp"
 #include "runs/stored_job.hpp"
 
@@ -21,7 +21,8 @@ prepare::EarlierRun run_to_continue(const Run& earlier, Engines& engines) {
     throw input_error("run.not-ended", fmt::format("the run {} may still write its checkpoints", earlier.id),
                       fmt::format("wait for it, or `sortie stop {}`", earlier.id));
   }
-  if (const auto place = engines.get(earlier.backend).checkpoints_of(earlier)) return {earlier.id, *place};
+  if (const auto place = engines.get(earlier.backend).outputs(earlier.ref(), Reach::offline).checkpoints)
+    return {earlier.id, *place};
   throw input_error("rerun.no-checkpoints", fmt::format("the run {} kept no checkpoints", earlier.id),
                     "leave --continue out, and give the new job a place for them");
 }

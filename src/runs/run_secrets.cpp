@@ -1,5 +1,4 @@
-#include "runs/run_secrets.hpp"
-
+#include "runs/control.hpp"
 #include "runs/stored_job.hpp"
 
 namespace sortie::runs {

@@ -115,7 +115,7 @@ void Scheduler::start_patiently(std::size_t index, Engines& engines) {
       pace_ = pace_ * 3 / 4;
       return;
     } catch (const Error& error) {
-      if (!is_passing(error) || tries == most_tries) throw;
+      if (error.cause() != Cause::transient || tries == most_tries) throw;
       pace_ = std::clamp<std::int64_t>(pace_ * 2, 250, slowest_pace);
       engines.progress().say(fmt::format("{}; slowing down", error.what()));
     }
@@ -188,19 +188,17 @@ bool Scheduler::advance() {
 }
 
 void Scheduler::finish() {
-  Milliseconds interval(200);
-  for (const auto& choice : group_.members.front().choices)
-    interval = std::max(interval, engines_.get(choice.backend).poll_interval());
+  Milliseconds interval = pace_of(std::span(group_.members).first(1)).poll_interval;
   for (const auto& id : group_.after) {
     if (fs::exists(folder_for(id)))
-      interval = std::max(interval, engines_.get(Run::open(folder_for(id)).backend).poll_interval());
+      interval = std::max(interval, Engines::info(Run::open(folder_for(id)).backend).poll_interval);
   }
   for (Time last_success = now();; pause_for(interval)) {
     try {
       if (!advance()) return;
       last_success = now();
     } catch (const Error& error) {
-      if (!is_passing(error) || now() - last_success > longest_outage) throw;
+      if (error.cause() != Cause::transient || now() - last_success > longest_outage) throw;
       engines_.progress().say(fmt::format("{}; trying again", error.what()));
       pause_for(Milliseconds(slowest_pace));
     }
@@ -211,15 +209,9 @@ void drive(const Run& run, const FileLock& launcher, const Named<std::string>& s
   try {
     if (Scheduler(run, engines, secrets).advance()) drive_in_background(run, launcher, secrets);
   } catch (const Error& error) {
-    Findings findings = error.findings();
-    findings.push_back(
-        {.severity = Severity::note,
-         .code = "campaign.unfinished",
-         .message = "some jobs were not sent; those that were run on",
-         .hint = fmt::format("`sortie resume {0}` sends the rest, and `sortie stop {0}` stops them all", run.id)});
     // Never bad input, which would say that nothing was submitted.
-    throw Error(error.kind() == ErrorKind::interrupted ? ErrorKind::interrupted : ErrorKind::outside,
-                std::move(findings));
+    throw with_note(error, ErrorKind::outside, "campaign.unfinished", "some jobs were not sent; those that were run on",
+                    fmt::format("`sortie resume {0}` sends the rest, and `sortie stop {0}` stops them all", run.id));
   }
 }
 

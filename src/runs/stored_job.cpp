@@ -97,10 +97,10 @@ Value stored_job(const prepare::Draft& draft) {
 
 void store_code(const prepare::Draft& draft, const fs::path& folder, Progress& progress) {
   const bundle::Manifest manifest = draft.expansion().own_code(draft.facts().code).manifest;
-  const fs::path archive = Run::source_archive(folder, manifest.digest);
+  const fs::path archive = source_archive(folder, manifest.digest);
   if (manifest.files.empty() || fs::exists(archive)) return;
   if (!draft.group().empty() &&
-      link_file(Run::source_archive(folder.parent_path() / draft.group(), manifest.digest), archive))
+      link_file(source_archive(folder.parent_path() / draft.group(), manifest.digest), archive))
     return;
   bundle::store(manifest, archive, progress, bundle::Purpose::keep);
 }
@@ -117,7 +117,7 @@ prepare::Request request_to_repeat(const Value& stored, const fs::path& folder) 
   restore_base_folders(request.origin.file, "", {}, stored["base_folders"]);
   const Value& digest = stored["code"]["digest"];
   request.code =
-      prepare::StoredCode{digest.is_text() ? Run::source_archive(folder, digest.text()) : fs::path(), stored["code"]};
+      prepare::StoredCode{digest.is_text() ? source_archive(folder, digest.text()) : fs::path(), stored["code"]};
   if (const Value& earlier = stored["continues"]; earlier.is_map())
     request.continues = {earlier["run"].text(), {earlier["store"].text(), earlier["path"].text()}};
   request.references = job::references_from(stored["references"]);

@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
-
 #include "core/base/interrupt.hpp"
 #include "runs/observe.hpp"
 #include "runs/record/store.hpp"
@@ -15,36 +12,34 @@ namespace {
 
 constexpr int most_sendings = 4;
 
-Error unclear(const Error& cause, const Run& run) {
-  Findings findings = cause.findings();
-  findings.push_back({.severity = Severity::note,
-                      .code = "run.unclear",
-                      .message = fmt::format("the job {} may have been submitted", run.name),
-                      .hint = fmt::format("ask `sortie status {}` before you run it again", run.id)});
-  return {cause.kind() == ErrorKind::interrupted ? ErrorKind::interrupted : ErrorKind::outside, std::move(findings)};
+Error unclear(const Error& error, const Run& run) {
+  return with_note(error, ErrorKind::outside, "run.unclear",
+                   fmt::format("the job {} may have been submitted", run.name),
+                   fmt::format("ask `sortie status {}` before you run it again", run.id));
 }
 
-/// As against a refusal that any job would meet just now.
+/// True when the job itself is at fault, not an outage or bad credentials.
 bool is_about_the_job(const Error& refusal) {
-  return refusal.kind() != ErrorKind::interrupted && !is_passing(refusal) && !refusal.code().ends_with("-keys");
+  return refusal.kind() != ErrorKind::interrupted && refusal.cause() != Cause::transient &&
+         refusal.cause() != Cause::credentials;
 }
 
 /// Returns a refusal; throws when it is unclear whether the engine has the job.
-std::expected<Handle, Error> send(const Run& run, Engine& backend, const Named<std::string>& secrets, int first_sending,
+std::expected<Handle, Error> send(const Run& run, Engine& engine, const Named<std::string>& secrets, int first_sending,
                                   Progress& progress) {
   for (int sending = first_sending;; ++sending) {
     try {
-      auto answer = backend.submit(run, secrets);
+      auto answer = engine.submit(run.ref(), secrets);
       if (answer || sending == 1) return answer;
       // Such a refusal says nothing of the earlier sending, which the engine may not show yet.
       if (!is_about_the_job(answer.error())) throw Error(answer.error());
       // A second sending may be refused just because the first arrived after all.
-      if (auto found = backend.find(run)) return std::move(*found);
+      if (auto found = ask_for_job(run, engine)) return std::move(*found);
       return answer;
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::interrupted) throw;
       progress.say(fmt::format("{}; asking whether the job arrived", error.what()));
-      if (auto found = backend.find(run)) return std::move(*found);
+      if (auto found = ask_for_job(run, engine)) return std::move(*found);
       if (sending == most_sendings) throw;
       pause_for(Milliseconds(250) * sending);
     }
@@ -54,14 +49,14 @@ std::expected<Handle, Error> send(const Run& run, Engine& backend, const Named<s
 Status refused_with(const Error& refusal) {
   Status refused{
       .state = State::failed, .reason = refusal.what(), .ended = now(), .details = Value::map({{"sent", false}})};
-  if (refusal.code().ends_with(".quota")) refused.details.set("lacking", "quota");
+  if (refusal.cause() == Cause::quota) refused.details.set("lacking", "quota");
   return refused;
 }
 
 /// Returns why not, if it cannot.
-std::optional<Error> release_unsent(const Run& run, Engine& backend, Progress& progress) {
+std::optional<Error> release_unsent(const Run& run, Engine& engine, Progress& progress) {
   try {
-    backend.release(run, false);
+    engine.release(run.ref(), false);
     return std::nullopt;
   } catch (const Error& error) {
     progress.say(fmt::format("could not remove what was staged: {}", error.what()));
@@ -69,24 +64,25 @@ std::optional<Error> release_unsent(const Run& run, Engine& backend, Progress& p
   }
 }
 
-void deliver(const Run& run, Engine& backend, const Named<std::string>& secrets, int first_sending,
-             Progress& progress) {
+void deliver(const Run& run, Engine& engine, const Named<std::string>& secrets, int first_sending, Progress& progress) {
   std::expected<Handle, Error> answer;
   try {
-    answer = send(run, backend, secrets, first_sending, progress);
-    if (answer) note_arrival({run, *answer});
-    // `stop` came while there was nothing to stop.
-    if (answer && run.history().stop_requested) backend.stop({run, *answer}, StopMode::graceful);
+    answer = send(run, engine, secrets, first_sending, progress);
+    if (answer) {
+      const RunRef sent = note_arrival(run, *answer);
+      // `stop` may have come while the engine had no job to stop.
+      if (run.history().stop_requested) engine.stop(sent, StopMode::graceful);
+      return;
+    }
   } catch (const Error& error) {
     throw unclear(error, run);
   }
-  if (answer) return;
   const Error& refusal = answer.error();
   // The group goes on without it, or falls back.
   if (!run.group.empty() && is_about_the_job(refusal)) return run.record_end(refused_with(refusal));
   if (refusal.kind() == ErrorKind::interrupted) acknowledge_interrupt();
   // Its secrets may be with the engine, and only the folder knows where.
-  if (const auto failure = release_unsent(run, backend, progress); failure && !is_about_the_job(*failure)) {
+  if (const auto failure = release_unsent(run, engine, progress); failure && !is_about_the_job(*failure)) {
     progress.say(fmt::format("`sortie clean {}` removes it later", run.group.empty() ? run.id : run.group));
     if (run.group.empty()) run.record_end(refused_with(refusal));
   } else {
@@ -97,21 +93,18 @@ void deliver(const Run& run, Engine& backend, const Named<std::string>& secrets,
 
 }  // namespace
 
-void discard(const Run& run, Engine& backend, Progress& progress) {
-  release_unsent(run, backend, progress);
+void discard(const Run& run, Engine& engine, Progress& progress) {
+  release_unsent(run, engine, progress);
   runs::remove(run);
 }
 
-bool is_passing(const Error& error) {
-  constexpr std::array passing{"aws.throttled", "aws.unavailable",   "aws.no-answer",  "slurm.failed",
-                               "slurm.garbled", "slurm.unreachable", "system.timeout", "system.tool-failed"};
-  return error.kind() == ErrorKind::outside && std::ranges::contains(passing, error.code());
-}
-
-void send_again(const Run& run, Engine& backend, const Named<std::string>& secrets, Progress& progress) {
+void send_again(const Run& run, Engine& engine, const Named<std::string>& secrets, Progress& progress) {
   const auto launcher = run.try_become_launcher();
-  if (const auto found = backend.find(run)) return note_arrival({run, *found});
-  deliver(run, backend, secrets, 2, progress);
+  if (const auto found = ask_for_job(run, engine)) {
+    note_arrival(run, *found);
+  } else {
+    deliver(run, engine, secrets, 2, progress);
+  }
 }
 
 Named<std::string> make_ready(prepare::Draft& draft) {
@@ -138,7 +131,7 @@ Run submit(const prepare::Draft& draft, const Named<std::string>& secrets, Progr
                                            stored_job(draft), plan);
   try {
     store_code(draft, run.folder, progress);
-    backend.stage(run, draft.job(), facts, draft.plan());
+    backend.stage(run.ref(), draft.job(), facts, draft.plan());
     throw_if_interrupted();
     run.record_sending();
   } catch (...) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "prepare/draft.hpp"
+#include "runs/record/run.hpp"
 
 namespace sortie::runs {
 
@@ -12,12 +13,9 @@ Named<std::string> make_ready(prepare::Draft& draft);
 Run submit(const prepare::Draft& draft, const Named<std::string>& secrets, Progress& progress);
 
 /// Sends a staged run that its engine is not known to have.
-void send_again(const Run& run, Engine& backend, const Named<std::string>& secrets, Progress& progress);
+void send_again(const Run& run, Engine& engine, const Named<std::string>& secrets, Progress& progress);
 
 /// Removes a run that its engine certainly does not have, with what was staged for it.
-void discard(const Run& run, Engine& backend, Progress& progress);
-
-/// Whether the same may work in a while: throttling, an outage, a lost reply.
-bool is_passing(const Error& error);
+void discard(const Run& run, Engine& engine, Progress& progress);
 
 }  // namespace sortie::runs

@@ -3,7 +3,6 @@
 #include "api/library/translation.hpp"
 #include "core/config/json.hpp"
 #include "runs/control.hpp"
-#include "runs/fetch.hpp"
 #include "runs/follow.hpp"
 #include "runs/observe.hpp"
 

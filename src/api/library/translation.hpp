@@ -4,6 +4,7 @@
 
 #include "core/base/error.hpp"
 #include "prepare/engines.hpp"
+#include "runs/record/run.hpp"
 #include "sortie/sortie.hpp"
 
 /// Between the private types, `sortie::X`, and the public ones of the same names.

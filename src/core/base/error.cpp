@@ -17,7 +17,10 @@ const Finding& first_error(const Findings& findings) {
 }  // namespace
 
 Error::Error(ErrorKind kind, Findings findings)
-    : std::runtime_error(first_error(findings).message), kind_(kind), findings_(std::move(findings)) {}
+    : Error(kind, std::move(findings), kind == ErrorKind::input ? Cause::job : Cause::other) {}
+
+Error::Error(ErrorKind kind, Findings findings, Cause cause)
+    : std::runtime_error(first_error(findings).message), kind_(kind), cause_(cause), findings_(std::move(findings)) {}
 
 const std::string& Error::code() const { return first_error(findings_).code; }
 
@@ -28,7 +31,12 @@ Error input_error(std::string code, std::string message, std::string hint) {
 }
 
 Error outside_error(std::string code, std::string message, std::string hint) {
-  return {ErrorKind::outside, {{.code = std::move(code), .message = std::move(message), .hint = std::move(hint)}}};
+  return outside_error(Cause::other, std::move(code), std::move(message), std::move(hint));
+}
+
+Error outside_error(Cause cause, std::string code, std::string message, std::string hint) {
+  return {
+      ErrorKind::outside, {{.code = std::move(code), .message = std::move(message), .hint = std::move(hint)}}, cause};
 }
 
 Error system_error(std::string_view action, std::string_view path, int error_number) {

@@ -4,8 +4,10 @@
 #include <atomic>
 #include <csignal>
 #include <thread>
+#include <utility>
 
 #include "core/base/error.hpp"
+#include "core/base/manual_clock.hpp"
 
 namespace sortie {
 namespace {
@@ -29,6 +31,7 @@ void acknowledge_interrupt() {
 }
 
 void pause_for(Milliseconds duration) {
+  if (ManualClock* manual = ManualClock::in_use) manual->advance(std::exchange(duration, {}));
   // In slices, because the signal may be delivered to another thread.
   constexpr Milliseconds slice(20);
   for (auto left = duration; left > Milliseconds(0); left -= slice) {

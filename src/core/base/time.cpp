@@ -8,6 +8,7 @@
 #include <cmath>
 #include <ctime>
 
+#include "core/base/manual_clock.hpp"
 #include "core/base/text.hpp"
 
 namespace sortie {
@@ -24,7 +25,10 @@ constexpr double longest_duration = 100.0 * 365 * 86400;
 
 }  // namespace
 
-Time now() { return std::chrono::floor<Milliseconds>(std::chrono::system_clock::now()); }
+Time now() {
+  const ManualClock* manual = ManualClock::in_use;
+  return manual != nullptr ? manual->time() : std::chrono::floor<Milliseconds>(std::chrono::system_clock::now());
+}
 
 double seconds_since_1970(Time time) { return static_cast<double>(time.time_since_epoch().count()) / 1000; }
 

@@ -102,7 +102,7 @@ ToolResult run_tool(const Command& command, const ToolOptions& options) {
       return result;
     }
     if (std::chrono::steady_clock::now() > deadline) {
-      throw outside_error("system.timeout",
+      throw outside_error(Cause::transient, "system.timeout",
                           fmt::format("`{}` did not finish within {}", title_of(command), human(options.timeout)),
                           std::string(trim(result.err)));
     }
@@ -114,7 +114,7 @@ Error tool_error(const Command& command, const ToolResult& result, std::string h
   std::string_view words = trim(trim(result.err).empty() ? result.out : result.err);
   if (words.size() > most) words.remove_prefix(words.size() - most);
   return outside_error(
-      "system.tool-failed",
+      Cause::transient, "system.tool-failed",
       fmt::format("`{}` exited {}{}{}", title_of(command), result.exit_code, words.empty() ? "" : ": ", words),
       std::move(hint));
 }

@@ -10,6 +10,7 @@
 #include "engines/batch/queue.hpp"
 #include "engines/batch/service_job.hpp"
 #include "engines/sagemaker/online_checks.hpp"
+#include "engines/sagemaker/sagemaker.hpp"
 #include "engines/sagemaker/training_engine.hpp"
 #include "engines/sagemaker/training_job.hpp"
 
@@ -53,19 +54,19 @@ Value::List jobs_in_queue(aws::Session& session, const std::string& queue, const
   }
 }
 
+// Each attempt is a training job with a limit of its own.
+Billing billing_of(const Job& job) {
+  Billing billing = sagemaker::billing_of(job);
+  billing.attempts = std::max(1, static_cast<int>(queue_of(job).retry["attempts"].integer()));
+  return billing;
+}
+
 class Batch final : public sagemaker::TrainingEngine {
  public:
   using TrainingEngine::TrainingEngine;
 
-  // Each attempt is a training job with a limit of its own.
-  [[nodiscard]] Billing billing(const Job& job) const override {
-    Billing billing = TrainingEngine::billing(job);
-    billing.attempts = std::max(1, static_cast<int>(queue_of(job).retry["attempts"].integer()));
-    return billing;
-  }
-
-  void discover(const Job& job, Reach reach, Facts& facts, Findings& findings) override {
-    TrainingEngine::discover(job, reach, facts, findings);
+  void gather(const Job& job, Reach reach, Facts& facts, Findings& findings) override {
+    TrainingEngine::gather(job, reach, facts, findings);
     if (reach == Reach::offline || !job.job_name) return;
     // A name may be used again, so `find` must know the jobs that had it before this run.
     try {
@@ -90,46 +91,47 @@ class Batch final : public sagemaker::TrainingEngine {
                             [&] { check_queue(access(plan.engine).session, queue_of(job), findings); });
   }
 
-  std::optional<Handle> find(const Run& run) override {
-    const Value plan = run.plan();
-    aws::Session& session = access(plan["engine"]).session;
-    for (const Value& summary : jobs_in_queue(session, plan["request"]["jobQueue"].text(), run.name)) {
-      if (std::ranges::contains(plan["engine"]["earlier_jobs"].items(), summary["jobId"])) continue;
-      const Value found = session.call(Service::batch, "DescribeServiceJob", Value::map({{"jobId", summary["jobId"]}}));
-      const Time created(Milliseconds(found["createdAt"].integer()));
-      if (payload_of(found) == payload_of(plan["request"]) &&
-          sagemaker::may_belong_to(run, found["jobArn"].text(), created))
-        return handle_for(plan["engine"], found);
-    }
-    return std::nullopt;
-  }
-
-  /// By id or ARN; or by name, the newest in the target's queue.
-  std::optional<ForeignJob> adopt(const Job& job, const std::string& reference) override {
-    const Value place = place_of(job);
-    aws::Session& session = access(place).session;
-    const std::string queue = queue_of(job).name;
-    const auto named = queue.empty() ? Value::List{} : jobs_named(session, queue, reference);
-    const auto found = describe_service_job(session, named.empty() ? reference : named.front()["jobId"].text());
-    if (found) return ForeignJob{handle_for(place, *found), place, sagemaker::node_count_of(payload_of(*found))};
-    if (!queue.empty()) return std::nullopt;
-    throw input_error("run.unknown", "Batch has no job with the id " + reference,
-                      "to find one by its name, add queue=NAME");
-  }
-
-  void stop(const SubmittedRun& job, StopMode /*mode*/) override {
-    aws::Session& session = access(job.handle).session;
+  void stop(const RunRef& run, StopMode /*mode*/) override {
+    aws::Session& session = access(run.handle).session;
     try {
       session.call(Service::batch, "TerminateServiceJob",
-                   Value::map({{"jobId", job.handle["id"]}, {"reason", "it was asked to stop, by `sortie stop`"}}));
+                   Value::map({{"jobId", run.handle["id"]}, {"reason", "it was asked to stop, by `sortie stop`"}}));
     } catch (const aws::CallError& error) {
       const auto found =
-          error.is("ClientException") ? describe_service_job(session, job.handle["id"].text()) : std::nullopt;
+          error.is("ClientException") ? describe_service_job(session, run.handle["id"].text()) : std::nullopt;
       if (!found || !is_over(*found)) throw;
     }
   }
 
  private:
+  std::optional<FoundJob> look_up(const UnconfirmedRun& sought) override {
+    const Value plan = sought.run.plan();
+    aws::Session& session = access(plan["engine"]).session;
+    for (const Value& summary : jobs_in_queue(session, plan["request"]["jobQueue"].text(), sought.run.name)) {
+      if (std::ranges::contains(plan["engine"]["earlier_jobs"].items(), summary["jobId"])) continue;
+      const Value found = session.call(Service::batch, "DescribeServiceJob", Value::map({{"jobId", summary["jobId"]}}));
+      const Time created(Milliseconds(found["createdAt"].integer()));
+      if (payload_of(found) == payload_of(plan["request"]) &&
+          sagemaker::may_belong_to(sought, found["jobArn"].text(), created))
+        return FoundJob{handle_for(plan["engine"], found)};
+    }
+    return std::nullopt;
+  }
+
+  /// By id or ARN; or by name, the newest in the target's queue.
+  std::optional<FoundJob> look_up(const ForeignName& sought) override {
+    const auto& [job, reference] = sought;
+    const Value place = place_of(job);
+    aws::Session& session = access(place).session;
+    const std::string queue = queue_of(job).name;
+    const auto named = queue.empty() ? Value::List{} : jobs_named(session, queue, reference);
+    const auto found = describe_service_job(session, named.empty() ? reference : named.front()["jobId"].text());
+    if (found) return FoundJob{handle_for(place, *found), place, sagemaker::node_count_of(payload_of(*found))};
+    if (!queue.empty()) return std::nullopt;
+    throw input_error("run.unknown", "Batch has no job with the id " + reference,
+                      "to find one by its name, add queue=NAME");
+  }
+
   static Handle handle_for(const Value& engine, const Value& service_job) {
     Handle handle = handle_of(engine, service_job["jobArn"].text(), service_job["jobName"].text());
     handle.set("id", service_job["jobId"]);
@@ -144,7 +146,7 @@ class Batch final : public sagemaker::TrainingEngine {
     return name_taken(fmt::format("a job named {} is still in the queue {}", name, queue));
   }
 
-  std::expected<Handle, Error> send(aws::Session& session, const Run& run, const Value& plan) override {
+  std::expected<Handle, Error> send(aws::Session& session, const RunRef& run, const Value& plan) override {
     Value request = plan["request"];
     // With one token, no number of sendings makes a second job.
     request.set("clientToken", "sortie-" + run.id);
@@ -156,25 +158,26 @@ class Batch final : public sagemaker::TrainingEngine {
       if (error.failure().maybe_carried_out) unanswered_.insert(run.id);
       // Batch refuses a repeat as it does any mistake, and may not list the first yet.
       const bool may_be_a_repeat = unanswered_.contains(run.id) || lower(error.failure().message).contains("token");
-      if (error.is("ClientException") && may_be_a_repeat) throw outside_error(error.code(), error.what());
+      if (error.is("ClientException") && may_be_a_repeat)
+        throw outside_error(error.cause(), error.code(), error.what());
       throw;
     }
   }
 
-  Status status_of_run(aws::Session& session, const SubmittedRun& job) override {
-    const auto found = describe_service_job(session, job.handle["id"].text());
+  Status status_of_run(aws::Session& session, const RunRef& run) override {
+    const auto found = describe_service_job(session, run.handle["id"].text());
     if (!found)
       return {.reason = fmt::format("Batch does not know {}: it ended long ago, or these keys are another account's",
-                                    job.handle["arn"].text())};
+                                    run.handle["arn"].text())};
     const Strings attempts = attempts_of(*found);
     const auto training = attempts.empty() ? std::nullopt : sagemaker::describe_training_job(session, attempts.back());
     return status_of(*found, training.transform(sagemaker::status_of));
   }
 
-  Strings training_jobs(aws::Session& session, const SubmittedRun& job) override {
-    if (const auto found = describe_service_job(session, job.handle["id"].text())) return attempts_of(*found);
+  Strings training_jobs(aws::Session& session, const RunRef& run) override {
+    if (const auto found = describe_service_job(session, run.handle["id"].text())) return attempts_of(*found);
     // SageMaker remembers for longer than Batch.
-    const Value last = job.run.history().end.value_or(Status{}).details["training_job"];
+    const Value last = run.end.value_or(Status{}).details["training_job"];
     return last.is_text() ? Strings{last.text()} : Strings{};
   }
 
@@ -185,8 +188,12 @@ class Batch final : public sagemaker::TrainingEngine {
 }  // namespace
 
 EngineInfo engine_info() {
-  return {"batch", keys,
-          [](Progress& progress) -> std::unique_ptr<Engine> { return std::make_unique<Batch>(progress); }};
+  EngineInfo info = sagemaker::engine_info();
+  info.name = "batch";
+  info.keys = keys;
+  info.make = make_engine<Batch>;
+  info.billing = billing_of;
+  return info;
 }
 
 }  // namespace sortie::batch

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "aws/session.hpp"
-#include "runs/record/status.hpp"
+#include "engines/status.hpp"
 
 /// One Batch service job, as DescribeServiceJob tells of it.
 namespace sortie::batch {

@@ -23,8 +23,8 @@ constexpr std::size_t most_runs_in_a_call = 500;
 constexpr Seconds time_for_runners{360};
 constexpr Seconds usual_start{10};
 
-fs::path stop_file(const Run& run) { return run.folder / "kubernetes/stop.json"; }
-fs::path end_file(const Run& run) { return run.folder / "kubernetes/end.json"; }
+fs::path stop_file(const RunRef& run) { return run.folder / "kubernetes/stop.json"; }
+fs::path end_file(const RunRef& run) { return run.folder / "kubernetes/end.json"; }
 
 bool is_adopted(const Value& handle) { return !handle.contains("run"); }
 
@@ -51,7 +51,7 @@ Snapshot look_at_adopted(const Value& handle) {
   return seen;
 }
 
-void look_at_own(const Kubectl& kubectl, std::span<const SubmittedRun> runs, std::span<const std::size_t> places,
+void look_at_own(const Kubectl& kubectl, std::span<const RunRef> runs, std::span<const std::size_t> places,
                  std::vector<Snapshot>& seen) {
   Strings resources;
   Strings ids;
@@ -91,15 +91,15 @@ std::string latest_warning(const Value& handle, const Snapshot& seen) {
 }
 
 /// The record comes first, since another Sortie may look at any moment and find the job gone.
-Status tear_down(const SubmittedRun& job, const Snapshot& seen, Status end) {
-  copy_logs(job, seen);
+Status tear_down(const RunRef& run, const Snapshot& seen, Status end) {
+  copy_logs(run, seen);
   if (!end.ended) end.ended = now();
-  if (auto earlier = kept_end(job.run)) {
+  if (auto earlier = kept_end(run)) {
     end = std::move(*earlier);
   } else {
-    write_file(end_file(job.run), config::to_json(to_value(end)));
+    write_file(end_file(run), config::to_json(to_value(end)));
   }
-  delete_objects(job.handle);
+  delete_objects(run.handle);
   return end;
 }
 
@@ -137,28 +137,28 @@ bool ask_runners_to_stop(const Value& handle) {
   return Kubectl::of(handle).attempt(annotate).exit_code == 0;
 }
 
-Status while_stopping(const SubmittedRun& job, const Snapshot& seen, const Value& request) {
-  Status status = seen.job.is_null() ? Status() : status_of(seen, job.handle, now());
+Status while_stopping(const RunRef& run, const Snapshot& seen, const Value& request) {
+  Status status = seen.job.is_null() ? Status() : status_of(seen, run.handle, now());
   const Time limit =
-      time_from_seconds(request["time"].number()) + Seconds(job.handle["stop_grace"].integer()) + time_for_runners;
+      time_from_seconds(request["time"].number()) + Seconds(run.handle["stop_grace"].integer()) + time_for_runners;
   if (!any_runs(seen) || now() > limit) {
     // It may have come to its own end just before the request arrived.
     const bool by_itself = status.state == State::succeeded;
-    return tear_down(job, seen, by_itself ? status : as_stopped(status));
+    return tear_down(run, seen, by_itself ? status : as_stopped(status));
   }
   const auto is_unasked = [](const Value& pod) { return !pod["metadata"]["annotations"].contains(stop_annotation); };
   if (seen.job.is_null()) {
-    copy_logs(job, seen);  // Each pod's log goes as soon as it has ended.
-  } else if (std::ranges::any_of(seen.pods, is_unasked) && !ask_runners_to_stop(job.handle)) {
-    copy_logs(job, seen);
-    delete_job(job.handle);
+    copy_logs(run, seen);  // Each pod's log goes as soon as it has ended.
+  } else if (std::ranges::any_of(seen.pods, is_unasked) && !ask_runners_to_stop(run.handle)) {
+    copy_logs(run, seen);
+    delete_job(run.handle);
   }
   return {.state = State::running, .reason = "stopping", .started = status.started};
 }
 
 }  // namespace
 
-std::vector<Snapshot> look_at(std::span<const SubmittedRun> runs) {
+std::vector<Snapshot> look_at(std::span<const RunRef> runs) {
   std::vector<Snapshot> seen(runs.size());
   std::map<Kubectl, std::vector<std::size_t>> places;
   for (std::size_t place = 0; place < runs.size(); ++place) {
@@ -178,34 +178,36 @@ std::vector<Snapshot> look_at(std::span<const SubmittedRun> runs) {
   return seen;
 }
 
-std::optional<Status> kept_end(const Run& run) { return config::read_json_file(end_file(run)).transform(status_from); }
+std::optional<Status> kept_end(const RunRef& run) {
+  return config::read_json_file(end_file(run)).transform(status_from);
+}
 
-Status settle(const SubmittedRun& job, const Snapshot& seen, bool explain) {
-  if (auto end = kept_end(job.run)) return tear_down(job, seen, std::move(*end));
-  if (const auto request = config::read_json_file(stop_file(job.run))) return while_stopping(job, seen, *request);
+Status settle(const RunRef& run, const Snapshot& seen, bool explain) {
+  if (auto end = kept_end(run)) return tear_down(run, seen, std::move(*end));
+  if (const auto request = config::read_json_file(stop_file(run))) return while_stopping(run, seen, *request);
   if (seen.job.is_null()) {
     return {.reason = fmt::format(
                 "the cluster no longer has the job, and Sortie did not see it end\n`sortie stop {}` closes the run",
-                job.run.id)};
+                run.id)};
   }
-  Status status = status_of(seen, job.handle, now());
+  Status status = status_of(seen, run.handle, now());
   const bool went_wrong = status.state == State::failed || status.state == State::stopped;
-  if (went_wrong && has_live_pods(seen) && !is_adopted(job.handle)) return tear_down(job, seen, std::move(status));
-  if (has_ended(status.state)) delete_secret(job.handle);
+  if (went_wrong && has_live_pods(seen) && !is_adopted(run.handle)) return tear_down(run, seen, std::move(status));
+  if (has_ended(status.state)) delete_secret(run.handle);
   const bool waits = status.state == State::queued || status.state == State::starting;
-  if (explain && waits && status.reason.empty()) status.reason = latest_warning(job.handle, seen);
+  if (explain && waits && status.reason.empty()) status.reason = latest_warning(run.handle, seen);
   return status;
 }
 
-void stop(const SubmittedRun& job, StopMode mode) {
-  if (kept_end(job.run)) return;
-  if (!fs::exists(stop_file(job.run)))
-    write_file(stop_file(job.run), config::to_json(Value::map({{"time", seconds_since_1970(now())}})));
-  const Snapshot seen = look_at({&job, 1}).front();
+void stop(const RunRef& run, StopMode mode) {
+  if (kept_end(run)) return;
+  if (!fs::exists(stop_file(run)))
+    write_file(stop_file(run), config::to_json(Value::map({{"time", seconds_since_1970(now())}})));
+  const Snapshot seen = look_at({&run, 1}).front();
   if (mode == StopMode::graceful) {
-    settle(job, seen, false);
+    settle(run, seen, false);
   } else {
-    tear_down(job, seen, as_stopped({.started = status_of(seen, job.handle, now()).started}));
+    tear_down(run, seen, as_stopped({.started = status_of(seen, run.handle, now()).started}));
   }
 }
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "engines/kubernetes/kinds.hpp"
 #include "core/config/json.hpp"
+#include "engines/kubernetes/kinds.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -107,7 +107,8 @@ bool is_refusal(const ToolResult& result) {
 std::optional<Error> refusal_of_keys(const ToolResult& result) {
   if (!says_any(result, std::array{"(Unauthorized)", "asked for the client to provide credentials"}))
     return std::nullopt;
-  return outside_error("kubernetes.bad-keys", fmt::format("the cluster refused the login: {}", trim(result.err)),
+  return outside_error(Cause::credentials, "kubernetes.bad-keys",
+                       fmt::format("the cluster refused the login: {}", trim(result.err)),
                        "renew your credentials, and check that `kubectl get pods` works");
 }
 

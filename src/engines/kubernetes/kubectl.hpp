@@ -2,10 +2,10 @@
 
 #include <string>
 
-#include "engines/diagnosis.hpp"
-#include "engines/kubernetes/settings.hpp"
 #include "core/base/tool.hpp"
 #include "core/config/value.hpp"
+#include "engines/engine.hpp"
+#include "engines/kubernetes/settings.hpp"
 
 namespace sortie::kubernetes {
 

@@ -18,33 +18,26 @@
 namespace sortie::kubernetes {
 namespace {
 
+std::string generate_name(const Job& job, const Facts& facts) {
+  std::string base = lower(job.base_job_name.value_or(job::program_name(job)));
+  // A Service's name starts with a letter.
+  if (const auto first = base.find_first_of("abcdefghijklmnopqrstuvwxyz0123456789");
+      first != std::string::npos && base[first] <= '9')
+    base.insert(0, "job-");
+  return job::generated_name(base, facts.now, facts.run_id, facts_of(settings_of(job).kind).longest_name);
+}
+
 class Kubernetes final : public Engine {
  public:
   explicit Kubernetes(Progress& progress) : progress_(progress) {}
 
-  [[nodiscard]] Abilities abilities() const override { return {.kubernetes_secrets = true}; }
-  [[nodiscard]] std::optional<Diagnosis> diagnose() const override { return diagnose_kubectl(); }
-  [[nodiscard]] Billing billing(const Job& job) const override { return billing_of(job); }
-
-  [[nodiscard]] std::string generate_name(const Job& job, const Facts& facts) const override {
-    std::string base = lower(job.base_job_name.value_or(job::program_name(job)));
-    // A Service's name starts with a letter.
-    if (const auto first = base.find_first_of("abcdefghijklmnopqrstuvwxyz0123456789");
-        first != std::string::npos && base[first] <= '9')
-      base.insert(0, "job-");
-    return job::generated_name(base, facts.now, facts.run_id, facts_of(settings_of(job).kind).longest_name);
-  }
-
-  void discover(const Job& job, Reach reach, Facts& facts, Findings& findings) override {
+  void gather(const Job& job, Reach reach, Facts& facts, Findings& findings) override {
     discover_files(job, facts, findings);
+    facts.folders = node::container_folders(job);
     if (reach == Reach::offline) return;
     const Kubectl kubectl = Kubectl::pinned(settings_of(job));
     facts.engine.set("context", kubectl.context);
     facts.engine.set("namespace", kubectl.name_space);
-  }
-
-  [[nodiscard]] node::Folders folders(const Job& job, const Facts& /*facts*/) const override {
-    return node::container_folders(job);
   }
 
   [[nodiscard]] Plan plan(const Job& job, const Facts& facts, Findings& findings) const override {
@@ -55,98 +48,100 @@ class Kubernetes final : public Engine {
     kubernetes::verify(job, plan, findings);
   }
 
-  void stage(const Run& /*run*/, const Job& job, const Facts& facts, const Plan& plan) override {
+  void stage(const RunRef& /*run*/, const Job& job, const Facts& facts, const Plan& plan) override {
     require_free_name(plan);
     if (facts.earlier_checkpoints) take_over_checkpoints(facts, plan, progress_);
     upload(job, facts, plan, progress_);
   }
 
-  std::expected<Handle, Error> submit(const Run& run, const Named<std::string>& secrets) override {
+  std::expected<Handle, Error> submit(const RunRef& run, const Named<std::string>& secrets) override {
     return kubernetes::submit(run, secrets);
   }
 
-  std::optional<Handle> find(const Run& run) override { return kubernetes::find(run); }
-
-  std::optional<ForeignJob> adopt(const Job& job, const std::string& name) override {
-    return kubernetes::adopt(job, name);
+  std::optional<FoundJob> find(const JobQuery& query) override {
+    return std::visit([](const auto& sought) { return look_up(sought); }, query);
   }
 
-  std::vector<Status> status(std::span<const SubmittedRun> runs) override {
+  std::vector<Status> status(std::span<const RunRef> runs) override {
     std::vector<Snapshot> seen = look_at(runs);
     std::vector<Status> all;
     all.reserve(runs.size());
     for (std::size_t index = 0; index < runs.size(); ++index) {
       all.push_back(settle(runs[index], seen[index], runs.size() == 1));
-      just_seen_.insert_or_assign(runs[index].run.id, std::move(seen[index]));
+      just_seen_.insert_or_assign(runs[index].id, std::move(seen[index]));
     }
     return all;
   }
 
-  LogPage logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) override {
-    if (!cursor["more"].boolean() && !kept_end(job.run)) refresh_logs(job, rank);
-    LogPage page = read_logs(job, cursor["files"], rank);
-    page.cursor = Value::map({{"files", page.cursor}, {"more", page.more}});
+  LogPage logs(const RunRef& run, const LogQuery& query) override {
+    Copied copied;
+    LogPage page;
+    if (query.save_only) {
+      copied = save_logs(run);
+    } else {
+      if (!query.cursor["more"].boolean() && !kept_end(run)) copied = refresh_logs(run, query.rank);
+      page = read_logs(run, query.cursor["files"], query.rank);
+      page.cursor = Value::map({{"files", page.cursor}, {"more", page.more}});
+    }
+    // What is written between the last poll and a rotation of the log is lost.
+    page.is_urgent = copied.bytes > flood_bytes;
     return page;
   }
 
-  void save_logs(const SubmittedRun& job) override {
-    const fs::path saved = job.run.folder / "kubernetes/logs-saved";
-    if (fs::exists(saved) || kept_end(job.run)) return;
-    const bool had_ended = job.run.history().end.has_value();
-    if (refresh_logs(job, std::nullopt).is_whole && had_ended) write_file(saved, "");
-  }
+  void stop(const RunRef& run, StopMode mode) override { kubernetes::stop(run, mode); }
 
-  void stop(const SubmittedRun& job, StopMode mode) override { kubernetes::stop(job, mode); }
+  void fetch(const RunRef& run, const fs::path& into) override { fetch_results(run, into, progress_); }
 
-  void fetch(const SubmittedRun& job, const fs::path& into) override { fetch_results(job, into, progress_); }
-
-  void release(const Run& run, bool checkpoints_too) override {
+  void release(const RunRef& run, bool checkpoints_too) override {
     const Value plan = run.plan();
     if (plan["adopted"].boolean()) return;
-    const History history = run.history();
     // A launcher that was killed may have left the pod through which it filled the claim.
-    if (history.sending || plan["engine"].contains("claim")) delete_objects(plan["engine"]);
-    if (history.handle) remover_.remove_results(plan, checkpoints_too);
+    if (run.was_sent || plan["engine"].contains("claim")) delete_objects(plan["engine"]);
+    if (!run.handle.is_null()) remover_.remove_results(plan, checkpoints_too);
   }
 
-  std::optional<std::string> results_at_stake(const Run& run) override {
+  Outputs outputs(const RunRef& run, Reach reach) override {
     const Value plan = run.plan();
-    return plan["adopted"].boolean() || !run.history().handle ? std::nullopt : remover_.results_at_stake(plan);
-  }
-
-  [[nodiscard]] std::optional<CheckpointPlace> checkpoints_of(const Run& run) const override {
-    return recorded_checkpoints(run.plan());
-  }
-
-  /// What is written between the last look and a rotation is lost, so a log that grows quickly is read more often.
-  [[nodiscard]] Milliseconds poll_interval() const override {
-    return now() < flooded_ + lately ? Milliseconds(200) : Seconds(3);
+    if (reach == Reach::submit)
+      return {.at_stake = plan["adopted"].boolean() ? std::nullopt : remover_.results_at_stake(plan)};
+    return {.checkpoints = recorded_checkpoints(plan), .keeps_results = plan["engine"].contains("results")};
   }
 
  private:
-  static constexpr Seconds lately{10};
+  static constexpr Seconds longest_fresh{10};
   static constexpr std::size_t flood_bytes = 100'000;
 
-  /// Following asks for the status and then the logs, so one look at the pods serves both.
-  Copied refresh_logs(const SubmittedRun& job, std::optional<int> rank) {
-    auto known = just_seen_.extract(job.run.id);
-    const bool is_fresh = known && now() < known.mapped().time + lately;
-    const Copied copied = copy_logs(job, is_fresh ? known.mapped() : look_at({&job, 1}).front(), rank);
-    if (copied.bytes > flood_bytes) flooded_ = now();
+  /// Following asks for the status and then the logs, so one snapshot of the pods serves both.
+  Copied refresh_logs(const RunRef& run, std::optional<int> rank) {
+    auto known = just_seen_.extract(run.id);
+    const bool is_fresh = known && now() < known.mapped().time + longest_fresh;
+    return copy_logs(run, is_fresh ? known.mapped() : look_at({&run, 1}).front(), rank);
+  }
+
+  Copied save_logs(const RunRef& run) {
+    const fs::path saved = run.folder / "kubernetes/logs-saved";
+    if (fs::exists(saved) || kept_end(run)) return {};
+    const Copied copied = refresh_logs(run, std::nullopt);
+    if (copied.is_whole && run.end) write_file(saved, "");
     return copied;
   }
 
   Progress& progress_;
   Remover remover_{progress_};
   std::map<std::string, Snapshot> just_seen_;
-  Time flooded_;
 };
 
 }  // namespace
 
 EngineInfo engine_info() {
-  return {"kubernetes", keys,
-          [](Progress& progress) -> std::unique_ptr<Engine> { return std::make_unique<Kubernetes>(progress); }};
+  return {.name = "kubernetes",
+          .keys = keys,
+          .make = make_engine<Kubernetes>,
+          .abilities = {.kubernetes_secrets = true},
+          .loses_logs = true,
+          .diagnose = [] { return std::optional(diagnose_kubectl()); },
+          .generate_name = generate_name,
+          .billing = billing_of};
 }
 
 }  // namespace sortie::kubernetes

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "core/base/files.hpp"
+#include "core/base/lock.hpp"
 #include "core/base/parallel.hpp"
 #include "core/base/timestamp.hpp"
 #include "core/config/json.hpp"
@@ -28,7 +29,7 @@ constexpr Seconds overlap{5};
 constexpr std::string_view removal_mark = "sortie: a pod of this node has gone, so lines may be missing here\n";
 
 std::string host_of(int rank) { return "pod-" + std::to_string(rank); }
-fs::path record_of(const Run& run, int rank) { return run.folder / "kubernetes" / (host_of(rank) + ".json"); }
+fs::path record_of(const RunRef& run, int rank) { return run.folder / "kubernetes" / (host_of(rank) + ".json"); }
 
 /// One start of one container.
 struct Source {
@@ -66,11 +67,11 @@ bool has_succeeded(const Value& job) {
 /// One node's log in the run folder: every container that has been that node, in order.
 class Copy {
  public:
-  Copy(const SubmittedRun& job, int rank)
-      : kubectl_(Kubectl::of(job.handle)),
-        has_opening_line_(job.handle["opening_line"].boolean()),
-        log_(job.run.folder / "logs" / (host_of(rank) + ".log")),
-        record_(record_of(job.run, rank)),
+  Copy(const RunRef& run, int rank)
+      : kubectl_(Kubectl::of(run.handle)),
+        has_opening_line_(run.handle["opening_line"].boolean()),
+        log_(run.folder / "logs" / (host_of(rank) + ".log")),
+        record_(record_of(run, rank)),
         turn_(FileLock::acquire(record_.native() + ".lock")),
         read_(config::read_json_file(record_).value_or(Value())) {}
 
@@ -171,21 +172,21 @@ class Copy {
 
 }  // namespace
 
-Copied copy_logs(const SubmittedRun& job, const Snapshot& seen, std::optional<int> rank) {
+Copied copy_logs(const RunRef& run, const Snapshot& seen, std::optional<int> rank) {
   std::map<int, std::vector<const Value*>> by_rank;
   for (const Value& pod : seen.pods) {
     if (const auto own = rank_of(pod, seen.job); own && own == rank.value_or(*own)) by_rank[*own].push_back(&pod);
   }
   // A node whose pods have all gone has a gap to mark, if it is known to have run.
-  for (int node = 0; node < job.handle["nodes"].integer(); ++node) {
-    if (node == rank.value_or(node) && (fs::exists(record_of(job.run, node)) || (node == 0 && has_succeeded(seen.job))))
+  for (int node = 0; node < run.handle["nodes"].integer(); ++node) {
+    if (node == rank.value_or(node) && (fs::exists(record_of(run, node)) || (node == 0 && has_succeeded(seen.job))))
       by_rank.try_emplace(node);
   }
-  for (const char* folder : {"logs", "kubernetes"}) make_folders(job.run.folder / folder);
+  for (const char* folder : {"logs", "kubernetes"}) make_folders(run.folder / folder);
   const std::vector<std::pair<int, std::vector<const Value*>>> nodes(by_rank.begin(), by_rank.end());
   std::vector<Copied> each(nodes.size());
   const auto copy_one = [&](std::size_t index) {
-    each[index] = Copy(job, nodes[index].first).add(nodes[index].second, seen);
+    each[index] = Copy(run, nodes[index].first).add(nodes[index].second, seen);
   };
   parallel_for(nodes.size(), copy_one, kubectls_at_once);
   Copied all;
@@ -193,10 +194,10 @@ Copied copy_logs(const SubmittedRun& job, const Snapshot& seen, std::optional<in
   return all;
 }
 
-LogPage read_logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) {
+LogPage read_logs(const RunRef& run, const Value& cursor, std::optional<int> rank) {
   Strings hosts;
-  for (int node = 0; node < job.handle["nodes"].integer(); ++node) hosts.push_back(host_of(node));
-  return engines::read_log_files(job.run.folder / "logs", hosts, cursor, rank);
+  for (int node = 0; node < run.handle["nodes"].integer(); ++node) hosts.push_back(host_of(node));
+  return engines::read_log_files(run.folder / "logs", hosts, cursor, rank);
 }
 
 }  // namespace sortie::kubernetes

@@ -12,9 +12,9 @@ struct Copied {
 
 /// Adds the pods' new lines to the run's own copy of each node's log, which outlasts the pods, and marks where lines
 /// may be missing. Several Sorties may do so at once. `rank` limits it to one node.
-Copied copy_logs(const SubmittedRun& job, const Snapshot& seen, std::optional<int> rank = std::nullopt);
+Copied copy_logs(const RunRef& run, const Snapshot& seen, std::optional<int> rank = std::nullopt);
 
 /// Reads those copies.
-LogPage read_logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank);
+LogPage read_logs(const RunRef& run, const Value& cursor, std::optional<int> rank);
 
 }  // namespace sortie::kubernetes

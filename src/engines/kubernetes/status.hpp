@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engines/kubernetes/pods.hpp"
-#include "runs/record/status.hpp"
+#include "engines/status.hpp"
 
 namespace sortie::kubernetes {
 

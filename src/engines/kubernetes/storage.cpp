@@ -44,17 +44,17 @@ void upload(const Job& job, const Facts& facts, const Plan& plan, Progress& prog
     staging::put_input(s3, manifest, aws::S3Uri::of(layout.settings.storage->path));
 }
 
-void fetch_results(const SubmittedRun& job, const fs::path& into, Progress& progress) {
-  const std::string& place = job.handle["results"].text();
+void fetch_results(const RunRef& run, const fs::path& into, Progress& progress) {
+  const std::string& place = run.handle["results"].text();
   if (place.empty()) {
     throw input_error("run.no-results", "Sortie knows of no place where this job kept results",
                       "before the next run, set kubernetes.storage to an S3 prefix, or to {claim: NAME}");
   }
-  if (job.handle.contains("claim")) {
-    Claim(job.handle, job.run.plan()["objects"].items().back(), progress).get_results(place, into);
+  if (run.handle.contains("claim")) {
+    Claim(run.handle, run.plan()["objects"].items().back(), progress).get_results(place, into);
     return;
   }
-  aws::Session session(session_options(job.handle), progress);
+  aws::Session session(session_options(run.handle), progress);
   aws::S3 s3(session);
   for (const char* part : {"model", "output"}) staging::fetch_prefix(s3, aws::S3Uri::of(place) / part, into / part);
 }

@@ -13,7 +13,7 @@ aws::SessionOptions session_options(const Value& engine);
 /// Puts local inputs, and code that is too large for a ConfigMap, into `kubernetes.storage`.
 void upload(const Job& job, const Facts& facts, const Plan& plan, Progress& progress);
 
-void fetch_results(const SubmittedRun& job, const fs::path& into, Progress& progress);
+void fetch_results(const RunRef& run, const fs::path& into, Progress& progress);
 
 /// Removes what runs have put in `kubernetes.storage`. One pod serves all the runs of one user on a claim.
 class Remover {

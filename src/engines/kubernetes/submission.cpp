@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <ranges>
 
-#include "engines/kubernetes/control.hpp"
-#include "engines/kubernetes/kinds.hpp"
-#include "engines/kubernetes/kubectl.hpp"
 #include "core/base/base64.hpp"
 #include "core/base/random.hpp"
 #include "core/config/json.hpp"
 #include "core/config/path.hpp"
+#include "engines/kubernetes/control.hpp"
+#include "engines/kubernetes/kinds.hpp"
+#include "engines/kubernetes/kubectl.hpp"
 #include "job/channel.hpp"
 
 namespace sortie::kubernetes {
@@ -31,8 +31,9 @@ Error name_taken(const Value& object) {
 
 Error refused(const ToolResult& result) {
   if (auto error = refusal_of_keys(result)) return *error;
+  const bool is_over_quota = result.err.contains("exceeded quota");
   return outside_error(
-      result.err.contains("exceeded quota") ? "kubernetes.quota" : "kubernetes.refused",
+      is_over_quota ? Cause::quota : Cause::job, is_over_quota ? "kubernetes.quota" : "kubernetes.refused",
       fmt::format("the cluster refused the job: {}", replace_all(trim(result.err), " when creating \"STDIN\"", "")),
       is_unknown_kind(result) ? "install its operator, or leave kubernetes.kind out" : "");
 }
@@ -152,7 +153,7 @@ void require_free_name(const Plan& plan) {
   if (const auto job = config::parse_json(result.out)) throw name_taken(*job);
 }
 
-std::expected<Handle, Error> submit(const Run& run, const Named<std::string>& secrets) {
+std::expected<Handle, Error> submit(const RunRef& run, const Named<std::string>& secrets) {
   const Value plan = run.plan();
   const Value& engine = plan["engine"];
   Value::List companions = companions_in(plan);
@@ -166,16 +167,17 @@ std::expected<Handle, Error> submit(const Run& run, const Named<std::string>& se
   return engine;
 }
 
-std::optional<Handle> find(const Run& run) {
-  const Value plan = run.plan();
-  if (kept_end(run)) return plan["engine"];  // Sortie itself has deleted it
+std::optional<FoundJob> look_up(const UnconfirmedRun& sought) {
+  const Value plan = sought.run.plan();
+  if (kept_end(sought.run)) return FoundJob{plan["engine"]};  // Sortie itself has deleted it
   const Value job = job_named(plan["engine"]);
   if (!is_of_run(job, plan["engine"])) return std::nullopt;
   give_to(job, plan);
-  return plan["engine"];
+  return FoundJob{plan["engine"]};
 }
 
-std::optional<ForeignJob> adopt(const Job& job, const std::string& name) {
+std::optional<FoundJob> look_up(const ForeignName& sought) {
+  const auto& [job, name] = sought;
   if (name.starts_with('-') || !is_made_of_alnum(name, "-.")) return std::nullopt;
   const Kubectl kubectl = Kubectl::pinned(settings_of(job));
   // A RayJob has a Job of its own name, so that kind comes last.
@@ -193,7 +195,7 @@ std::optional<ForeignJob> adopt(const Job& job, const std::string& name) {
                                      {"name", name},
                                      {"uid", (*found)["metadata"]["uid"]},
                                      {"nodes", nodes}});
-    return ForeignJob{.handle = handle, .engine = handle, .node_count = nodes};
+    return FoundJob{.handle = handle, .engine = handle, .node_count = nodes};
   }
   return std::nullopt;
 }

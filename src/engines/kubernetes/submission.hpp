@@ -8,9 +8,9 @@ namespace sortie::kubernetes {
 void require_free_name(const Plan& plan);
 
 /// The job is created last, so one that exists has all that it needs. It then comes to own the rest.
-std::expected<Handle, Error> submit(const Run& run, const Named<std::string>& secrets);
-std::optional<Handle> find(const Run& run);
-std::optional<ForeignJob> adopt(const Job& job, const std::string& name);
+std::expected<Handle, Error> submit(const RunRef& run, const Named<std::string>& secrets);
+std::optional<FoundJob> look_up(const UnconfirmedRun& sought);
+std::optional<FoundJob> look_up(const ForeignName& sought);
 
 /// A dry run on the server, and a look for what the pods will need.
 void verify(const Job& job, const Plan& plan, Findings& findings);

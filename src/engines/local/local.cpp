@@ -8,6 +8,7 @@
 #include "core/base/background.hpp"
 #include "core/base/environment.hpp"
 #include "core/base/files.hpp"
+#include "core/base/lock.hpp"
 #include "core/bundle/pack.hpp"
 #include "core/container/tool.hpp"
 #include "engines/framework.hpp"
@@ -61,31 +62,33 @@ void copy_checkpoints(const Job& job, const Facts& facts, const Plan& plan) {
   copy_tree(from, own, runs_folder());
 }
 
-Handle handle_of(const Run& run) { return Value::map({{"nodes", run.plan()["node"]["count"]}}); }
+Handle handle_of(const RunRef& run) { return Value::map({{"nodes", run.plan()["node"]["count"]}}); }
+
+CheckpointPlace checkpoints_of(const RunRef& run) {
+  const fs::path folder = run.plan()["engine"]["checkpoints"].text();
+  // The home may have been moved or copied since.
+  return checkpoint_place(folder.native().ends_with(run.id + "/checkpoints") ? run.folder / "checkpoints" : folder);
+}
+
+void adapt(Value& document, Findings& findings) {
+  if (!document["local"]["container"].boolean()) return;
+  const Value& gpus = document["local"]["gpus"];
+  const bool has_gpus =
+      gpus.is_null() ? document["instance_type"].text() == "local_gpu" || !visible_gpus().empty() : gpus.size() > 0;
+  engines::name_framework_image(document, has_gpus ? "local_gpu" : "local", findings);
+}
+
+ImageUse image_use(const Job& job) {
+  const Settings settings = settings_of(job);
+  return {.is_wanted = settings.container, .stays_here = true, .engine = settings.engine};
+}
 
 class Local final : public Engine {
  public:
   explicit Local(Progress& progress) : progress_(progress) {}
 
-  void adapt(Value& document, Findings& findings) const override {
-    if (!document["local"]["container"].boolean()) return;
-    const Value& gpus = document["local"]["gpus"];
-    const bool has_gpus =
-        gpus.is_null() ? document["instance_type"].text() == "local_gpu" || !visible_gpus().empty() : gpus.size() > 0;
-    engines::name_framework_image(document, has_gpus ? "local_gpu" : "local", findings);
-  }
-
-  [[nodiscard]] ImageUse image_use(const Job& job) const override {
-    const Settings settings = settings_of(job);
-    return {.is_wanted = settings.container, .stays_here = true, .engine = settings.engine};
-  }
-
-  void discover(const Job& job, Reach /*reach*/, Facts& facts, Findings& findings) override {
-    local::discover(job, facts, findings);
-  }
-
-  [[nodiscard]] node::Folders folders(const Job& job, const Facts& facts) const override {
-    return local::folders(job, facts);
+  void gather(const Job& job, Reach /*reach*/, Facts& facts, Findings& findings) override {
+    local::gather(job, facts, findings);
   }
 
   [[nodiscard]] Plan plan(const Job& job, const Facts& facts, Findings& findings) const override {
@@ -100,7 +103,7 @@ class Local final : public Engine {
                         "the image is not on this machine yet: `run` will pull it"});
   }
 
-  void stage(const Run& run, const Job& job, const Facts& facts, const Plan& plan) override {
+  void stage(const RunRef& run, const Job& job, const Facts& facts, const Plan& plan) override {
     require_programs(plan);
     const Layout layout{run.folder};
     const bool in_containers = plan.engine["containers"].is_map();
@@ -121,11 +124,11 @@ class Local final : public Engine {
     for (const auto& file : node::runner_files(plan.node)) write_file(layout.launch() / file.path, file.content);
     const bundle::Manifest& code = facts.code.manifest;
     const fs::path archive = layout.launch() / node::bundle_name;
-    if (!code.files.empty() && !link_file(Run::source_archive(run.folder, code.digest), archive))
+    if (!code.files.empty() && !link_file(source_archive(run.folder, code.digest), archive))
       bundle::store(code, archive, progress_);
   }
 
-  std::expected<Handle, Error> submit(const Run& run, const Named<std::string>& secrets) override {
+  std::expected<Handle, Error> submit(const RunRef& run, const Named<std::string>& secrets) override {
     Handle handle = handle_of(run);
     // Taken here and inherited, so that there is no moment when a starting supervisor looks dead.
     const auto lock = FileLock::try_acquire(Layout{run.folder}.supervisor_lock());
@@ -138,37 +141,39 @@ class Local final : public Engine {
     return handle;
   }
 
-  std::optional<Handle> find(const Run& run) override {
-    const Layout layout{run.folder};
+  std::optional<FoundJob> find(const JobQuery& query) override {
+    const auto* sought = std::get_if<UnconfirmedRun>(&query);
+    if (sought == nullptr) return std::nullopt;
+    const Layout layout{sought->run.folder};
     if (!FileLock::is_held(layout.supervisor_lock()) && !fs::exists(layout.claim())) return std::nullopt;
-    return handle_of(run);
+    return FoundJob{handle_of(sought->run)};
   }
 
-  std::vector<Status> status(std::span<const SubmittedRun> runs) override {
+  std::vector<Status> status(std::span<const RunRef> runs) override {
     std::vector<Status> all;
-    for (const auto& job : runs) all.push_back(status_of(job.run));
+    for (const RunRef& run : runs) all.push_back(status_of(run));
     return all;
   }
 
-  LogPage logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) override {
+  LogPage logs(const RunRef& run, const LogQuery& query) override {
     // No error: a sweep's other logs are still worth reading.
-    const fs::path folder = Layout{job.run.folder}.log("").parent_path();
-    if (!fs::exists(folder) && lost_logs_.insert(job.run.id).second) progress_.say(damage_to(folder).what());
-    return read_logs(job.run, static_cast<int>(job.handle["nodes"].integer()), cursor, rank);
+    const fs::path folder = Layout{run.folder}.log("").parent_path();
+    if (!fs::exists(folder) && lost_logs_.insert(run.id).second) progress_.say(damage_to(folder).what());
+    return read_logs(run, static_cast<int>(run.handle["nodes"].integer()), query.cursor, query.rank);
   }
 
   // An empty file needs no free block, so a run on a full disk can still be stopped.
-  void stop(const SubmittedRun& job, StopMode mode) override {
-    const Layout layout{job.run.folder};
+  void stop(const RunRef& run, StopMode mode) override {
+    const Layout layout{run.folder};
     Descriptor::open(mode == StopMode::kill ? layout.kill_request() : layout.stop_request(), O_WRONLY | O_CREAT)
         .close();
   }
 
-  void fetch(const SubmittedRun& job, const fs::path& into) override {
+  void fetch(const RunRef& run, const fs::path& into) override {
     std::optional<fs::path> missing;
     for (const char* name : {"model", "output"}) {
-      if (const fs::path folder = job.run.folder / name; fs::exists(folder)) {
-        copy_tree(folder, into / name, job.run.folder.parent_path());
+      if (const fs::path folder = run.folder / name; fs::exists(folder)) {
+        copy_tree(folder, into / name, run.folder.parent_path());
       } else {
         missing = folder;
       }
@@ -177,7 +182,7 @@ class Local final : public Engine {
   }
 
   // Only a supervisor that was killed leaves these behind.
-  void release(const Run& run, bool /*checkpoints_too*/) override {
+  void release(const RunRef& run, bool /*checkpoints_too*/) override {
     const Layout layout{run.folder};
     if (!fs::exists(layout.claim()) || fs::exists(layout.outcome())) return;
     const Value plan = run.plan();
@@ -188,21 +193,13 @@ class Local final : public Engine {
     containers.take_ownership(plan["engine"]["folders"].texts());
   }
 
-  [[nodiscard]] std::optional<CheckpointPlace> checkpoints_of(const Run& run) const override {
-    const fs::path folder = run.plan()["engine"]["checkpoints"].text();
-    // The home may have been moved or copied since.
-    return checkpoint_place(folder.native().ends_with(run.id + "/checkpoints") ? run.folder / "checkpoints" : folder);
-  }
-
-  std::optional<std::string> results_at_stake(const Run& run) override {
+  Outputs outputs(const RunRef& run, Reach reach) override {
+    if (reach == Reach::offline) return {.checkpoints = checkpoints_of(run)};
     for (const char* name : {"model", "output"}) {
-      if (!entries_of(run.folder / name).empty()) return run.folder / name;
+      if (!entries_of(run.folder / name).empty()) return {.at_stake = run.folder / name};
     }
-    return std::nullopt;
+    return {};
   }
-
-  [[nodiscard]] Milliseconds poll_interval() const override { return Milliseconds(25); }
-  [[nodiscard]] bool stops_on_interrupt() const override { return true; }
 
  private:
   Progress& progress_;
@@ -212,8 +209,13 @@ class Local final : public Engine {
 }  // namespace
 
 EngineInfo engine_info() {
-  return {"local", keys,
-          [](Progress& progress) -> std::unique_ptr<Engine> { return std::make_unique<Local>(progress); }};
+  return {.name = "local",
+          .keys = keys,
+          .make = make_engine<Local>,
+          .poll_interval = Milliseconds(25),
+          .stops_on_interrupt = true,
+          .adapt = adapt,
+          .image_use = image_use};
 }
 
 }  // namespace sortie::local

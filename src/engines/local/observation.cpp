@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/files.hpp"
+#include "core/base/lock.hpp"
 #include "core/config/json_file.hpp"
 #include "engines/local/layout.hpp"
 #include "engines/log_files.hpp"
@@ -12,7 +13,7 @@ namespace sortie::local {
 namespace {
 
 /// The nodes were told to stop when it died, but may have finished first.
-Status without_supervisor(const Run& run, const Layout& layout) {
+Status without_supervisor(const RunRef& run, const Layout& layout) {
   if (FileLock::is_held(layout.nodes_lock())) {
     return {.state = State::running, .reason = "its supervisor has died, and its nodes are stopping"};
   }
@@ -41,7 +42,7 @@ Status without_supervisor(const Run& run, const Layout& layout) {
 
 }  // namespace
 
-Status status_of(const Run& run) {
+Status status_of(const RunRef& run) {
   const Layout layout{run.folder};
   // In this order: the supervisor writes the outcome before it lets go of the lock.
   const bool supervised = FileLock::is_held(layout.supervisor_lock());
@@ -56,7 +57,7 @@ Status status_of(const Run& run) {
   return status;
 }
 
-LogPage read_logs(const Run& run, int node_count, const Value& cursor, std::optional<int> rank) {
+LogPage read_logs(const RunRef& run, int node_count, const Value& cursor, std::optional<int> rank) {
   const fs::path folder = Layout{run.folder}.log("").parent_path();
   return engines::read_log_files(folder, node::algo_hosts(node_count), cursor, rank);
 }

@@ -5,8 +5,8 @@
 namespace sortie::local {
 
 /// From the run's locks and files alone, so it is true whatever has died.
-Status status_of(const Run& run);
+Status status_of(const RunRef& run);
 
-LogPage read_logs(const Run& run, int node_count, const Value& cursor, std::optional<int> rank);
+LogPage read_logs(const RunRef& run, int node_count, const Value& cursor, std::optional<int> rank);
 
 }  // namespace sortie::local

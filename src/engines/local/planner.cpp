@@ -193,7 +193,7 @@ CheckpointPlace checkpoint_place(const fs::path& folder) {
   return {"local", (folder / "").lexically_normal().parent_path()};
 }
 
-void discover(const Job& job, Facts& facts, Findings& findings) {
+void gather(const Job& job, Facts& facts, Findings& findings) {
   refuse_too_many_processes(job);
   const Settings settings = settings_of(job);
   facts.engine = Value::map(
@@ -203,17 +203,13 @@ void discover(const Job& job, Facts& facts, Findings& findings) {
     if (!fs::is_directory(channel.location.resolved())) facts.engine.slot("single_files").set(name, true);
   }
   check_checkpoint_folders(settings, facts, findings);
+  facts.folders = settings.container ? node::container_folders(job) : host_folders(job, facts, settings);
   if (!settings.container) return;
   facts.engine.set("container_engine", container::ContainerTool::find(settings.engine).program);
   for (const auto& written : job.document["local"]["mounts"].items()) {
     std::error_code counts_as_absent;
     facts.engine.slot("mounts_found").push(fs::exists(mount_from(written).outside, counts_as_absent));
   }
-}
-
-node::Folders folders(const Job& job, const Facts& facts) {
-  const Settings settings = settings_of(job);
-  return settings.container ? node::container_folders(job) : host_folders(job, facts, settings);
 }
 
 Plan plan(const Job& job, const Facts& facts, Findings& findings) {

@@ -4,12 +4,10 @@
 
 namespace sortie::local {
 
-/// Looks at the machine's GPUs, its container engine and the inputs.
 CheckpointPlace checkpoint_place(const fs::path& folder);
 
-void discover(const Job& job, Facts& facts, Findings& findings);
-
-node::Folders folders(const Job& job, const Facts& facts);
+/// Looks at the machine's GPUs, its container tool and the inputs.
+void gather(const Job& job, Facts& facts, Findings& findings);
 
 /// It sends `processes: [{host, argv, variables}]`. Its `engine` holds `containers`, the `folders` and `links` to make,
 /// `working_folder`, `max_run` and `stop_grace`.

@@ -11,6 +11,7 @@
 #include "core/base/environment.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
+#include "core/base/lock.hpp"
 #include "core/base/process.hpp"
 #include "core/base/random.hpp"
 #include "core/config/json.hpp"
@@ -21,7 +22,7 @@
 #include "engines/local/port.hpp"
 #include "engines/log_clock.hpp"
 #include "engines/node_results.hpp"
-#include "runs/record/run.hpp"
+#include "engines/run_ref.hpp"
 
 namespace sortie::local {
 namespace {
@@ -43,7 +44,7 @@ struct Node {
 
 class Supervisor {
  public:
-  explicit Supervisor(const Run& run)
+  explicit Supervisor(const RunRef& run)
       : layout_{run.folder}, plan_(run.plan()), stop_grace_(plan_["engine"]["stop_grace"].integer()) {
     if (plan_["engine"]["containers"].is_map()) containers_ = Containers::from(plan_["engine"]["containers"]);
     sigemptyset(&signals_);
@@ -228,7 +229,7 @@ void supervise(const fs::path& run_folder, int lock) {
   if (::fcntl(lock, F_SETFD, FD_CLOEXEC) != 0 || fs::exists(layout.claim())) {
     throw input_error("local.supervised", "`sortie run` starts this command, once for each run");
   }
-  Supervisor supervisor(Run::open(run_folder));
+  Supervisor supervisor(RunRef{.folder = run_folder});
   const Time started = now();
   write_file(layout.claim(),
              config::to_json(

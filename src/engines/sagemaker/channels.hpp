@@ -24,7 +24,7 @@ bool has_code_channel(const TrainingJobSpec& spec);
 /// That archive, in the container.
 std::string code_in_channel(const TrainingJobSpec& spec);
 
-/// Where the local files that `discover` listed under `name` will be.
+/// Where the local files that `gather` listed under `name` will be.
 aws::S3Uri uploaded_uri(const TrainingJobSpec& spec, std::string_view name);
 
 }  // namespace sortie::sagemaker

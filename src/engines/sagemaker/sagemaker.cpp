@@ -2,48 +2,77 @@
 
 #include <fmt/format.h>
 
-#include "engines/sagemaker/estimator.hpp"
+#include "core/container/reference.hpp"
+#include "engines/framework.hpp"
+#include "engines/sagemaker/adapt.hpp"
 #include "engines/sagemaker/training_engine.hpp"
 #include "engines/sagemaker/training_job.hpp"
+#include "engines/sagemaker/training_job_spec.hpp"
 
 namespace sortie::sagemaker {
 namespace {
+
+void adapt(Value& document, Findings& /*findings*/) {
+  if (hand_to_local_containers(document)) return;
+  if (!document["queue"].is_null() && lower(document["backend"].text()) != "batch") document.set("backend", "batch");
+}
+
+void add_defaults(Value& document, std::string_view stored_for, Findings& findings) {
+  if (stored_for != "sagemaker" && stored_for != "batch") apply_defaults_files(document, findings);
+}
+
+std::string generate_name(const Job& job, const Facts& facts) {
+  if (job.base_job_name) return default_name(job, facts);
+  // The SDK names a job after its image's repository.
+  Findings reported_by_plan;
+  std::string uri = job.image_uri.value_or("");
+  if (uri.empty()) {
+    const auto found =
+        engines::find_framework_image(job.document, training_instance_type(job, estimator_of(job)),
+                                      engines::require_region(job.document, reported_by_plan), reported_by_plan);
+    if (found) uri = found->uri;
+  }
+  const std::string repository = container::Reference::of(uri).path;
+  Job named;
+  named.base_job_name = repository.substr(repository.rfind('/') + 1);
+  return default_name(named, facts);
+}
 
 class SageMaker final : public TrainingEngine {
  public:
   using TrainingEngine::TrainingEngine;
 
-  std::optional<Handle> find(const Run& run) override {
-    const Value plan = run.plan();
-    const auto found = describe_training_job(access(plan["engine"]).session, run.name);
-    if (!found || !has_content_of(*found, plan["request"])) return std::nullopt;
-    const std::string& arn = (*found)["TrainingJobArn"].text();
-    if (!may_belong_to(run, arn, time_from_seconds((*found)["CreationTime"].number()))) return std::nullopt;
-    return handle_of(plan["engine"], arn, run.name);
-  }
-
-  std::optional<ForeignJob> adopt(const Job& job, const std::string& reference) override {
-    const std::string name = reference.substr(reference.rfind('/') + 1);
-    const Value place = place_of(job);
-    const auto found = is_made_of_alnum(name, "-") ? describe_training_job(access(place).session, name) : std::nullopt;
-    if (!found) return std::nullopt;
-    return ForeignJob{handle_of(place, (*found)["TrainingJobArn"].text(), name), place, node_count_of(*found)};
-  }
-
-  void stop(const SubmittedRun& job, StopMode /*mode*/) override {
-    aws::Session& session = access(job.handle).session;
+  void stop(const RunRef& run, StopMode /*mode*/) override {
+    aws::Session& session = access(run.handle).session;
     try {
-      session.call(aws::Service::sagemaker, "StopTrainingJob", Value::map({{"TrainingJobName", job.handle["name"]}}));
+      session.call(aws::Service::sagemaker, "StopTrainingJob", Value::map({{"TrainingJobName", run.handle["name"]}}));
     } catch (const aws::CallError& error) {
       // SageMaker refuses to stop a job that has ended, or is about to.
       const auto found =
-          error.is("ValidationException") ? describe_training_job(session, job.handle["name"].text()) : std::nullopt;
+          error.is("ValidationException") ? describe_training_job(session, run.handle["name"].text()) : std::nullopt;
       if (!found || (*found)["TrainingJobStatus"].text() == "InProgress") throw;
     }
   }
 
  private:
-  std::expected<Handle, Error> send(aws::Session& session, const Run& run, const Value& plan) override {
+  std::optional<FoundJob> look_up(const UnconfirmedRun& sought) override {
+    const Value plan = sought.run.plan();
+    const auto found = describe_training_job(access(plan["engine"]).session, sought.run.name);
+    if (!found || !has_content_of(*found, plan["request"])) return std::nullopt;
+    const std::string& arn = (*found)["TrainingJobArn"].text();
+    if (!may_belong_to(sought, arn, time_from_seconds((*found)["CreationTime"].number()))) return std::nullopt;
+    return FoundJob{handle_of(plan["engine"], arn, sought.run.name)};
+  }
+
+  std::optional<FoundJob> look_up(const ForeignName& sought) override {
+    const std::string name = sought.name.substr(sought.name.rfind('/') + 1);
+    const Value place = place_of(sought.target);
+    const auto found = is_made_of_alnum(name, "-") ? describe_training_job(access(place).session, name) : std::nullopt;
+    if (!found) return std::nullopt;
+    return FoundJob{handle_of(place, (*found)["TrainingJobArn"].text(), name), place, node_count_of(*found)};
+  }
+
+  std::expected<Handle, Error> send(aws::Session& session, const RunRef& run, const Value& plan) override {
     try {
       const Value answer =
           session.call(aws::Service::sagemaker, "CreateTrainingJob", plan["request"], {.at_most_once = true});
@@ -53,7 +82,7 @@ class SageMaker final : public TrainingEngine {
       if (error.is("ResourceInUse")) return std::unexpected(refusal_of_name(session, run));
       if (error.is("ResourceLimitExceeded")) {
         return std::unexpected(outside_error(
-            "aws.quota", words,
+            Cause::quota, "aws.quota", words,
             "ask for more in the Service Quotas console, wait for other jobs to end, or use another type or region"));
       }
       if (!is_about_debugger(error)) throw;
@@ -63,7 +92,7 @@ class SageMaker final : public TrainingEngine {
   }
 
   /// Throws while it cannot be seen whose job has the name: it may be that of an earlier sending.
-  static Error refusal_of_name(aws::Session& session, const Run& run) {
+  static Error refusal_of_name(aws::Session& session, const RunRef& run) {
     bool settled = false;
     try {
       settled = describe_training_job(session, run.name).has_value();
@@ -71,7 +100,7 @@ class SageMaker final : public TrainingEngine {
       settled = error.denied();
     }
     if (!settled)
-      throw outside_error("aws.unavailable",
+      throw outside_error(Cause::transient, "aws.unavailable",
                           fmt::format("SageMaker has a job named {}, but does not describe it yet", run.name));
     return input_error(name_taken(fmt::format("a training job named {} exists in {}", run.name, session.region())));
   }
@@ -81,23 +110,29 @@ class SageMaker final : public TrainingEngine {
     return error.failure().status == 400 && (words.contains("debugger") || words.contains("profiler"));
   }
 
-  Status status_of_run(aws::Session& session, const SubmittedRun& job) override {
-    const auto found = describe_training_job(session, job.handle["name"].text());
+  Status status_of_run(aws::Session& session, const RunRef& run) override {
+    const auto found = describe_training_job(session, run.handle["name"].text());
     if (found) return status_of(*found);
     return {.reason = fmt::format("SageMaker does not know {}: it was deleted, or these keys are another account's",
-                                  job.handle["arn"].text())};
+                                  run.handle["arn"].text())};
   }
 
-  Strings training_jobs(aws::Session& /*session*/, const SubmittedRun& job) override {
-    return {job.handle["name"].text()};
-  }
+  Strings training_jobs(aws::Session& /*session*/, const RunRef& run) override { return {run.handle["name"].text()}; }
 };
 
 }  // namespace
 
 EngineInfo engine_info() {
-  return {"sagemaker", keys,
-          [](Progress& progress) -> std::unique_ptr<Engine> { return std::make_unique<SageMaker>(progress); }};
+  return {.name = "sagemaker",
+          .keys = keys,
+          .make = make_engine<SageMaker>,
+          .abilities = {.aws_secrets = true, .instance_groups = true},
+          .poll_interval = Seconds(4),
+          .log_delay = Seconds(3),
+          .adapt = adapt,
+          .add_defaults = add_defaults,
+          .generate_name = generate_name,
+          .billing = billing_of};
 }
 
 }  // namespace sortie::sagemaker

@@ -4,8 +4,6 @@
 
 #include "core/base/parallel.hpp"
 #include "core/catalog/limits.hpp"
-#include "core/container/reference.hpp"
-#include "engines/sagemaker/adapt.hpp"
 #include "engines/sagemaker/channels.hpp"
 #include "engines/sagemaker/debugger.hpp"
 #include "engines/sagemaker/node.hpp"
@@ -15,7 +13,6 @@
 #include "engines/sagemaker/secrets.hpp"
 #include "engines/sagemaker/training_job.hpp"
 #include "engines/sagemaker/uploads.hpp"
-#include "job/name.hpp"
 
 namespace sortie::sagemaker {
 namespace {
@@ -54,35 +51,9 @@ Named<std::string> summary_of(const TrainingJobSpec& spec) {
 
 }  // namespace
 
-void TrainingEngine::adapt(Value& document, Findings& /*findings*/) const {
-  if (hand_to_local_containers(document)) return;
-  if (!document["queue"].is_null() && lower(document["backend"].text()) != "batch") document.set("backend", "batch");
-}
-
-void TrainingEngine::add_defaults(Value& document, std::string_view stored_for, Findings& findings) const {
-  if (stored_for != "sagemaker" && stored_for != "batch") apply_defaults_files(document, findings);
-}
-
-std::string TrainingEngine::generate_name(const Job& job, const Facts& facts) const {
-  if (job.base_job_name) return Engine::generate_name(job, facts);
-  // The SDK names a job after its image's repository.
-  Findings reported_by_plan;
-  std::string uri = job.image_uri.value_or("");
-  if (uri.empty()) {
-    const auto found =
-        engines::find_framework_image(job.document, training_instance_type(job, estimator_of(job)),
-                                      engines::require_region(job.document, reported_by_plan), reported_by_plan);
-    if (found) uri = found->uri;
-  }
-  const std::string repository = container::Reference::of(uri).path;
-  Job named;
-  named.base_job_name = repository.substr(repository.rfind('/') + 1);
-  return Engine::generate_name(named, facts);
-}
-
-Billing TrainingEngine::billing(const Job& job) const {
+Billing billing_of(const Job& job) {
   const Estimator estimator = estimator_of(job);
-  Billing billing = Engine::billing(job);
+  Billing billing = default_billing(job);
   if (!estimator.instance_groups.empty()) billing.nodes.clear();
   for (const auto& group : estimator.instance_groups) billing.nodes.emplace_back(group.type, group.count);
   billing.overtime = stop_grace + estimator.keep_alive_period.value_or(Seconds(0));
@@ -91,11 +62,14 @@ Billing TrainingEngine::billing(const Job& job) const {
   return billing;
 }
 
-void TrainingEngine::discover(const Job& job, Reach reach, Facts& facts, Findings& findings) {
+void TrainingEngine::gather(const Job& job, Reach reach, Facts& facts, Findings& findings) {
   const Estimator estimator = estimator_of(job);
   facts.engine =
       Value::map({{"region", engines::require_region(job.document, findings)}, {"profile", estimator.profile}});
   list_uploads(job, estimator, facts, findings);
+  facts.folders = node::container_folders(job);
+  if (estimator.model_uri)
+    facts.folders.channels.emplace_back(estimator.model_channel_name, channel_folder(estimator.model_channel_name));
   if (reach == Reach::offline) return;
 
   aws::Session& session = access(facts.engine).session;
@@ -108,14 +82,6 @@ void TrainingEngine::discover(const Job& job, Reach reach, Facts& facts, Finding
   unless_denied([&] {
     if (auto clash = clash_of_name(session, job, facts.job_name)) findings.push_back(std::move(*clash));
   });
-}
-
-node::Folders TrainingEngine::folders(const Job& job, const Facts& /*facts*/) const {
-  auto folders = node::container_folders(job);
-  if (const Estimator estimator = estimator_of(job); estimator.model_uri) {
-    folders.channels.emplace_back(estimator.model_channel_name, channel_folder(estimator.model_channel_name));
-  }
-  return folders;
 }
 
 Plan TrainingEngine::plan(const Job& job, const Facts& facts, Findings& findings) const {
@@ -136,14 +102,14 @@ void TrainingEngine::verify(const Job& job, const Facts& facts, const Plan& plan
   check_online(access(plan.engine), known_spec(job, facts), findings);
 }
 
-void TrainingEngine::stage(const Run& run, const Job& job, const Facts& facts, const Plan& plan) {
+void TrainingEngine::stage(const RunRef& run, const Job& job, const Facts& facts, const Plan& plan) {
   Access& aws = access(plan.engine);
   upload(aws.s3, known_spec(job, facts), plan.node, [&] {
     if (auto clash = clash_of_name(aws.session, job, run.name)) throw input_error(std::move(*clash));
   });
 }
 
-std::expected<Handle, Error> TrainingEngine::submit(const Run& run, const Named<std::string>& secrets) {
+std::expected<Handle, Error> TrainingEngine::submit(const RunRef& run, const Named<std::string>& secrets) {
   const Value plan = run.plan();
   aws::Session& session = access(plan["engine"]).session;
   try {
@@ -159,20 +125,23 @@ std::expected<Handle, Error> TrainingEngine::submit(const Run& run, const Named<
   }
 }
 
-Status TrainingEngine::look_at(const SubmittedRun& job) {
-  aws::Session& session = access(job.handle).session;
-  Status status = status_of_run(session, job);
+std::optional<FoundJob> TrainingEngine::find(const JobQuery& query) {
+  return std::visit([&](const auto& sought) { return look_up(sought); }, query);
+}
+
+Status TrainingEngine::look_at(const RunRef& run) {
+  aws::Session& session = access(run.handle).session;
+  Status status = status_of_run(session, run);
   if (!has_ended(status.state)) return status;
   try {
-    remove_secrets(session, job.handle["secrets"].texts());
+    remove_secrets(session, run.handle["secrets"].texts());
   } catch (const aws::CallError& error) {
-    progress_.say(
-        fmt::format("the run's secrets are still in SSM, until `sortie clean {}`: {}", job.run.id, error.what()));
+    progress_.say(fmt::format("the run's secrets are still in SSM, until `sortie clean {}`: {}", run.id, error.what()));
   }
   return status;
 }
 
-std::vector<Status> TrainingEngine::status(std::span<const SubmittedRun> runs) {
+std::vector<Status> TrainingEngine::status(std::span<const RunRef> runs) {
   if (runs.size() == 1) return {look_at(runs.front())};
   constexpr std::size_t at_once = 8;
   std::vector<Status> statuses(runs.size());
@@ -192,31 +161,31 @@ std::vector<Status> TrainingEngine::status(std::span<const SubmittedRun> runs) {
   return statuses;
 }
 
-LogPage TrainingEngine::logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) {
-  aws::Session& session = access(job.handle).session;
-  return log_reader_.read(session, LogReader::begins_pass(cursor) ? training_jobs(session, job) : Strings{}, cursor,
-                          rank);
+LogPage TrainingEngine::logs(const RunRef& run, const LogQuery& query) {
+  aws::Session& session = access(run.handle).session;
+  return log_reader_.read(session, LogReader::begins_pass(query.cursor) ? training_jobs(session, run) : Strings{},
+                          query.cursor, query.rank);
 }
 
-void TrainingEngine::fetch(const SubmittedRun& job, const fs::path& into) {
-  Access& aws = access(job.handle);
-  const Strings attempts = training_jobs(aws.session, job);
+void TrainingEngine::fetch(const RunRef& run, const fs::path& into) {
+  Access& aws = access(run.handle);
+  const Strings attempts = training_jobs(aws.session, run);
   const auto description = attempts.empty() ? std::nullopt : describe_training_job(aws.session, attempts.back());
   if (!description)
-    throw outside_error("run.no-results", fmt::format("SageMaker has no training job of the run {}", job.run.id),
-                        fmt::format("`sortie status {}` says how it ended", job.run.id));
+    throw outside_error("run.no-results", fmt::format("SageMaker has no training job of the run {}", run.id),
+                        fmt::format("`sortie status {}` says how it ended", run.id));
   fetch_results(aws.s3, *description, into);
 }
 
 // Code, results and checkpoints stay: they are in the user's bucket, under that bucket's own rules.
-void TrainingEngine::release(const Run& run, bool /*checkpoints_too*/) {
+void TrainingEngine::release(const RunRef& run, bool /*checkpoints_too*/) {
   const Value engine = run.plan()["engine"];
-  if (engine["secrets"].size() > 0 && run.history().sending)
-    remove_secrets(access(engine).session, engine["secrets"].texts());
+  if (engine["secrets"].size() > 0 && run.was_sent) remove_secrets(access(engine).session, engine["secrets"].texts());
 }
 
-std::optional<CheckpointPlace> TrainingEngine::checkpoints_of(const Run& run) const {
-  return checkpoints_at(run.plan()["job"]["checkpoint_s3_uri"].text());
+Outputs TrainingEngine::outputs(const RunRef& run, Reach reach) {
+  if (reach == Reach::submit) return {};  // `release` removes no results
+  return {.checkpoints = checkpoints_at(run.plan()["job"]["checkpoint_s3_uri"].text())};
 }
 
 Value TrainingEngine::place_of(const Job& job) {

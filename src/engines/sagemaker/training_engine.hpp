@@ -6,7 +6,7 @@
 
 namespace sortie::sagemaker {
 
-/// What the back ends `sagemaker` and `batch` share: both plan, stage and watch SageMaker training jobs, and differ in
+/// What the engines `sagemaker` and `batch` share: both plan, stage and watch SageMaker training jobs, and differ in
 /// whom they give the request to.
 ///
 /// A plan's `engine` has `region`, `profile` and `secrets` (the SSM parameters); a handle has those, `arn` and `name`.
@@ -14,26 +14,18 @@ class TrainingEngine : public Engine {
  public:
   explicit TrainingEngine(Progress& progress) : progress_(progress), accesses_(progress) {}
 
-  [[nodiscard]] Abilities abilities() const final { return {.aws_secrets = true, .instance_groups = true}; }
-  void adapt(Value& document, Findings& findings) const override;
-  void add_defaults(Value& document, std::string_view stored_for, Findings& findings) const final;
-  [[nodiscard]] std::string generate_name(const Job& job, const Facts& facts) const override;
-  [[nodiscard]] Billing billing(const Job& job) const override;
-  void discover(const Job& job, Reach reach, Facts& facts, Findings& findings) override;
-  [[nodiscard]] node::Folders folders(const Job& job, const Facts& facts) const override;
+  void gather(const Job& job, Reach reach, Facts& facts, Findings& findings) override;
   /// `sent` has the CreateTrainingJob body as `request`.
   [[nodiscard]] Plan plan(const Job& job, const Facts& facts, Findings& findings) const override;
   void verify(const Job& job, const Facts& facts, const Plan& plan, Findings& findings) override;
-  void stage(const Run& run, const Job& job, const Facts& facts, const Plan& plan) final;
-  std::expected<Handle, Error> submit(const Run& run, const Named<std::string>& secrets) final;
-  std::vector<Status> status(std::span<const SubmittedRun> runs) final;
-  LogPage logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) final;
-  void fetch(const SubmittedRun& job, const fs::path& into) final;
-  void release(const Run& run, bool checkpoints_too) final;
-  [[nodiscard]] std::optional<CheckpointPlace> checkpoints_of(const Run& run) const final;
-
-  [[nodiscard]] Milliseconds poll_interval() const final { return Seconds(4); }
-  [[nodiscard]] Milliseconds log_delay() const final { return Seconds(3); }
+  void stage(const RunRef& run, const Job& job, const Facts& facts, const Plan& plan) final;
+  std::expected<Handle, Error> submit(const RunRef& run, const Named<std::string>& secrets) final;
+  std::optional<FoundJob> find(const JobQuery& query) final;
+  std::vector<Status> status(std::span<const RunRef> runs) final;
+  LogPage logs(const RunRef& run, const LogQuery& query) final;
+  void fetch(const RunRef& run, const fs::path& into) final;
+  void release(const RunRef& run, bool checkpoints_too) final;
+  Outputs outputs(const RunRef& run, Reach reach) final;
 
  protected:
   Access& access(const Value& place) { return accesses_.at(place); }
@@ -45,17 +37,21 @@ class TrainingEngine : public Engine {
   /// Why a job may not have this name, if it may not.
   virtual std::optional<Finding> clash_of_name(aws::Session& session, const Job& job, const std::string& name);
   /// Sends `plan["request"]` once, with the contract of `submit`. A CallError that surely had no effect is a refusal.
-  virtual std::expected<Handle, Error> send(aws::Session& session, const Run& run, const Value& plan) = 0;
-  virtual Status status_of_run(aws::Session& session, const SubmittedRun& job) = 0;
+  virtual std::expected<Handle, Error> send(aws::Session& session, const RunRef& run, const Value& plan) = 0;
+  virtual std::optional<FoundJob> look_up(const UnconfirmedRun& sought) = 0;
+  virtual std::optional<FoundJob> look_up(const ForeignName& sought) = 0;
+  virtual Status status_of_run(aws::Session& session, const RunRef& run) = 0;
   /// The training jobs of a run, oldest first.
-  virtual Strings training_jobs(aws::Session& session, const SubmittedRun& job) = 0;
+  virtual Strings training_jobs(aws::Session& session, const RunRef& run) = 0;
 
  private:
-  Status look_at(const SubmittedRun& job);
+  Status look_at(const RunRef& run);
 
   Progress& progress_;
   Accesses accesses_;
   LogReader log_reader_;
 };
+
+Billing billing_of(const Job& job);
 
 }  // namespace sortie::sagemaker

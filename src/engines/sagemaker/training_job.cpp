@@ -6,9 +6,8 @@
 #include <array>
 #include <cmath>
 
-#include "core/config/path.hpp"
-#include "runs/record/store.hpp"
 #include "aws/staging/results.hpp"
+#include "core/config/path.hpp"
 
 namespace sortie::sagemaker {
 namespace {
@@ -185,17 +184,11 @@ bool has_content_of(const Value& description, const Value& request) {
          sources(description) == sources(request);
 }
 
-bool may_belong_to(const Run& run, const std::string& arn, Time created) {
+bool may_belong_to(const UnconfirmedRun& sought, const std::string& arn, Time created) {
   // AWS refuses a signature from a clock that is further off than this.
   constexpr std::chrono::minutes clock_skew{5};
-  if (created < run.created - clock_skew) return false;
-  Findings unreadable_runs;
-  return std::ranges::none_of(runs::all(unreadable_runs), [&](const Run& other) {
-    if (other.id == run.id || other.name != run.name || other.backend != run.backend) return false;
-    const History history = other.history();
-    // Only a job that was adopted was never being sent.
-    return history.sending && history.handle && (*history.handle)["arn"].text() == arn;
-  });
+  if (created < sought.run.created - clock_skew) return false;
+  return std::ranges::none_of(sought.namesakes(), [&](const Handle& other) { return other["arn"].text() == arn; });
 }
 
 void fetch_results(aws::S3& s3, const Value& description, const std::filesystem::path& into) {

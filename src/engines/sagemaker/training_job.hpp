@@ -5,7 +5,7 @@
 #include <string>
 
 #include "aws/s3.hpp"
-#include "runs/record/run.hpp"
+#include "engines/engine.hpp"
 
 /// One SageMaker training job, as DescribeTrainingJob tells of it.
 namespace sortie::sagemaker {
@@ -23,7 +23,7 @@ int node_count_of(const Value& description);
 bool has_content_of(const Value& description, const Value& request);
 
 /// Whether a job with this ARN and time of creation is not older than the run, nor known to be another run's.
-bool may_belong_to(const Run& run, const std::string& arn, Time created);
+bool may_belong_to(const UnconfirmedRun& sought, const std::string& arn, Time created);
 
 /// The prefix under which the job leaves its model and output.
 aws::S3Uri results_folder(const Value& description);

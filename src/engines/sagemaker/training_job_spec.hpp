@@ -55,7 +55,7 @@ struct TrainingJobSpec {
   [[nodiscard]] int node_count() const;
 };
 
-/// Pure. `facts` are those of `discover`. Reports a missing image, and what the toolkit would do wrong if it runs the
+/// Pure. `facts` are those of `gather`. Reports a missing image, and what the toolkit would do wrong if it runs the
 /// job.
 TrainingJobSpec spec_of(const Job& job, const Facts& facts, Findings& findings);
 

@@ -19,12 +19,12 @@ bool ran_in_its_record(const Value& plan) {
 }
 
 /// The folder that goes when this record is cleaned, if any.
-std::optional<Site> own_site(const Run& run, const Value& plan) {
+std::optional<Site> own_site(const RunRef& run, const Value& plan) {
   const Site site = Site::from(plan["engine"]);
   // Never a folder that is not this run's, whatever the record says.
   if (site.folder.filename() != run.id) return std::nullopt;
   if (ran_in_its_record(plan)) return Site{.folder = run.folder};
-  return run.is_copy() ? std::nullopt : std::optional(site);
+  return run.is_copy ? std::nullopt : std::optional(site);
 }
 
 }  // namespace
@@ -36,13 +36,13 @@ Strings stored_folders(const Value& engine) {
   return folders;
 }
 
-Site site_to_read(const Run& run, Site recorded) {
+Site site_to_read(const RunRef& run, Site recorded) {
   if (recorded.host || recorded.folder.empty() || is_present(recorded.folder)) return recorded;
   if (has_no_workdir(run.plan())) recorded.folder = run.folder;
   return recorded;
 }
 
-std::optional<CheckpointPlace> checkpoints_of(const Run& run) {
+std::optional<CheckpointPlace> checkpoints_of(const RunRef& run) {
   const Value engine = run.plan()["engine"];
   const Site site = Site::from(engine);
   const fs::path folder = engine["checkpoints"].text();
@@ -50,13 +50,13 @@ std::optional<CheckpointPlace> checkpoints_of(const Run& run) {
   return site.place_of(folder == site.folder / "checkpoints" ? site_to_read(run, site).folder / "checkpoints" : folder);
 }
 
-std::optional<std::string> results_at_stake(const Run& run, Logins& logins) {
+std::optional<std::string> results_at_stake(const RunRef& run, Logins& logins) {
   const auto site = own_site(run, run.plan());
   if (!site || logins.at(site->host).ask({{"results", site->folder}}).record("file").empty()) return std::nullopt;
   return site->address_of(site->folder);
 }
 
-void release(const Run& run, bool checkpoints_too, Logins& logins, Progress& progress) {
+void release(const RunRef& run, bool checkpoints_too, Logins& logins, Progress& progress) {
   const Value plan = run.plan();
   const auto site = own_site(run, plan);
   if (!site) return;

@@ -11,13 +11,13 @@ namespace sortie::slurm {
 Strings stored_folders(const Value& engine);
 
 /// Where to read a run's files: in the recorded folder, unless that has moved with Sortie's home.
-Site site_to_read(const Run& run, Site recorded);
+Site site_to_read(const RunRef& run, Site recorded);
 
-std::optional<CheckpointPlace> checkpoints_of(const Run& run);
+std::optional<CheckpointPlace> checkpoints_of(const RunRef& run);
 
-std::optional<std::string> results_at_stake(const Run& run, Logins& logins);
+std::optional<std::string> results_at_stake(const RunRef& run, Logins& logins);
 
 /// Undoes `stage`. What lies in the store goes with the last run that uses it.
-void release(const Run& run, bool checkpoints_too, Logins& logins, Progress& progress);
+void release(const RunRef& run, bool checkpoints_too, Logins& logins, Progress& progress);
 
 }  // namespace sortie::slurm

@@ -96,7 +96,9 @@ Answer Login::run(ToolOptions options, const Sink& sink) {
   const ToolResult result = run_tool(command, options);
   if (host_ && (!answering || result.exit_code == ssh_failed)) {
     // A login that was refused is not tried again and again, which could lock the account.
-    throw outside_error(result.err.contains("Permission denied (") ? "slurm.bad-keys" : "slurm.unreachable",
+    const bool is_denied = result.err.contains("Permission denied (");
+    throw outside_error(is_denied ? Cause::credentials : Cause::transient,
+                        is_denied ? "slurm.bad-keys" : "slurm.unreachable",
                         fmt::format("cannot reach {}: {}", *host_, trim(result.err + (answering ? "" : before))),
                         fmt::format("check that `ssh {} bash -lc true` works", shell_word(*host_)));
   }
@@ -109,7 +111,8 @@ Answer Login::run_for_records(ToolOptions options) {
   Answer answer = run(std::move(options), [&](std::string_view bytes) { text += bytes; });
   auto records = parse_records(text);
   if (!records && answer.exit_code == 0)
-    throw outside_error("slurm.garbled", "the login node's answer was cut short or garbled", answer.errors);
+    throw outside_error(Cause::transient, "slurm.garbled", "the login node's answer was cut short or garbled",
+                        answer.errors);
   if (records) answer.records = std::move(*records);
   return answer;
 }
@@ -127,11 +130,12 @@ Error Login::failure(const Answer& answer) const {
   auto message = fmt::format("on {}: {}", place,
                              answer.errors.empty() ? fmt::format("exit code {}", answer.exit_code) : answer.errors);
   if (answer.lacks_keys())
-    return outside_error("slurm.bad-keys", std::move(message), "check that munge runs, or renew SLURM_JWT");
+    return outside_error(Cause::credentials, "slurm.bad-keys", std::move(message),
+                         "check that munge runs, or renew SLURM_JWT");
   if (answer.errors.contains("No space left") || answer.errors.contains("Disk quota exceeded"))
     return outside_error("slurm.disk-full", std::move(message),
                          "free some space there (`sortie clean` removes old runs), or set slurm.workdir");
-  return outside_error("slurm.failed", std::move(message));
+  return outside_error(Cause::transient, "slurm.failed", std::move(message));
 }
 
 Answer Login::attempt(const Call& call) {

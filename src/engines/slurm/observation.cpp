@@ -95,7 +95,7 @@ std::map<std::string, LogFile> log_files(const Handle& handle, std::optional<int
 
 }  // namespace
 
-std::vector<Status> statuses_of(std::span<const SubmittedRun> runs, Logins& logins) {
+std::vector<Status> statuses_of(std::span<const RunRef> runs, Logins& logins) {
   constexpr std::size_t most_at_once = 5000;  // their ids are one argument
   std::vector<Snapshot> snapshots(runs.size());
   std::map<std::optional<std::string>, std::vector<Snapshot*>> by_host;

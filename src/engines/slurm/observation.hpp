@@ -7,7 +7,7 @@
 namespace sortie::slurm {
 
 /// One squeue for each host, and one sacct if that leaves a question open.
-std::vector<Status> statuses_of(std::span<const SubmittedRun> runs, Logins& logins);
+std::vector<Status> statuses_of(std::span<const RunRef> runs, Logins& logins);
 
 LogPage read_logs(const Handle& handle, const Value& cursor, std::optional<int> rank, Logins& logins);
 

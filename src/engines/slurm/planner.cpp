@@ -182,7 +182,7 @@ class Planner {
 
 }  // namespace
 
-void discover(const Job& job, Reach reach, Logins& logins, Facts& facts, Findings& findings) {
+void gather(const Job& job, Reach reach, Logins& logins, Facts& facts, Findings& findings) {
   const auto host = settings_of(job).host;
   facts.engine.set("working_folder", node::setup_folder(job));
   // By the time of planning, `max_cost` may have set or lowered it.
@@ -195,9 +195,8 @@ void discover(const Job& job, Reach reach, Logins& logins, Facts& facts, Finding
     facts.uploads.emplace_back(
         name, staging::scan_input(channel.location.resolved(), job::key_of_channel(job, name), findings));
   }
+  facts.folders = Planner(job, facts).folders();
 }
-
-node::Folders folders(const Job& job, const Facts& facts) { return Planner(job, facts).folders(); }
 
 Plan plan(const Job& job, const Facts& facts, Findings& findings) { return Planner(job, facts).plan(findings); }
 

@@ -53,15 +53,17 @@ bool is_refusal(const Answer& answer) {
   return sbatch_said_no && std::ranges::none_of(lost_replies, is_said);
 }
 
-Finding refusal(const Answer& answer, const Value& written) {
+Error refusal(const Answer& answer, const Value& written) {
   const std::string words = lower(answer.errors);
   const auto* about = std::ranges::find_if(
       refused_keys, [&](const auto& row) { return words.contains(row.first) && written.contains(row.second); });
-  return {
-      .code = words.contains("violates accounting/qos policy") ? "slurm.quota" : "slurm.refused",
+  const bool is_over_quota = words.contains("violates accounting/qos policy");
+  Finding finding{
+      .code = is_over_quota ? "slurm.quota" : "slurm.refused",
       .key = about == refused_keys.end() ? "slurm" : fmt::format("slurm.{}", about->second),
       .message = "Slurm refuses the job: " + join(split(replace_all(answer.errors, "sbatch: error: ", ""), '\n'), "; "),
       .hint = "`sinfo` lists the partitions and their nodes, and `sortie plan` shows what was asked for"};
+  return {ErrorKind::input, {std::move(finding)}, is_over_quota ? Cause::quota : Cause::job};
 }
 
 Handle handle_of(const Value& plan, const std::string& id) {
@@ -72,32 +74,27 @@ Handle handle_of(const Value& plan, const std::string& id) {
   return handle;
 }
 
-Diagnosis diagnose_tools() {
+std::optional<Diagnosis> diagnose_tools() {
   using enum Diagnosis::State;
   const Strings tools{"sbatch", "squeue", "scancel", "scontrol", "sacct", "sinfo"};
   Strings missing = tools;
   std::erase_if(missing, [](const std::string& tool) { return find_program(tool).has_value(); });
   if (missing == tools)
-    return {absent, "there is no sbatch on PATH",
-            "for Slurm, work on a login node of the cluster, or reach one by ssh"};
+    return Diagnosis{absent, "there is no sbatch on PATH",
+                     "for Slurm, work on a login node of the cluster, or reach one by ssh"};
   if (!missing.empty())
-    return {warning, "not on PATH: " + join(missing, ", "), "install all of Slurm's client tools, or load its module"};
+    return Diagnosis{warning, "not on PATH: " + join(missing, ", "),
+                     "install all of Slurm's client tools, or load its module"};
   // Even `sbatch --version` looks for a cluster, through DNS if it has no slurm.conf.
-  return {ok, "its tools are in " + find_program("sbatch")->parent_path().string()};
+  return Diagnosis{ok, "its tools are in " + find_program("sbatch")->parent_path().string()};
 }
 
 class Slurm final : public Engine {
  public:
   explicit Slurm(Progress& progress) : progress_(progress) {}
 
-  [[nodiscard]] std::optional<Diagnosis> diagnose() const override { return diagnose_tools(); }
-
-  void discover(const Job& job, Reach reach, Facts& facts, Findings& findings) override {
-    slurm::discover(job, reach, logins_, facts, findings);
-  }
-
-  [[nodiscard]] node::Folders folders(const Job& job, const Facts& facts) const override {
-    return slurm::folders(job, facts);
+  void gather(const Job& job, Reach reach, Facts& facts, Findings& findings) override {
+    slurm::gather(job, reach, logins_, facts, findings);
   }
 
   [[nodiscard]] Plan plan(const Job& job, const Facts& facts, Findings& findings) const override {
@@ -110,14 +107,14 @@ class Slurm final : public Engine {
     const Answer answer = login_of(plan.engine).attempt(call);
     if (answer.exit_code == 0) return;
     if (!is_refusal(answer)) throw login_of(plan.engine).failure(answer);
-    findings.push_back(refusal(answer, job.document["slurm"]));
+    findings.push_back(refusal(answer, job.document["slurm"]).findings().front());
   }
 
-  void stage(const Run& run, const Job& /*job*/, const Facts& facts, const Plan& plan) override {
+  void stage(const RunRef& run, const Job& /*job*/, const Facts& facts, const Plan& plan) override {
     slurm::stage(run, facts, plan, login_of(plan.engine), progress_);
   }
 
-  std::expected<Handle, Error> submit(const Run& run, const Named<std::string>& secrets) override {
+  std::expected<Handle, Error> submit(const RunRef& run, const Named<std::string>& secrets) override {
     constexpr int no_such_program = 127;
     const Value plan = run.plan();
     Login& login = login_of(plan["engine"]);
@@ -125,24 +122,59 @@ class Slurm final : public Engine {
     call.words.append_range(plan["engine"]["sbatch"].texts());
     const Answer answer = login.attempt(call);
     if (answer.exit_code == no_such_program || answer.lacks_keys()) return std::unexpected(login.failure(answer));
-    if (answer.exit_code != 0 && is_refusal(answer))
-      return std::unexpected(input_error(refusal(answer, plan["job"]["slurm"])));
+    if (answer.exit_code != 0 && is_refusal(answer)) return std::unexpected(refusal(answer, plan["job"]["slurm"]));
     if (answer.exit_code != 0) throw login.failure(answer);
     if (!parse_integer(answer.record("id")))
-      throw outside_error("slurm.garbled", "sbatch gave no job id", answer.errors);
+      throw outside_error(Cause::transient, "slurm.garbled", "sbatch gave no job id", answer.errors);
     if (!answer.errors.empty()) progress_.say(answer.errors);
     return handle_of(plan, answer.record("id"));
   }
 
-  std::optional<Handle> find(const Run& run) override {
-    const Value plan = run.plan();
-    const std::string id = login_of(plan["engine"]).ask({{"find", plan["engine"]["folder"].text()}}).record("id");
-    return id.empty() ? std::nullopt : std::optional(handle_of(plan, id));
+  std::optional<FoundJob> find(const JobQuery& query) override {
+    return std::visit([&](const auto& sought) { return look_up(sought); }, query);
   }
 
-  std::optional<ForeignJob> adopt(const Job& job, const std::string& name) override {
-    const Site site{settings_of(job).host};
-    const Answer answer = logins_.at(site.host).ask({{"adopt", name}});
+  std::vector<Status> status(std::span<const RunRef> runs) override { return statuses_of(runs, logins_); }
+
+  LogPage logs(const RunRef& run, const LogQuery& query) override {
+    Handle handle = run.handle;
+    handle.set("folder", site_to_read(run, Site::from(handle)).folder.string());
+    return read_logs(handle, query.cursor, query.rank, logins_);
+  }
+
+  void stop(const RunRef& run, StopMode mode) override {
+    const std::string& folder = run.handle["folder"].text();
+    login_of(run.handle)
+        .ask({folder.empty() ? Strings{"cancel", run.handle["id"].text()}
+                             : Strings{"stop", folder, mode == StopMode::kill ? "kill" : "graceful"}});
+  }
+
+  void fetch(const RunRef& run, const fs::path& into) override {
+    const Site site = site_to_read(run, Site::from(run.handle));
+    if (site.folder.empty())
+      throw input_error("run.no-results", "Sortie did not start this job, so it does not know where its results are");
+    fetch_results(site, into, logins_.at(site.host), progress_);
+  }
+
+  void release(const RunRef& run, bool checkpoints_too) override {
+    slurm::release(run, checkpoints_too, logins_, progress_);
+  }
+
+  Outputs outputs(const RunRef& run, Reach reach) override {
+    if (reach == Reach::offline) return {.checkpoints = checkpoints_of(run)};
+    return {.at_stake = results_at_stake(run, logins_)};
+  }
+
+ private:
+  std::optional<FoundJob> look_up(const UnconfirmedRun& sought) {
+    const Value plan = sought.run.plan();
+    const std::string id = login_of(plan["engine"]).ask({{"find", plan["engine"]["folder"].text()}}).record("id");
+    return id.empty() ? std::nullopt : std::optional(FoundJob{handle_of(plan, id)});
+  }
+
+  std::optional<FoundJob> look_up(const ForeignName& sought) {
+    const Site site{settings_of(sought.target).host};
+    const Answer answer = logins_.at(site.host).ask({{"adopt", sought.name}});
     const auto rows = parse_job_rows(answer.record("jobs"));
     if (rows.empty()) return std::nullopt;
     const JobRow& row = rows.front();
@@ -151,45 +183,9 @@ class Slurm final : public Engine {
     // Before 24.05 accounting does not keep the log's path, so that leaves sbatch's default.
     const std::string log = answer.record("log");
     handle.set("log", (fs::path(row.folder) / (log.empty() ? fmt::format("slurm-{}.out", row.id) : log)).string());
-    return ForeignJob{.handle = handle, .engine = site.to_value()};  // one log, however many nodes
+    return FoundJob{.handle = handle, .engine = site.to_value()};  // one log, however many nodes
   }
 
-  std::vector<Status> status(std::span<const SubmittedRun> runs) override { return statuses_of(runs, logins_); }
-
-  LogPage logs(const SubmittedRun& job, const Value& cursor, std::optional<int> rank) override {
-    Handle handle = job.handle;
-    handle.set("folder", site_to_read(job.run, Site::from(handle)).folder.string());
-    return read_logs(handle, cursor, rank, logins_);
-  }
-
-  void stop(const SubmittedRun& job, StopMode mode) override {
-    const std::string& folder = job.handle["folder"].text();
-    login_of(job.handle)
-        .ask({folder.empty() ? Strings{"cancel", job.handle["id"].text()}
-                             : Strings{"stop", folder, mode == StopMode::kill ? "kill" : "graceful"}});
-  }
-
-  void fetch(const SubmittedRun& job, const fs::path& into) override {
-    const Site site = site_to_read(job.run, Site::from(job.handle));
-    if (site.folder.empty())
-      throw input_error("run.no-results", "Sortie did not start this job, so it does not know where its results are");
-    fetch_results(site, into, logins_.at(site.host), progress_);
-  }
-
-  void release(const Run& run, bool checkpoints_too) override {
-    slurm::release(run, checkpoints_too, logins_, progress_);
-  }
-
-  std::optional<std::string> results_at_stake(const Run& run) override { return slurm::results_at_stake(run, logins_); }
-
-  [[nodiscard]] std::optional<CheckpointPlace> checkpoints_of(const Run& run) const override {
-    return slurm::checkpoints_of(run);
-  }
-
-  // Each look is a call to the controller, which the whole cluster shares.
-  [[nodiscard]] Milliseconds poll_interval() const override { return Seconds(3); }
-
- private:
   Login& login_of(const Value& site) { return logins_.at(Site::from(site).host); }
 
   Progress& progress_;
@@ -199,8 +195,12 @@ class Slurm final : public Engine {
 }  // namespace
 
 EngineInfo engine_info() {
-  return {"slurm", keys,
-          [](Progress& progress) -> std::unique_ptr<Engine> { return std::make_unique<Slurm>(progress); }};
+  // Each poll is a call to the controller, which the whole cluster shares.
+  return {.name = "slurm",
+          .keys = keys,
+          .make = make_engine<Slurm>,
+          .poll_interval = Seconds(3),
+          .diagnose = diagnose_tools};
 }
 
 }  // namespace sortie::slurm

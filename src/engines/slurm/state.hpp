@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/base/text.hpp"
-#include "runs/record/status.hpp"
+#include "engines/status.hpp"
 
 namespace sortie::slurm {
 

@@ -25,7 +25,7 @@ bundle::Manifest launch_files(const Plan& plan) {
 }
 
 /// Returns the stored folders that are not there yet.
-Strings prepare(const Run& run, const Plan& plan, Login& login) {
+Strings prepare(const RunRef& run, const Plan& plan, Login& login) {
   Strings words{"prepare", plan.engine["folder"].text()};
   for (const auto& folder : plan.engine["folders"].texts()) words.append_range(Strings{"--folder", folder});
   for (const auto& link : plan.engine["links"].entries())
@@ -66,7 +66,7 @@ bool must_copy_checkpoints(const std::string& from, const Plan& plan, Login& log
 
 }  // namespace
 
-void stage(const Run& run, const Facts& facts, const Plan& plan, Login& login, Progress& progress) {
+void stage(const RunRef& run, const Facts& facts, const Plan& plan, Login& login, Progress& progress) {
   const fs::path archive = run.folder / "launch" / node::bundle_name;
   const auto& earlier = facts.earlier_checkpoints;
   const bool copies = earlier && must_copy_checkpoints(earlier->path, plan, login, progress);

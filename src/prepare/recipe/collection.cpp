@@ -104,7 +104,7 @@ Found downloaded(const Value& given, Progress& progress) {
   } catch (const Error& error) {
     Findings findings = error.findings();
     if (is_within(findings.front().code, "download")) findings.front().key = "training_recipe";
-    throw Error(error.kind(), std::move(findings));
+    throw Error(error.kind(), std::move(findings), error.cause());
   }
 }
 

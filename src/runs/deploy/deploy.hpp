@@ -3,6 +3,7 @@
 #include "prepare/engines.hpp"
 #include "runs/deploy/plan.hpp"
 #include "runs/deploy/record.hpp"
+#include "runs/record/run.hpp"
 
 namespace sortie::deploy {
 

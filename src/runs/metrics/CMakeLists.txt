@@ -1,1 +1,1 @@
-sortie_layer(metrics USES engines metric_rules)
+sortie_layer(metrics USES record metric_rules)

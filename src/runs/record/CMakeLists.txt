@@ -1,1 +1,1 @@
-sortie_layer(record USES config)
+sortie_layer(record USES engines)

@@ -36,7 +36,7 @@ class Lines {
 }  // namespace
 
 Group Group::open(const Run& run) {
-  Lines lines(run.folder / file_name);
+  Lines lines(run.folder / group_file);
   const Value head = lines.next_value();
   Group group{.is_sweep = head["sweep"].boolean(), .after = head["after"].texts()};
   if (head["max_parallel"].is_integer()) group.max_parallel = static_cast<int>(head["max_parallel"].integer());
@@ -59,7 +59,7 @@ Group Group::open(const Run& run) {
 }
 
 void Group::write(const fs::path& folder) const {
-  AtomicFile file(folder / file_name);
+  AtomicFile file(folder / group_file);
   file.write(
       config::to_json(Value::map(
           {{"sweep", is_sweep}, {"max_parallel", max_parallel}, {"after", after}, {"members", members.size()}})) +

@@ -4,16 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "core/base/text.hpp"
+#include "engines/engine.hpp"
 #include "runs/record/run.hpp"
 
 namespace sortie {
-
-/// What a job takes of this machine. It is nothing where an engine shares out the machines.
-struct Demand {
-  int cores = 0;
-  Strings gpus;
-};
 
 /// A run of runs: a sweep, a job with fallbacks, or one that waits for others. Every job that it may start has its id
 /// from the outset, and that run's folder shows whether it was started, so whoever takes the group up starts none
@@ -32,8 +26,6 @@ struct Group {
     Value varied;
     std::vector<Alternative> choices;
   };
-
-  static constexpr std::string_view file_name = "campaign.jsonl";
 
   bool is_sweep = false;
   std::optional<int> max_parallel;

@@ -1,5 +1,3 @@
-#include "runs/record/project.hpp"
-
 #include <algorithm>
 #include <array>
 #include <map>
@@ -7,6 +5,7 @@
 
 #include "core/config/json.hpp"
 #include "runs/record/group.hpp"
+#include "runs/record/store.hpp"
 
 namespace sortie::runs {
 namespace {

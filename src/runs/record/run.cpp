@@ -9,7 +9,6 @@
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "core/config/json.hpp"
-#include "runs/record/group.hpp"
 
 namespace sortie {
 namespace {
@@ -22,12 +21,6 @@ constexpr std::string_view arrival_mark = "arrived";
 constexpr std::string_view marks_of_members = "jobs-arrived";
 
 void create_empty(const fs::path& file) { Descriptor::open(file, O_WRONLY | O_CREAT).close(); }
-
-Value read_record(const fs::path& file) {
-  auto value = read_file_if_present(file).and_then([](const std::string& text) { return config::parse_json(text); });
-  if (value && value->is_map()) return std::move(*value);
-  throw damage_to(file);
-}
 
 void write_record(const fs::path& file, const Value& value) {
   write_file(file, config::to_json(value, config::JsonStyle::pretty) + "\n");
@@ -66,17 +59,6 @@ void begin_events(const fs::path& folder) {
 
 }  // namespace
 
-Error damage_to(const fs::path& file) {
-  const fs::path folder = file.parent_path();
-  std::error_code counts_as_absent;
-  if (!fs::exists(folder, counts_as_absent))
-    return outside_error("run.removed", fmt::format("the run {} has just been removed", folder.filename().string()));
-  const bool is_group = file.filename() == Group::file_name || fs::exists(folder / Group::file_name, counts_as_absent);
-  return outside_error("run.damaged", fmt::format("{} is missing or damaged", file.string()),
-                       is_group ? "remove the folder, and its jobs are listed as runs of their own"
-                                : "other runs are not affected; remove the folder if you no longer need it");
-}
-
 Run Run::open(const fs::path& folder) {
   const Value record = read_record(folder / "run.json");
   if (record["format"].integer() > format) {
@@ -107,11 +89,7 @@ std::optional<Time> Run::time_of_making(const fs::path& folder) {
                            static_cast<double>(about.st_mtim.tv_nsec) / 1e9);
 }
 
-Value Run::plan() const {
-  Value plan = read_record(folder / "plan.json");
-  if (!plan["node"].is_map()) throw damage_to(folder / "plan.json");
-  return plan;
-}
+Value Run::plan() const { return RunRef{.folder = folder}.plan(); }
 
 Value Run::job() const {
   Value stored = read_record(folder / "job.json");
@@ -146,8 +124,8 @@ History Run::history() const {
   return history;
 }
 
-fs::path Run::source_archive(const fs::path& folder, const std::string& digest) {
-  return folder / "sources" / (digest + ".tar.gz");
+RunRef Run::ref(const History& history) const {
+  return {folder, id, name, created, is_copy(), history.sending, history.handle.value_or(Handle()), history.end};
 }
 
 Error Run::lost_history() const { return damage_to(folder / events_file); }
@@ -161,7 +139,7 @@ void Run::record_submitted(const Value& handle) const {
   create_empty(folder / arrival_mark);
   if (group.empty()) return;
   const fs::path marks = folder.parent_path() / group / marks_of_members;
-  // Not its parents: a group that was removed stays removed.
+  // Create no parent folder: that would bring back a group that was removed.
   if (::mkdir(marks.c_str(), S_IRWXU) == 0 || errno == EEXIST) create_empty(marks / id);
 }
 

@@ -3,20 +3,16 @@
 #include <optional>
 #include <string>
 
-#include "core/base/error.hpp"
-#include "core/base/files.hpp"
 #include "core/base/lock.hpp"
 #include "core/base/text.hpp"
-#include "core/config/value.hpp"
-#include "runs/record/status.hpp"
+#include "engines/run_ref.hpp"
 
 namespace sortie {
 
 /// How far a submission got, from the run's event log.
 struct History {
-  bool sending = false;  ///< the engine may have heard of it
-  /// What the back end needs to reach the job, such as Slurm's job id. Set once the engine is known to have it.
-  std::optional<Value> handle;
+  bool sending = false;          ///< the engine may have heard of it
+  std::optional<Handle> handle;  ///< set once the engine is known to have the job
   std::optional<Time> submitted;
   /// When it was first seen to run. Only noted for a job that a group might otherwise give up.
   std::optional<Time> started;
@@ -41,16 +37,19 @@ struct Run {
   Time created;
   bool is_group = false;  ///< see `Group`
   std::string group;      ///< the id of the group that it belongs to, if any
-  Strings project;        ///< the folders in which it can be `last`; see `runs/project.hpp`
+  Strings project;        ///< the folders in which it can be `last`; see project.hpp
   fs::path first_folder;  ///< where `folder` was when the run was made
 
   /// An outside Error with the code `run.damaged` or `run.newer-format` when it cannot be read.
   static Run open(const fs::path& folder);
 
-  /// The plan as `plan --json` shows it, with the back end's own part under `engine`. Each call reads the file.
+  /// The plan as `plan --json` shows it, with the engine's own part under `engine`. Each call reads the file.
   [[nodiscard]] Value plan() const;
   [[nodiscard]] Value job() const;
   [[nodiscard]] History history() const;
+  /// The run as its engine sees it.
+  [[nodiscard]] RunRef ref(const History& history) const;
+  [[nodiscard]] RunRef ref() const { return ref(history()); }
   /// For a group: whether one of its jobs reached its engine, even if that job's folder has gone since.
   [[nodiscard]] bool has_seen_arrive(std::string_view member_id) const;
 
@@ -67,9 +66,6 @@ struct Run {
   /// True in a copy of Sortie's home whose original is still there. What the engine holds is the original's.
   [[nodiscard]] bool is_copy() const;
 
-  /// Where a run's folder keeps the job's own code.
-  static fs::path source_archive(const fs::path& folder, const std::string& digest);
-
   /// For a history that is `damaged`.
   [[nodiscard]] Error lost_history() const;
   /// When the folder was made, even if its records cannot be read. Empty for what is no run's folder.
@@ -80,9 +76,6 @@ struct Run {
   /// Makes this process its launcher, unless it has one.
   [[nodiscard]] std::optional<FileLock> try_become_launcher() const;
 };
-
-/// The Error `run.damaged`, about a file in a run's folder.
-Error damage_to(const fs::path& file);
 
 /// A run, and the lock that shows others that its launcher lives.
 struct NewRun {

@@ -13,7 +13,6 @@
 #include "core/base/files.hpp"
 #include "core/base/random.hpp"
 #include "runs/record/group.hpp"
-#include "runs/record/project.hpp"
 
 namespace sortie::runs {
 namespace {

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/base/text.hpp"
 #include "runs/record/run.hpp"
 
 namespace sortie::runs {
@@ -34,5 +36,18 @@ void remove_at_once(const fs::path& path);
 
 /// The checkpoint folders that `remove` has kept, by the id of their run.
 Named<fs::path> kept_checkpoints();
+
+// project.cpp: one home serves all of a user's projects, so `last` must know whose run is whose. A run belongs to the
+// folder in which it was started, that of its job file, and that of its sortie.yaml.
+
+/// The folders for `Run::project`: the working folder, then `others`.
+Strings project_folders(Strings others = {});
+
+/// `Run::project`, or for a run that has none, the folders that its stored job names.
+Strings project_of(const Run& run);
+
+/// The last of `runs` that belongs to the working folder, or failing that to the nearest folder above it. A folder that
+/// may hold a job file of its own ends the search.
+std::optional<Run> last_of_this_project(std::span<const Run> runs);
 
 }  // namespace sortie::runs

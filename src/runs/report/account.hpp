@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "engines/status.hpp"
 #include "job/mask.hpp"
-#include "runs/metrics/curve.hpp"
 #include "job/metrics/definitions.hpp"
-#include "runs/record/status.hpp"
+#include "runs/metrics/curve.hpp"
 
 namespace sortie::report {
 

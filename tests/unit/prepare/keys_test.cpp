@@ -183,7 +183,7 @@ class EveryKey : public testing::TestWithParam<Engine> {
   std::string api::name_of(const Request& request) {
     Findings told_by_the_draft;
     const Job job = first_look(load_document(request.origin, engines_, told_by_the_draft));
-    return job.job_name.value_or(engines_.get(job.backend).generate_name(job, {.run_id = "id"}));
+    return job.job_name.value_or(engines_.info(job.backend).generate_name(job, {.run_id = "id"}));
   }
 
   void try_key(const job::Field& field, const std::string& key, const Placing& place) {

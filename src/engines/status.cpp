@@ -1,4 +1,4 @@
-#include "runs/record/status.hpp"
+#include "engines/status.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,0 +1,155 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "runs/control.hpp"
+#include "runs/group_jobs.hpp"
+#include "runs/observe.hpp"
+
+namespace sortie::runs {
+namespace {
+
+// A group is in the first of these states that any of its jobs is in.
+constexpr std::array telling_first{State::running, State::starting, State::submitting, State::queued,
+                                   State::unknown, State::failed,   State::stopped,    State::succeeded};
+
+Value member_report(const Group::GroupJob& member, const GroupJobState& state, std::size_t index) {
+  const auto& choice = member.choices[state.choice];
+  Value value =
+      report(state.run.value_or(Run{.id = choice.id, .name = choice.name, .backend = choice.backend}), state.status);
+  value.set("index", index);
+  value.set("varied", member.varied);
+  value.set("fallback", state.choice);
+  return value;
+}
+
+Status sum_of(const std::vector<GroupJobState>& members) {
+  Status sum;
+  Strings tally;
+  for (const State state : telling_first) {
+    const auto count =
+        std::ranges::count(members, state, [](const GroupJobState& member) { return member.status.state; });
+    if (count > 0 && tally.empty()) sum.state = state;
+    if (count > 0) tally.push_back(fmt::format("{} {}", count, name_of(state)));
+  }
+  sum.reason = join(tally, ", ");
+  const auto unclear = std::ranges::find_if(
+      members, [](const GroupJobState& member) { return !member.unsent && member.status.state == State::unknown; });
+  if (unclear != members.end())
+    sum.reason += fmt::format("; job {}: {}", unclear - members.begin(), unclear->status.reason);
+  for (const GroupJobState& member : members) {
+    const Status& status = member.status;
+    if (status.started) sum.started = std::min(*status.started, sum.started.value_or(Time::max()));
+    if (status.ended && has_ended(sum.state)) sum.ended = std::max(*status.ended, sum.ended.value_or(Time::min()));
+    if (status.state == sum.state && has_ended(sum.state) && !sum.exit_code) sum.exit_code = status.exit_code;
+  }
+  return sum;
+}
+
+const Group& cached_group(const Run& run, GroupCache& cache) {
+  if (!cache.group.members.empty()) return cache.group;
+  cache.group = Group::open(run);
+  // The stored jobs are most of a sweep's size, and only its scheduler needs them.
+  for (auto& member : cache.group.members) {
+    for (auto& choice : member.choices) choice.job = std::string();
+  }
+  return cache.group;
+}
+
+const std::vector<GroupJobState>& refresh_members(const Run& run, GroupCache& cache, Engines& engines) {
+  const Group& group = cached_group(run, cache);
+  cache.members = observe_members(run, group, engines, std::move(cache.members));
+  return cache.members;
+}
+
+/// Adds one page of the member's log. Returns whether it may have more.
+bool read_member(const Group::GroupJob& member, std::optional<int> rank, LogPage& page, Engines& engines) {
+  for (const Run& run : runs_of(member)) {
+    const auto sent = as_submitted(run);
+    if (!sent) continue;
+    LogPage own = engines.get(run.backend).logs(*sent, {page.cursor["runs"][run.id], rank});
+    page.cursor.slot("runs").set(run.id, std::move(own.cursor));
+    page.chunks.append_range(std::move(own.chunks));
+    if (own.more) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Status group_status(const Run& run, GroupCache& cache, Engines& engines) {
+  // Before the members: a launcher lets go of its lock only when it has done all that it will.
+  const bool has_launcher = run.has_launcher();
+  const History history = run.history();
+  std::vector<GroupJobState> members = refresh_members(run, cache, engines);
+  const Group& group = cache.group;
+
+  bool is_left_undone = false;
+  Value reports = Value::list();
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    GroupJobState& member = members[index];
+    if (member.unsent && has_launcher) {
+      member.status.reason =
+          group.after.empty() ? "not sent yet" : "not sent yet; it waits for " + join(group.after, ", ");
+    } else if (member.unsent && history.abandoned) {
+      member.status = {.state = State::failed, .reason = *history.abandoned};
+    } else if (member.unsent) {
+      member.status = {.state = history.stop_requested ? State::stopped : State::unknown,
+                       .reason = "it was never sent"};
+    }
+    if (member.unsent) member.status.details.set("sent", false);
+    const bool has_work = needs_launcher(group.members[index], member) && !has_ended(member.status.state);
+    is_left_undone = is_left_undone || (has_work && !has_launcher && !history.stop_requested);
+    reports.push(member_report(group.members[index], member, index));
+  }
+  Status status = group.is_sweep ? sum_of(members) : members.front().status;
+  if (is_left_undone) {
+    status.reason += fmt::format("{}its launcher has gone; `sortie resume {}` takes it up",
+                                 status.reason.empty() ? "" : "; ", run.id);
+  }
+  status.members = std::move(reports);
+  return status;
+}
+
+LogPage group_logs(const Run& run, GroupCache& cache, const LogQuery& query, Engines& engines) {
+  const Group& group = cached_group(run, cache);
+  if (query.save_only) {
+    for (const GroupJobState& member : cache.members) {
+      if (!member.run || !Engines::info(member.run->backend).loses_logs) continue;
+      if (const auto sent = as_submitted(*member.run)) engines.get(member.run->backend).logs(*sent, query);
+    }
+    return {};
+  }
+  // The cursor also holds the member to go on with, so that a page stays small however many there are.
+  LogPage page{.cursor = query.cursor};
+  auto index = static_cast<std::size_t>(query.cursor["next"].integer());
+  while (index < group.members.size() && page.chunks.empty()) {
+    const bool has_more = read_member(group.members[index], query.rank, page, engines);
+    for (auto& chunk : page.chunks) chunk.job = group.is_sweep ? std::optional(index) : std::nullopt;
+    if (!has_more) ++index;
+  }
+  page.more = index < group.members.size();
+  page.cursor.set("next", page.more ? index : 0);
+  return page;
+}
+
+void stop_group(const Run& run, GroupCache& cache, StopMode mode, Engines& engines) {
+  try_each(refresh_members(run, cache, engines), [&](const GroupJobState& member, std::size_t /*index*/) {
+    if (member.is_active() && member.run) request_stop(*member.run, mode, engines);
+  });
+}
+
+Pace pace_of(std::span<const Group::GroupJob> members) {
+  Pace pace;
+  for (const auto& member : members) {
+    for (const auto& choice : member.choices) {
+      const EngineInfo& info = Engines::info(choice.backend);
+      pace = {std::max(pace.poll_interval, info.poll_interval), std::max(pace.log_delay, info.log_delay),
+              pace.stops_on_interrupt && info.stops_on_interrupt};
+    }
+  }
+  return pace;
+}
+
+}  // namespace sortie::runs
