@@ -14,7 +14,7 @@ def job(sortie):
 def test_ignored_gigabytes_stay_out_of_the_count_and_the_size(sortie, job):
     for path in (".git/HEAD", ".venv/bin/python", "runs/last.ckpt"):
         sortie.write(f"src/{path}", "x")
-    os.truncate(sortie.project / "src/runs/record/last.ckpt", 2_000_000_000)
+    os.truncate(sortie.project / "src/runs/last.ckpt", 2_000_000_000)
     sortie.write("src/.sortieignore", ".venv/\nruns/\n")
 
     plan = sortie.json("plan", job)

@@ -190,7 +190,8 @@ def test_large_code_inputs_and_results_travel_through_a_claim(sortie, job, clust
     first, second = run_twice_and_fetch(sortie, job, storage, {"claim": cluster.claim, "path": "sets"}, 2_000_000)
 
     assert (first.err.count("uploading"), second.err.count("uploading")) == (2, 0)
-    assert "kept the checkpoints" not in sortie("clean", "--all", "--checkpoints", check=True).err
+    runs = [run["id"] for run in sortie.json("list")]
+    assert "kept the checkpoints" not in sortie("clean", *runs, "--checkpoints", check=True).err
     assert sorted(os.listdir(cluster.folder / "claim/my runs")) == ["kept", "sortie-code", "sortie-inputs"]
     wait_until(lambda: not cluster("get", "pods", "--selector=sortie/transfer"), "the transfer pods to go")
 
