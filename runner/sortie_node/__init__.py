@@ -1,7 +1,10 @@
 """Starts a training script on one node. See ../README.md for the contract."""
 
+import os
 import sys
 from zipimport import zipimporter
+
+RUNNER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))  # runner.pyz, or the folder that it is made from
 
 
 class _Importer(zipimporter):

@@ -1,4 +1,4 @@
-"""The command line. One file plays several parts, and each loads only its own modules, to start quickly."""
+"""The command line. Each mode imports only its own modules, which Python must compile at every start."""
 
 from __future__ import annotations
 
@@ -21,13 +21,31 @@ def _dispatch(arguments: list[str]) -> int:
         from .ranks.shim import remote_shell
 
         return remote_shell(arguments[1], arguments[2:])
-    if len(arguments) == 2 and arguments[0] == "--pod":
-        from .nodes.pod import run_pod
-
-        return run_pod(arguments[1])
-    if len(arguments) != 1 or arguments[0].startswith("-"):
-        print("usage: python3 runner.pyz NODE_JSON", file=sys.stderr)
+    if arguments[:-1] not in ([], ["--supervise"], ["--pod"]) or not arguments or arguments[-1].startswith("-"):
+        print("usage: python3 runner.pyz [--supervise | --pod] NODE_JSON", file=sys.stderr)
         return 2
-    from .node import run_node
+    from .base.outcome import CannotStart, explain, say
 
-    return run_node(arguments[0])
+    try:
+        return _run(arguments[:-1], arguments[-1])
+    except (CannotStart, OSError) as cause:  # It cannot read node.json, or tell which node this is.
+        error = explain(cause)
+        say(f"{error}. {error.detail}".strip())
+        return error.exit_code
+
+
+def _run(mode: list[str], path: str) -> int:
+    from .setup.spec import Spec
+
+    if not mode:
+        from .node import run_node
+
+        return run_node(Spec(path))
+    from .nodes.platform import Platform
+    from .nodes.supervisor import Supervisor
+
+    if mode == ["--pod"]:
+        from .nodes.pod import Pod
+
+        return Supervisor(Pod(Spec(path))).run()
+    return Supervisor(Platform(Spec(path))).run()

@@ -5,24 +5,15 @@ from __future__ import annotations
 import os
 import signal
 import sys
-import time
 from typing import Callable
 
 from .base import linux, processes
+from .base.events import PASSED_ON, stop_signals
 from .base.masking import hide
-from .base.outcome import (
-    STOPPED_CODE,
-    CannotStart,
-    Ending,
-    Unready,
-    forget_last_attempt,
-    from_os_error,
-    not_started,
-    record,
-    say,
-)
+from .base.outcome import CannotStart, Ending, Unready, explain, forget_last_attempt, not_started, record, say, stopped
+from .launchers import torchrun, xla
 from .ranks.launch import Launch, runner_command
-from .ranks.monitor import PASSED_ON, Monitor, Peers, stop_signals
+from .ranks.monitor import Monitor, Peers
 from .setup.cluster import Cluster, job_variables, locate, wait_for_master
 from .setup.devices import count_devices
 from .setup.environment import for_script
@@ -40,14 +31,8 @@ class Stopped(BaseException):
     """A signal came before the launcher started."""
 
 
-def run_node(path: str) -> int:
-    try:
-        spec = Spec(path)
-        cluster = locate(spec)
-    except (CannotStart, OSError) as cause:
-        error = from_os_error(cause) if isinstance(cause, OSError) else cause
-        say(f"{error}. {error.detail}".strip())
-        return error.exit_code
+def run_node(spec: Spec) -> int:
+    cluster = locate(spec)
     ending = _run(spec, cluster)
     if ending.headline:
         say(ending.headline)
@@ -65,19 +50,12 @@ def _run(spec: Spec, cluster: Cluster) -> Ending:
         launch, peers = _plan(job)
         return Monitor(job, launch, peers).run()
     except Stopped:
-        return Ending("stopped", STOPPED_CODE, time=time.time())
-    except CannotStart as error:
-        return not_started(cluster.host, error)
-    except OSError as error:
-        return not_started(cluster.host, from_os_error(error))
-    except Exception:
-        import traceback
-
-        traceback.print_exc()
-        return not_started(cluster.host, CannotStart("the runner itself failed", traceback.format_exc()))
+        return stopped()
+    except Exception as error:
+        return not_started(cluster.host, explain(error))
     finally:
         _on_stop(_ignore)
-        processes.kill_all()
+        processes.end_all()
 
 
 def _on_stop(handler: Callable[[int, object], None]) -> None:
@@ -137,22 +115,15 @@ def _wait_for_first_node(job: Job) -> None:
 def _plan(job: Job) -> tuple[Launch, Peers]:
     if len(job.cluster.hosts) > 1:
         _wait_for_first_node(job)
-    if job.distribution == "torchrun":
-        from .launchers import torchrun
-
-        environment = for_script(job, {})
-        python = install(job, torchrun.interpreter(environment), environment)
-        return torchrun.plan(job, python, environment), Peers()
     if job.distribution in ("mpi", "smddp"):
         from .launchers import mpi
 
         environment = for_script(job, mpi.defaults(job))
         return mpi.plan(job, install(job, sys.executable, environment), environment)
+    environment = for_script(job, xla.defaults(job) if job.distribution == "xla" else {})
+    if job.distribution == "torchrun":
+        return torchrun.plan(job, install(job, torchrun.interpreter(environment), environment), environment), Peers()
+    python = install(job, sys.executable, environment)
     if job.distribution == "xla":
-        from .launchers import xla
-
-        environment = for_script(job, xla.defaults(job))
-        return xla.plan(job, install(job, sys.executable, environment), environment), Peers()
-    environment = for_script(job, {})
-    program = worker_program(job, install(job, sys.executable, environment))
-    return Launch(program, environment, runner_command("--shim")), Peers()
+        return xla.plan(job, python, environment), Peers()
+    return Launch(worker_program(job, python), environment, runner_command("--shim")), Peers()

@@ -77,6 +77,7 @@ class Job:
         self.folder.mkdir()
         self.files = {}
         self.nodes = []
+        self.options = []
         shared = {name: str(folder / name) for name in ("code", "model", "checkpoints")}
         own = {name: f"{folder}/{{host}}/{name}" for name in ("output", "input", "scratch")}
         self.spec = {
@@ -135,7 +136,7 @@ class Job:
         hosts = [f"algo-{number + 1}" for number in range(of)]
         variables = {"SORTIE_HOSTS": ",".join(hosts), "SORTIE_NODE_RANK": str(rank), **self.env, **dict(env)}
         variables = {name: value for name, value in variables.items() if value is not None}
-        argv = [*self.prefix, *wrapper, self.python, self.runner, self.folder / "node.json"]
+        argv = [*self.prefix, *wrapper, self.python, self.runner, *self.options, self.folder / "node.json"]
         self.nodes.append(Node(self, hosts[rank], argv, variables, merged))
         return self.nodes[-1]
 

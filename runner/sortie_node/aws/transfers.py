@@ -24,7 +24,7 @@ class Transfers:
     def __init__(self, wanted: dict[str, Any], variables: Mapping[str, str], region: str | None) -> None:
         self._wanted = wanted
         self._has_inputs = False
-        self._in_step: dict[str, tuple[int, int]] = {}  # the files that S3 has, as they were then
+        self._uploaded: dict[str, tuple[int, int]] = {}  # the version of each file that S3 has
         self._lock = threading.Lock()
         if wanted:
             from . import s3
@@ -35,7 +35,7 @@ class Transfers:
         checkpoints = self._wanted.get("checkpoints")
         if checkpoints:  # on every attempt, since another node may have saved newer ones
             with self._lock:
-                self._in_step.update((path, _version(path)) for path in self._get_folder(**checkpoints))
+                self._uploaded.update((path, _version(path)) for path in self._get_folder(**checkpoints))
         if self._has_inputs:
             return
         if "code" in self._wanted:
@@ -82,26 +82,26 @@ class Transfers:
         def put(file: str) -> None:
             with suppress(FileNotFoundError):
                 version = _version(file)
-                if self._in_step.get(file) != version and version[0] / 1e9 < before:
+                if self._uploaded.get(file) != version and version[0] / 1e9 < before:
                     self._s3.put(file, uri + os.path.relpath(file, path))
-                    self._in_step[file] = version
+                    self._uploaded[file] = version
 
         with self._lock:
             files = list(_files_below(path))
             _for_each(files, put)
             # Old checkpoints that the script has removed go only once S3 has all the newer ones.
-            if all(file in self._in_step for file in files):
+            if all(file in self._uploaded for file in files):
                 for file in [
-                    file for file in self._in_step if file.startswith(path + "/") and not os.path.exists(file)
+                    file for file in self._uploaded if file.startswith(path + "/") and not os.path.exists(file)
                 ]:
                     with suppress(CannotStart):  # A role may lack the right to delete.
                         self._s3.delete(uri + os.path.relpath(file, path))
-                    del self._in_step[file]
+                    del self._uploaded[file]
 
 
 def _files_below(path: str) -> Iterator[str]:
     def fail(error: OSError) -> None:
-        if not isinstance(error, FileNotFoundError):  # A folder that cannot be read must not pass for empty.
+        if not isinstance(error, FileNotFoundError):  # A folder that cannot be read must not count as empty.
             raise error
 
     for folder, _, names in os.walk(path, onerror=fail):

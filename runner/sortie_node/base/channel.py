@@ -5,12 +5,9 @@ from __future__ import annotations
 import json
 import socket
 from contextlib import suppress
+from typing import Any, Dict
 
-TYPE_CHECKING = False  # Every rank loads this module, and `typing` is slow to import.
-if TYPE_CHECKING:
-    from typing import Any, Dict
-
-    Message = Dict[str, Any]
+Message = Dict[str, Any]
 
 # The runner's socket: its name or, where one mpirun serves several nodes on one machine, a name for each rank.
 ADDRESS_VARIABLE = "SORTIE_RUNNER_SOCKET"
@@ -22,7 +19,7 @@ class Channel:
         self._buffer = b""
 
     def send(self, **message: Any) -> None:
-        """A peer that has gone shows in `receive`."""
+        """Ignores a closed connection, which `receive` reports."""
         with suppress(OSError):
             self.connection.sendall(self._encode(message) + b"\n")
 
@@ -34,6 +31,13 @@ class Channel:
             return [self._decode(line) for line in lines] if data else None
         except (OSError, ValueError):
             return None
+
+    def wait(self) -> list[Message] | None:
+        """Blocks until at least one message is whole. None when the peer has gone."""
+        messages = self.receive()
+        while messages == []:
+            messages = self.receive()
+        return messages
 
     def _encode(self, message: Message) -> bytes:
         return json.dumps(message).encode()

@@ -6,12 +6,16 @@ import os
 import selectors
 import signal
 import socket
-from typing import TYPE_CHECKING, Callable, Iterable
+from typing import Callable, Iterable
 
-from .channel import Channel
+from .channel import Channel, Message
 
-if TYPE_CHECKING:
-    from .channel import Message
+PASSED_ON = (signal.SIGUSR1, signal.SIGUSR2)  # Slurm's --signal warns of the time limit with these
+
+
+def stop_signals() -> list[signal.Signals]:
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    return [signal.SIGTERM, signal.SIGINT] + ([] if under_nohup else [signal.SIGHUP])
 
 
 class Events:
@@ -46,7 +50,7 @@ class Events:
 
     def wait(self, timeout: float | None) -> None:
         ready = [key for key, _ in self._selector.select(timeout)]
-        # Signals first: a worker that ends of the signal which stops the job has not failed.
+        # Signals first: a worker that dies of the same signal that stops the job has not failed.
         for key in sorted(ready, key=lambda key: key.fd != self._wakeup):
             if self._selector.get_map().get(key.fd) is key:
                 key.data()

@@ -8,17 +8,19 @@ import os
 import signal
 import time
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Callable, NamedTuple
 
 from .files import write_text
 from .masking import masked
+from .tracebacks import shorten
 
+RESULT_NAME = "result.json"
 FAILURE_LIMIT = 1024  # SageMaker returns this much of output/failure
 FAILURE_READ = 1 << 20
 UNREADY_CODE = 3
 STOPPED_CODE = 128 + signal.SIGTERM
 
-open_lines: set[int] = set()  # our descriptors on which a process has left a line without its end
+open_lines: set[int] = set()  # our output descriptors whose last line has no line break yet
 
 
 class Ending(NamedTuple):
@@ -47,7 +49,15 @@ class Unready(CannotStart):
     exit_code = UNREADY_CODE
 
 
-def from_os_error(error: OSError) -> Unready:
+def explain(error: Exception) -> CannotStart:
+    """Any exception as a message for the user. For a bug of the runner's, call it while handling the exception."""
+    if isinstance(error, CannotStart):
+        return error
+    if not isinstance(error, OSError):
+        import traceback
+
+        traceback.print_exc()
+        return CannotStart("the runner itself failed", traceback.format_exc())
     path = os.fsdecode(error.filename) if isinstance(error.filename, (str, bytes)) else ""
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         folder = os.path.dirname(path) or "a folder of the job"
@@ -57,6 +67,21 @@ def from_os_error(error: OSError) -> Unready:
 
 def not_started(host: str, error: CannotStart) -> Ending:
     return Ending(error.outcome, error.exit_code, f"{host}: {error}", error.detail, time.time())
+
+
+def stopped() -> Ending:
+    return Ending("stopped", STOPPED_CODE, time=time.time())
+
+
+def attempt_step(host: str, step: Callable[[], None]) -> Ending | None:
+    """Runs the step. If it raises, logs why and returns that as the node's ending."""
+    try:
+        step()
+    except Exception as cause:
+        error = explain(cause)
+        say(f"{error}. {error.detail}".strip())
+        return not_started(host, error)
+    return None
 
 
 def how_it_ended(code: int) -> str:
@@ -73,7 +98,7 @@ def shell_code(code: int) -> int:
 
 
 def say(message: str) -> None:
-    """One of the runner's own lines. Never pass the value of a variable or an argument."""
+    """Logs a line of the runner's own. Never pass the value of a variable or an argument."""
     # Joined to the last state of a progress bar, it would spoil the metric there.
     start = "\n" if 2 in open_lines else ""
     open_lines.discard(2)
@@ -82,7 +107,7 @@ def say(message: str) -> None:
 
 
 def forget_last_attempt(output: str) -> None:
-    for name in ("result.json", "failure"):
+    for name in (RESULT_NAME, "failure"):
         with suppress(FileNotFoundError):
             os.unlink(os.path.join(output, name))
 
@@ -96,8 +121,6 @@ def record(ending: Ending, output: str, host: str, rank: int) -> None:
         if scripts_own:
             detail = f"{scripts_own}\n{detail}"
         else:
-            from .tracebacks import shorten
-
             headline = ending.headline[: FAILURE_LIMIT // 2]
             files[failure] = f"{headline}\n{shorten(detail, FAILURE_LIMIT - len(headline) - 1)}".rstrip()
     result = {
@@ -108,17 +131,25 @@ def record(ending: Ending, output: str, host: str, rank: int) -> None:
         "reason": f"{ending.headline}\n{detail}".strip(),
         "time": ending.time or time.time(),
     }
-    files[os.path.join(output, "result.json")] = json.dumps(result, indent=2, ensure_ascii=False) + "\n"
+    files[os.path.join(output, RESULT_NAME)] = json.dumps(result, indent=2, ensure_ascii=False) + "\n"
     for path, text in files.items():
         try:
             os.makedirs(output, exist_ok=True)
             write_text(path, text)
         except OSError as error:
-            say(f"could not write {os.path.basename(path)}: {from_os_error(error)}")
+            say(f"could not write {os.path.basename(path)}: {explain(error)}")
+
+
+def read_result(output: str) -> Ending | None:
+    with suppress(OSError, ValueError), open(os.path.join(output, RESULT_NAME), encoding="utf-8") as file:
+        result = json.load(file)
+        headline, _, detail = result["reason"].partition("\n")
+        return Ending(result["outcome"], result["exit_code"], headline, detail, result["time"])
+    return None
 
 
 def _take_failure(path: str) -> str:
-    """What the script wrote. Secrets are masked in the file too, since SageMaker shows it."""
+    """The failure file that the script wrote, if any. Secrets are masked in it too, since SageMaker shows it."""
     try:
         with open(path, "rb") as file:
             written = file.read(FAILURE_READ)

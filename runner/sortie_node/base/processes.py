@@ -10,6 +10,7 @@ from typing import Iterator
 
 from . import linux
 
+LINGER = 10.0  # the most seconds between SIGTERM and SIGKILL for what a job leaves behind when nobody stopped it
 KILL_WAIT = 30
 
 
@@ -45,14 +46,14 @@ def send(pid: int, number: int) -> None:
         os.kill(pid, number)
 
 
-def kill_all() -> None:
-    """Kills all descendants: we adopt the children of each one that dies. Gives up on one stuck in the kernel."""
-    deadline = time.monotonic() + KILL_WAIT
-    while time.monotonic() < deadline:
-        left = children()
-        if not left:
-            return
-        for pid in left:
-            send(pid, signal.SIGKILL)
+def end_all(grace: float = 0) -> None:
+    """Ends all descendants, with SIGTERM for `grace` seconds and then SIGKILL. Gives up on one stuck in the kernel."""
+    kill_at = time.monotonic() + grace
+    signalled: set[int] = set()
+    while (left := children()) and time.monotonic() < kill_at + KILL_WAIT:  # We adopt the children of each that dies.
+        is_late = time.monotonic() >= kill_at
+        for pid in left.keys() if is_late else left.keys() - signalled:
+            send(pid, signal.SIGKILL if is_late else signal.SIGTERM)
+        signalled.update(left)
         time.sleep(0.01)
         list(reap())

@@ -5,16 +5,17 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
-import subprocess
 from functools import partial
 
 from ..base.files import write_text
 from ..base.outcome import CannotStart, Unready
+from ..nodes.gathering import Meeting, cluster_key, gather, join
 from ..ranks.launch import Launch, runner_command
 from ..ranks.monitor import Peers
 from ..setup.environment import prepend
 from ..setup.job import Job
-from ..setup.program import Program, is_python, worker_program
+from ..setup.program import Program, has_module, is_python, worker_program
+from .mpi_peers import Follower, Leader
 
 AGENT = "sortie-remote-shell"
 SMDDP_PORT = 7592
@@ -23,7 +24,6 @@ SCHEDULER_PREFIXES = ("SLURM_", "PMI_", "PMIX_NAMESPACE", "PMIX_RANK", "PMIX_SER
 MPI_PREFIXES = ("OMPI_", "PRTE_", "PMIX_", "PMI_")
 # With one of these the user wants mpirun to handle the output.
 OUTPUT_OPTIONS = {"tag-output", "timestamp-output", "output", "output-filename", "merge-stderr-to-stdout", "xml"}
-FIND_MPI4PY = "import importlib.util, sys; sys.exit(importlib.util.find_spec('mpi4py') is None)"
 
 # Settings go in variables: each version ignores the other's, and the user's own `--mca` options win.
 SETTINGS = {
@@ -128,8 +128,7 @@ def _options(job: Job) -> tuple[list[str], str | None]:
 
 def _program(job: Job, python: str, environment: dict[str, str]) -> Program:
     # `-m mpi4py` turns an uncaught exception into MPI_Abort, where MPI_Finalize would wait for the others for ever.
-    check = [python, "-c", FIND_MPI4PY]
-    has_mpi4py = is_python(job) and subprocess.run(check, env=environment, check=False).returncode == 0
+    has_mpi4py = is_python(job) and has_module(python, "mpi4py", environment)
     return worker_program(job, python, through=["-m", "mpi4py"] if has_mpi4py else [])
 
 
@@ -166,9 +165,6 @@ def _provide_remote_shell(job: Job, environment: dict[str, str]) -> None:
 
 
 def _peers(job: Job, aliases: dict[str, str]) -> Peers:
-    from ..nodes.gathering import gather, join, mpi_meeting
-    from .mpi_peers import Follower, Leader
-
     host, leader = job.cluster.host, job.cluster.team[0]
-    meeting = mpi_meeting(job)
+    meeting = Meeting(job.cluster, cluster_key(job.spec), job.spec.rendezvous_timeout, "MPI job")
     return Leader(job, gather(meeting), aliases) if host == leader else Follower(host, leader, *join(meeting))

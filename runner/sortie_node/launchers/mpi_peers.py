@@ -1,4 +1,4 @@
-"""What the runners of an MPI job tell each other.
+"""What the runners of an MPI job tell each other, in place of ssh. It works without a supervisor, as on SageMaker.
 
 The first runs mpirun, and each other one starts that node's daemon. Open MPI cannot join daemons over loopback, so on
 one machine mpirun starts every rank itself, and each rank's shim reports to the runner of its own node.
@@ -12,16 +12,13 @@ import socket
 import time
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ..base.channel import Message
 from ..base.outcome import Ending, say
 from ..nodes.link import Link
-from ..ranks.monitor import Peers
+from ..ranks.monitor import Monitor, Peers
 from ..setup.job import Job
-
-if TYPE_CHECKING:
-    from ..base.channel import Message
-    from ..ranks.monitor import Monitor
 
 
 def _lost(host: str, other: str) -> Ending:
@@ -29,7 +26,7 @@ def _lost(host: str, other: str) -> Ending:
 
 
 def _login_shell() -> str:
-    """Or /bin/sh, unless it is of the C shell's family, which is the one that mpirun writes for differently."""
+    """The shell for mpirun's command line: /bin/sh, unless the user's is a csh, for which mpirun uses other syntax."""
     with suppress(KeyError):
         shell = pwd.getpwuid(os.getuid()).pw_shell
         if shell.endswith("csh"):
@@ -38,7 +35,7 @@ def _login_shell() -> str:
 
 
 def _heard_of(failure: list[Any]) -> Ending:
-    """With our own, later time: the node where it happened must count as the first to fail."""
+    """Another node's failure, with a later time, so that the other node counts as the first to fail."""
     return Ending(*failure)._replace(time=time.time())
 
 
@@ -74,13 +71,10 @@ class Leader(Peers):
             return
         self._links[self._aliases[host]].send(kind="run", command=command)
 
-    def share_stop(self) -> None:
-        for link in self._links.values():
-            link.send(kind="stop")
-
-    def share_end(self, code: int, failure: Ending | None) -> None:
-        for link in self._links.values():
-            link.send(kind="end", code=code, failure=failure)
+    def share(self, kind: str, **fields: object) -> None:
+        if kind in ("stop", "end"):
+            for link in self._links.values():
+                link.send(kind=kind, **fields)
 
     def still_saving(self) -> bool:
         return bool(self._busy)
@@ -119,17 +113,9 @@ class Follower(Peers):
         for message in self._early:
             self._on_message(message)
 
-    def share_worker(self, pid: int) -> None:
-        self._link.send(kind="worker", pid=pid)
-
-    def share_stop(self) -> None:
-        self._link.send(kind="stop")
-
-    def share_failure(self, failure: Ending) -> None:
-        self._link.send(kind="failure", failure=failure)
-
-    def share_idle(self) -> None:
-        self._link.send(kind="idle")
+    def share(self, kind: str, **fields: object) -> None:
+        if kind != "end":
+            self._link.send(kind=kind, **fields)
 
     def still_saving(self) -> bool:
         return not self._over

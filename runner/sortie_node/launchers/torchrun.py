@@ -5,16 +5,14 @@ from __future__ import annotations
 import math
 import os
 import shutil
-import subprocess
 import sys
 from importlib.util import find_spec
 
+from .. import RUNNER
 from ..base.outcome import Unready
-from ..ranks.launch import RUNNER, Launch, runner_command
+from ..ranks.launch import Launch, runner_command
 from ..setup.job import Job
-from ..setup.program import first_line_command, worker_program
-
-FIND_TORCH = "import importlib.util, sys; sys.exit(importlib.util.find_spec('torch') is None)"
+from ..setup.program import first_line_command, has_module, worker_program
 
 
 def interpreter(environment: dict[str, str]) -> str:
@@ -40,7 +38,7 @@ def plan(job: Job, python: str, environment: dict[str, str]) -> Launch:
         options.append(f"--rdzv_conf=timeout={math.ceil(job.spec.rendezvous_timeout)}")
     if job.spec.launcher:
         launcher = [*job.spec.launcher, RUNNER, "--shim"]
-    elif _has_torch(python, environment):
+    elif (python == sys.executable and find_spec("torch")) or has_module(python, "torch", environment):
         launcher = [python, "-m", "torch.distributed.run", *options, "--no_python", *runner_command("--shim")]
     elif shutil.which("torchrun", path=environment.get("PATH")):
         launcher = ["torchrun", *options, RUNNER, "--shim"]
@@ -53,9 +51,3 @@ def plan(job: Job, python: str, environment: dict[str, str]) -> Launch:
     if environment.get("RUN_NEURON_PARALLEL_COMPILE") == "1":
         launcher.insert(0, "neuron_parallel_compile")
     return Launch(worker_program(job, python), environment, launcher, name="torchrun", rank_variable="RANK")
-
-
-def _has_torch(python: str, environment: dict[str, str]) -> bool:
-    if python == sys.executable and find_spec("torch"):
-        return True
-    return subprocess.run([python, "-c", FIND_TORCH], env=environment, check=False).returncode == 0

@@ -1,7 +1,4 @@
-"""Keeps the pods of a Kubernetes job in step: they start, end and start again together.
-
-Each pod reports to the first, which turns the first report that matters into one order for all.
-"""
+"""Carries events to the first node, and its order back to the others."""
 
 from __future__ import annotations
 
@@ -9,101 +6,92 @@ import errno
 import functools
 import socket
 import time
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Callable
 
 from ..base.events import Events
 from ..base.outcome import Unready
 from ..setup.cluster import wait_for_master
 from .gathering import Meeting, gather, join
 from .link import Link
+from .orders import GO, Event, Order, decide
 
-if TYPE_CHECKING:
-    from ..base.channel import Message
-
-SILENCE = (errno.ETIMEDOUT, errno.EHOSTUNREACH, errno.ENETUNREACH)
-
-
-class Order(NamedTuple):
-    kind: str  # done, failed, stop or restart
-    reason: str = ""
+TIMED_OUT = (errno.ETIMEDOUT, errno.EHOSTUNREACH, errno.ENETUNREACH)
 
 
 class Gang:
-    """One attempt. Without a meeting the pod is alone."""
+    """The nodes of one attempt, as one of them sees it. Without a meeting it holds only that node."""
 
-    def __init__(self, host: str, meeting: Meeting | None) -> None:
-        self.order: Order | None = None
+    def __init__(self, host: str, meeting: Meeting | None, on_broken_link: Callable[[str, bool], Event]) -> None:
+        self.order = GO
         self._host = host
         self._meeting = meeting
-        self._leads = meeting is None or host == meeting.cluster.team[0]
+        self._on_broken_link = on_broken_link
+        self._decides = meeting is None or host == meeting.cluster.team[0]
         self._links: dict[str, Link] = {}
-        self._early: list[Message] = []
-        self._done: set[str] = set()
+        self._events: list[Event] = []
 
     def meet(self) -> None:
-        """Returns when every pod is there."""
+        """Returns when every node is there."""
         if self._meeting is None:
             return
         wait_for_master(self._meeting.cluster, self._meeting.timeout)
-        if self._leads:
+        if self._decides:
             self._links = gather(self._meeting)
-            self._send(Order("go"))
+            self._send(GO)
         else:
             self._follow(self._meeting)
 
     def _follow(self, meeting: Meeting) -> None:
-        leader = meeting.cluster.team[0]
         deadline = time.monotonic() + meeting.timeout
         while time.monotonic() < deadline:
             link, welcome = join(meeting._replace(timeout=round(deadline - time.monotonic()) or 1))
-            self._links = {leader: link}
-            messages: list[Message] | None = welcome
-            while messages == []:
-                messages = link.receive()
-            if messages:
-                self._early = messages[1:]
+            orders = welcome or link.wait()
+            if orders:
+                self._links = {meeting.cluster.team[0]: link}
+                self.order = Order(**orders[-1])
                 return
-            link.connection.close()  # The first pod went while it waited for the rest, and may be replaced.
+            link.connection.close()  # The first node died while it waited for the rest, and may be replaced.
         raise Unready(f"the job's pods had not all started within {meeting.timeout:g} s", "See why one is pending.")
 
     def listen(self, events: Events) -> None:
         for host, link in self._links.items():
             events.watch(link.connection, functools.partial(self._read, events, host, link))
-        for message in self._early:
-            self._hear(next(iter(self._links)), Order(**message))
 
-    def report(self, word: Order) -> None:
-        if self._leads:
-            self._hear(self._host, word)
-        elif self.order is None:
-            self._send(word)
+    def report(self, event: Event) -> None:
+        if self.order != GO or event in self._events:
+            return
+        self._events.append(event)
+        if not self._decides:
+            self._send(event)
+            return
+        self.order = decide([self._host, *self._links], self._events)
+        if self.order != GO:
+            self._send(self.order)
 
-    def part(self, events: Events) -> None:
+    def expected_order(self) -> Order:
+        """The order, or until it arrives the one that this node's own events lead to."""
+        return self.order if self._decides or self.order != GO else decide([self._host, *self._links], self._events)
+
+    def hang_up(self, events: Events) -> None:
         for link in self._links.values():
             events.hang_up(link)
 
     def _read(self, events: Events, host: str, link: Link) -> None:
-        went_silent = link.connection.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) in SILENCE
-        messages = None if went_silent else link.receive()
+        timed_out = link.connection.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) in TIMED_OUT
+        messages = None if timed_out else link.receive()
         for message in messages or []:
-            self._hear(host, Order(**message))
+            if self._decides:
+                self.report(Event(**message))
+            else:
+                self.order = Order(**message)
         if messages is None:
             events.hang_up(link)
-            # A lost machine's pod is replaced. One that was killed, as for its memory, has failed.
-            lost = Order("restart", f"{host} no longer answers")
-            self._hear(host, lost if went_silent else Order("failed", f"{host} was killed"))
+            own: list[Event] = []
+            if not self._decides:  # This node takes over. Its own failure is probably an effect, so it comes second.
+                self._decides, own, self._events = True, self._events, []
+            for event in (self._on_broken_link(host, timed_out), *own):
+                self.report(event)
 
-    def _hear(self, host: str, word: Order) -> None:
-        if self.order:
-            return
-        if self._leads and word.kind == "done":
-            self._done.add(host)
-            if len(self._done) <= len(self._links):
-                return
-        self.order = word
-        if self._leads:
-            self._send(word)
-
-    def _send(self, word: Order) -> None:
+    def _send(self, message: Event | Order) -> None:
         for link in self._links.values():
-            link.send(**word._asdict())
+            link.send(**message._asdict())

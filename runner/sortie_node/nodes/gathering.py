@@ -7,18 +7,16 @@ import selectors
 import socket
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..base import linux
+from ..base.channel import Message
 from ..base.outcome import Unready, say
 from ..setup.cluster import Cluster
-from ..setup.job import Job
+from ..setup.spec import Spec
 from .link import Link
 
-if TYPE_CHECKING:
-    from ..base.channel import Message
-
-STRANGER_LIMIT = 256  # connections that have proved nothing yet
+UNVERIFIED_LIMIT = 256  # connections that have not yet proved that they hold the key
 ANSWER_TIMEOUT = 30
 
 
@@ -27,25 +25,22 @@ class Meeting(NamedTuple):
     key: bytes
     timeout: float
     what: str  # for messages
-
-
-def mpi_meeting(job: Job) -> Meeting:
-    return Meeting(job.cluster, _cluster_key(job), job.spec.rendezvous_timeout, "MPI job")
+    quiet: bool = False  # true keeps the wait out of the log
 
 
 def gather(meeting: Meeting) -> dict[str, Link]:
     """Returns a link to each other node. The port is free again afterwards, for the script's MASTER_PORT."""
-    cluster, key, timeout, what = meeting
+    cluster, key, timeout, what, _ = meeting
     expected = cluster.team[1:]
     joined: dict[str, Link] = {}
-    strangers: list[Link] = []
+    unverified: list[Link] = []
     deadline = time.monotonic() + timeout
     with _listen(cluster) as listener, selectors.DefaultSelector() as selector:
         selector.register(listener, selectors.EVENT_READ)
 
         def settle(link: Link, host: str | None) -> None:
             selector.unregister(link.connection)
-            strangers.remove(link)
+            unverified.remove(link)
             if host in expected:
                 link.send(kind="welcome")
                 joined[host] = link
@@ -59,29 +54,30 @@ def gather(meeting: Meeting) -> dict[str, Link]:
             for ready, _ in selector.select(1):
                 if ready.fileobj is listener:
                     with suppress(OSError):
-                        strangers.append(Link(linux.keep_alive(listener.accept()[0]), key, leads=True))
-                        selector.register(strangers[-1].connection, selectors.EVENT_READ, strangers[-1])
+                        unverified.append(Link(linux.keep_alive(listener.accept()[0]), key, leads=True))
+                        selector.register(unverified[-1].connection, selectors.EVENT_READ, unverified[-1])
                     continue
                 messages = ready.data.receive()
                 if messages != []:
                     settle(ready.data, messages[0]["host"] if messages else None)
-            if len(strangers) > STRANGER_LIMIT + len(expected):
-                settle(strangers[0], None)
-        for link in list(strangers):
+            if len(unverified) > UNVERIFIED_LIMIT + len(expected):
+                settle(unverified[0], None)
+        for link in list(unverified):
             settle(link, None)
     return joined
 
 
 def join(meeting: Meeting) -> tuple[Link, list[Message]]:
     """Returns the link to the first node, and the messages that came with its welcome."""
-    cluster, key, timeout, what = meeting
+    cluster, key, timeout, what, quiet = meeting
     deadline = time.monotonic() + timeout
-    say(f"waiting up to {timeout:g} s for {cluster.team[0]}, which leads the {what}")
+    if not quiet:
+        say(f"waiting up to {timeout:g} s for {cluster.team[0]}, which leads the {what}")
     pause = 0.05
     while time.monotonic() < deadline:
         with suppress(OSError):
-            patience = min(ANSWER_TIMEOUT, timeout)
-            connection = socket.create_connection((cluster.master_addr, cluster.master_port), patience)
+            wait = min(ANSWER_TIMEOUT, timeout)
+            connection = socket.create_connection((cluster.master_addr, cluster.master_port), wait)
             link = Link(linux.keep_alive(connection), key, leads=False)
             messages = _introduce(link, cluster.host)
             if messages:
@@ -98,10 +94,7 @@ def _introduce(link: Link, host: str) -> list[Message] | None:
         if link.receive() is None:
             return None
     link.send(kind="hello", host=host)
-    messages = link.receive()
-    while messages == []:
-        messages = link.receive()
-    return messages
+    return link.wait()
 
 
 def _advice(cluster: Cluster) -> str:
@@ -118,9 +111,9 @@ def _listen(cluster: Cluster) -> socket.socket:
         raise Unready(f"cannot listen on port {cluster.master_port}: {error.strerror}") from error
 
 
-def _cluster_key(job: Job) -> bytes:
+def cluster_key(spec: Spec) -> bytes:
     key = os.fsencode(os.environ.get("SORTIE_CLUSTER_KEY", "")).strip()
-    path = os.path.join(job.spec.folder, "cluster.key")
+    path = os.path.join(spec.folder, "cluster.key")
     if not key and os.path.exists(path):
         with open(path, "rb") as file:
             key = file.read().strip()

@@ -9,12 +9,8 @@ from __future__ import annotations
 import hmac
 import os
 import socket
-from typing import TYPE_CHECKING
 
-from ..base.channel import Channel
-
-if TYPE_CHECKING:
-    from ..base.channel import Message
+from ..base.channel import Channel, Message
 
 CHALLENGE_BYTES = 32
 MESSAGE_LIMIT = 1 << 20

@@ -1,4 +1,4 @@
-"""What a distribution decides, for the monitor to carry out."""
+"""How to start one node's ranks: what a launcher module hands to the monitor."""
 
 from __future__ import annotations
 
@@ -6,10 +6,8 @@ import os
 import sys
 from typing import Callable, NamedTuple
 
+from .. import RUNNER
 from ..setup.program import Program
-
-# runner.pyz, or the folder that it is made from.
-RUNNER = os.path.abspath(os.path.join(__file__, "..", "..", ".."))
 
 
 class Launch(NamedTuple):

@@ -7,11 +7,11 @@ import signal
 import socket
 import subprocess
 import time
-from typing import TYPE_CHECKING, Callable
+from typing import Callable
 
 from ..base import lifeline, linux, processes
-from ..base.channel import ADDRESS_VARIABLE, Channel
-from ..base.events import Events
+from ..base.channel import ADDRESS_VARIABLE, Channel, Message
+from ..base.events import PASSED_ON, Events, stop_signals
 from ..base.outcome import STOPPED_CODE, Ending, how_it_ended, not_started, say, shell_code
 from ..base.relay import Output
 from ..setup.job import Job
@@ -19,19 +19,9 @@ from .launch import Launch
 from .saving import SaveWatch
 from .worker import Worker, cannot_run
 
-if TYPE_CHECKING:
-    from ..base.channel import Message
-
-PASSED_ON = (signal.SIGUSR1, signal.SIGUSR2)  # Slurm's --signal warns of the time limit with these
-LINGER = 10.0  # the most seconds between SIGTERM and SIGKILL for what a job leaves behind when nobody stopped it
 LAUNCHER_LINGER = 3.0  # for a launcher without workers to remove its temporary files
 BROADCAST_WAIT = 0.25  # to learn whether whoever signalled us has signalled the workers too
 POLL = 0.05
-
-
-def stop_signals() -> list[signal.Signals]:
-    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-    return [signal.SIGTERM, signal.SIGINT] + ([] if under_nohup else [signal.SIGHUP])
 
 
 class Peers:
@@ -48,23 +38,12 @@ class Peers:
         """Workers that this node's launcher started for other nodes, whose runners signal them."""
         return set()
 
-    def share_worker(self, pid: int) -> None:
-        """A worker of this node has started."""
-
     def run_remotely(self, host: str, command: str) -> None:
         """The launcher wants its daemon on another node."""
 
-    def share_stop(self) -> None:
-        """This node was told to stop."""
-
-    def share_failure(self, failure: Ending) -> None:
-        """This node has seen its first failure."""
-
-    def share_idle(self) -> None:
-        """This node is stopping, and its workers have ended."""
-
-    def share_end(self, code: int, failure: Ending | None) -> None:
-        """The launcher has ended."""
+    def share(self, kind: str, **fields: object) -> None:
+        """Tells other nodes that a `worker` has started here, of a `stop` or a `failure`, that this node is `idle` (it
+        is stopping, and its workers have ended), or of the launcher's `end`."""
 
     def still_saving(self) -> bool:
         """Whether workers elsewhere, which are stopping, still need this node's launcher."""
@@ -104,7 +83,7 @@ class Monitor:
             self.events.wait(None)
         if self._kill_at is not None:
             self._stop_workers(self._kill_at)
-        self._peers.share_end(self._launcher_code or 0, self._failure)
+        self._peers.share("end", code=self._launcher_code or 0, failure=self._failure)
         self._end_remaining_processes()
         if self._saving:
             self._saving.look()
@@ -127,13 +106,13 @@ class Monitor:
             self._stopped_at = time.time()
             self._kill_at = time.monotonic() + BROADCAST_WAIT + self._job.spec.stop_grace
             say(f"stopping; the script has {self._job.spec.stop_grace:g} s to end")
-            self._peers.share_stop()
+            self._peers.share("stop")
 
     def fail(self, failure: Ending) -> None:
         """The launcher decides what follows a worker's failure: torchrun may be set to start it again."""
         if self._failure is None and self._stopped_at is None:
             self._failure = failure
-            self._peers.share_failure(failure)
+            self._peers.share("failure", failure=failure)
 
     def abort(self, failure: Ending) -> None:
         if self._launcher_code is None:
@@ -168,7 +147,7 @@ class Monitor:
             self._launcher_output.drain(POLL if self._failure else 1.0)
             headline = f"{self._host}: {self._launch.name} {how_it_ended(code)}"
             self.fail(Ending("failed", shell_code(code), headline, self._launcher_output.explanation(), noticed))
-        # A daemon that another node's launcher started goes into the background, and that node says when it is over.
+        # A daemon that another node's launcher started goes into the background, and that node reports its end.
         if code != 0 or self._launch.launcher:
             self.finish(code)
 
@@ -198,7 +177,7 @@ class Monitor:
         kind = message["kind"]
         if kind == "started":
             worker.pid = message["pid"]
-            self._peers.share_worker(message["pid"])
+            self._peers.share("worker", pid=message["pid"])
         elif kind == "signalled" and message["by_launcher"]:
             worker.terminate()
         elif kind == "signalled":
@@ -238,18 +217,18 @@ class Monitor:
         if self._job.spec.report_saving:
             self._saving = SaveWatch(self._job.folders, [each.target for each in self._workers if each.target])
         while not self._idle() and time.monotonic() < deadline:
-            for worker in self._workers:  # again and again, for one that has only just started
+            for worker in self._workers:  # repeatedly, for one that has only just started
                 worker.terminate()
             self._pause()
-        self._peers.share_idle()
+        self._peers.share("idle")
         self._wait_until(lambda: not self._peers.still_saving(), deadline)
-        self._launcher_output.muted = self._launch.relays_output  # It is about to complain of what we do to it.
+        self._launcher_output.muted = self._launch.relays_output  # It would report the workers' SIGTERM as an error.
         self.finish(0)
 
     def _end_remaining_processes(self) -> None:
         """Each child, adopted or not, gets one SIGTERM, unless it has had one, and SIGKILL when time is up."""
         started = time.monotonic()
-        linger_until = started + min(self._job.spec.stop_grace, LINGER)
+        linger_until = started + min(self._job.spec.stop_grace, processes.LINGER)
         for worker in self._workers:
             worker.terminate()
         signalled = {worker.target for worker in self._workers if worker.terminated} | self._peers.foreign_workers()
@@ -258,7 +237,7 @@ class Monitor:
                 if worker.code is not None:
                     self.events.hang_up(worker.channel)
             children = processes.children()
-            # What a worker leaves behind may fall to another node's runner, and still be on our lifeline.
+            # What a worker leaves behind may be adopted by another node's runner, and still be on our lifeline.
             if not children and self._idle() and not lifeline.any_held():
                 return
             for pid, group in children.items():
@@ -273,7 +252,7 @@ class Monitor:
             if worker.lives:
                 worker.signal(signal.SIGKILL)
                 worker.code = -signal.SIGKILL
-        processes.kill_all()
+        processes.end_all()
 
     def _ending(self) -> Ending:
         if self._failure and (self._launcher_code != 0 or self._stopped_at is not None):

@@ -2,7 +2,7 @@
 
 The shim asks its node's runner what to run, starts that as its child and reports how it ends. So the script's
 arguments never meet the parser of torchrun or mpirun, the runner knows each rank's own output and exit code, and a
-launcher's impatient SIGKILL hits only the shim. The worker inherits the launcher's variables and CPU binding.
+launcher's early SIGKILL hits only the shim. The worker inherits the launcher's variables and CPU binding.
 """
 
 from __future__ import annotations
@@ -14,12 +14,8 @@ import socket
 import sys
 
 from ..base import linux
-from ..base.channel import ADDRESS_VARIABLE, Channel
+from ..base.channel import ADDRESS_VARIABLE, Channel, Message
 from ..base.lifeline import hold
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ..base.channel import Message
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 AWAITED = (*STOP_SIGNALS, signal.SIGCHLD, signal.SIGUSR1, signal.SIGUSR2)
@@ -31,18 +27,18 @@ def shim() -> int:
     runner = _connect()
     runner.send(kind="ready", variables={name: os.environ.get(name) for name in RANK_VARIABLES})
     descriptors = _receive_descriptors(runner.connection)
-    order = _next_message(runner)
-    if order is None:
+    orders = runner.wait()
+    if orders is None:
         return 128 + signal.SIGTERM
     try:
-        pid = _start(order, runner, *descriptors)
+        pid = _start(orders[0], runner, *descriptors)
     except OSError as error:
         runner.send(kind="refused", errno=error.errno)
-        _next_message(runner)
+        runner.wait()
         return 127
     code = _wait(pid, runner)
     runner.send(kind="ended", code=code)
-    _next_message(runner)  # The runner hangs up when the launcher may know.
+    runner.wait()  # The runner hangs up once the launcher may learn of the exit.
     return code if code >= 0 else 128 - code
 
 
@@ -58,13 +54,6 @@ def _connect() -> Channel:
     connection = socket.socket(socket.AF_UNIX)
     connection.connect(linux.socket_address(addresses[rank % len(addresses)]))
     return Channel(connection)
-
-
-def _next_message(runner: Channel) -> Message | None:
-    messages = runner.receive()
-    while messages == []:
-        messages = runner.receive()
-    return messages[0] if messages else None
 
 
 def _receive_descriptors(connection: socket.socket) -> list[int]:

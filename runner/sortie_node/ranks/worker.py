@@ -46,7 +46,7 @@ class Worker:
 
     @property
     def lives(self) -> bool:
-        """With its shim killed, a worker may fall to another node's runner, and end without our hearing of it."""
+        """With its shim killed, a worker may be adopted by another node's runner, and end unreported."""
         reports = self.channel.connection.fileno() >= 0
         return self.code is None and (reports or (self.pid is not None and linux.process_exists(self.pid)))
 

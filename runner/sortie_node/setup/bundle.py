@@ -54,7 +54,7 @@ def _extract(bundle: str, root: str) -> None:
 
 def _place_of(member: tarfile.TarInfo, root: str) -> str:
     path = os.path.normpath(os.path.join(root, member.name))
-    # A file replaces a link of its own name, so only the links above it could lead it astray.
+    # A file replaces a link of its own name, so only the links above it could lead outside the folder.
     written_in = os.path.realpath(path if member.isdir() else os.path.dirname(path))
     if os.path.commonpath([root, written_in]) != root:
         raise CannotStart(f"the archive of the code holds {member.name!r}, which lies outside the code folder")

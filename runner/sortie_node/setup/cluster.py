@@ -1,4 +1,4 @@
-"""Where this node stands among the job's nodes."""
+"""This node's name and rank, and the job's other nodes."""
 
 from __future__ import annotations
 

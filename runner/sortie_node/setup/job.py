@@ -15,7 +15,7 @@ class Job(NamedTuple):
     cluster: Cluster
     folders: Folders
     devices: Devices
-    start: dict[str, Any]  # as in node.json, after the image has had its say
+    start: dict[str, Any]  # as in node.json, unless the image's SAGEMAKER_PROGRAM replaces it
 
     @property
     def args(self) -> list[str]:

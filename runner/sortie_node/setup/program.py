@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import subprocess
 from codecs import BOM_UTF8
 from typing import NamedTuple, Sequence
 
@@ -29,8 +30,8 @@ else:
 
 class Program(NamedTuple):
     argv: list[str]
-    # A shell passes no signal on, so its whole process group gets it. Python alone gets it, or else the
-    # processes of a DataLoader would die while the script is saving.
+    # True for a shell, which passes no signal on. False for Python, or else the processes of a DataLoader would die
+    # while the script is saving.
     signal_group: bool
 
 
@@ -62,6 +63,11 @@ def python_program(job: Job, python: str, words: list[str]) -> Program:
         write_text(path, json.dumps(words))
         words = ["-c", FROM_FILE, path]
     return Program([python, *words], signal_group=False)
+
+
+def has_module(python: str, module: str, environment: dict[str, str]) -> bool:
+    check = f"import importlib.util, sys; sys.exit(importlib.util.find_spec({module!r}) is None)"
+    return subprocess.run([python, "-c", check], env=environment, check=False).returncode == 0
 
 
 def first_line_command(path: str) -> list[str]:

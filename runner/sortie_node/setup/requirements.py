@@ -36,7 +36,7 @@ def install(job: Job, python: str, environment: dict[str, str]) -> str:
         settings = {"PIP_BREAK_SYSTEM_PACKAGES": "1", "PIP_ROOT_USER_ACTION": "ignore"}
         _pip(job, python, wanted, {**settings, **environment})
         return python
-    return _install_apart(job, python, base, wanted, environment)
+    return _install_in_venv(job, python, base, wanted, environment)
 
 
 def _requirements_file(job: Job) -> list[str]:
@@ -60,7 +60,9 @@ def _own_package(job: Job) -> list[str]:
     return [copy]
 
 
-def _install_apart(job: Job, python: str, base: dict[str, Any], wanted: list[str], environment: dict[str, str]) -> str:
+def _install_in_venv(
+    job: Job, python: str, base: dict[str, Any], wanted: list[str], environment: dict[str, str]
+) -> str:
     venv = os.path.join(job.folders.scratch, "venv")
     venv_python = os.path.join(venv, "bin", "python")
     without_pip = ["--without-pip"] if base["has_pip"] else []
@@ -99,7 +101,7 @@ def _pip(job: Job, python: str, words: list[str], environment: dict[str, str]) -
 
 
 def _run(job: Job, argv: list[str], environment: dict[str, str]) -> str | None:
-    """Returns what the tool said, if it failed."""
+    """Returns the end of the tool's output if it failed, else None."""
     output = Output()
     code = output.start(argv, job.folders.code, environment).wait()
     output.drain()

@@ -14,7 +14,7 @@ STAMP = ".sortie-bundle"  # in a code folder that we filled: which bundle it hol
 
 def provide_code(spec: Spec, folder: str) -> str:
     """Returns the folder to run in."""
-    if _image_wins(spec):
+    if _prefers_image_code(spec):
         for baked in (os.environ.get("SAGEMAKER_SUBMIT_DIRECTORY", ""), IMAGE_CODE):
             if os.path.isdir(baked) and os.listdir(baked) and not os.path.exists(os.path.join(baked, STAMP)):
                 return os.path.abspath(baked)
@@ -29,7 +29,7 @@ def provide_code(spec: Spec, folder: str) -> str:
 def choose_start(spec: Spec) -> dict[str, Any]:
     program = os.environ.get("SAGEMAKER_PROGRAM")
     kind = spec.start["kind"]
-    if program and (kind == "image" or (kind == "script" and _image_wins(spec))):
+    if program and (kind == "image" or (kind == "script" and _prefers_image_code(spec))):
         return {"kind": "script", "entry_point": program}
     if kind == "image":
         raise CannotStart(
@@ -39,5 +39,5 @@ def choose_start(spec: Spec) -> dict[str, Any]:
     return spec.start
 
 
-def _image_wins(spec: Spec) -> bool:
+def _prefers_image_code(spec: Spec) -> bool:
     return spec.container and (spec.prefer_image_code or spec.start["kind"] == "image")

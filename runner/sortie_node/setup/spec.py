@@ -31,7 +31,8 @@ class Folders(NamedTuple):
 
 class Spec:
     def __init__(self, path: str) -> None:
-        self.folder = os.path.dirname(os.path.abspath(path))
+        self.file = os.path.abspath(path)
+        self.folder = os.path.dirname(self.file)
         try:
             with open(path, encoding="utf-8-sig") as file:
                 self._decode(json.load(file))

@@ -235,11 +235,7 @@ Value labels_of(const Layout& layout) {
   return labels;
 }
 
-Strings runner_command(const node::NodeSpec& node) {
-  Strings command = node::start_command(node, launch_folder);
-  command.insert(command.end() - 1, "--pod");
-  return command;
-}
+Strings runner_command(const node::NodeSpec& node) { return node::start_command(node, launch_folder, "--pod"); }
 
 Value node_pod(const Layout& layout, const node::NodeSpec& node, const Value& requests) {
   const Settings& settings = layout.settings;

@@ -12,7 +12,7 @@
 namespace sortie::local {
 namespace {
 
-/// The nodes were told to stop when it died, but may have finished first.
+/// The status of a run whose supervisor has died. That signals the nodes to stop, but they may have finished first.
 Status without_supervisor(const RunRef& run, const Layout& layout) {
   if (FileLock::is_held(layout.nodes_lock())) {
     return {.state = State::running, .reason = "its supervisor has died, and its nodes are stopping"};
@@ -32,7 +32,7 @@ Status without_supervisor(const RunRef& run, const Layout& layout) {
     return {
         .state = State::failed, .reason = full.what() + ("\n" + full.findings().front().hint), .outside_failure = true};
   }
-  // Where it says why it could not go on.
+  // A supervisor that failed has left the error in its log.
   if (const std::string said = read_range(layout.supervisor_log(), 0, 2000); !trim(said).empty())
     return {
         .state = State::failed, .reason = "its supervisor failed: " + std::string(trim(said)), .outside_failure = true};

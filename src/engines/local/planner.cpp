@@ -88,7 +88,7 @@ class Planner {
     variables.append_range(Named<std::string>{{"SORTIE_MASTER_ADDR", "127.0.0.1"}, {"SORTIE_NETWORK_INTERFACE", "lo"}});
     if (settings_.gpus || !gpus_[rank].empty()) variables.emplace_back("CUDA_VISIBLE_DEVICES", join(gpus_[rank], ","));
     return Value::map({{"host", hosts_[rank]},
-                       {"argv", node::start_command(node, layout_.launch())},
+                       {"argv", node::start_command(node, layout_.launch(), "--supervise")},
                        {"variables", Value::map_of(variables)}});
   }
 
@@ -99,7 +99,7 @@ class Planner {
                             .passed_variables = {"SORTIE_CLUSTER_KEY"},
                             .gpus = gpus_[rank],
                             .options = {"--shm-size", settings_.shm_size},
-                            .command = node::start_command(node, launch_folder_inside)};
+                            .command = node::start_command(node, launch_folder_inside, "--supervise")};
     for (const auto& [name, secret] : job_.secrets) container.passed_variables.push_back(name);
     container.options.append_range(settings_.run_args);
     return Value::map(

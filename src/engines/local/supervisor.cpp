@@ -18,8 +18,7 @@
 #include "core/config/json_file.hpp"
 #include "engines/local/containers.hpp"
 #include "engines/local/layout.hpp"
-#include "engines/local/orphans.hpp"
-#include "engines/local/port.hpp"
+#include "engines/local/machine.hpp"
 #include "engines/log_clock.hpp"
 #include "engines/node_results.hpp"
 #include "engines/run_ref.hpp"
@@ -29,10 +28,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// Once a node has failed the others can finish no collective step, so a long grace would only delay the report.
-constexpr Seconds grace_after_failure{5};
-// The runners enforce `stop_grace` themselves, and need a moment more to write their results.
-constexpr Seconds time_for_runners{5};
+// How long a node may outlast its script's grace. It also covers the runner's own wait after another node's failure.
+constexpr Seconds time_for_runners{6};
 
 struct Node {
   std::string host;
@@ -44,8 +41,7 @@ struct Node {
 
 class Supervisor {
  public:
-  explicit Supervisor(const RunRef& run)
-      : layout_{run.folder}, plan_(run.plan()), stop_grace_(plan_["engine"]["stop_grace"].integer()) {
+  explicit Supervisor(const RunRef& run) : layout_{run.folder}, plan_(run.plan()) {
     if (plan_["engine"]["containers"].is_map()) containers_ = Containers::from(plan_["engine"]["containers"]);
     sigemptyset(&signals_);
     for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals_, number);
@@ -100,49 +96,49 @@ class Supervisor {
     const Value& limit = plan_["engine"]["max_run"];
     const Seconds max_run(limit.integer());
     const auto time_limit = limit.is_null() ? Clock::time_point::max() : Clock::now() + max_run;
-    while (!std::ranges::all_of(nodes_, [](const Node& node) { return node.exit_code.has_value(); })) {
-      const timespec tick{.tv_nsec = 50'000'000};
-      const int received = ::sigtimedwait(&signals_, nullptr, &tick);
-      reap_nodes();
+    for (int received = 0; reap_nodes();) {
       if (Clock::now() >= next_tick_) tick_clocks();
+      const bool must_kill = fs::exists(layout_.kill_request());
       if (received > 0 && received != SIGCHLD) stop("its supervisor was signalled");
-      if (fs::exists(layout_.stop_request())) stop("stopped on request");
+      if (must_kill || fs::exists(layout_.stop_request())) stop("stopped on request");
       if (Clock::now() >= time_limit) stop(fmt::format("it reached max_run ({})", human(max_run)));
-      if (fs::exists(layout_.kill_request())) {
-        stop("stopped on request");
-        end_nodes_within(Seconds(0));
-      }
-      if (kill_time_ && Clock::now() >= *kill_time_) kill_nodes();
+      if (must_kill || (kill_time_ && Clock::now() >= *kill_time_)) kill_nodes();
+      const timespec tick{.tv_nsec = 50'000'000};
+      received = ::sigtimedwait(&signals_, nullptr, &tick);
     }
   }
 
-  /// More slowly as the job grows old, which keeps the clocks of a long one small.
+  /// Records when the logs grew: less often as the job gets older, to keep those files small.
   void tick_clocks() {
     for (auto& clock : clocks_) clock.tick();
     next_tick_ = Clock::now() + std::min<Clock::duration>((Clock::now() - began_) / 100, Seconds(2));
   }
 
-  void reap_nodes() {
+  /// Returns whether any node is still running.
+  bool reap_nodes() {
     int wait_status = 0;
     for (pid_t pid = 0; (pid = ::waitpid(-1, &wait_status, WNOHANG)) > 0;) {
       const auto node = std::ranges::find(nodes_, pid, &Node::pid);
       if (node == nodes_.end() || node->exit_code) continue;
       node->exit_code = exit_code_of(wait_status);
       node->ended = now();
-      if (*node->exit_code != 0 && !kill_time_) end_nodes_within(std::min(stop_grace_, grace_after_failure));
+      if (*node->exit_code != 0) signal_nodes(SIGALRM, Seconds(0));  // to a runner: another node has failed
     }
+    return !std::ranges::all_of(nodes_, [](const Node& node) { return node.exit_code.has_value(); });
   }
 
   void stop(std::string reason) {
-    if (kill_time_ || std::ranges::all_of(nodes_, [](const Node& node) { return node.exit_code.has_value(); })) return;
-    stop_reason_ = std::move(reason);
-    end_nodes_within(stop_grace_ + time_for_runners);
+    if (!kill_time_) stop_reason_ = std::move(reason);
+    signal_nodes(SIGTERM, Seconds(plan_["engine"]["stop_grace"].integer()));
   }
 
-  void end_nodes_within(Seconds grace) {
-    kill_time_ = Clock::now() + grace;
+  /// Only the first call counts. Either signal also ends a node that is still in `setup`.
+  void signal_nodes(int number, Seconds grace) {
+    if (kill_time_) return;
+    kill_time_ = Clock::now() + grace + time_for_runners;
     for (Node& node : nodes_) {
-      if (!node.exit_code && !std::exchange(node.signalled, true)) ::kill(node.pid, SIGTERM);
+      node.signalled = !node.exit_code;
+      if (node.signalled) ::kill(node.pid, number);
     }
   }
 
@@ -160,8 +156,8 @@ class Supervisor {
     return all;
   }
 
-  /// For a node whose runner never started or was killed.
-  [[nodiscard]] Value result_in_place_of_the_runner(const Node& node, std::size_t rank) const {
+  /// The result.json of a node whose runner never started or was killed.
+  [[nodiscard]] Value substitute_result(const Node& node, std::size_t rank) const {
     constexpr std::uintmax_t tail_bytes = 1000;
     constexpr std::uintmax_t little_space = 1 << 20;
     const auto size = fs::file_size(layout_.log(node.host));
@@ -191,7 +187,7 @@ class Supervisor {
     std::vector<Value> results;
     for (const Node& node : nodes_) {
       const auto written = config::read_json_file(layout_.result(node.host));
-      results.push_back(written ? *written : result_in_place_of_the_runner(node, results.size()));
+      results.push_back(written ? *written : substitute_result(node, results.size()));
     }
     Status status = engines::status_of_results(results);
     if (!stop_reason_) return status;
@@ -208,7 +204,6 @@ class Supervisor {
 
   Layout layout_;
   Value plan_;
-  Seconds stop_grace_;
   std::optional<Containers> containers_;
   sigset_t signals_{};
   ReservedPort port_;

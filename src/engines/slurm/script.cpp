@@ -96,7 +96,7 @@ Lines docker_lines(const Launch& launch) {
   return lines;
 }
 
-/// Slurm's one task on each node is not a rank. Lightning, DeepSpeed and Open MPI would take it for one.
+/// Unsets the variables from which Lightning, DeepSpeed and Open MPI would take each node's one Slurm task for a rank.
 Strings hide_tasks(const Job& job) {
   if (job.distribution.launcher == Launcher::none) return {};
   Strings words{"env", "-u", "SLURM_NTASKS"};
@@ -117,7 +117,7 @@ Lines step_lines(const Launch& launch) {
   lines.push_back({"/bin/sh", launch.site.launch() / "node.sh", launch.site.folder, launch.working_folder});
   if (const Strings hiding = hide_tasks(launch.job); !hiding.empty()) lines.push_back(hiding);
   if (settings.container == Container::docker) lines.append_range(docker_lines(launch));
-  lines.push_back(node::start_command(launch.node, launch.site.launch()));
+  lines.push_back(node::start_command(launch.node, launch.site.launch(), "--supervise"));
   return lines;
 }
 

@@ -124,10 +124,10 @@ std::string with_advice(const std::string& batch_log) {
 
 Status from_results(const Traces& traces, int node_count) {
   Status status = engines::status_of_results(traces.results);
-  const bool all_told = std::cmp_equal(traces.results.size(), node_count);
+  const bool all_reported = std::cmp_equal(traces.results.size(), node_count);
   if (status.state == State::stopped) status.reason = "its nodes were signalled from outside, as by preemption";
-  if (status.state == State::failed || all_told) return status;
-  // Over NFS a node's file can come into sight later than the batch script's.
+  if (status.state == State::failed || all_reported) return status;
+  // Over NFS a node's file can become visible later than the batch script's.
   if (traces.exit_code == 0)
     return {.state = status.state == State::stopped ? State::stopped : State::succeeded,
             .exit_code = 0,
@@ -140,7 +140,7 @@ Status from_results(const Traces& traces, int node_count) {
       .outside_failure = traces.results.empty()};
 }
 
-/// When the batch script did not have the last word.
+/// The status of a job that ended before its batch script could record why.
 Status ended_by_slurm(const std::optional<JobRow>& row, const Traces& traces) {
   if (traces.stop_requested) return {.state = State::stopped, .reason = "stopped on request"};
   if (row) {
@@ -243,9 +243,9 @@ Status status_of(const std::optional<JobRow>& row) {
 }
 
 Status status_of(const std::optional<JobRow>& row, const Traces& traces, int node_count) {
-  // A node can keep a job COMPLETING for minutes. But so looks one that is being requeued.
-  const bool said_its_end = !traces.cause.empty() && traces.cause != "slurm";
-  const bool lives = row && !row->has_ended() && !(row->state == "COMPLETING" && said_its_end);
+  // A job can stay COMPLETING for minutes after its end. So does one that is being requeued, which records no cause.
+  const bool recorded_its_end = !traces.cause.empty() && traces.cause != "slurm";
+  const bool lives = row && !row->has_ended() && !(row->state == "COMPLETING" && recorded_its_end);
   const Status of_slurm = status_of(row);
   Status status = lives ? of_slurm : ended(row, traces, node_count);
   if (lives && status.state == State::running && traces.claim.empty()) status.state = State::starting;

@@ -24,7 +24,7 @@ struct JobRow {
   [[nodiscard]] bool has_ended() const;
 };
 
-/// The rows of login.sh. Other lines, such as warnings, are passed over.
+/// The rows of login.sh. Other lines, such as warnings, are skipped.
 std::vector<JobRow> parse_job_rows(std::string_view text);
 
 /// What attempt.sh and node.sh have left in a run's folder.
@@ -34,7 +34,7 @@ struct Traces {
   bool stop_requested = false;
   std::optional<Time> started;
   std::optional<std::int64_t> seconds_run;  ///< by all attempts, up to a minute ago
-  std::string cause;                        ///< why the last attempt ended; empty when it has not said
+  std::string cause;                        ///< why the last attempt ended; empty when it has recorded none
   int exit_code = 0;
   std::optional<Time> ended;
   std::vector<Value> results;
@@ -47,7 +47,8 @@ struct Traces {
 /// For a job that Sortie did not start. `row` is empty when Slurm no longer knows it.
 Status status_of(const std::optional<JobRow>& row);
 
-/// Slurm says whether the job lives. How it ended comes from the folder, which outlasts Slurm's memory.
+/// Slurm says whether the job lives. How it ended comes from the folder, which is still there when Slurm has forgotten
+/// the job.
 Status status_of(const std::optional<JobRow>& row, const Traces& traces, int node_count);
 
 }  // namespace sortie::slurm

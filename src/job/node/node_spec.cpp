@@ -175,12 +175,14 @@ std::vector<bundle::GeneratedFile> runner_texts(const NodeSpec& node) {
   return files;
 }
 
-Strings start_command(const NodeSpec& node, const std::filesystem::path& folder) {
+Strings start_command(const NodeSpec& node, const std::filesystem::path& folder, std::string_view mode) {
   Strings command;
   // `source` and `module` need bash, which small images lack.
   if (!node.setup.empty())
     command = {"/bin/sh", "-c", R"sh(exec "$(command -v bash || echo sh)" "$@")sh", "sh", folder / "setup.sh"};
-  command.append_range(Strings{node.python, folder / runner_name, folder / "node.json"});
+  command.append_range(Strings{node.python, folder / runner_name});
+  if (!mode.empty()) command.emplace_back(mode);
+  command.push_back(folder / "node.json");
   return command;
 }
 

@@ -48,8 +48,8 @@ std::vector<bundle::GeneratedFile> runner_files(const NodeSpec& node);
 /// Those of them that are text: all but the runner itself.
 std::vector<bundle::GeneratedFile> runner_texts(const NodeSpec& node);
 
-/// Starts a node from those files. `folder` is where the node sees them.
-Strings start_command(const NodeSpec& node, const std::filesystem::path& folder);
+/// Starts a node from those files. `folder` is where the node sees them, and `mode` is the runner's option, if any.
+Strings start_command(const NodeSpec& node, const std::filesystem::path& folder, std::string_view mode = {});
 
 /// The bytes of runner.pyz.
 std::string_view runner_archive();

@@ -241,3 +241,23 @@ def test_a_full_disk_exits_3_names_the_folder_and_leaves_nothing(sortie):
     assert str(sortie.home) in reply.err
     assert "free some space" in reply.err
     assert left == []
+
+
+def test_a_setup_that_hangs_is_ended_by_max_run_by_stop_and_by_another_nodes_failure(sortie):
+    job = sortie.job({"command": ["true"], "setup": ["echo up", "sleep 3600"], "stop_grace": "1h"})
+    sortie.write("fail.sh", 'test "$SORTIE_NODE_RANK" = 0 || exit 9; sleep 3600')
+
+    assert sortie.json("run", job, "max_run=1", status=1)["reason"] == "it reached max_run (1s)"
+    assert sortie.json("run", job, "setup=. ./fail.sh", "instance_count=2", status=1)["exit_code"] == 9
+    sortie("run", job, "--detach", check=True)
+    wait_until(lambda: "up" in sortie("logs", "last").out, "the setup")
+    assert sortie.json("stop", "last")["reason"] == "stopped on request"
+
+
+@pytest.mark.parametrize(("flags", "request_file"), [([], "stop"), (["--kill"], "kill")])
+def test_stop_asks_through_the_file_that_released_supervisors_watch(sortie, flags, request_file):
+    run = sortie.json("run", sortie.job({"command": ["sleep", "3600"]}), "--detach")
+
+    sortie("stop", "last", *flags, check=True)
+
+    assert [name for name in ("stop", "kill") if Path(run["folder"], name).exists()] == [request_file]

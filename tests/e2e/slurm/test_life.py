@@ -134,6 +134,35 @@ def test_a_script_that_ignores_sigterm_is_killed_after_stop_grace_or_on_request(
         assert sortie.json("stop", "last", *flags)["state"] == "stopped"
 
 
+def test_stop_asks_with_the_file_and_the_signal_that_released_batch_scripts_watch(cluster, sortie, tmp_path):
+    job = cluster.start("", setup=["echo ready", "sleep 3600"], stop_grace="1h")
+    cluster.wait_for_log("ready")
+
+    with cluster.bed.wrapping("scancel", f'echo "$*" >>{tmp_path}/calls; exec "$real" "$@"'):
+        run = sortie.json("stop", "last")
+
+    assert run["reason"] == "stopped on request"
+    assert f"--quiet --batch --signal=URG {job}" in (tmp_path / "calls").read_text().splitlines()
+    assert (sortie.home / "runs" / run["id"] / "stop").read_text() == "graceful\n"
+
+
+def test_max_run_ends_a_setup_that_hangs(cluster, sortie):
+    job = cluster.job("", setup="sleep 3600", max_run=1, stop_grace="10m")
+
+    assert sortie.json("run", job, status=1)["reason"] == "it reached max_run"
+
+
+def test_slurm_has_the_code_of_the_node_that_failed_and_not_of_one_that_obeyed(cluster, sortie):
+    sortie.add_to_path(environment("torch") / "bin")
+    script = "sys.exit(7) if os.environ['RANK'] == '1' else time.sleep(3600)"
+    job = cluster.start(script, distribution="torchrun", instance_count=2)
+
+    cluster.wait_for_state(job, "FAILED")
+
+    assert "ExitCode=7:0" in cluster.bed.run("scontrol", "show", "job", job).stdout
+    assert "rank 1 exited with code 7" in cluster.status()["reason"]
+
+
 def test_waiting_jobs_show_why_cost_one_squeue_and_can_be_stopped(cluster, sortie, tmp_path):
     held = cluster.start("", {"sbatch": {"hold": True}})
     dependent = cluster.start("", {"dependency": f"afterok:{held}"})

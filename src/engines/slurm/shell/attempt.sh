@@ -1,5 +1,6 @@
 #!/bin/bash
-# One attempt of a job: runs srun, and ends it in good order on request, at max_run, or before Slurm's time limit.
+# One attempt of a job: runs srun, asks its nodes to stop on request, at max_run or before Slurm's time limit, and then
+# requeues the job or records its end. The runner's supervisor carries out the stop (runner/README.md).
 #
 # usage, in the run's folder: attempt.sh --max-run SECONDS|none --grace SECONDS
 #   --at-limit stop|requeue-if-saved|requeue --checkpoints FOLDER SRUN...
@@ -25,7 +26,7 @@ finish() {
   exit "$2"
 }
 
-# Asked again and again, since the limit can change while the job runs. Both results count from our own start.
+# Sets limit and warning, in seconds from this attempt's start. Called repeatedly, since the limit can change.
 learn_time_limit() {
   local end notice=$((grace + spare))
   next_look=$((SECONDS + 300))
@@ -44,7 +45,7 @@ free_port() {
   echo $port
 }
 
-# The clock of each node's log, as backend/log_clock.hpp describes it. It ticks more slowly as the job grows old.
+# The clock of each node's log, as engines/log_clock.hpp describes it. It ticks less often as the job gets older.
 declare -A logged
 next_tick=0
 tick_clocks() {

@@ -14,8 +14,8 @@ mkdir -p "${written%/*}"
 rm -f "$written" "$result"
 [ "${SLURM_RESTART_COUNT:-0}" = 0 ] || echo "sortie: attempt $((SLURM_RESTART_COUNT + 1)), on $host"
 
-asked='' swept=''
-trap 'swept=1' TERM INT HUP
+asked='' signalled=''
+trap 'signalled=1' TERM INT HUP
 trap : USR1 USR2
 "$@" &
 child=$!
@@ -32,7 +32,7 @@ else
   outcome=failed
   # 125 is Docker's own failure; 126 and 127 are a program that could not start.
   case $code in 125 | 126 | 127) outcome=unready ;; esac
-  [ -z "$asked$swept" ] || outcome=stopped
+  [ -z "$asked$signalled" ] || outcome=stopped
   printf '{"outcome": "%s", "exit_code": %d, "rank": %d, "time": %d, "see_log": true, "reason": "%s"}\n' \
     "$outcome" "$code" "$rank" "$(date +%s)" \
     "$host (rank $rank) exited with code $code before its script could finish" >"$result.new"
@@ -40,6 +40,6 @@ fi
 mv -f "$result.new" "$result"
 
 # A failure would make srun end the other nodes, which may still be saving.
-[ -z "$asked$swept" ] || { : >"$run/results/signalled" && exit 0; }
+[ -z "$asked$signalled" ] || { : >"$run/results/signalled" && exit 0; }
 [ "$code" = 0 ] || ln -s "$code" "$run/results/first-failure" 2>/dev/null
 exit "$code"

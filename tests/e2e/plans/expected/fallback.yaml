@@ -19,7 +19,7 @@ job:
   backend: local
 processes:
 - host: algo-1
-  argv: [python3, /TEST/sortie-home/runs/RUN/launch/runner.pyz, /TEST/sortie-home/runs/RUN/launch/node.json]
+  argv: [python3, /TEST/sortie-home/runs/RUN/launch/runner.pyz, --supervise, /TEST/sortie-home/runs/RUN/launch/node.json]
   variables: {SORTIE_HOSTS: algo-1, SORTIE_NODE_RANK: '0', SORTIE_NUM_GPUS: '0', SORTIE_MASTER_ADDR: 127.0.0.1, SORTIE_NETWORK_INTERFACE: lo}
 node:
   count: 1
@@ -83,7 +83,7 @@ fallbacks:
       --open-mode=append --output=logs/node-%t.log \
       /bin/sh "${run}/launch/node.sh" "${run}" /TEST/project \
       env -u SLURM_NTASKS \
-      /bin/sh -c "exec \"\$(command -v bash || echo sh)\" \"\$@\"" sh "${run}/launch/setup.sh" python3 "${run}/launch/runner.pyz" "${run}/launch/node.json"
+      /bin/sh -c "exec \"\$(command -v bash || echo sh)\" \"\$@\"" sh "${run}/launch/setup.sh" python3 "${run}/launch/runner.pyz" --supervise "${run}/launch/node.json"
   node:
     count: 1
     image: null

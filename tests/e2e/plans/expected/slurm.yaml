@@ -45,7 +45,7 @@ script: |
     --open-mode=append --output=logs/node-%t.log \
     /bin/sh "${run}/launch/node.sh" "${run}" /TEST/project \
     env -u SLURM_NTASKS \
-    /bin/sh -c "exec \"\$(command -v bash || echo sh)\" \"\$@\"" sh "${run}/launch/setup.sh" python3 "${run}/launch/runner.pyz" "${run}/launch/node.json"
+    /bin/sh -c "exec \"\$(command -v bash || echo sh)\" \"\$@\"" sh "${run}/launch/setup.sh" python3 "${run}/launch/runner.pyz" --supervise "${run}/launch/node.json"
 node:
   count: 2
   image: null

@@ -53,7 +53,7 @@ script: |
     --mount "type=bind,source=/<home>/sortie-runs/stored/code-b0253e5ae82e86fa2ae1050415a27ff1,target=/<home>/sortie-runs/stored/code-b0253e5ae82e86fa2ae1050415a27ff1,readonly" \
     --mount "type=bind,source=/<home>/sortie-runs/stored/input-b0040f86d6b857cfa51ddd6274598929,target=/opt/ml/input/data/train,readonly" \
     -- \
-    python3 "${run}/launch/runner.pyz" "${run}/launch/node.json"
+    python3 "${run}/launch/runner.pyz" --supervise "${run}/launch/node.json"
 node:
   count: 2
   image: pytorch:2.5

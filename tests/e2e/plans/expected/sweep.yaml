@@ -21,7 +21,7 @@ plans:
     backend: local
   processes:
   - host: algo-1
-    argv: [python3, /TEST/sortie-home/runs/RUN/launch/runner.pyz, /TEST/sortie-home/runs/RUN/launch/node.json]
+    argv: [python3, /TEST/sortie-home/runs/RUN/launch/runner.pyz, --supervise, /TEST/sortie-home/runs/RUN/launch/node.json]
     variables: {SORTIE_HOSTS: algo-1, SORTIE_NODE_RANK: '0', SORTIE_NUM_GPUS: '0', SORTIE_MASTER_ADDR: 127.0.0.1, SORTIE_NETWORK_INTERFACE: lo}
   node:
     count: 1
@@ -56,7 +56,7 @@ plans:
     backend: local
   processes:
   - host: algo-1
-    argv: [python3, /TEST/sortie-home/runs/RUN/launch/runner.pyz, /TEST/sortie-home/runs/RUN/launch/node.json]
+    argv: [python3, /TEST/sortie-home/runs/RUN/launch/runner.pyz, --supervise, /TEST/sortie-home/runs/RUN/launch/node.json]
     variables: {SORTIE_HOSTS: algo-1, SORTIE_NODE_RANK: '0', SORTIE_NUM_GPUS: '0', SORTIE_MASTER_ADDR: 127.0.0.1, SORTIE_NETWORK_INTERFACE: lo}
   node:
     count: 1

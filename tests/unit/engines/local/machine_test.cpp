@@ -1,10 +1,11 @@
+#include "engines/local/machine.hpp"
+
 #include <gmock/gmock.h>
 
 #include <set>
 
 #include "engines/local/containers.hpp"
 #include "engines/local/gpus.hpp"
-#include "engines/local/port.hpp"
 
 namespace sortie::local {
 namespace {

@@ -1,0 +1,61 @@
+"""What the supervisor needs from the place where it runs: how a stop request arrives, and where the ending goes."""
+
+from __future__ import annotations
+
+import os
+import signal
+
+from ..base.events import stop_signals
+from ..base.outcome import RESULT_NAME, Ending, record
+from ..setup.cluster import job_variables, locate
+from ..setup.spec import Spec
+from .gathering import Meeting, cluster_key
+from .orders import Event, Order
+
+
+class Platform:
+    """Local and Slurm, where a starter outside the runner sends signals and reads result.json. pod.py has Kubernetes.
+
+    The starter also keeps the clock for max_run, because that includes `setup`, which runs before there is a Python.
+    """
+
+    max_run: float | None = None  # seconds from the script's first start
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.cluster = locate(spec)
+        self.folders = spec.folders(self.cluster.host)
+        self.variables = {**os.environ, **job_variables(spec, self.cluster)}
+        self.signals = [*stop_signals(), signal.SIGALRM]
+        self.signals_all = "SLURM_STEP_ID" in os.environ  # Slurm sends a signal to every process of a step.
+        self.received: int | None = None  # the first of those signals to arrive
+
+    def meeting(self) -> Meeting | None:
+        """Only nodes whose launcher must reach the first node's port anyway meet there. Others each run alone."""
+        has_own_rendezvous = any(name.startswith("PET_RDZV_") for name in self.variables)
+        if len(self.cluster.hosts) == 1 or self.spec.distribution in ("none", "xla") or has_own_rendezvous:
+            return None
+        return Meeting(self.cluster, cluster_key(self.spec), self.spec.rendezvous_timeout, "job", quiet=True)
+
+    def request(self) -> Event | None:
+        """The pending request to end this node. SIGALRM is the starter's report that another node has failed."""
+        if self.received is None:
+            return None
+        return Event("failed" if self.received == signal.SIGALRM else "stop", self.cluster.host)
+
+    def on_broken_link(self, host: str, timed_out: bool) -> Event:
+        """The job goes on without the link: if that node has died, the starter says so."""
+        return Event("done", host)
+
+    def before_attempt(self) -> None:
+        """May block. It runs in a thread, which is abandoned if the job ends."""
+
+    def after_attempt(self, order: Order, ending: Ending) -> int | None:
+        """Reports the ending. Returns this process's exit code, or None for another attempt."""
+        output = self.folders.output
+        # The starter explains a runner that crashed, with the end of its log.
+        if ending.outcome != "failed" and not os.path.exists(os.path.join(output, RESULT_NAME)):
+            record(ending, output, self.cluster.host, self.cluster.rank)
+        # A node that only obeyed must not seem to fail: srun would blame it, and kill nodes that are still saving.
+        obeyed = ending.outcome == "stopped" and order.host != self.cluster.host
+        return 0 if obeyed else ending.exit_code

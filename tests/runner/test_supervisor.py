@@ -1,0 +1,103 @@
+"""The supervisor as local and Slurm start it, with no starter around it. test_pod.py has it in a pod."""
+
+import signal
+
+import pytest
+
+
+@pytest.fixture
+def supervised(job):
+    job.options = ["--supervise"]
+    job.spec["stop_grace"] = 3600
+    job.script("""
+        signal.signal(signal.SIGTERM, lambda *_: os.write(1, b"heard\\n"))
+        signal.signal(signal.SIGUSR1, lambda *_: os.write(1, b"warned\\n"))
+        print("ready")
+        end = "end-" + os.environ["SM_CURRENT_HOST_RANK"]
+        while not os.path.islink(end):
+            time.sleep(0.02)
+        sys.exit(int(os.readlink(end)))
+    """)
+    return job
+
+
+@pytest.fixture
+def pair(supervised):
+    """Two running nodes that have met. A script plays torchrun, and starts one rank."""
+    supervised.spec["distribution"] = {"kind": "torchrun"}
+    supervised.tool("torchrun", 'shift $(($# - 2)); exec python "$@"')
+    nodes = supervised.start_all(2)
+    for node in nodes:
+        node.wait_for("ready")
+    return nodes
+
+
+def end(job, rank, code):
+    (job.folder / f"code/end-{rank}").symlink_to(str(code))
+
+
+@pytest.mark.parametrize("asked", [0, 1])
+def test_a_stop_of_one_node_reaches_the_other_and_both_may_save(supervised, pair, asked):
+    pair[asked].process.terminate()
+    for node in pair:
+        node.wait_for("heard")
+    for rank in (0, 1):
+        end(supervised, rank, 4)
+
+    assert [(node.result["outcome"], node.result["exit_code"]) for node in pair] == [("stopped", 4)] * 2
+    assert (pair[asked].code, pair[1 - asked].code) == (4, 0)
+
+
+def test_a_failure_ends_the_other_node_without_its_whole_grace(supervised, pair):
+    end(supervised, 1, 7)
+
+    assert [(node.code, node.result["outcome"]) for node in pair] == [(0, "stopped"), (7, "failed")]
+    assert (pair[0].stdout, supervised.processes()) == (b"ready\nheard\n", [])
+
+
+@pytest.mark.parametrize("lost", [0, 1])
+def test_a_node_finishes_when_its_link_breaks(supervised, pair, lost):
+    pair[lost].process.kill()
+    pair[lost].wait()
+    for rank in (0, 1):
+        end(supervised, rank, 0)
+
+    assert (pair[1 - lost].code, pair[1 - lost].result["outcome"]) == (0, "succeeded")
+
+
+def test_nodes_that_must_meet_and_cannot_say_so(supervised):
+    supervised.spec |= {"distribution": {"kind": "torchrun"}, "rendezvous_timeout": 1}
+
+    node = supervised.run(rank=0, of=2)
+
+    assert (node.code, node.result["outcome"]) == (3, "unready")
+    assert "algo-2 did not join" in node.result["reason"]
+
+
+def test_a_node_that_need_not_meet_runs_alone_and_gets_warnings(supervised):
+    node = supervised.start(rank=1, of=2)
+    node.wait_for("ready")
+
+    node.process.send_signal(signal.SIGUSR1)
+    node.wait_for("warned")
+    end(supervised, 1, 0)
+
+    assert (node.code, node.result["outcome"], node.stderr) == (0, "succeeded", "")
+
+
+def test_the_starters_report_of_a_failure_ends_a_node_without_its_whole_grace(supervised):
+    node = supervised.start(rank=1, of=2)
+    node.wait_for("ready")
+
+    node.process.send_signal(signal.SIGALRM)
+
+    assert (node.result["outcome"], node.stdout, supervised.processes()) == ("stopped", b"ready\nheard\n", [])
+
+
+def test_what_setup_left_running_gets_sigterm_at_the_end(supervised):
+    daemon = "trap 'touch signalled; exit' TERM; touch up; while :; do sleep 0.05; done"
+    supervised.script("")
+
+    supervised.run(wrapper=["sh", "-c", f'({daemon}) & until [ -e up ]; do sleep 0.05; done; exec "$@"', "sh"])
+
+    assert ((supervised.folder / "signalled").exists(), supervised.processes()) == (True, [])
