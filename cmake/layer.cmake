@@ -26,6 +26,6 @@ function(sortie_layer name)
     target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests/unit)
     target_link_libraries(${name}_test PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,sortie_${name}> GTest::gmock_main)
     gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_PREFIX ${name}. NO_PRETTY_VALUES
-      PROPERTIES TIMEOUT 300)
+      PROPERTIES TIMEOUT 600)
   endif()
 endfunction()

@@ -5,12 +5,12 @@ import os
 import pytest
 
 # The beds that are slow to start, those with the most work first.
-_SHARED_BEDS = ("slurm", "docker", "kubernetes", "slurm_accounting", "kubernetes_api", "minio", "moto")
+_SHARED_BEDS = ("kubernetes", "slurm", "docker", "kubernetes_api", "slurm_accounting", "minio", "moto")
 
 
 def pytest_xdist_auto_num_workers():
-    """The workers of the three busiest beds mostly wait for their engines, so they need no core of their own."""
-    return len(os.sched_getaffinity(0)) + 3
+    """The workers of the four busiest beds mostly wait for their engines, so they need no core of their own."""
+    return len(os.sched_getaffinity(0)) + 4
 
 
 def _bed_of(item):

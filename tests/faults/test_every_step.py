@@ -110,6 +110,11 @@ def reports_in(runs):
     return [report for run in runs for report in run.get("runs", [run])]
 
 
+def marks_of(kind, _saboteur, size):
+    is_sweep_on_a_cluster = kind.bed and size != ALONE
+    return [pytest.mark.bed(kind.bed), *([pytest.mark.slow] if is_sweep_on_a_cluster else [])]
+
+
 def chosen(saboteur, size, steps, dice):
     """The faults to try, each with its step."""
     every_way = [(fault, step) for step in range(steps) for fault in saboteur.faults]
@@ -123,7 +128,7 @@ def chosen(saboteur, size, steps, dice):
 
 @pytest.mark.parametrize(
     ("kind", "saboteur", "size"),
-    [pytest.param(*suite, marks=pytest.mark.bed(suite[0].bed)) for suite in SUITES],
+    [pytest.param(*suite, marks=marks_of(*suite)) for suite in SUITES],
     ids=lambda each: getattr(each, "__name__", f"{each}_jobs"),
 )
 @pytest.mark.sampled

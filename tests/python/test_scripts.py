@@ -150,6 +150,7 @@ def test_one_script_sends_the_same_request_under_the_real_sdk_and_under_sortie(p
     assert len(list((project.home / "runs").iterdir())) == 1
 
 
+@pytest.mark.slow
 def test_one_script_deploys_and_predicts_alike_under_the_real_sdk_and_under_sortie(project, python, with_the_sdk, bed):
     project.write("serve.py", SERVE)
     outcomes = []

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from support.engines import ROOT
 
 
@@ -20,6 +21,7 @@ def finish(job, epochs):
     return nodes[0].stdout.decode(), json.loads((job.folder / "data/metrics.json").read_text())
 
 
+@pytest.mark.slow
 def test_it_learns_and_a_stopped_run_resumes_to_the_same_weights(distributed):
     job = digits(distributed)
     job.spec["args"] = ["--epochs", "100000"]

@@ -105,6 +105,7 @@ def test_a_launchers_own_failure_is_reported_in_its_words(distributed):
     assert "no-such-option" in failure
 
 
+@pytest.mark.slow
 def test_a_worker_that_needs_40_s_to_save_gets_them_though_the_others_die_at_once(distributed, bed):
     torchrun, together, apart = jobs = [distributed("torchrun", 2), distributed("mpi"), distributed("mpi")]
     apart.prefix = bed.prefix

@@ -39,7 +39,7 @@ def test_a_script_has_saved_when_it_handles_sigterm_and_then_writes_a_checkpoint
     assert has_saved(job, handling, work) == saved
 
 
-@pytest.mark.parametrize("own_torchrun", [False, True])
+@pytest.mark.parametrize("own_torchrun", [False, pytest.param(True, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("handling", "work", "saved"), [(SAVES, "pass", True), ("", "save()", False)])
 def test_under_torchrun_the_ranks_handlers_count(distributed, own_torchrun, handling, work, saved):
     job = distributed("torchrun")

@@ -143,6 +143,11 @@ BEDS = {
 }
 
 
+def marks_of(place, test):
+    is_slow = any(place.__name__ in mark.args for mark in test.iter_markers("slow_on"))
+    return [pytest.mark.bed(BEDS[place]), *([pytest.mark.slow] if is_slow else [])]
+
+
 # Batch's nodes are SageMaker's, so it takes only the tests that are marked `also_on_batch`.
 def pytest_generate_tests(metafunc):
     if "place" in metafunc.fixturenames:
@@ -150,7 +155,7 @@ def pytest_generate_tests(metafunc):
         places = [each for each in PLACES if not (loses_reply and each in WITHOUT_ENGINE)]
         if metafunc.definition.get_closest_marker("also_on_batch"):
             places.append(batch)
-        cases = [pytest.param(each, id=each.__name__, marks=pytest.mark.bed(BEDS[each])) for each in places]
+        cases = [pytest.param(each, id=each.__name__, marks=marks_of(each, metafunc.definition)) for each in places]
         metafunc.parametrize("place", cases, indirect=True)
 
 

@@ -48,6 +48,7 @@ def test_a_failing_node_ends_the_job_and_is_named_with_its_code(sortie, job):
     assert "rank 1 exited with code 7" in run["reason"]
 
 
+@pytest.mark.slow_on("slurm_through_ssh")
 def test_a_stopped_script_has_time_to_save_on_every_node(sortie, job, wait_for_log):
     longer_than_slurms_kill_wait = 7
     script = SAVES_WHEN_SIGNALLED.format(seconds=f"{longer_than_slurms_kill_wait} * rank")
@@ -163,6 +164,7 @@ def test_a_secret_is_in_no_failures_reason_and_leaves_the_store_at_the_end(sorti
     assert not place.in_secret_store or mark not in place.in_secret_store()
 
 
+@pytest.mark.slow_on("slurm_through_ssh")
 def test_metrics_come_from_each_node_with_the_time_of_their_line(sortie, job):
     script = "for pause in (2, 0):\n    print(f'clock={time.time()}')\n    time.sleep(pause)"
     definitions = [{"Name": "clock", "Regex": r"clock=(\S+)"}]
@@ -198,6 +200,7 @@ def local_digits(tmp_path_factory, bed):
         sortie.close()
 
 
+@pytest.mark.slow_on("local_processes", "slurm_through_ssh")
 def test_digits_trains_on_two_nodes_to_the_same_weights_as_on_this_machine(sortie, place, local_digits):
     assert local_digits["accuracy"] >= 0.90
     assert digits_metrics(sortie, place.keys | place.with_torch()) == local_digits

@@ -22,6 +22,7 @@ def types_tried(aws):
     return [call.params["ResourceConfig"]["InstanceType"] for call in aws.calls_to("CreateTrainingJob")]
 
 
+@pytest.mark.slow
 def test_a_thousand_jobs_start_once_each_though_replies_are_lost_and_the_launcher_is_killed(sortie, aws):
     generator = random.Random(7)
     for _ in range(12):

@@ -21,6 +21,7 @@ def plans(tmp_path_factory):
     return made
 
 
+@pytest.mark.bed("kubernetes_api")  # The same worker as the next test, so that `plans` is made once.
 def test_every_batch_script_passes_shellcheck(plans, tmp_path):
     files = []
     for index, plan in enumerate(plan for plan in plans if plan["backend"] == "slurm"):

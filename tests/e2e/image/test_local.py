@@ -34,6 +34,7 @@ def test_a_stored_run_keeps_its_image_and_not_the_build(sortie, docker):
 
 
 @pytest.mark.usefixtures("project")
+@pytest.mark.slow
 def test_auto_builds_only_after_a_change_that_docker_would_see(sortie, spy):
     def builds(*overrides):
         before = len(spy.calls("build"))

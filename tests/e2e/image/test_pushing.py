@@ -68,7 +68,7 @@ def test_an_image_that_ecr_has_needs_no_engine(launch, sortie, mode):
     assert launch(f"image.mode={mode}") == first
 
 
-@pytest.mark.parametrize("in_ecr", [True, False])
+@pytest.mark.parametrize("in_ecr", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_updates_do_not_pile_up_and_reuse_takes_the_last(launch, aws, docker, name, in_ecr):
     where = f"image.repository={'' if in_ecr else docker.registry + '/'}{name}:dev"
     full = launch(where)

@@ -74,7 +74,7 @@ def test_a_log_that_was_rotated_before_anybody_read_it_says_so(sortie, job, clus
     assert (ROTATED in lines[0], lines[-1].endswith("last")) == (True, True)
 
 
-@pytest.mark.parametrize("was_read", [False, True])
+@pytest.mark.parametrize("was_read", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_lines_that_went_with_an_evicted_pod_are_marked(sortie, job, cluster, wait_for_log, was_read):
     script = """
         if (checkpoints / 'step').exists():
@@ -145,7 +145,7 @@ COUNTS = """
 """
 
 
-@pytest.fixture(params=["claim", "s3"])
+@pytest.fixture(params=["claim", pytest.param("s3", marks=pytest.mark.slow)])
 def stored_job(request, sortie, job, cluster):
     """As `job`, with each kind of storage."""
     if request.param == "claim":

@@ -33,7 +33,7 @@ def test_a_failure_ends_all_pods_and_keeps_their_logs_while_nobody_looks(sortie,
     assert cluster.objects_of(run["id"]) == []
 
 
-@pytest.mark.parametrize("victim", [0, 1])
+@pytest.mark.parametrize("victim", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_an_eviction_starts_all_nodes_again_on_their_checkpoints(sortie, job, cluster, wait_for_log, victim):
     script = """
         if len(list(checkpoints.iterdir())) == 2:

@@ -17,6 +17,7 @@ def problems(plan):
     return [finding for finding in plan["findings"] if finding["severity"] != "note"]
 
 
+@pytest.mark.slow
 def test_it_trains_on_this_machine_without_aws(sortie, aws):
     sortie.enter(aws)
     sortie.add_to_path(environment("torch") / "bin")
@@ -30,6 +31,7 @@ def test_it_trains_on_this_machine_without_aws(sortie, aws):
     assert aws.calls == []
 
 
+@pytest.mark.slow
 def test_it_fans_out_over_the_splits_with_its_secrets(sortie):
     sortie.add_to_path(environment("torch") / "bin")
     sortie.env |= {"HF_TOKEN": "made-up-token", "WANDB_API_KEY": "made-up-key"}

@@ -19,6 +19,7 @@ def accuracy(sortie, run):
     return json.loads((sortie.project / run["id"] / "output/metrics.json").read_text())["accuracy"]
 
 
+@pytest.mark.slow
 def test_two_digits_jobs_at_once_each_learn_on_two_nodes(sortie, bed, with_torch):
     sortie.enter(bed)
 
@@ -29,6 +30,7 @@ def test_two_digits_jobs_at_once_each_learn_on_two_nodes(sortie, bed, with_torch
         assert accuracy(sortie, run) >= 0.90
 
 
+@pytest.mark.slow
 def test_digits_learns_in_two_containers(sortie, docker):
     sortie.enter(docker)
     containers = [f"image_uri={docker.torch_image}", "local.container=true", f"local.mounts=['{environment('torch')}']"]

@@ -136,7 +136,9 @@ def test_a_sweep_whose_jobs_are_not_yet_sent_has_a_report(sortie, job, browser):
     assert sortie.json("metrics", "last") == {}
 
 
-@pytest.mark.parametrize("backend", ["local", pytest.param("slurm", marks=pytest.mark.bed("slurm"))])
+@pytest.mark.parametrize(
+    "backend", ["local", pytest.param("slurm", marks=[pytest.mark.bed("slurm"), pytest.mark.slow])]
+)
 def test_the_digits_sweep_shows_which_rate_won(sortie, browser, request, backend):
     sortie.enter(request.getfixturevalue("slurm" if backend == "slurm" else "bed"))
     smaller = ["hyperparameters.epochs=2", "sweep.grid={hyperparameters.lr: [0.0001, 0.01]}"]

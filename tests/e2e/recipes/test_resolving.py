@@ -265,6 +265,7 @@ def test_a_token_in_the_recipes_file_is_not_shown(sortie):
     assert TOKEN not in json.dumps(recipe)
 
 
+@pytest.mark.slow
 def test_the_example_recipe_trains_on_two_nodes(sortie):
     sortie.add_to_path(environment("torch") / "bin")
 

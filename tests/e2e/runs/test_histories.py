@@ -76,7 +76,7 @@ class World:
         assert {path.read_text() for path in self.foreign} == {"mine"}
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow), pytest.param(2, marks=pytest.mark.slow)])
 def test_no_history_loses_or_changes_what_the_user_did_not_name(sortie, seed):
     world = World(sortie, random.Random(seed))
     for _ in range(STEPS):

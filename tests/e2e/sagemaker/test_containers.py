@@ -4,6 +4,7 @@ import io
 import json
 import tarfile
 
+import pytest
 from support.engines import ROOT
 from support.training_jobs import IMAGE, ROLE, job_file
 from support.waiting import wait_until
@@ -20,6 +21,7 @@ def seen_by_script(sortie, **keys):
     return json.loads((sortie.project / "results/model/seen.json").read_text())
 
 
+@pytest.mark.slow
 def test_digits_trains_on_two_nodes_from_upload_to_fetch(sortie, aws, docker):
     aws.use_docker(docker, image=docker.torch_image, mounts=[docker.torch_mount])
     sortie.enter(aws)

@@ -27,7 +27,7 @@ def refusal(sortie, run, *words):
     return finding["code"]
 
 
-@pytest.mark.parametrize("through_ssh", [False, True])
+@pytest.mark.parametrize("through_ssh", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_each_continuation_has_a_copy_of_its_own(cluster, sortie, through_ssh):
     first = sortie.json("run", cluster.job(STEPS, {"host": cluster.bed.ssh_host} if through_ssh else {}))["id"]
 

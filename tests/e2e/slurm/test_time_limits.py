@@ -1,5 +1,7 @@
 """What follows Slurm's shortest time limit. An attempt takes half a minute, so each test runs its jobs side by side."""
 
+import pytest
+
 ATTEMPT = """
 folder = pathlib.Path(os.environ['SM_CHECKPOINT_DIR'])
 attempt = int(os.environ.get('SLURM_RESTART_COUNT', 0))
@@ -61,6 +63,7 @@ def test_with_slurm_time_alone_only_a_script_that_saves_on_sigterm_is_requeued(c
     assert (sortie.project / "out/model/weights").read_text() == "trained"
 
 
+@pytest.mark.slow
 def test_with_a_longer_max_run_a_job_is_requeued_until_two_attempts_leave_its_checkpoints_alone(cluster, sortie):
     steps = "(folder / 'step').write_text(str(attempt))\nif attempt < 2: time.sleep(3600)"
 
