@@ -287,8 +287,8 @@ Value merge_layers(const Origin& origin, const Strings& engine_names) { return m
 Strings project_folders(const Origin& origin) {
   if (origin.stands_alone) return {};
   Strings folders;
-  if (!origin.path.empty()) folders.push_back(fs::absolute(origin.path).parent_path());
-  if (const auto file = nearest_project_file(origin.path)) folders.push_back(fs::absolute(*file).parent_path());
+  if (!origin.path.empty()) folders.push_back(fs::absolute(origin.path).remove_filename());
+  if (const auto file = nearest_project_file(origin.path)) folders.push_back(fs::absolute(*file).remove_filename());
   return folders;
 }
 

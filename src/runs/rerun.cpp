@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "core/config/json.hpp"
 #include "core/config/path.hpp"
@@ -53,7 +52,7 @@ prepare::Request request_for(const Value& stored, const Run& run, const std::opt
                       "write a job file for it");
   }
   prepare::Request request = request_to_repeat(stored, run.folder);
-  request.project = project_of(run) | std::views::drop(1) | std::ranges::to<Strings>();
+  request.project = project_of(run);
   Value& job = request.origin.file;
   if (!stored.contains("references")) drop_keys_set_by_continue(job, run);
   if (job["job_name"].is_text()) job.set("base_job_name", job["job_name"]);

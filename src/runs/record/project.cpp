@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <ranges>
 
 #include "core/config/json.hpp"
 #include "runs/record/group.hpp"
@@ -13,7 +12,8 @@ namespace {
 std::string real_folder(const fs::path& folder) {
   std::error_code gone;
   const fs::path real = fs::canonical(folder, gone);
-  return gone ? folder : real;
+  if (gone) return folder;
+  return folder.has_filename() ? real : real / "";
 }
 
 bool may_be_a_project(const fs::path& folder) {
@@ -26,10 +26,12 @@ bool may_be_a_project(const fs::path& folder) {
 
 }  // namespace
 
-Strings project_folders(Strings others) {
-  others.insert(others.begin(), fs::current_path());
-  for (auto& folder : others) folder = real_folder(folder);
-  return others;
+Strings project_folders(const Strings& others) {
+  Strings folders{fs::current_path()};
+  for (const auto& other : others) {
+    if (const auto real = real_folder(other); !std::ranges::contains(folders, real)) folders.push_back(real);
+  }
+  return folders;
 }
 
 Strings project_of(const Run& run) try {
@@ -39,7 +41,7 @@ Strings project_of(const Run& run) try {
                            : run.job();
   if (!stored["base_folders"].is_map()) return {};
   return {real_folder(stored["base_folders"][""].text()),
-          real_folder(fs::path(stored["job_file"].text()).parent_path())};
+          real_folder(fs::path(stored["job_file"].text()).remove_filename())};
 } catch (const Error& error) {
   if (!is_within(error.code(), "run")) throw;
   return {};
@@ -49,13 +51,10 @@ std::optional<Run> last_of_this_project(std::span<const Run> runs) {
   const fs::path here = fs::current_path();
   std::map<std::string, const Run*> last_in;
   for (const Run& run : runs) {
-    const Strings folders = project_of(run);
-    // Having started a run in a folder, such as the home folder, says nothing of the folders below it.
-    for (const auto& folder : folders | std::views::drop(1)) last_in[folder] = &run;
-    if (!folders.empty() && folders.front() == here) last_in[here] = &run;
+    for (const auto& folder : project_of(run)) last_in[folder == here ? (here / "").string() : folder] = &run;
   }
   for (fs::path folder = here;; folder = folder.parent_path()) {
-    if (const auto found = last_in.find(folder); found != last_in.end()) return *found->second;
+    if (const auto found = last_in.find(folder / ""); found != last_in.end()) return *found->second;
     if (!folder.has_relative_path() || may_be_a_project(folder)) return std::nullopt;
   }
 }

@@ -52,7 +52,9 @@ std::set<std::string> ids_of_members(const Run& run) {
 }
 
 Error no_last_run(const std::vector<Run>& others) {
-  if (others.empty()) return input_error("run.unknown", "there are no runs yet", "`sortie run JOB` starts one");
+  if (others.empty())
+    return input_error("run.unknown", "there are no runs yet",
+                       "`sortie list` shows the runs; for a job that Sortie did not start, add --on");
   Strings candidates;
   for (const Run& run : others | std::views::reverse | std::views::take(3)) {
     const Strings folders = project_of(run);

@@ -38,10 +38,11 @@ void remove_at_once(const fs::path& path);
 Named<fs::path> kept_checkpoints();
 
 // project.cpp: one home serves all of a user's projects, so `last` must know whose run is whose. A run belongs to the
-// folder in which it was started, that of its job file, and that of its sortie.yaml.
+// folder in which it was started, that of its job file, and that of its sortie.yaml. The last two are written with a
+// final slash, which means that the run also belongs to the folders below.
 
 /// The folders for `Run::project`: the working folder, then `others`.
-Strings project_folders(Strings others = {});
+Strings project_folders(const Strings& others = {});
 
 /// `Run::project`, or for a run that has none, the folders that its stored job names.
 Strings project_of(const Run& run);
