@@ -41,7 +41,6 @@ endif()
 
 include(cmake/layer.cmake)
 include(cmake/embed.cmake)
-include(cmake/built_in.cmake)
 
 # The one list of engines. The first is the default.
 set(engines local sagemaker batch kubernetes slurm)

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "aws/s3.hpp"
-#include "aws/staging/bucket.hpp"
+#include "aws/staging/upload.hpp"
 #include "core/base/environment.hpp"
 #include "core/base/parallel.hpp"
 #include "core/base/tool.hpp"
@@ -183,7 +183,7 @@ void examine_aws(const aws::SessionOptions& options, Progress& progress, std::ve
       account = identity["Account"].text();
       return found(ok, identity["Arn"].text());
     } catch (const aws::CallError& error) {
-      if (error.failure().kind != aws::Failure::Kind::no_keys) throw;
+      if (error.failure().kind != aws::Failure::Kind::no_credentials) throw;
       return found(absent, error.findings().front().message, error.findings().front().hint);
     }
   }));

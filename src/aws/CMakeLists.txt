@@ -1,4 +1,5 @@
-sortie_layer(aws USES container PRIVATE ${CMAKE_DL_LIBS})
+pkg_check_modules(pugixml REQUIRED IMPORTED_TARGET GLOBAL pugixml)
+sortie_layer(aws USES container PRIVATE PkgConfig::pugixml ${CMAKE_DL_LIBS})
 
 # Opened on first use, so that commands which never call AWS do not pay for loading its 39 libraries.
 find_package(aws-cpp-sdk-core REQUIRED)

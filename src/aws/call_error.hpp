@@ -9,11 +9,11 @@ namespace sortie::aws {
 /// Why a call failed, after any retries.
 struct Failure {
   enum class Kind {
-    refused,       ///< the service understood and said no: see `name`
-    denied,        ///< these keys may not do that
-    no_keys,       ///< no source gave any; nothing was sent
-    expired_keys,  ///< and their source has no fresh ones
-    bad_keys,      ///< AWS does not know them, or the signature is wrong
+    refused,              ///< the service rejected the request: see `name`
+    denied,               ///< the credentials lack the permission
+    no_credentials,       ///< no source gave any; nothing was sent
+    expired_credentials,  ///< and their source has no fresh ones
+    bad_credentials,      ///< AWS does not know them, or the signature is wrong
     throttled,
     unavailable,  ///< the service's own fault: HTTP 5xx, or an answer that cannot be read
     no_answer,    ///< the network, TLS or a deadline
@@ -23,13 +23,13 @@ struct Failure {
   std::string endpoint;
   int status = 0;       ///< HTTP; 0 without an answer
   std::string name;     ///< the service's, such as `ResourceInUse`. An answer to HEAD has none
-  std::string message;  ///< the service's own words, or the network's
-  /// Some attempt got no clear answer, so the request may have taken effect, whatever a later attempt was told.
+  std::string message;  ///< from the service or the network library
+  /// Some attempt got no clear answer, so the request may have taken effect, whatever later attempts returned.
   bool maybe_carried_out = false;
   std::string bucket_region;  ///< where S3 says that the bucket is
 
   [[nodiscard]] bool is_about_credentials() const {
-    return kind == Kind::no_keys || kind == Kind::expired_keys || kind == Kind::bad_keys;
+    return kind == Kind::no_credentials || kind == Kind::expired_credentials || kind == Kind::bad_credentials;
   }
 };
 

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "core/base/base64.hpp"
+#include "core/base/encoding.hpp"
 
 namespace sortie::aws {
 
@@ -26,12 +26,12 @@ const Value& Ecr::authorization() {
 
 std::string Ecr::own_host() { return replace_all(authorization()["proxyEndpoint"].text(), "https://", ""); }
 
-void Ecr::log_in(const container::ContainerTool& engine, const std::string& host) {
+void Ecr::log_in(const container::ContainerTool& tool, const std::string& host) {
   try {
     const std::string pair = from_base64(authorization()["authorizationToken"].text());
     const auto colon = pair.find(':');
     if (colon == std::string::npos) throw outside_error(Cause::transient, "aws.unavailable", "ECR gave no password");
-    engine.log_in(host, pair.substr(0, colon), pair.substr(colon + 1));
+    tool.log_in(host, pair.substr(0, colon), pair.substr(colon + 1));
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::interrupted) throw;
     progress_.say(fmt::format("could not log in to {}, going on without: {}", host, error.what()));
@@ -73,12 +73,12 @@ std::optional<std::string> Ecr::digest_of(const std::string& repository, const s
   return std::nullopt;
 }
 
-void log_in_for(const Strings& images, const container::ContainerTool& engine, const std::string& profile,
+void log_in_for(const Strings& images, const container::ContainerTool& tool, const std::string& profile,
                 Progress& progress) {
   std::set<std::string> hosts;
   for (const auto& image : images) hosts.insert(container::Reference::of(image).registry);
   for (const auto& host : hosts) {
-    if (const auto registry = container::EcrRegistry::of(host)) Ecr(*registry, profile, progress).log_in(engine, host);
+    if (const auto registry = container::EcrRegistry::of(host)) Ecr(*registry, profile, progress).log_in(tool, host);
   }
 }
 

@@ -18,8 +18,8 @@ class Ecr {
 
   /// The host of the user's own registry.
   std::string own_host();
-  /// A failure is only said, since the engine may have a way in of its own, such as a credential helper.
-  void log_in(const container::ContainerTool& engine, const std::string& host);
+  /// A failure is reported but not thrown: the tool may have its own login, such as a credential helper.
+  void log_in(const container::ContainerTool& tool, const std::string& host);
   /// Creates the repository if it is missing.
   void ensure_repository(const std::string& name);
   /// Empty when there is no such image or repository.
@@ -37,7 +37,7 @@ class Ecr {
 };
 
 /// Logs in to the registries of those images that are in ECR, each once. With none, it does not reach AWS.
-void log_in_for(const Strings& images, const container::ContainerTool& engine, const std::string& profile,
+void log_in_for(const Strings& images, const container::ContainerTool& tool, const std::string& profile,
                 Progress& progress);
 
 }  // namespace sortie::aws

@@ -16,15 +16,10 @@ Error module_error(const std::string& reason) {
                        "install Sortie again: the program needs lib/sortie/aws.so beside its bin folder");
 }
 
-fs::path find_module() {
-  auto expected = this_program().parent_path().parent_path() / "lib/sortie/aws.so";
-  std::error_code ignored;
-  if (fs::exists(expected, ignored)) return expected;
-  throw module_error("there is no " + expected.string());
-}
-
 Transport* load_module() {
-  void* module = dlopen(find_module().c_str(), RTLD_LAZY | RTLD_LOCAL);
+  const auto file = this_program().parent_path().parent_path() / "lib/sortie/aws.so";
+  if (std::error_code ignored; !fs::exists(file, ignored)) throw module_error("there is no " + file.string());
+  void* module = dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL);
   void* entry = module == nullptr ? nullptr : dlsym(module, "sortie_aws_transport");
   if (entry == nullptr) throw module_error(dlerror());
   return reinterpret_cast<Transport* (*)()>(entry)();
@@ -32,9 +27,9 @@ Transport* load_module() {
 
 }  // namespace
 
-std::shared_ptr<Transport> module_transport() {
+Transport& module_transport() {
   static Transport* const transport = load_module();
-  return {transport, [](Transport*) {}};
+  return *transport;
 }
 
 }  // namespace sortie::aws

@@ -9,7 +9,6 @@
 #include "core/base/files.hpp"
 #include "core/catalog/regions.hpp"
 #include "core/config/json.hpp"
-#include "core/config/json_file.hpp"
 
 namespace sortie::aws {
 namespace {

@@ -8,7 +8,7 @@
 
 namespace sortie::aws {
 
-/// SageMaker's on-demand training prices, from AWS's Price List API and kept in the cache. None is ever made up.
+/// SageMaker's on-demand training prices, from AWS's Price List API and kept in the cache. Never estimated.
 class Prices {
  public:
   enum class Asking { never, for_a_cap, always };

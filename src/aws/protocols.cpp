@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "aws/escape.hpp"
-#include "aws/xml.hpp"
+#include "core/base/encoding.hpp"
 #include "core/config/json.hpp"
 
 namespace sortie::aws {
@@ -28,18 +27,18 @@ constexpr auto named_kinds = std::to_array<std::pair<std::string_view, Failure::
     // S3 has not acted on these two: another request for the same object or bucket is under way.
     {"ConditionalRequestConflict", throttled},
     {"OperationAborted", throttled},
-    {"ExpiredToken", expired_keys},
-    {"ExpiredTokenException", expired_keys},
-    {"RequestExpired", expired_keys},
-    {"TokenRefreshRequired", expired_keys},
-    {"InvalidAccessKeyId", bad_keys},
-    {"InvalidClientTokenId", bad_keys},
-    {"InvalidSignatureException", bad_keys},
-    {"InvalidToken", bad_keys},
-    {"InvalidTokenId", bad_keys},
-    {"RequestTimeTooSkewed", bad_keys},
-    {"SignatureDoesNotMatch", bad_keys},
-    {"UnrecognizedClientException", bad_keys},
+    {"ExpiredToken", expired_credentials},
+    {"ExpiredTokenException", expired_credentials},
+    {"RequestExpired", expired_credentials},
+    {"TokenRefreshRequired", expired_credentials},
+    {"InvalidAccessKeyId", bad_credentials},
+    {"InvalidClientTokenId", bad_credentials},
+    {"InvalidSignatureException", bad_credentials},
+    {"InvalidToken", bad_credentials},
+    {"InvalidTokenId", bad_credentials},
+    {"RequestTimeTooSkewed", bad_credentials},
+    {"SignatureDoesNotMatch", bad_credentials},
+    {"UnrecognizedClientException", bad_credentials},
     {"AccessDenied", denied},
     {"AccessDeniedException", denied},
     {"InternalError", unavailable},
@@ -84,11 +83,11 @@ void read_error(const HttpReply& reply, Failure& failure) {
   failure.bucket_region = header(reply.headers, "x-amz-bucket-region");
   const auto body = trim(reply.body);
   if (body.starts_with('<')) {
-    const auto root = parse_xml(body).value_or(Element());
-    const auto& error = root.name == "Error" ? root : root["Error"];
-    if (failure.name.empty()) failure.name = error["Code"].text;
-    if (failure.bucket_region.empty()) failure.bucket_region = error["Region"].text;
-    failure.message = error["Message"].text;
+    const auto document = parse_xml(body);
+    const auto error = document.child("Error") ? document.child("Error") : document.document_element().child("Error");
+    if (failure.name.empty()) failure.name = error.child_value("Code");
+    if (failure.bucket_region.empty()) failure.bucket_region = error.child_value("Region");
+    failure.message = error.child_value("Message");
   } else if (const auto error = config::parse_json(body)) {
     if (failure.name.empty()) failure.name = bare_name((*error)[error->contains("__type") ? "__type" : "code"].text());
     failure.message = (*error)[error->contains("message") ? "message" : "Message"].text();
@@ -101,11 +100,40 @@ void read_error(const HttpReply& reply, Failure& failure) {
 bool failed_after_its_status(const Request& request, const HttpReply& reply) {
   const bool is_copy = !header(request.headers, "x-amz-copy-source").empty();
   if (!is_copy && request.operation != "CompleteMultipartUpload") return false;
-  const auto root = parse_xml(reply.body);
-  return !root || root->name == "Error";
+  const auto document = parse_xml(reply.body);
+  return !document.document_element() || document.child("Error");
+}
+
+/// Leaves become text, elements of `<member>`s lists, and all others maps.
+Value value_of(const pugi::xml_node& element) {
+  Value value = element.child_value();
+  for (const auto child : element.children()) {
+    if (child.type() != pugi::node_element) continue;
+    if (!value.is_map() && std::string_view(child.name()) == "member") {
+      value.push(value_of(child));
+    } else {
+      value.set(child.name(), value_of(child));
+    }
+  }
+  return value;
+}
+
+bool is_too_deep(pugi::xml_node node) {
+  constexpr int deepest = 64;
+  for (int depth = 0; depth <= deepest; ++depth) node = node.parent();
+  return !node.empty();
 }
 
 }  // namespace
+
+pugi::xml_document parse_xml(std::string_view text) {
+  // An S3 key may be a single space.
+  constexpr unsigned options = pugi::parse_cdata | pugi::parse_escapes | pugi::parse_ws_pcdata_single;
+  pugi::xml_document document;
+  if (!document.load_buffer(text.data(), text.size(), options, pugi::encoding_utf8) || document.find_node(is_too_deep))
+    document.reset();
+  return document;
+}
 
 Request encode(Service service, std::string_view operation, const Value& input, std::string& body) {
   const auto& facts = facts_of(service);
@@ -130,10 +158,11 @@ Request encode(Service service, std::string_view operation, const Value& input, 
 
 std::optional<Value> decode(Service service, std::string_view operation, std::string_view body) {
   if (facts_of(service).protocol != Protocol::query) return config::parse_json(trim(body).empty() ? "{}" : body);
-  const auto root = parse_xml(body);
-  if (!root || root->name != std::string(operation) + "Response") return std::nullopt;
-  const auto& result = (*root)[std::string(operation) + "Result"];
-  return result.children.empty() ? Value::map() : value_of(result);
+  const auto document = parse_xml(body);
+  const auto root = document.child(std::string(operation) + "Response");
+  if (!root) return std::nullopt;
+  Value result = value_of(root.child(std::string(operation) + "Result"));
+  return result.is_text() ? Value::map() : std::move(result);
 }
 
 std::optional<Failure> failure_of(const Request& request, const HttpReply& reply) {

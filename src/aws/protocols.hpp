@@ -1,8 +1,10 @@
 #pragma once
 
+#include <pugixml.hpp>
+
 #include <optional>
 
-#include "aws/session.hpp"
+#include "aws/s3.hpp"
 
 namespace sortie::aws {
 
@@ -14,5 +16,18 @@ std::optional<Value> decode(Service service, std::string_view operation, std::st
 
 /// What is wrong with a reply, if anything. It leaves `endpoint` and `maybe_carried_out` to the caller.
 std::optional<Failure> failure_of(const Request& request, const HttpReply& reply);
+
+/// Empty when the text is not well formed, or is nested more than 64 deep.
+pugi::xml_document parse_xml(std::string_view text);
+
+Request s3_request(std::string operation, std::string method, const S3Uri& uri, const Named<std::string>& query = {});
+
+/// Encryption and metadata: the headers of the request that starts an object.
+Headers creation_headers(const PutOptions& options);
+/// If-None-Match: a header of the request that makes it visible.
+void add_condition(Headers& headers, const PutOptions& options);
+
+/// A CallError when the answer is not XML.
+pugi::xml_document xml_answer(const Request& request, const HttpReply& reply);
 
 }  // namespace sortie::aws

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 
-#include "aws/escape.hpp"
-#include "aws/s3_requests.hpp"
+#include "aws/protocols.hpp"
+#include "core/base/encoding.hpp"
 #include "core/catalog/regions.hpp"
 
 namespace sortie::aws {
 namespace {
+
+using namespace std::string_view_literals;
 
 std::uint64_t size_in(std::string_view text) { return static_cast<std::uint64_t>(parse_integer(text).value_or(0)); }
 
@@ -57,7 +59,7 @@ void S3::create_bucket(const std::string& bucket) {
   const auto body = fmt::format(R"(<CreateBucketConfiguration xmlns="http://s3.amazonaws.com/doc/2006-03-01/">)"
                                 "<LocationConstraint>{}</LocationConstraint></CreateBucketConfiguration>",
                                 session_.region());
-  // S3's first region refuses to be named.
+  // S3 rejects us-east-1 as a LocationConstraint.
   if (session_.region() != "us-east-1") request.body = body;
   session_.send(request);
 }
@@ -135,15 +137,17 @@ std::vector<Object> S3::list(const S3Uri& prefix, std::size_t most) {
     if (most - objects.size() < page_size) query.emplace_back("max-keys", std::to_string(most - objects.size()));
     if (!token.empty()) query.emplace_back("continuation-token", token);
     const auto request = s3_request("ListObjectsV2", "GET", {.bucket = prefix.bucket}, query);
-    const auto page = xml_answer(request, send(request));
-    const bool escaped = page["EncodingType"].text == "url";
-    for (const auto& item : page.children) {
-      if (item.name != "Contents" || objects.size() == most) continue;
-      const auto& key = item["Key"].text;
-      objects.push_back(
-          {.key = escaped ? url_unescape(key) : key, .bytes = size_in(item["Size"].text), .etag = item["ETag"].text});
+    const auto document = xml_answer(request, send(request));
+    const auto page = document.document_element();
+    const bool escaped = page.child_value("EncodingType") == "url"sv;
+    for (const auto item : page.children("Contents")) {
+      if (objects.size() == most) break;
+      const std::string key = item.child_value("Key");
+      objects.push_back({.key = escaped ? percent_decoded(replace_all(key, "+", " ")) : key,
+                         .bytes = size_in(item.child_value("Size")),
+                         .etag = item.child_value("ETag")});
     }
-    token = page["IsTruncated"].text == "true" ? page["NextContinuationToken"].text : "";
+    token = page.child_value("IsTruncated") == "true"sv ? page.child_value("NextContinuationToken") : "";
   } while (!token.empty() && objects.size() < most);
   return objects;
 }
@@ -152,6 +156,39 @@ void S3::remove(const S3Uri& uri) {
   // DELETE without a key would be DeleteBucket.
   if (uri.key.empty()) throw input_error("s3.bad-uri", uri.text() + " names no object");
   send(s3_request("DeleteObject", "DELETE", uri));
+}
+
+Request s3_request(std::string operation, std::string method, const S3Uri& uri, const Named<std::string>& query) {
+  return {.service = Service::s3,
+          .operation = std::move(operation),
+          .method = std::move(method),
+          .target = "/" + url_escape(uri.key, "/") + (query.empty() ? "" : "?" + query_string(query)),
+          .bucket = uri.bucket};
+}
+
+Headers creation_headers(const PutOptions& options) {
+  Headers headers;
+  if (!options.kms_key.empty()) {
+    headers = {{"x-amz-server-side-encryption", "aws:kms"},
+               {"x-amz-server-side-encryption-aws-kms-key-id", options.kms_key}};
+  } else if (!options.encryption.empty()) {
+    headers = {{"x-amz-server-side-encryption", options.encryption}};
+  }
+  for (const auto& [name, value] : options.metadata) headers.emplace_back("x-amz-meta-" + name, value);
+  return headers;
+}
+
+void add_condition(Headers& headers, const PutOptions& options) {
+  if (options.only_if_absent) headers.emplace_back("if-none-match", "*");
+}
+
+pugi::xml_document xml_answer(const Request& request, const HttpReply& reply) {
+  if (auto document = parse_xml(reply.body); document.document_element()) return document;
+  throw CallError({.kind = Failure::Kind::unavailable,
+                   .operation = request.operation,
+                   .endpoint = "s3://" + request.bucket,
+                   .status = reply.status,
+                   .message = "the answer cannot be read"});
 }
 
 }  // namespace sortie::aws

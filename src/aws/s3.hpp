@@ -55,7 +55,7 @@ class S3 {
   /// Inside S3, at any size. `source` is what `head` said of `from`; if it has changed since, the status is 412.
   /// The copy has the metadata of `options`, not the source's.
   void copy(const S3Uri& from, const Object& source, const S3Uri& to, const PutOptions& options = {});
-  /// Gives each byte to `sink` once, in order, taking up a broken transfer where it stopped.
+  /// Gives each byte to `sink` once, in order, resuming a broken transfer where it stopped.
   void get(const S3Uri& uri, const Sink& sink);
   /// A small object.
   std::string read(const S3Uri& uri);

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <deque>
 #include <future>
+#include <sstream>
 #include <utility>
 
-#include "aws/escape.hpp"
+#include "aws/protocols.hpp"
 #include "aws/s3.hpp"
-#include "aws/s3_requests.hpp"
+#include "core/base/encoding.hpp"
 #include "core/base/parallel.hpp"
 
 namespace sortie::aws {
@@ -28,7 +29,7 @@ class Multipart {
   Multipart(S3& s3, S3Uri uri, const PutOptions& options) : s3_(s3), uri_(std::move(uri)), options_(options) {
     auto request = s3_request("CreateMultipartUpload", "POST", uri_, {{"uploads", ""}});
     request.headers = creation_headers(options);
-    id_ = xml_answer(request, s3_.send(request))["UploadId"].text;
+    id_ = xml_answer(request, s3_.send(request)).document_element().child_value("UploadId");
   }
   Multipart(const Multipart&) = delete;
   Multipart& operator=(const Multipart&) = delete;
@@ -48,13 +49,19 @@ class Multipart {
   }
 
   void complete(const Strings& etags, std::uint64_t bytes) {
-    std::string body = R"(<CompleteMultipartUpload xmlns="http://s3.amazonaws.com/doc/2006-03-01/">)";
-    for (std::size_t i = 0; i < etags.size(); ++i)
-      body += fmt::format("<Part><ETag>{}</ETag><PartNumber>{}</PartNumber></Part>", xml_escape(etags[i]), i + 1);
-    body += "</CompleteMultipartUpload>";
+    pugi::xml_document document;
+    auto parts = document.append_child("CompleteMultipartUpload");
+    parts.append_attribute("xmlns") = "http://s3.amazonaws.com/doc/2006-03-01/";
+    for (std::size_t i = 0; i < etags.size(); ++i) {
+      auto entry = parts.append_child("Part");
+      entry.append_child("ETag").text() = etags[i].c_str();
+      entry.append_child("PartNumber").text() = i + 1;
+    }
+    std::ostringstream body;
+    parts.print(body, "", pugi::format_raw);
     auto request = s3_request("CompleteMultipartUpload", "POST", uri_, {{"uploadId", id_}});
     add_condition(request.headers, options_);
-    request.body = body;
+    request.body = body.view();
     try {
       s3_.send(std::move(request), {.timeout = assembling_time});
     } catch (const CallError& error) {
@@ -170,7 +177,8 @@ void S3::copy(const S3Uri& from, const Object& source, const S3Uri& to, const Pu
     name_source(request, from, source);
     const auto end = std::min(source.bytes, (index + 1) * part_size);
     request.headers.emplace_back("x-amz-copy-source-range", fmt::format("bytes={}-{}", index * part_size, end - 1));
-    etags[index] = xml_answer(request, send(request, {.timeout = assembling_time}))["ETag"].text;
+    etags[index] =
+        xml_answer(request, send(request, {.timeout = assembling_time})).document_element().child_value("ETag");
   };
   parallel_for(etags.size(), copy_part, 2 * parts_in_flight);
   multipart.complete(etags, source.bytes);

@@ -27,7 +27,7 @@ Sections read_sections(const std::string& variable_name, std::string_view file_n
   const fs::path path = !given                     ? home_folder() / ".aws" / file_name
                         : given->starts_with("~/") ? home_folder() / given->substr(2)
                                                    : fs::path(*given);
-  // An unreadable file counts as absent, as it does for the AWS tools: keys may well come from elsewhere.
+  // An unreadable file counts as absent, as it does for the AWS tools: credentials may come from elsewhere.
   std::string text;
   try {
     text = read_file_if_present(path).value_or("");

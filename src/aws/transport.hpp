@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,14 +31,14 @@ struct HttpRequest {
   Headers headers;
   std::string_view body;
 
-  Credentials keys;  ///< without them the request goes unsigned
+  Credentials credentials;  ///< without them the request goes unsigned
   std::string signing_name;
   std::string signing_region;
 
   std::string ca_bundle;    ///< empty for the system's
   Milliseconds silence{};   ///< gives up when no byte moves for this long
   Milliseconds deadline{};  ///< gives up after this long in all; 0 for never
-  /// A kept connection may have died unnoticed, which looks just like a lost answer.
+  /// A reused connection may have died unnoticed, which looks just like a lost answer.
   bool new_connection = false;
   /// Takes the body of a 2xx answer as it comes, with the answer's headers. False ends the exchange.
   std::function<bool(const Headers&, std::string_view)> on_body;
@@ -75,12 +74,12 @@ class Transport {
 
   /// Signs and sends, once.
   virtual HttpReply send(const HttpRequest& request) = 0;
-  /// Asks the source anew. The id is empty when it has none.
+  /// Queries the source, with no cache. The id is empty when it has none.
   virtual Credentials load_credentials(const CredentialRequest& request) = 0;
 };
 
 /// Loads the AWS module, once in a process.
-std::shared_ptr<Transport> module_transport();
+Transport& module_transport();
 
 /// Empty when absent.
 inline std::string_view header(const Headers& headers, std::string_view name) {

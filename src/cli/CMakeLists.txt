@@ -8,7 +8,3 @@ endforeach()
 
 add_executable(sortie main.cpp)
 target_link_libraries(sortie PRIVATE sortie_cli)
-# Loading these would be a quarter of a plan's time. The AWS module has its own copy, so no exception may cross to it.
-target_link_options(sortie PRIVATE "$<$<CONFIG:Release>:-static-libstdc++;-static-libgcc>")
-# With the code for errors set apart, a start touches fewer pages.
-target_link_options(sortie PRIVATE LINKER:-z,keep-text-section-prefix)

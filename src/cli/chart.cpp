@@ -6,7 +6,7 @@
 
 #include "cli/console.hpp"
 #include "cli/metric_text.hpp"
-#include "core/config/unicode.hpp"
+#include "core/base/encoding.hpp"
 
 namespace sortie::cli {
 namespace {
@@ -33,7 +33,7 @@ class Dots {
 
   [[nodiscard]] std::string row(std::size_t index) const {
     std::string text;
-    for (const char32_t cell : rows_[index]) config::append_character(text, cell == blank ? U' ' : cell);
+    for (const char32_t cell : rows_[index]) append_character(text, cell == blank ? U' ' : cell);
     return text.erase(text.find_last_not_of(' ') + 1);
   }
 
@@ -95,7 +95,7 @@ std::string sparkline_of(const metrics::Curve& curve, double low, double high, s
     bars.back() = bar;
   }
   std::string text;
-  for (const char32_t bar : bars) config::append_character(text, bar);
+  for (const char32_t bar : bars) append_character(text, bar);
   return text;
 }
 

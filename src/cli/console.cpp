@@ -13,7 +13,7 @@
 #include "core/base/error.hpp"
 #include "core/base/random.hpp"
 #include "core/config/json.hpp"
-#include "core/config/unicode.hpp"
+#include "core/base/encoding.hpp"
 
 namespace sortie::cli {
 namespace {
@@ -50,7 +50,7 @@ std::string without_controls(std::string_view text) {
   std::string shown;
   while (!text.empty()) {
     const std::string_view before = text;
-    const char32_t character = config::take_character(text).value_or(static_cast<unsigned char>(before.front()));
+    const char32_t character = take_character(text).value_or(static_cast<unsigned char>(before.front()));
     if (character == '\r' && text.starts_with('\n')) continue;
     if ((character < ' ' && character != '\t' && character != '\n') || (character >= 0x7F && character <= 0x9F)) {
       shown += fmt::format("\\x{:02x}", static_cast<unsigned>(character));

@@ -8,7 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/finding_text.hpp"
-#include "core/base/base64.hpp"
+#include "core/base/encoding.hpp"
 #include "core/base/files.hpp"
 #include "core/catalog/limits.hpp"
 #include "core/config/json.hpp"

@@ -6,7 +6,7 @@
 #include "cli/plan_text.hpp"
 #include "cli/run_text.hpp"
 #include "cli/verdict_text.hpp"
-#include "core/catalog/accounts.hpp"
+#include "core/catalog/regions.hpp"
 #include "runs/observe.hpp"
 #include "runs/submit.hpp"
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "core/base/error.hpp"
-#include "core/base/spelling.hpp"
+#include "core/base/text.hpp"
 #include "cli/about.hpp"
 
 namespace sortie::cli {

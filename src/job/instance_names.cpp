@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/base/spelling.hpp"
+#include "core/base/text.hpp"
 #include "core/catalog/instances.hpp"
 #include "core/config/path.hpp"
 #include "job/placeholders.hpp"

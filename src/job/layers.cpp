@@ -8,7 +8,7 @@
 
 #include "core/base/environment.hpp"
 #include "core/base/error.hpp"
-#include "core/base/spelling.hpp"
+#include "core/base/text.hpp"
 #include "core/config/limits.hpp"
 #include "core/config/merge.hpp"
 #include "core/config/path.hpp"
@@ -71,8 +71,8 @@ std::vector<Value> read_files(const Origin& origin) {
   if (origin.stands_alone) return {origin.file};
   std::vector<Value> files;
   if (const auto user = user_config_folder() / "sortie/config.yaml"; is_file(user))
-    files.push_back(config::read_shared_document(user));
-  if (const auto project = nearest_project_file(origin.path)) files.push_back(config::read_shared_document(*project));
+    files.push_back(config::read_document(user));
+  if (const auto project = nearest_project_file(origin.path)) files.push_back(config::read_document(*project));
   config::Extent together = config::extent_of(origin.file);
   for (const Value& file : files) {
     together.add(config::extent_of(file));
@@ -196,7 +196,7 @@ Value read_named_map(const Value& name, const std::string& key, std::string_view
     findings.push_back(missing_file(key, name));
     return {};
   }
-  Value content = require_map(config::read_shared_document(shortened(file)), key, what);
+  Value content = require_map(config::read_document(shortened(file)), key, what);
   // A file without a value is read as an empty map too.
   const auto& source = content.position().source;
   if (content.size() > 0 || !config::parse_source_text({.source = source, .text = source->text}).is_null())

@@ -6,7 +6,7 @@
 #include <array>
 #include <functional>
 
-#include "core/base/spelling.hpp"
+#include "core/base/text.hpp"
 #include "core/config/path.hpp"
 #include "core/config/yaml_writer.hpp"
 
@@ -18,50 +18,24 @@ constexpr std::array placeholder_roots{"job_name", "paths", "node"};
 constexpr std::array node_values{"node.rank", "node.count", "node.master_addr", "node.master_port"};
 constexpr std::array keys_filled_on_the_node{"command", "args", "environment", "vars"};
 
-/// It only reads until a text changes, so that the rest of a frozen value stays shared.
-class Rewriter {
- public:
-  Rewriter(Value& root, const Rewrite& rewrite, std::string_view holding)
-      : root_(root), rewrite_(rewrite), holding_(holding) {}
-
-  void visit(const Value& value) {
-    if (is_wanted(value)) {
-      if (std::string text = rewrite_(value.text(), key_); text != value.text()) replace_current(std::move(text));
-      return;
-    }
-    const std::size_t own_length = key_.size();
-    for (std::size_t index = 0, count = value.size(); index < count; ++index) {
-      const Value& child = value.is_list() ? value.item(index) : value.entries()[index].value;
-      if (!child.is_container() && !is_wanted(child)) continue;
-      if (value.is_list()) {
-        key_ += config::item_key("", index);
-      } else {
-        config::extend_key(key_, value.entries()[index].key);
-      }
-      way_.push_back(index);
-      visit(child);
-      way_.pop_back();
-      key_.resize(own_length);
-    }
+/// `key` is the dotted key of `value`. One string serves the whole walk, since keys may be very long.
+void rewrite_below(Value& value, std::string& key, const Rewrite& rewrite, std::string_view holding) {
+  if (value.is_text() && value.text().contains(holding)) {
+    Value text = rewrite(value.text(), key);
+    text.place(value.position());
+    if (text != value) value = std::move(text);
   }
-
- private:
-  [[nodiscard]] bool is_wanted(const Value& value) const { return value.is_text() && value.text().contains(holding_); }
-
-  void replace_current(Value text) {
-    Value* at = &root_;
-    for (const std::size_t index : way_) at = at->is_list() ? &at->mutable_items()[index] : &at->value_at(index);
-    text.place(at->position());
-    *at = std::move(text);
+  const std::size_t own_length = key.size();
+  for (std::size_t index = 0; index < value.size(); ++index) {
+    if (value.is_list()) {
+      key += config::item_key("", index);
+    } else {
+      config::extend_key(key, value.entries()[index].key);
+    }
+    rewrite_below(value.is_list() ? value.mutable_items()[index] : value.value_at(index), key, rewrite, holding);
+    key.resize(own_length);
   }
-
-  Value& root_;
-  const Rewrite& rewrite_;
-  std::string_view holding_;
-  // Both grow and shrink with the walk, so that no value costs a string of its own.
-  std::string key_;
-  std::vector<std::size_t> way_;
-};
+}
 
 void rewrite_marked_texts(Value& value, const Rewrite& rewrite) { rewrite_texts(value, rewrite, {&mark, 1}); }
 
@@ -110,7 +84,8 @@ std::optional<Finding> fault_of_marker(const std::string& name, const std::strin
 }  // namespace
 
 void rewrite_texts(Value& value, const Rewrite& rewrite, std::string_view holding) {
-  Rewriter(value, rewrite, holding).visit(value);
+  std::string key;
+  rewrite_below(value, key, rewrite, holding);
 }
 
 std::string placeholder_for_name(std::string_view name) { return mark + std::string(name) + mark; }

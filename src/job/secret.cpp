@@ -7,7 +7,7 @@
 #include "core/base/files.hpp"
 #include "core/config/limits.hpp"
 #include "core/config/path.hpp"
-#include "core/config/unicode.hpp"
+#include "core/base/encoding.hpp"
 
 namespace sortie::job {
 namespace {
@@ -17,8 +17,8 @@ std::optional<std::string> secret_in_file(const fs::path& file, const std::strin
   if (std::error_code absent; !fs::exists(file, absent) || fs::is_directory(file)) return std::nullopt;
   std::string text = Descriptor::open(file, O_RDONLY).read_all(config::most_file_bytes + 1);
   if (text.size() > config::most_file_bytes) throw config::limit_error(config::Limit::file_size, {}, key);
-  text = config::normalised_text(std::move(text));
-  if (text.contains('\0') || !config::is_utf8(text)) {
+  text = normalised_text(std::move(text));
+  if (text.contains('\0') || !is_utf8(text)) {
     throw input_error({.code = "secret.not-text",
                        .key = key,
                        .message = file.string() + " is not UTF-8 text: it looks like Windows-1252, or a binary file",

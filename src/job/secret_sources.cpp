@@ -7,7 +7,7 @@
 #include "core/bundle/key_files.hpp"
 #include "core/bundle/repository.hpp"
 #include "core/config/limits.hpp"
-#include "core/config/unicode.hpp"
+#include "core/base/encoding.hpp"
 #include "job/job.hpp"
 
 namespace sortie::job {
@@ -55,7 +55,7 @@ Strings secret_values(const Value& document) {
   Strings values;
   for (const auto& name : sources.variables) values.emplace_back(trim(variable(name).value_or("")));
   for (const auto& file : sources.files)
-    values.emplace_back(trim(config::normalised_text(bundle::read_if_possible(file).value_or(""))));
+    values.emplace_back(trim(normalised_text(bundle::read_if_possible(file).value_or(""))));
   return values;
 }
 

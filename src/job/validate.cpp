@@ -5,12 +5,12 @@
 #include <cmath>
 #include <ranges>
 
-#include "core/base/spelling.hpp"
+#include "core/base/text.hpp"
 #include "core/base/time.hpp"
 #include "core/config/json.hpp"
 #include "core/config/path.hpp"
 #include "core/config/python_text.hpp"
-#include "core/config/surprises.hpp"
+#include "core/config/scalar.hpp"
 #include "job/shape.hpp"
 
 namespace sortie::job {
@@ -228,7 +228,6 @@ class Conformer {
                            .position = value_.position()});
     }
     Value kept = Value::map();
-    kept.reserve_entries(fitting.size());
     for (auto&& [entry, field] : std::views::zip(value_.take_entries(), fitting)) {
       if (field == nullptr) continue;
       entry.key = field->name;

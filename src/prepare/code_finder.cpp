@@ -6,7 +6,7 @@
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/base/tool.hpp"
-#include "core/bundle/unpack.hpp"
+#include "core/bundle/archive.hpp"
 #include "core/config/json.hpp"
 #include "engines/run_ref.hpp"
 

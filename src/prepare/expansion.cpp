@@ -4,7 +4,7 @@
 
 #include "aws/session.hpp"
 #include "aws/settings.hpp"
-#include "core/catalog/accounts.hpp"
+#include "core/catalog/regions.hpp"
 #include "job/keys.hpp"
 #include "job/node/git_keys.hpp"
 #include "job/placeholders.hpp"

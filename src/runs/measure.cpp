@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/base/spelling.hpp"
+#include "core/base/text.hpp"
 #include "runs/control.hpp"
 #include "runs/follow.hpp"
 #include "runs/observe.hpp"

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "core/base/background.hpp"
+#include "core/base/process.hpp"
 #include "core/base/environment.hpp"
 #include "core/base/interrupt.hpp"
 #include "core/base/parallel.hpp"

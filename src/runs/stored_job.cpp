@@ -1,6 +1,6 @@
 #include "runs/stored_job.hpp"
 
-#include "core/bundle/pack.hpp"
+#include "core/bundle/archive.hpp"
 #include "core/config/json.hpp"
 #include "core/config/path.hpp"
 #include "core/config/scalar.hpp"

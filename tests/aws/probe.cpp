@@ -9,10 +9,8 @@
 #include "core/base/files.hpp"
 #include "core/base/interrupt.hpp"
 #include "core/config/json.hpp"
-#include "aws/staging/bucket.hpp"
-#include "aws/staging/code.hpp"
-#include "aws/staging/inputs.hpp"
-#include "aws/staging/results.hpp"
+#include "aws/staging/upload.hpp"
+#include "aws/staging/download.hpp"
 
 namespace sortie {
 namespace {
@@ -67,7 +65,7 @@ Value ask(S3& s3, const std::string& verb, const Value& command) {
   if (verb == "endpoint")
     return aws::endpoint_of(aws::read_profile(""), service_named(command["service"]), command["region"].text()).origin;
   if (verb == "identity") return s3.session().call(aws::Service::sts, "GetCallerIdentity")["Arn"];
-  if (verb == "key_id") return s3.session().keys().id;
+  if (verb == "key_id") return s3.session().credentials().id;
   if (verb == "head_bucket") return s3.head_bucket(uri(command).bucket);
   if (verb == "read") return s3.read(uri(command));
   if (verb == "metadata") return Value::map_of(s3.head(uri(command)).value().metadata);

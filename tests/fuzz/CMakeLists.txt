@@ -1,12 +1,13 @@
 # Every preset knows these files, so that the linter reads them. Only the preset `fuzz` can link the program.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(fuzzer EXCLUDE_FROM_ALL ${sources})
-target_link_libraries(fuzzer PRIVATE sortie_config)
+target_link_libraries(fuzzer PRIVATE sortie_config PkgConfig::pugixml)
 
 if(SORTIE_FUZZ)
   # The parsers alone: their whole layers would take ten times as long to compile.
   set(parsers
-    aws/xml.cpp
+    aws/protocols.cpp
+    aws/services.cpp
     engines/kubernetes/stamped_lines.cpp
     engines/node_results.cpp
     engines/slurm/state.cpp
@@ -19,7 +20,7 @@ if(SORTIE_FUZZ)
     runs/record/status.cpp)
   list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)
   add_library(fuzzed_parsers STATIC EXCLUDE_FROM_ALL ${parsers})
-  target_link_libraries(fuzzed_parsers PUBLIC sortie_config)
+  target_link_libraries(fuzzed_parsers PUBLIC sortie_config PkgConfig::pugixml)
   target_link_libraries(fuzzer PRIVATE fuzzed_parsers)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()

@@ -11,10 +11,6 @@
 #include "core/config/read.hpp"
 #include "core/config/resolve.hpp"
 #include "core/config/scalar.hpp"
-#include "core/config/simple_yaml.hpp"
-#include "core/config/surprises.hpp"
-#include "core/config/unicode.hpp"
-#include "core/config/yaml_events.hpp"
 #include "core/config/yaml_writer.hpp"
 #include "job/node/hydra_words.hpp"
 #include "targets.hpp"
@@ -114,14 +110,6 @@ void document(std::string_view input) {
   require_usable(findings);
   require_that_it_reads_back(*value);
   require_that_it_resolves_once(*value);
-}
-
-/// A YAML file, for the two scanners.
-void simple_yaml(std::string_view input) {
-  const config::SourceText passage{.text = input};
-  if (!config::is_utf8(input)) return;
-  if (const auto nodes = config::scan_simple_yaml(passage))
-    require(*nodes == config::scan_yaml(passage), "the quick scanner gives what libyaml gives");
 }
 
 /// One `key=value` to a line.

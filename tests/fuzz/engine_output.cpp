@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "aws/xml.hpp"
+#include "aws/protocols.hpp"
 #include "engines/kubernetes/stamped_lines.hpp"
 #include "engines/slurm/state.hpp"
 #include "engines/slurm/time_limit.hpp"
@@ -12,22 +12,6 @@ namespace {
 void require_sense(const Status& status) {
   require(!status.ended || has_ended(status.state), "only a job that has ended has an end time");
   require(status.state != State::unknown || !status.reason.empty(), "an unknown state has a reason");
-}
-
-bool are_equal(const aws::Element& one, const aws::Element& other) {
-  return one.name == other.name && one.text == other.text &&
-         std::ranges::equal(one.children, other.children, are_equal);
-}
-
-bool has_plain_names(const aws::Element& element) {
-  return !element.name.empty() && is_made_of_alnum(element.name, ":_-") &&
-         std::ranges::all_of(element.children, has_plain_names);
-}
-
-std::string written_xml(const aws::Element& element) {
-  std::string text = "<" + element.name + ">" + aws::xml_escape(element.text);
-  for (const auto& child : element.children) text += written_xml(child);
-  return text + "</" + element.name + ">";
 }
 
 }  // namespace
@@ -73,14 +57,11 @@ void stamped_lines(std::string_view input) {
 }
 
 void xml(std::string_view input) {
-  const auto as_text = aws::parse_xml("<a>" + aws::xml_escape(input) + "</a>");
-  require(as_text && as_text->text == input && as_text->children.empty(), "escaped text stays text");
-  const auto root = aws::parse_xml(input);
-  if (!root) return;
-  require(aws::value_of(*root).is_text() == root->children.empty(), "leaves alone become text");
-  if (!has_plain_names(*root)) return;
-  const auto again = aws::parse_xml(written_xml(*root));
-  require(again && are_equal(*again, *root), "written XML reads back the same");
+  const auto answer =
+      aws::decode(aws::Service::sts, "A", "<AResponse><AResult>" + std::string(input) + "</AResult></AResponse>");
+  require(!answer || answer->is_container(), "an answer is a map or a list");
+  const auto failure = aws::failure_of({}, {.status = 400, .body = std::string(input)});
+  require(failure && failure->status == 400, "a refusal is a failure, whatever its body");
 }
 
 }  // namespace sortie::fuzz

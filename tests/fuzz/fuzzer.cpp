@@ -17,10 +17,9 @@ struct Target {
 };
 
 constexpr std::array targets{
-    Target{"document", document},       Target{"overrides", overrides},         Target{"hydra", hydra},
-    Target{"gitignore", gitignore},     Target{"dockerignore", dockerignore},   Target{"dockerfile", dockerfile},
-    Target{"slurm", slurm_output},      Target{"stamped-lines", stamped_lines}, Target{"xml", xml},
-    Target{"simple-yaml", simple_yaml},
+    Target{"document", document},   Target{"overrides", overrides},         Target{"hydra", hydra},
+    Target{"gitignore", gitignore}, Target{"dockerignore", dockerignore},   Target{"dockerfile", dockerfile},
+    Target{"slurm", slurm_output},  Target{"stamped-lines", stamped_lines}, Target{"xml", xml},
 };
 
 const Target* chosen_target = nullptr;

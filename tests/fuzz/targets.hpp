@@ -7,7 +7,6 @@
 namespace sortie::fuzz {
 
 void document(std::string_view input);
-void simple_yaml(std::string_view input);
 void overrides(std::string_view input);
 void hydra(std::string_view input);
 

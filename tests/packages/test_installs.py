@@ -125,7 +125,7 @@ def test_nothing_but_glibc_is_loaded_from_the_machine(sortie, use, aws, way):
     loaded = [line.partition("calling init: ")[2] for line in trace.splitlines() if "calling init: " in line]
     glibc = subprocess.check_output(["dpkg", "--listfiles", "libc6"], text=True).split()
     own = {path.rpartition("/")[2] for path in loaded if path.startswith(str(prefix))}
-    assert {"aws.so", "libarchive.so.13", "libisal.so.2", "libpcre2-8.so.0"} <= own
+    assert {"aws.so", "libarchive.so.13", "libisal.so.2", "libpcre2-8.so.0", "libstdc++.so.6"} <= own
     optional = {"libnuma.so", "libnuma.so.1", "libnuma.so.2"}  # aws-c-common opens it if it is there.
     assert {path.rpartition("/")[2] for path in loaded} - own - optional <= {path.rpartition("/")[2] for path in glibc}
 
@@ -146,7 +146,7 @@ def test_the_wheel_has_a_licence_for_all_that_it_bundles(wheel_file):
         listing = wheel.read(next(name for name in names if name.endswith("licenses/bundled/README"))).decode()
     licences = {line.split()[0]: line.partition(": ")[2] for line in listing.splitlines()[2:]}
 
-    assert {"aws-sdk-cpp", "libarchive", "libstdcxx", "openssl", "cli11"} <= set(licences)
+    assert {"aws-sdk-cpp", "libarchive", "libstdcxx", "openssl", "cli11", "pugixml", "simdutf", "yaml"} <= set(licences)
     assert set(licences) == {name.split("/")[3] for name in names if "/bundled/" in name} - {"README"}
     assert [text for text in licences.values() if text.startswith("GPL") and "exception" not in text] == []
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from package.commands import PackagingError, run
 
 # No ELF header tells of these two kinds.
-OPENED_BY_NAME = ["libarchive.so.13", "libisal.so.2", "libpcre2-8.so.0"]
-COMPILED_IN = ["cli11", "fmt", "isa-l", "libgcc", "libstdcxx", "nlohmann_json", "pcre2", "xxhash", "yaml"]
+OPENED_BY_NAME = ["libarchive.so.13"]
+COMPILED_IN = ["cli11", "fmt", "libgcc", "libstdcxx", "nlohmann_json", "simdutf"]  # Their headers hold code.
 
 _LICENCE = re.compile(r"share/(licenses/|doc/[^/]+/LICEN[CS]E)")
 _GLIBC = re.compile(r"(ld-linux.*|lib(c|dl|m|pthread|resolv|rt|util))\.so\.\d+")

@@ -1,8 +1,6 @@
 #include <exception>
 
-#include "aws/module/http.hpp"
-#include "aws/module/sdk_credentials.hpp"
-#include "aws/module/signing.hpp"
+#include "aws/module/module.hpp"
 
 namespace sortie::aws {
 namespace {
@@ -12,7 +10,7 @@ class SdkTransport final : public Transport {
   SdkTransport() { start_signing(); }
 
   HttpReply send(const HttpRequest& request) override try {
-    if (request.keys.id.empty()) return http_.send(request, request.headers);
+    if (request.credentials.id.empty()) return http_.send(request, request.headers);
     if (const auto headers = sign(request)) return http_.send(request, *headers);
     return {.fault = HttpReply::Fault::network, .fault_text = "the request cannot be signed"};
   } catch (const std::exception& error) {

@@ -1,5 +1,3 @@
-#include "aws/module/http.hpp"
-
 #include <curl/curl.h>
 #include <unistd.h>
 
@@ -8,6 +6,8 @@
 #include <cctype>
 #include <cstdlib>
 #include <utility>
+
+#include "aws/module/module.hpp"
 
 namespace sortie::aws {
 namespace {

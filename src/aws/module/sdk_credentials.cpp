@@ -1,5 +1,3 @@
-#include "aws/module/sdk_credentials.hpp"
-
 #include <aws/core/Aws.h>
 #include <aws/core/auth/GeneralHTTPCredentialsProvider.h>
 #include <aws/core/auth/LoginCredentialsProvider.h>
@@ -12,6 +10,8 @@
 #include <aws/core/platform/Environment.h>
 
 #include <iterator>
+
+#include "aws/module/module.hpp"
 
 namespace sortie::aws {
 namespace {

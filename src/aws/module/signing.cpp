@@ -1,5 +1,3 @@
-#include "aws/module/signing.hpp"
-
 #include <aws/auth/auth.h>
 #include <aws/auth/credentials.h>
 #include <aws/auth/signable.h>
@@ -9,6 +7,9 @@
 #include <aws/http/request_response.h>
 
 #include <array>
+#include <memory>
+
+#include "aws/module/module.hpp"
 
 namespace sortie::aws {
 namespace {
@@ -70,9 +71,9 @@ std::optional<Headers> sign(const HttpRequest& request) {
   for (const auto& [name, value] : request.headers)
     aws_http_message_add_header(message.get(), {.name = cursor(name), .value = cursor(value)});
 
-  const auto& keys = request.keys;
+  const auto& given = request.credentials;
   const auto credentials =
-      owned(aws_credentials_new(allocator, cursor(keys.id), cursor(keys.secret), cursor(keys.token), UINT64_MAX),
+      owned(aws_credentials_new(allocator, cursor(given.id), cursor(given.secret), cursor(given.token), UINT64_MAX),
             aws_credentials_release);
   if (!credentials) return std::nullopt;
 
@@ -91,7 +92,7 @@ std::optional<Headers> sign(const HttpRequest& request) {
   config.credentials = credentials.get();
   aws_date_time_init_now(&config.date);
 
-  // Given keys rather than a provider, it calls back before it returns.
+  // Given credentials rather than a provider, it calls back before it returns.
   Outcome outcome{.message = message.get()};
   const auto signable = owned(aws_signable_new_http_request(allocator, message.get()), aws_signable_destroy);
   aws_sign_request_aws(allocator, signable.get(), reinterpret_cast<aws_signing_config_base*>(&config), on_signed,

@@ -1,6 +1,6 @@
-#include "aws/staging/bucket.hpp"
-
 #include <fmt/format.h>
+
+#include "aws/staging/upload.hpp"
 
 namespace sortie::staging {
 namespace {

@@ -1,11 +1,9 @@
-#include "aws/staging/code.hpp"
-
+#include "aws/staging/upload.hpp"
 #include "core/base/cache.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/files.hpp"
-#include "core/base/lock.hpp"
 #include "core/base/parallel.hpp"
-#include "core/bundle/pack.hpp"
+#include "core/bundle/archive.hpp"
 
 namespace sortie::staging {
 namespace {

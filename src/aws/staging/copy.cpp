@@ -1,10 +1,9 @@
-#include "aws/staging/copy.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <vector>
 
+#include "aws/staging/upload.hpp"
 #include "core/base/parallel.hpp"
 
 namespace sortie::staging {

@@ -1,42 +1,27 @@
 #pragma once
 
-#include <condition_variable>
-#include <exception>
-#include <mutex>
-#include <span>
-#include <string>
-#include <thread>
+#include <filesystem>
 
 #include "aws/s3.hpp"
 
 namespace sortie::staging {
 
-/// An object for a reader that pulls. A thread fetches up to a few megabytes ahead of it.
-class Download {
- public:
-  Download(aws::S3& s3, aws::S3Uri uri);
-  Download(const Download&) = delete;
-  Download& operator=(const Download&) = delete;
-  ~Download();
+// The next two stream, and write nothing outside `into`, whatever the archive or the keys say.
 
-  /// Waits for the first byte, so that a missing object is known before anything is done about it.
-  void await_start();
-  /// Returns how many bytes came: 0 only at the end. A failed download is thrown from here.
-  std::size_t read(std::span<char> into);
+/// Unpacks a `.tar.gz` object. False when there is no such object.
+bool fetch_archive(aws::S3& s3, const aws::S3Uri& archive, const std::filesystem::path& into);
 
- private:
-  void offer(std::string_view bytes);
-  void refill();
+/// Downloads what lies below a prefix, taken as a folder. False when nothing does. `written` gains each file.
+bool fetch_prefix(aws::S3& s3, const aws::S3Uri& prefix, const std::filesystem::path& into, Strings* written = nullptr);
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::string ahead_;
-  bool ended_ = false;
-  bool abandoned_ = false;
-  std::exception_ptr failure_;
-  std::string taken_;
-  std::string_view unread_;
-  std::jthread thread_;
-};
+// The next two download through a cache, indexed by key and ETag. What they make is read-only and
+// outlives the cache's copy, so a later change in S3 never reaches a job that is running.
+
+/// Puts an object at `path`. False when there is no such object.
+bool mirror_object(aws::S3& s3, const aws::S3Uri& uri, const std::filesystem::path& path);
+
+/// Fills the new folder `into` with what a channel's URI names: one object, else the folder of that name, else every
+/// key that starts so. False when that is nothing.
+bool mirror_channel(aws::S3& s3, const aws::S3Uri& uri, const std::filesystem::path& into);
 
 }  // namespace sortie::staging

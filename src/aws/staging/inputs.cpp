@@ -1,11 +1,10 @@
-#include "aws/staging/inputs.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 #include <mutex>
 
+#include "aws/staging/upload.hpp"
 #include "core/base/files.hpp"
 #include "core/base/parallel.hpp"
 

@@ -1,5 +1,3 @@
-#include "aws/staging/mirror.hpp"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -9,6 +7,7 @@
 #include <mutex>
 #include <utility>
 
+#include "aws/staging/download.hpp"
 #include "core/base/cache.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/files.hpp"

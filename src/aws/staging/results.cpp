@@ -1,17 +1,84 @@
-#include "aws/staging/results.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <condition_variable>
+#include <exception>
 #include <mutex>
+#include <thread>
+#include <utility>
 
+#include "aws/staging/download.hpp"
 #include "core/base/files.hpp"
 #include "core/base/parallel.hpp"
-#include "core/bundle/unpack.hpp"
-#include "aws/staging/download.hpp"
+#include "core/bundle/archive.hpp"
 
 namespace sortie::staging {
 namespace {
+
+/// Adapts `S3::get`, which pushes bytes, to libarchive, which pulls them. A thread downloads a few megabytes ahead.
+class Download {
+ public:
+  Download(aws::S3& s3, const aws::S3Uri& uri) : thread_([this, &s3, uri] { download(s3, uri); }) {}
+  Download(const Download&) = delete;
+  Download& operator=(const Download&) = delete;
+  ~Download() {
+    const std::scoped_lock lock(mutex_);
+    abandoned_ = true;
+    changed_.notify_all();
+  }
+
+  /// Waits for bytes or for the end. Throws if the download failed.
+  void await_bytes() {
+    if (!unread_.empty()) return;
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return ended_ || !ahead_.empty(); });
+    if (failure_) std::rethrow_exception(failure_);
+    taken_ = std::exchange(ahead_, {});
+    unread_ = taken_;
+    changed_.notify_all();
+  }
+
+  /// Returns how many bytes came: 0 only at the end.
+  std::size_t read(std::span<char> into) {
+    await_bytes();
+    const auto count = unread_.copy(into.data(), into.size());
+    unread_.remove_prefix(count);
+    return count;
+  }
+
+ private:
+  void download(aws::S3& s3, const aws::S3Uri& uri) {
+    std::exception_ptr failure;
+    try {
+      s3.get(uri, [this](std::string_view bytes) { offer(bytes); });
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    const std::scoped_lock lock(mutex_);
+    failure_ = failure;
+    ended_ = true;
+    changed_.notify_all();
+  }
+
+  void offer(std::string_view bytes) {
+    constexpr std::size_t most_ahead = 4 << 20;
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return abandoned_ || ahead_.size() < most_ahead; });
+    if (abandoned_) throw outside_error("staging.abandoned", "nobody reads the download any more");
+    ahead_ += bytes;
+    changed_.notify_all();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::string ahead_;
+  bool ended_ = false;
+  bool abandoned_ = false;
+  std::exception_ptr failure_;
+  std::string taken_;
+  std::string_view unread_;
+  std::jthread thread_;
+};
 
 /// Empty when the key would lead outside `into`, by `..` or through a link that is already there.
 std::optional<fs::path> place_for(std::string_view key, const fs::path& into) {
@@ -30,7 +97,7 @@ std::optional<fs::path> place_for(std::string_view key, const fs::path& into) {
 bool fetch_archive(aws::S3& s3, const aws::S3Uri& archive, const fs::path& into) {
   Download download(s3, archive);
   try {
-    download.await_start();
+    download.await_bytes();
   } catch (const aws::CallError& error) {
     if (error.is("NoSuchKey")) return false;
     throw;

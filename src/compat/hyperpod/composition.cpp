@@ -8,7 +8,7 @@
 
 #include "compat/hyperpod/overrides.hpp"
 #include "core/base/error.hpp"
-#include "core/base/spelling.hpp"
+#include "core/base/text.hpp"
 #include "core/config/limits.hpp"
 #include "core/config/merge.hpp"
 #include "core/config/read.hpp"
@@ -89,7 +89,7 @@ class Composer {
  private:
   Value read(const fs::path& folder, const Value& name, const std::string& key) {
     if (!fs::is_regular_file(file_of(folder, name))) throw no_such_file(folder, name, key);
-    Value content = config::read_frozen_document(file_of(folder, name));
+    Value content = config::read_document(file_of(folder, name));
     if (!content.is_map()) throw bad_defaults(content, "this file holds no keys");
     // Bound the total: files that each include the next several times grow exponentially.
     if (++files_read_ > most_files_read) throw bad_defaults(name, "the defaults lists name more than 1,000 files");

@@ -6,7 +6,6 @@
 #include <filesystem>
 
 #include "core/base/error.hpp"
-#include "core/base/spelling.hpp"
 #include "core/base/text.hpp"
 #include "core/config/limits.hpp"
 #include "core/config/merge.hpp"

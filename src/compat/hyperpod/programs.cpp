@@ -7,7 +7,6 @@
 #include "core/config/path.hpp"
 #include "core/config/python_text.hpp"
 #include "core/config/scalar.hpp"
-#include "core/config/surprises.hpp"
 #include "job/placeholders.hpp"
 #include "prepare/recipe/family.hpp"
 

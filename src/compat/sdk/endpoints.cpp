@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "compat/sdk/context.hpp"
-#include "core/base/base64.hpp"
+#include "core/base/encoding.hpp"
 #include "runs/deploy/deploy.hpp"
 #include "runs/deploy/invoke.hpp"
 #include "runs/deploy/resources.hpp"

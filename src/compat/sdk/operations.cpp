@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "aws/staging/bucket.hpp"
-#include "aws/staging/inputs.hpp"
-#include "aws/staging/results.hpp"
+#include "aws/staging/upload.hpp"
+#include "aws/staging/download.hpp"
 #include "compat/sdk/context.hpp"
 #include "core/base/files.hpp"
 #include "core/catalog/images.hpp"

@@ -1,2 +1,3 @@
-sortie_built_in(xxhash xxhash.h)
-sortie_layer(base PUBLIC fmt::fmt-header-only Threads::Threads PRIVATE BuiltIn::xxhash ${CMAKE_DL_LIBS})
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
+pkg_check_modules(simdutf REQUIRED IMPORTED_TARGET GLOBAL simdutf)
+sortie_layer(base PUBLIC fmt::fmt Threads::Threads PRIVATE PkgConfig::xxhash PkgConfig::simdutf ${CMAKE_DL_LIBS})

@@ -13,7 +13,7 @@ std::filesystem::path cache_folder(Cache section);
 /// For writing: the folder exists, and keeps other users out.
 std::filesystem::path make_cache_folder(Cache section);
 
-/// What Sortie has put in the cache, drafts included. The folder may hold other programs' files too.
+/// Sortie's own entries in the cache, half-written ones too. The folder may hold other programs' files too.
 std::vector<std::filesystem::path> cache_entries();
 
 }  // namespace sortie

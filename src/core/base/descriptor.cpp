@@ -63,10 +63,4 @@ void Descriptor::close() {
   if (number_ >= 0 && ::close(std::exchange(number_, -1)) != 0 && errno != EINTR) throw system_error("write", name_);
 }
 
-Pipe make_pipe() {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw system_error("create", "a pipe");
-  return {.reader = {ends[0], "a pipe"}, .writer = {ends[1], "a pipe"}};
-}
-
 }  // namespace sortie

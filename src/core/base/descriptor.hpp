@@ -39,10 +39,4 @@ class Descriptor {
   std::string name_;
 };
 
-struct Pipe {
-  Descriptor reader;
-  Descriptor writer;
-};
-Pipe make_pipe();
-
 }  // namespace sortie

@@ -1,12 +1,9 @@
 #include "core/base/environment.hpp"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <pwd.h>
 #include <unistd.h>
 
 #include <array>
-#include <climits>
 #include <cstdlib>
 
 #include "core/base/error.hpp"
@@ -26,18 +23,6 @@ std::optional<fs::path> sortie_home() {
   return variable("SORTIE_HOME").transform([](const std::string& path) {
     return fs::absolute(path).lexically_normal();
   });
-}
-
-/// The shared library that holds this code. Empty when the program itself does.
-std::optional<fs::path> own_library() {
-  Dl_info symbol{};
-  void* object = nullptr;
-  if (::dladdr1(reinterpret_cast<void*>(&own_library), &symbol, &object, RTLD_DL_LINKMAP) == 0) return std::nullopt;
-  const fs::path name = static_cast<const link_map*>(object)->l_name;
-  // The name may be relative to an earlier working folder. The origin is not.
-  std::array<char, PATH_MAX> origin{};
-  if (name.empty() || ::dlinfo(object, RTLD_DI_ORIGIN, origin.data()) != 0) return std::nullopt;
-  return fs::weakly_canonical(origin.data() / name.filename());
 }
 
 }  // namespace
@@ -75,12 +60,6 @@ fs::path cache_folder() {
 }
 
 fs::path user_config_folder() { return xdg_folder("XDG_CONFIG_HOME", ".config"); }
-
-// Inside libsortie the running program is somebody else's, and ours is the one installed with the library.
-fs::path this_program() {
-  const auto library = own_library();
-  return library ? library->parent_path().parent_path() / "bin/sortie" : fs::read_symlink("/proc/self/exe");
-}
 
 std::string host_name() {
   std::array<char, 256> name{};

@@ -8,6 +8,8 @@
 
 #include "core/base/environment.hpp"
 #include "core/base/error.hpp"
+#include "core/base/interrupt.hpp"
+#include "core/base/platform.hpp"
 #include "core/base/random.hpp"
 
 namespace sortie {
@@ -82,7 +84,7 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::commit() {
-  if (::fdatasync(file_.number()) != 0 && errno != EINVAL) throw system_error("write", path_.native());
+  if (!flush_to_disk(file_)) throw system_error("write", path_.native());
   file_.close();
   if (::rename(partial_.c_str(), path_.c_str()) != 0) throw system_error("write", path_.native());
   partial_.clear();
@@ -167,5 +169,21 @@ TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   fs::remove_all(path_, ignored);
 }
+
+FileLock FileLock::acquire(const fs::path& path) {
+  while (true) {
+    if (auto lock = try_acquire(path)) return std::move(*lock);
+    pause_for(Milliseconds(10));
+  }
+}
+
+std::optional<FileLock> FileLock::try_acquire(const fs::path& path) {
+  Descriptor file = Descriptor::open(path, O_RDWR | O_CREAT);
+  if (lock_open_file(file)) return FileLock(std::move(file));
+  if (errno == EAGAIN || errno == EACCES || errno == EINTR) return std::nullopt;
+  throw system_error("lock", path.native());
+}
+
+bool FileLock::is_held(const fs::path& path) { return fs::exists(path) && is_locked(path); }
 
 }  // namespace sortie

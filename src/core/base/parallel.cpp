@@ -1,7 +1,5 @@
 #include "core/base/parallel.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <exception>
@@ -9,12 +7,6 @@
 #include <vector>
 
 namespace sortie {
-
-std::size_t core_count() {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return std::max(1U, std::thread::hardware_concurrency());
-  return static_cast<std::size_t>(CPU_COUNT(&allowed));
-}
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work, std::size_t threads) {
   std::atomic<std::size_t> next = 0;

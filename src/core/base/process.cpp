@@ -1,17 +1,20 @@
 #include "core/base/process.hpp"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <csignal>
 #include <map>
+#include <system_error>
+#include <thread>
 
 #include "core/base/environment.hpp"
 #include "core/base/error.hpp"
+#include "core/base/platform.hpp"
 
 namespace sortie {
 namespace {
@@ -38,25 +41,18 @@ std::vector<char*> pointers_to(Strings& texts) {
   return pointers;
 }
 
-// A child that outlives us must not keep our caller's pipes, sockets and locks open. Linux 5.11 brought this call, and
-// glibc 2.28 has no names for it.
-void close_further_descriptors_on_exec() {
-  constexpr long close_range = 436;
-  constexpr unsigned on_exec = 4;
-  ::syscall(close_range, 3U, ~0U, on_exec);
-}
-
 // Runs between fork and exec, where only async-signal-safe calls are allowed.
 bool wire_up(const Wiring& wiring, int null_device, pid_t parent) {
   if (wiring.own_session && ::setsid() < 0) return false;
   if (wiring.signal_when_orphaned != 0) {
-    if (::prctl(PR_SET_PDEATHSIG, wiring.signal_when_orphaned) != 0 || ::getppid() != parent) return false;
+    if (!signal_when_parent_dies(wiring.signal_when_orphaned) || ::getppid() != parent) return false;
   }
   const std::array streams{wiring.input, wiring.output, wiring.errors};
   for (int stream = 0; stream < 3; ++stream) {
     if (::dup2(streams[stream] < 0 ? null_device : streams[stream], stream) < 0) return false;
   }
-  if (wiring.own_session) close_further_descriptors_on_exec();
+  // A child that outlives us must not keep our caller's pipes, sockets and locks open.
+  if (wiring.own_session) close_descriptors_on_exec();
   for (const int number : wiring.inherited) ::fcntl(number, F_SETFD, 0);
   // Blocked and ignored signals survive exec, and would make the child deaf to them.
   sigset_t none;
@@ -119,6 +115,20 @@ int wait_for_exit(pid_t child) {
     if (errno != EINTR) throw system_error("wait for", "a child process");
   }
   return exit_code_of(status);
+}
+
+void spawn_in_background(const Command& command, const Descriptor& log, int lock) {
+  const pid_t child =
+      spawn(command, {.output = log.number(), .errors = log.number(), .own_session = true, .inherited = {lock}});
+  // A process that starts many, such as a sweep's scheduler or a user of the library, must reap them.
+  try {
+    std::thread([child] {
+      while (::waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
+      }
+    }).detach();
+  } catch (const std::system_error&) {
+    return;  // The command has started, and that must not look like a failure.
+  }
 }
 
 }  // namespace sortie

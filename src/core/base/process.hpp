@@ -24,7 +24,7 @@ struct Wiring {
   int input = -1;
   int output = -1;
   int errors = -1;
-  bool own_session = false;      ///< out of reach of the terminal and its signals
+  bool own_session = false;      ///< setsid: the terminal's signals do not reach it
   int signal_when_orphaned = 0;  ///< sent to the child when the calling thread dies
   std::vector<int> inherited;    ///< further descriptors that stay open, under their own numbers
 };
@@ -37,5 +37,8 @@ pid_t spawn(const Command& command, const Wiring& wiring);
 /// The exit code as a shell gives it, from waitpid's status: 128 + N after signal N.
 int exit_code_of(int wait_status);
 int wait_for_exit(pid_t child);
+
+/// Starts a command that may outlive us, with its output in `log`. `lock` is the one further descriptor that it gets.
+void spawn_in_background(const Command& command, const Descriptor& log, int lock);
 
 }  // namespace sortie

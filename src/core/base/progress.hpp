@@ -5,7 +5,7 @@
 
 namespace sortie {
 
-/// How slow work tells the user what it is doing; only `cli` prints. Any thread may call it. This one is silent.
+/// How slow work tells the user what it is doing; only `cli` prints. Any thread may call it. The base is silent.
 class Progress {
  public:
   Progress() = default;

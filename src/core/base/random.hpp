@@ -4,7 +4,7 @@
 
 namespace sortie {
 
-/// Lower-case letters and digits from the kernel's generator, five bits each, so it may serve as a key.
+/// Lower-case letters and digits from the kernel's generator, five bits each, fit for a secret.
 std::string random_word(std::size_t length);
 
 /// From 0 up to 1.

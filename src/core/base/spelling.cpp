@@ -1,5 +1,3 @@
-#include "core/base/spelling.hpp"
-
 #include <algorithm>
 #include <numeric>
 #include <utility>

@@ -1,6 +1,7 @@
 #include "core/base/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -37,12 +38,7 @@ Strings split(std::string_view text, char separator) {
 }
 
 std::string join(std::span<const std::string> pieces, std::string_view separator) {
-  std::string text;
-  std::size_t size = 0;
-  for (const auto& piece : pieces) size += piece.size() + separator.size();
-  text.reserve(size);
-  for (const auto& piece : pieces) text.append(&piece == pieces.data() ? "" : separator).append(piece);
-  return text;
+  return fmt::to_string(fmt::join(pieces, separator));
 }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {

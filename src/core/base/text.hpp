@@ -40,4 +40,13 @@ std::string human_bytes(std::uint64_t bytes);
 std::string shell_word(std::string_view text);
 std::string shell_words(std::span<const std::string> words);
 
+/// The Damerau-Levenshtein distance, ignoring case.
+std::size_t edit_distance(std::string_view from, std::string_view to);
+
+/// Up to `most` of `known` that are close enough to `word` for it to be a typo, the closest first.
+std::vector<std::string> nearest(std::string_view word, std::span<const std::string> known, std::size_t most = 1);
+
+/// "did you mean X?", or empty when nothing is close.
+std::string did_you_mean(std::string_view word, std::span<const std::string> known);
+
 }  // namespace sortie

@@ -23,4 +23,7 @@ std::optional<Seconds> parse_duration(std::string_view text);
 /// The shortest spelling that `parse_duration` reads back: `4h`, `1h30m`.
 std::string human(Seconds duration);
 
+/// RFC 3339, such as 2026-01-02T03:04:05.678Z or with an offset. Without a zone it is UTC.
+std::optional<Time> parse_timestamp(const std::string& text);
+
 }  // namespace sortie

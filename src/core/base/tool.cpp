@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 #include <utility>
 
 #include "core/base/interrupt.hpp"
+#include "core/base/platform.hpp"
 
 namespace sortie {
 namespace {
@@ -41,8 +41,7 @@ class Child {
 // A file in memory: the tool reads at its own pace, and a password never touches a disk.
 Descriptor input_of(const ToolOptions& options) {
   if (!options.input_file.empty()) return Descriptor::open(options.input_file, O_RDONLY);
-  Descriptor file(::memfd_create("input", MFD_CLOEXEC), "a tool's input");
-  if (!file) throw system_error("create", "a tool's input");
+  Descriptor file = make_file_in_memory("a tool's input");
   file.write(options.input);
   ::lseek(file.number(), 0, SEEK_SET);
   return file;
@@ -70,7 +69,7 @@ ToolResult run_tool(const Command& command, const ToolOptions& options) {
   const Descriptor input = input_of(options);
   Pipe out = make_pipe();
   Pipe err = make_pipe();
-  // It ends with us, or a killed launcher's kubectl could send a job that has since been reported as never sent.
+  // The tool dies with us. Otherwise an orphaned kubectl could submit a job that was reported as never sent.
   Child child(spawn(command, {.input = input.number(),
                               .output = out.writer.number(),
                               .errors = err.writer.number(),

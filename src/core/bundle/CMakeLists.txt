@@ -1,6 +1,6 @@
-sortie_layer(bundle USES base config)
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET GLOBAL libisal)
+sortie_layer(bundle USES base config PRIVATE PkgConfig::isal)
 
-# Neither is linked: each is a LazyLibrary.
-pkg_check_modules(isal REQUIRED libisal)
+# libarchive is not linked: unpack.cpp loads it.
 pkg_check_modules(archive REQUIRED libarchive)
-target_include_directories(sortie_bundle SYSTEM PRIVATE ${isal_INCLUDE_DIRS} ${archive_INCLUDE_DIRS})
+target_include_directories(sortie_bundle SYSTEM PRIVATE ${archive_INCLUDE_DIRS})

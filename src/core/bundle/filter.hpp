@@ -14,20 +14,20 @@ namespace sortie::bundle {
 /// Decides which entries of one folder are packed, from all the ignore files that bear on it. Folders are canonical.
 class Filter {
  public:
-  /// Lets everything pass, as do all that derive from it.
+  /// Packs everything, in subfolders too.
   Filter() = default;
   static Filter without_global_rules();
   /// Only the user's global rules, as for a folder outside any repository.
   static Filter global();
 
-  /// Adds what holds for `folder` because of the repository that it lies in. Empty when it lies in none.
+  /// Adds the rules of the repository that `folder` lies in. Empty when there is none.
   [[nodiscard]] std::optional<Filter> with_repository_above(const std::filesystem::path& folder) const;
   /// Adds the folder's own ignore files. Where it is the top of a repository, git's rules start afresh.
   void read(const std::filesystem::path& folder);
 
   /// For an entry of this folder.
   [[nodiscard]] bool packs(const std::filesystem::path& entry, bool is_folder) const;
-  /// Whether a file of this folder stays out if it holds a key: true unless a `!` in .sortieignore brings it back.
+  /// Whether a key file here is left out: true unless a `!` pattern in .sortieignore includes it.
   [[nodiscard]] bool guards(const std::filesystem::path& entry) const;
   /// The filter for an entry that is a folder, before its own files are read.
   [[nodiscard]] Filter enter(const std::filesystem::path& entry) const;
@@ -50,7 +50,7 @@ class Filter {
   std::shared_ptr<Repository> repository_;
   Layers git_layers_;  ///< the weakest first
   Layers own_layers_;
-  bool ignored_by_git_ = false;  ///< the folder is, and was entered for the tracked files in it
+  bool ignored_by_git_ = false;  ///< git ignores this folder; only its tracked files are packed
 };
 
 }  // namespace sortie::bundle

@@ -9,13 +9,9 @@
 #include <vector>
 
 #include "core/base/error.hpp"
-#include "core/base/lazy_library.hpp"
 
 namespace sortie::bundle {
 namespace {
-
-constexpr LazyLibrary isal{"libisal.so.2", "compresses code"};
-#define ISAL(function) SORTIE_LAZY(isal, function)
 
 constexpr std::size_t piece_bytes = std::size_t{1} << 20;
 constexpr std::size_t history_bytes = 1024;
@@ -33,7 +29,7 @@ std::string deflate(std::string history, std::string piece, bool is_last) {
   std::string out(piece.size() + piece.size() / 8 + room_for_block_headers, '\0');
   std::vector<std::uint8_t> workspace(ISAL_DEF_LVL3_DEFAULT);
   const auto stream = std::make_unique<isal_zstream>();
-  ISAL(isal_deflate_init)(stream.get());
+  isal_deflate_init(stream.get());
   // Level 2 is twice as fast, but without a history its output varies with the stream's address (ISA-L 2.32).
   stream->level = history.empty() ? 3 : 2;
   stream->level_buf = workspace.data();
@@ -44,8 +40,8 @@ std::string deflate(std::string history, std::string piece, bool is_last) {
   stream->avail_in = piece.size();
   stream->next_out = bytes_of(out);
   stream->avail_out = out.size();
-  int status = history.empty() ? COMP_OK : ISAL(isal_deflate_set_dict)(stream.get(), bytes_of(history), history.size());
-  if (status == COMP_OK) status = ISAL(isal_deflate)(stream.get());
+  int status = history.empty() ? COMP_OK : isal_deflate_set_dict(stream.get(), bytes_of(history), history.size());
+  if (status == COMP_OK) status = isal_deflate(stream.get());
   if (status != COMP_OK || stream->avail_in > 0 || stream->avail_out == 0) {
     throw outside_error("system.failed", "ISA-L could not compress: error " + std::to_string(status));
   }
@@ -81,7 +77,7 @@ void GzipWriter::finish() {
 }
 
 void GzipWriter::submit(bool is_last) {
-  checksum_ = ISAL(crc32_gzip_refl)(checksum_, bytes_of(piece_), piece_.size());
+  checksum_ = crc32_gzip_refl(checksum_, bytes_of(piece_), piece_.size());
   size_ += piece_.size();
   auto history = std::exchange(history_, piece_.substr(piece_.size() - std::min(piece_.size(), history_bytes)));
   pending_.push_back(std::async(is_last ? std::launch::deferred : std::launch::async, deflate, std::move(history),

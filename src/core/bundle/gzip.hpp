@@ -9,8 +9,8 @@
 
 namespace sortie::bundle {
 
-/// Writes one gzip member. Pieces of a fixed size are compressed apart, so the bytes do not depend on the number of
-/// threads. `sink` is called on the caller's thread.
+/// Writes one gzip member. Pieces of a fixed size are compressed separately, so the bytes do not depend on the number
+/// of threads. `sink` is called on the caller's thread.
 class GzipWriter {
  public:
   GzipWriter(std::function<void(std::string_view)> sink, std::size_t threads);

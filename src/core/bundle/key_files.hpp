@@ -5,7 +5,7 @@
 #include "core/base/text.hpp"
 #include "core/bundle/manifest.hpp"
 
-/// Files that hold keys, and so must not travel with the code.
+/// Files that hold credentials or private keys, which must not be packed with the code.
 namespace sortie::bundle {
 
 /// By its name, or by a private key's first line. `path` is absolute, and may be a link.
@@ -18,7 +18,7 @@ Finding key_files_note(Strings paths, std::string key);
 Manifest without_key_files(const Manifest& manifest, const std::filesystem::path& top, const std::string& key,
                            Findings& findings);
 
-/// The paths in the archive that would give one of `files` away: the file under any name, a link to it, or a copy.
+/// The paths in the archive that would leak one of `files`: the file under any name, a link to it, or a copy.
 Strings copies_in(const Manifest& manifest, const std::vector<std::filesystem::path>& files);
 
 }  // namespace sortie::bundle

@@ -1,5 +1,3 @@
-#include "core/bundle/listing.hpp"
-
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,6 +10,7 @@
 #include "core/base/interrupt.hpp"
 #include "core/bundle/filter.hpp"
 #include "core/bundle/key_files.hpp"
+#include "core/bundle/manifest.hpp"
 
 namespace sortie::bundle {
 namespace {

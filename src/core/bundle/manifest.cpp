@@ -13,7 +13,6 @@
 #include "core/base/interrupt.hpp"
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
-#include "core/bundle/listing.hpp"
 
 namespace sortie::bundle {
 namespace {
@@ -87,11 +86,8 @@ const File* Manifest::find(std::string_view path) const {
 }
 
 Manifest scan(const Contents& contents, Findings& findings) {
-  constexpr std::size_t files_worth_threads = 4;
   std::vector<File> files = list_files(contents, findings);
-  parallel_for(
-      files.size(), [&](std::size_t index) { digest_file(files[index]); },
-      files.size() < files_worth_threads ? 1 : core_count());
+  parallel_for(files.size(), [&](std::size_t index) { digest_file(files[index]); });
   Manifest manifest = manifest_of(std::move(files));
   if (contents.honour_ignore_files && !contents.items.empty() && manifest.bytes > large_bundle) {
     findings.push_back(large_bundle_warning(manifest, contents.items.front().key));

@@ -44,11 +44,11 @@ struct File {
   std::string digest;
 };
 
-/// A list that never changes, and that its copies share: it may be very long, and every draft of a job holds it.
+/// An immutable list that its copies share: it may be very long, and every job of a sweep holds it.
 class Files {
  public:
   Files(std::vector<File> files = {}) : files_(std::make_shared<const std::vector<File>>(std::move(files))) {}
-  // Declared so that a move copies, and leaves no list without its files.
+  // Declared so that a move copies, and the pointer is never null.
   Files(const Files&) = default;
   Files& operator=(const Files&) = default;
   ~Files() = default;
@@ -77,12 +77,15 @@ struct Manifest {
 /// large total are findings.
 Manifest scan(const Contents& contents, Findings& findings);
 
-/// Hands on exactly the bytes that were scanned, in pieces, or ends in an Error if they have changed since.
+/// Streams the scanned bytes to `take`. Throws an Error at the end if the file has changed since the scan.
 void read_content(const File& file, const std::function<void(std::string_view)>& take);
 
 /// The manifest with further scanned files, which win over its own of the same path.
 Manifest with_files(const Manifest& manifest, const Files& more);
 
 Manifest without_files(const Manifest& manifest, const std::function<bool(const File&)>& is_unwanted);
+
+/// The files of an archive, sorted by path, without their digests. Those on disk have their size and run bit.
+std::vector<File> list_files(const Contents& contents, Findings& findings);
 
 }  // namespace sortie::bundle

@@ -1,17 +1,16 @@
-#include "core/bundle/pack.hpp"
-
-#include <endian.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
+#include <bit>
 
 #include "core/base/cache.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/base/interrupt.hpp"
 #include "core/base/parallel.hpp"
+#include "core/bundle/archive.hpp"
 #include "core/bundle/gzip.hpp"
 #include "core/bundle/tar.hpp"
 
@@ -64,7 +63,8 @@ Descriptor open_cached(const Manifest& manifest) {
   constexpr off_t width = sizeof size;
   if (!file || ::fstat(file.number(), &status) != 0 ||
       ::pread(file.number(), &size, width, status.st_size - width) != width ||
-      le32toh(size) != static_cast<std::uint32_t>(tar_size(manifest)))
+      (std::endian::native == std::endian::little ? size : std::byteswap(size)) !=
+          static_cast<std::uint32_t>(tar_size(manifest)))
     return {};
   return file;
 }

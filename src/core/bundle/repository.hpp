@@ -9,7 +9,7 @@
 
 namespace sortie::bundle {
 
-/// A file of git's or of ignore rules. Like git, this passes over one that is absent or cannot be read.
+/// Empty when the file is absent or unreadable, which is how git treats its own files.
 std::optional<std::string> read_if_possible(const std::filesystem::path& path);
 
 /// The patterns of the file that `core.excludesFile` names for the repository at `top`, or of git's default file.

@@ -1,5 +1,3 @@
-#include "core/bundle/unpack.hpp"
-
 #include <archive.h>
 #include <archive_entry.h>
 #include <fcntl.h>
@@ -12,14 +10,19 @@
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/base/interrupt.hpp"
-#include "core/base/lazy_library.hpp"
+#include "core/base/platform.hpp"
 #include "core/base/text.hpp"
+#include "core/bundle/archive.hpp"
 
 namespace sortie::bundle {
 namespace {
 
-constexpr LazyLibrary libarchive{"libarchive.so.13", "unpacks archives"};
-#define LIBARCHIVE(function) SORTIE_LAZY(libarchive, function)
+// libarchive is loaded at its first use: linking it would add 3 ms to every command.
+#define LIBARCHIVE(function)                                                                        \
+  [] {                                                                                              \
+    static void* const found = library_function("libarchive.so.13", #function, "unpacks archives"); \
+    return reinterpret_cast<decltype(&(function))>(found);                                          \
+  }()
 
 constexpr std::size_t buffer_bytes = std::size_t{1} << 18;
 

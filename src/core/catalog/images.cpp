@@ -6,7 +6,6 @@
 #include <optional>
 #include <vector>
 
-#include "core/catalog/data.hpp"
 #include "core/catalog/instances.hpp"
 #include "core/catalog/regions.hpp"
 #include "core/catalog/table.hpp"
@@ -199,7 +198,6 @@ std::span<const Image> all_images() {
   static const auto images = [] {
     const Table table(images_tsv());
     std::vector<Image> all;
-    all.reserve(table.rows().size());
     for (const auto& row : table.rows()) {
       all.push_back({
           .framework = row["framework"],

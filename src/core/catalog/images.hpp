@@ -59,7 +59,8 @@ struct FoundImage {
   const Image* row = nullptr;  ///< has the full version for an alias
 };
 
-/// The SDK's look-up, with its two refusals: P2 from PyTorch 1.13, and a short version beside a full base.
+/// Finds the image as the SageMaker SDK does. Like it, this refuses P2 instances from PyTorch 1.13 on, and a short
+/// version with a full base version.
 std::expected<FoundImage, NoImage> find_image(const ImageQuery& query);
 
 }  // namespace sortie::catalog

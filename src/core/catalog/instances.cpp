@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/base/spelling.hpp"
-#include "core/catalog/data.hpp"
+#include "core/base/text.hpp"
 #include "core/catalog/table.hpp"
 
 namespace sortie::catalog {
@@ -71,7 +70,6 @@ std::span<const Instance> all_instances() {
   static const auto instances = [] {
     const Table table(instances_tsv());
     std::vector<Instance> all;
-    all.reserve(table.rows().size());
     for (const auto& row : table.rows()) all.push_back(instance_from(row));
     return all;
   }();

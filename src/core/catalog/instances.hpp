@@ -25,7 +25,7 @@ struct Instance {
   int efa_interfaces = 0;
   int nvme_gb = 0;
 
-  /// What one training process each can use: GPUs or Neuron cores.
+  /// GPUs or Neuron cores: one for each training process.
   [[nodiscard]] int devices() const { return gpus + neuron_cores; }
 };
 

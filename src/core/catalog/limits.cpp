@@ -2,7 +2,6 @@
 
 #include <stdexcept>
 
-#include "core/catalog/data.hpp"
 #include "core/catalog/table.hpp"
 
 namespace sortie::catalog {

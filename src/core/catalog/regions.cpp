@@ -1,6 +1,5 @@
 #include "core/catalog/regions.hpp"
 
-#include "core/catalog/data.hpp"
 #include "core/catalog/table.hpp"
 
 namespace sortie::catalog {

@@ -1,6 +1,3 @@
-sortie_built_in(yaml yaml.h)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET GLOBAL yaml-0.1)
 find_package(nlohmann_json REQUIRED)
-sortie_layer(config USES base PRIVATE BuiltIn::yaml nlohmann_json::nlohmann_json)
-if(TARGET config_test)
-  target_compile_definitions(config_test PRIVATE SORTIE_SHARED="${PROJECT_SOURCE_DIR}/../shared")
-endif()
+sortie_layer(config USES base PRIVATE PkgConfig::yaml nlohmann_json::nlohmann_json)

@@ -3,11 +3,9 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "core/config/interpolation.hpp"
 #include "core/config/path.hpp"
-#include "core/config/reference.hpp"
+#include "core/config/resolve.hpp"
 #include "core/config/scalar.hpp"
-#include "core/config/surprises.hpp"
 
 namespace sortie::config {
 namespace {
@@ -227,10 +225,8 @@ Value Evaluator::build(Node& node) {
   if (!node.holds_reference) return *node.value;
   Value built;
   if (node.value->is_list()) {
-    built.mutable_items().reserve(node.children.size());
     for (Node& child : node.children) built.push(build(child));
   } else if (node.value->is_map()) {
-    built.reserve_entries(node.children.size());
     for (Node& child : node.children) {
       const auto& entry = node.value->entries()[built.size()];
       built.set({entry.key, is_deferred(child) ? entry.value : build(child), entry.position, entry.key_spelling});

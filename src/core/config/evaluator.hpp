@@ -1,16 +1,21 @@
 #pragma once
 
 #include <deque>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
 #include "core/config/limits.hpp"
 #include "core/config/resolve.hpp"
+#include "core/config/value.hpp"
 
 namespace sortie::config {
 
-/// A value of the tree being resolved, with all that has been learnt about it. Each is evaluated at most once.
+/// A value of the tree being resolved, with its cached result and size. Each is evaluated at most once.
 struct Node {
   enum class State : std::uint8_t { untouched, evaluating, evaluated, failed };
   enum class Measure : std::uint8_t { untouched, measuring, measured };
@@ -57,7 +62,7 @@ class Evaluator {
   void spend(std::size_t values, std::size_t bytes);
   [[nodiscard]] const ResolveOptions& options() const { return options_; }
 
-  /// Held by each level of recursion, of whatever kind, since together they could exhaust the stack.
+  /// Counts one level of recursion. All kinds share one limit, which protects the stack.
   class Descent {
    public:
     explicit Descent(Evaluator& evaluator);
@@ -92,5 +97,40 @@ class Evaluator {
   std::size_t descents_ = 0;
   std::size_t failures_ = 0;
 };
+
+/// Evaluates the text of the value at `from`. Where it is one whole `${...}`, the result keeps its type.
+Outcome interpolate(std::string_view text, Evaluator& evaluator, Node& from);
+
+/// Evaluates a text as one argument of a resolver.
+Outcome evaluate_argument(std::string_view text, Evaluator& evaluator, Node& from);
+
+/// One `${name:arguments}`, written in the value at `from`.
+struct Call {
+  Value::List arguments;
+  Evaluator& evaluator;
+  Node& from;
+};
+
+/// Calls a built-in resolver, or else the caller's own. A mistake is an input Error.
+Outcome call_resolver(std::string_view name, const Call& call);
+
+/// The path in `${..a.b[0]}`.
+struct Reference {
+  std::size_t dots = 0;  ///< 0 starts at the root, 1 at the list or map that holds the value, and so on upwards
+  Strings steps;         ///< at least one
+};
+
+/// A malformed path is an input Error.
+Reference parse_reference(std::string_view path);
+
+/// The position among `parent`'s children of the one that the first step names, which is then removed. Failing that,
+/// with `join_steps`, several steps may name one key that has dots in it.
+std::optional<std::size_t> take_child(const Value& parent, std::span<const std::string>& steps, bool join_steps);
+
+/// For a reference that got as far as `parent` with the steps `left`. `holder` is the list or map that it is written
+/// in.
+Error missing_key_error(const Reference& reference, std::span<const std::string> left, const Value& parent,
+                        const Value& holder);
+Error above_root_error(std::string_view path);
 
 }  // namespace sortie::config

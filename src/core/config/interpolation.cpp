@@ -1,11 +1,9 @@
-#include "core/config/interpolation.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "core/config/evaluator.hpp"
 #include "core/config/python_text.hpp"
-#include "core/config/resolvers.hpp"
 #include "core/config/scalar.hpp"
 
 namespace sortie::config {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,7 +22,7 @@ enum class JsonStyle {
 /// and ".nan". Bytes that are not UTF-8 become U+FFFD.
 std::string to_json(const Value& value, JsonStyle style = JsonStyle::compact);
 
-/// A size that the compact JSON cannot pass, found without writing it.
-std::size_t json_size_bound(const Value& value);
+/// A JSON file that a program wrote. Empty when it is not there, or not whole.
+std::optional<Value> read_json_file(const std::filesystem::path& file);
 
 }  // namespace sortie::config

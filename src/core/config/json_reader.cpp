@@ -1,13 +1,13 @@
-#include "core/config/json_reader.hpp"
-
 #include <nlohmann/json.hpp>
 
 #include <limits>
 
+#include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "core/config/json.hpp"
 #include "core/config/limits.hpp"
 #include "core/config/path.hpp"
+#include "core/config/source_text.hpp"
 
 namespace sortie::config {
 namespace {
@@ -20,7 +20,7 @@ struct Token {
 /// Finds the token behind each SAX event, which comes without a position. The parser has accepted the token already.
 class TokenCursor {
  public:
-  explicit TokenCursor(const SourceText& passage) : passage_(passage), rest_(passage.text) {}
+  explicit TokenCursor(const SourceText& input) : input_(input), rest_(input.text) {}
 
   Token next() {
     for (; std::string_view(" \t\r\n,:").contains(rest_.front()); rest_.remove_prefix(1)) {
@@ -30,7 +30,7 @@ class TokenCursor {
     const auto text = rest_.substr(0, token_size());
     const auto width = static_cast<int>(character_count(text));
     rest_.remove_prefix(text.size());
-    return {text, passage_.position(line_, std::exchange(column_, column_ + width), width)};
+    return {text, input_.position(line_, std::exchange(column_, column_ + width), width)};
   }
 
  private:
@@ -42,7 +42,7 @@ class TokenCursor {
     return at + 1;
   }
 
-  const SourceText& passage_;
+  const SourceText& input_;
   std::string_view rest_;
   int line_ = 1;
   int column_ = 1;
@@ -56,7 +56,7 @@ enum class Purpose {
 
 class JsonBuilder final : public nlohmann::json::json_sax_t {
  public:
-  JsonBuilder(const SourceText& passage, Purpose purpose) : cursor_(passage), purpose_(purpose) {}
+  JsonBuilder(const SourceText& input, Purpose purpose) : cursor_(input), purpose_(purpose) {}
 
   Value take_root() { return std::move(root_); }
 
@@ -153,12 +153,12 @@ class JsonBuilder final : public nlohmann::json::json_sax_t {
   Value root_;
 };
 
-std::optional<Value> read(const SourceText& passage, Purpose purpose) {
+std::optional<Value> read(const SourceText& input, Purpose purpose) {
   // The parser would take a NUL for the end, and would skip a byte order mark that the cursor does not expect.
-  if (passage.text.contains('\0')) return std::nullopt;
-  if (purpose != Purpose::program_output && passage.text.starts_with("\uFEFF")) return std::nullopt;
-  JsonBuilder builder(passage, purpose);
-  if (!nlohmann::json::sax_parse(passage.text.begin(), passage.text.end(), &builder)) return std::nullopt;
+  if (input.text.contains('\0')) return std::nullopt;
+  if (purpose != Purpose::program_output && input.text.starts_with("\uFEFF")) return std::nullopt;
+  JsonBuilder builder(input, purpose);
+  if (!nlohmann::json::sax_parse(input.text.begin(), input.text.end(), &builder)) return std::nullopt;
   return builder.take_root();
 }
 
@@ -166,10 +166,14 @@ std::optional<Value> read(const SourceText& passage, Purpose purpose) {
 
 std::optional<Value> parse_json(std::string_view text) { return read({.text = text}, Purpose::program_output); }
 
-std::optional<Value> read_json(const SourceText& passage) {
-  const bool may_hold_too_many = passage.text.size() > most_values;
-  if (may_hold_too_many && !read(passage, Purpose::count_only)) return std::nullopt;
-  return read(passage, Purpose::user_input);
+std::optional<Value> read_json(const SourceText& input) {
+  const bool may_hold_too_many = input.text.size() > most_values;
+  if (may_hold_too_many && !read(input, Purpose::count_only)) return std::nullopt;
+  return read(input, Purpose::user_input);
+}
+
+std::optional<Value> read_json_file(const std::filesystem::path& file) {
+  return read_file_if_present(file).and_then(parse_json);
 }
 
 }  // namespace sortie::config

@@ -2,10 +2,9 @@
 
 #include <cmath>
 
+#include "core/base/encoding.hpp"
 #include "core/config/json.hpp"
-#include "core/config/limits.hpp"
 #include "core/config/python_text.hpp"
-#include "core/config/unicode.hpp"
 
 namespace sortie::config {
 namespace {
@@ -98,13 +97,6 @@ std::string to_json(const Value& value, JsonStyle style) {
   JsonWriter writer(style);
   writer.write(value, 0);
   return writer.take();
-}
-
-std::size_t json_size_bound(const Value& value) {
-  constexpr std::size_t longest_escape = 6;  // \u001f
-  constexpr std::size_t longest_value = 32;  // a number's digits, with the punctuation of its entry
-  const Extent extent = extent_of(value);
-  return (longest_escape * extent.bytes) + (longest_value * extent.values);
 }
 
 }  // namespace sortie::config

@@ -12,7 +12,7 @@ inline constexpr std::size_t most_file_bytes = std::size_t{16} << 20;
 inline constexpr std::size_t most_depth = 256;
 inline constexpr std::size_t most_values = 1'000'000;
 inline constexpr std::size_t most_text_bytes = std::size_t{64} << 20;
-// libyaml goes over every open bracket for each token, so many values in many brackets would take seconds to refuse.
+// libyaml visits every open bracket for each token, so many deeply bracketed values would take seconds to refuse.
 inline constexpr std::size_t shallow_brackets = 16;
 inline constexpr std::size_t most_deep_nodes = 50'000;
 
@@ -36,7 +36,7 @@ struct Extent {
   void check(const Position& position) const;
 };
 
-/// Of a value as it stands, with its references as text.
+/// References count as text: they are not expanded.
 Extent extent_of(const Value& value);
 
 }  // namespace sortie::config

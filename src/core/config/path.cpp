@@ -78,9 +78,8 @@ void extend_key(std::string& dotted, std::string_view key) {
 }
 
 std::string child_key(std::string_view parent, std::string_view key) {
-  std::string dotted;
-  dotted.reserve(parent.size() + 1 + key.size());
-  extend_key(dotted.append(parent), key);
+  std::string dotted(parent);
+  extend_key(dotted, key);
   return dotted;
 }
 

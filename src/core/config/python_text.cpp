@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/encoding.hpp"
 #include "core/config/scalar.hpp"
-#include "core/config/unicode.hpp"
 
 namespace sortie::config {
 namespace {

@@ -4,25 +4,18 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <deque>
-
-#include "core/base/descriptor.hpp"
-#include "core/base/spelling.hpp"
+#include "core/base/encoding.hpp"
+#include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "core/config/limits.hpp"
 #include "core/config/source_text.hpp"
-#include "core/config/unicode.hpp"
 
 namespace sortie::config {
 namespace {
 
 std::string similar_file_hint(const fs::path& path) {
   Strings neighbours;
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(fs::absolute(path).parent_path(), ignored)) {
-    neighbours.push_back(entry.path().filename());
-  }
+  for (const auto& entry : entries_of(fs::absolute(path).parent_path())) neighbours.push_back(entry.filename());
   const auto close = nearest(path.filename().native(), neighbours);
   if (close.empty() || close.front() == path.filename()) return {};
   return fmt::format("did you mean {}?", (path.parent_path() / close.front()).native());
@@ -60,22 +53,6 @@ std::shared_ptr<const Source> normalised_source(Source source) {
   return std::make_shared<const Source>(std::move(source));
 }
 
-Value& parsed_once(const fs::path& path) {
-  constexpr std::size_t most_kept = 8;
-  struct Parsed {
-    Source source;
-    Value root;
-  };
-  thread_local std::deque<Parsed> kept;
-  const Source source = read_source(path);
-  const auto found = std::ranges::find_if(kept, [&](const Parsed& each) {
-    return each.source.name == source.name && each.source.folder == source.folder && each.source.text == source.text;
-  });
-  if (found != kept.end()) return found->root;
-  if (kept.size() == most_kept) kept.pop_front();
-  return kept.emplace_back(source, parse(source)).root;
-}
-
 }  // namespace
 
 std::string decoded_text(Source source) {
@@ -95,13 +72,5 @@ Value parse(Source source) {
 }
 
 Value read_document(const fs::path& path) { return parse(read_source(path)); }
-
-Value read_shared_document(const fs::path& path) { return parsed_once(path); }
-
-Value read_frozen_document(const fs::path& path) {
-  Value& root = parsed_once(path);
-  root.freeze();
-  return root;
-}
 
 }  // namespace sortie::config

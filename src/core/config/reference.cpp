@@ -1,10 +1,9 @@
-#include "core/config/reference.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "core/base/spelling.hpp"
+#include "core/base/text.hpp"
+#include "core/config/evaluator.hpp"
 #include "core/config/limits.hpp"
 #include "core/config/path.hpp"
 

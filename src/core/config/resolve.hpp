@@ -30,4 +30,7 @@ struct ResolveOptions {
 /// Passing a limit is an input Error.
 Value resolve(const Value& root, Findings& findings, const ResolveOptions& options = {});
 
+/// Whether a name looks like one of a shell's variables, such as `HOME`.
+bool is_variable_name(std::string_view name);
+
 }  // namespace sortie::config

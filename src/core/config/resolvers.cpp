@@ -1,5 +1,3 @@
-#include "core/config/resolvers.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,13 +5,13 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "core/base/spelling.hpp"
-#include "core/config/interpolation.hpp"
+#include "core/base/encoding.hpp"
+#include "core/base/text.hpp"
+#include "core/config/evaluator.hpp"
 #include "core/config/python_text.hpp"
-#include "core/config/reference.hpp"
+#include "core/config/resolve.hpp"
 #include "core/config/scalar.hpp"
 #include "core/config/source_text.hpp"
-#include "core/config/unicode.hpp"
 
 namespace sortie::config {
 namespace {

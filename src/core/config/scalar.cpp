@@ -6,7 +6,6 @@
 #include <limits>
 
 #include "core/base/text.hpp"
-#include "core/config/byte_set.hpp"
 
 namespace sortie::config {
 namespace {
@@ -130,14 +129,9 @@ std::optional<Value> argument_number(std::string_view text) {
 }
 
 std::optional<Value> typed_yaml_scalar(std::string_view text) {
-  constexpr std::size_t longest_word = 5;
-  if (text.size() <= longest_word && !starts_with_digit(text)) {
-    if (std::ranges::contains(null_words, text)) return Value();
-    if (std::ranges::contains(true_words, text)) return Value(true);
-    if (std::ranges::contains(false_words, text)) return Value(false);
-  }
-  static constexpr ByteSet starts_a_number("0123456789+-.");
-  if (text.empty() || !starts_a_number.has(text.front())) return std::nullopt;
+  if (std::ranges::contains(null_words, text)) return Value();
+  if (std::ranges::contains(true_words, text)) return Value(true);
+  if (std::ranges::contains(false_words, text)) return Value(false);
   return yaml_number(text);
 }
 

@@ -4,32 +4,20 @@
 
 #include <algorithm>
 
+#include "core/base/encoding.hpp"
 #include "core/base/text.hpp"
-#include "core/config/json_reader.hpp"
-#include "core/config/unicode.hpp"
-#include "core/config/yaml_reader.hpp"
 
 namespace sortie::config {
 
-void require_utf8(const SourceText& passage) {
-  const std::string_view text = passage.text;
-  if (is_ascii(text) && !text.contains('\0')) return;
-  for (std::size_t at = 0; at < text.size();) {
-    const auto byte = static_cast<unsigned char>(text[at]);
-    if (byte > 0 && byte < 0x80) {
-      ++at;
-      continue;
-    }
-    std::string_view rest = text.substr(at);
-    if (take_character(rest).value_or(0) == 0) {
-      throw input_error({.code = "config.encoding",
-                         .message = fmt::format("the byte 0x{:02X} is not UTF-8 text: this looks like {}", byte,
-                                                byte == 0 ? "a binary file" : "Windows-1252 or Latin-1"),
-                         .hint = "save the file as UTF-8",
-                         .position = passage.position_at(at)});
-    }
-    at = text.size() - rest.size();
-  }
+void require_utf8(const SourceText& input) {
+  const std::size_t at = std::min(valid_utf8_size(input.text), input.text.find('\0'));
+  if (at == input.text.size()) return;
+  const auto byte = static_cast<unsigned char>(input.text[at]);
+  throw input_error({.code = "config.encoding",
+                     .message = fmt::format("the byte 0x{:02X} is not UTF-8 text: this looks like {}", byte,
+                                            byte == 0 ? "a binary file" : "Windows-1252 or Latin-1"),
+                     .hint = "save the file as UTF-8",
+                     .position = input.position_at(at)});
 }
 
 Position SourceText::position(int line, int column, int width) const {
@@ -44,10 +32,10 @@ Position SourceText::position_at(std::size_t offset) const {
                   1);
 }
 
-Value parse_source_text(const SourceText& passage) {
-  require_utf8(passage);
-  if (auto json = read_json(passage)) return std::move(*json);
-  return read_yaml(passage);
+Value parse_source_text(const SourceText& input) {
+  require_utf8(input);
+  if (auto json = read_json(input)) return std::move(*json);
+  return read_yaml(input);
 }
 
 Error duplicate_key_error(std::string key, const Position& first, Position second) {

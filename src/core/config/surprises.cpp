@@ -1,5 +1,3 @@
-#include "core/config/surprises.hpp"
-
 #include <fmt/format.h>
 
 #include "core/base/text.hpp"

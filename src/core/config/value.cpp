@@ -59,27 +59,11 @@ struct Value::Map {
   }
 };
 
-Value::MapBox::MapBox() : own_(std::make_unique<Map>()) {}
-Value::MapBox::MapBox(const MapBox& other)
-    : own_(other.own_ ? std::make_unique<Map>(*other.own_) : nullptr), frozen_(other.own_ ? nullptr : other.frozen_) {}
+Value::MapBox::MapBox() : map(std::make_unique<Map>()) {}
+Value::MapBox::MapBox(const MapBox& other) : map(std::make_unique<Map>(*other.map)) {}
 Value::MapBox::MapBox(MapBox&& other) noexcept = default;
+Value::MapBox& Value::MapBox::operator=(MapBox&& other) noexcept = default;
 Value::MapBox::~MapBox() = default;
-Value::MapBox& Value::MapBox::operator=(MapBox other) noexcept {
-  own_ = std::move(other.own_);
-  frozen_ = std::move(other.frozen_);
-  return *this;
-}
-
-Value::Map& Value::MapBox::thawed() {
-  if (!own_) own_ = std::make_unique<Map>(*frozen_);
-  return *own_;
-}
-
-void Value::MapBox::freeze() {
-  if (!own_) return;
-  for (Entry& entry : own_->entries) entry.value.freeze();
-  frozen_ = std::move(own_);
-}
 
 Value::Value() = default;
 Value::Value(const Value& other) = default;
@@ -119,7 +103,7 @@ Value Value::map() { return map({}); }
 
 Value Value::map(std::initializer_list<Pair> entries) {
   Value made;
-  made.reserve_entries(entries.size());
+  made.as_map();
   for (const Pair& pair : entries) made.slot(pair.key) = std::move(pair.value);
   return made;
 }
@@ -135,7 +119,7 @@ std::int64_t Value::integer() const { return get_or_empty<std::int64_t>(data_); 
 double Value::number() const { return is_integer() ? static_cast<double>(integer()) : get_or_empty<double>(data_); }
 const std::string& Value::text() const { return get_or_empty<std::string>(data_); }
 const Value::List& Value::items() const { return get_or_empty<List>(data_); }
-const Value::Entries& Value::entries() const { return get_or_empty<MapBox>(data_)->entries; }
+const Value::Entries& Value::entries() const { return get_or_empty<MapBox>(data_).map->entries; }
 std::size_t Value::size() const { return is_map() ? entries().size() : items().size(); }
 
 std::vector<std::string> Value::texts() const {
@@ -150,7 +134,7 @@ std::vector<std::string> Value::keys() const {
   return all;
 }
 
-const Value::Entry* Value::entry(std::string_view key) const { return get_or_empty<MapBox>(data_)->find(key); }
+const Value::Entry* Value::entry(std::string_view key) const { return get_or_empty<MapBox>(data_).map->find(key); }
 
 const Value& Value::operator[](std::string_view key) const {
   const Entry* found = entry(key);
@@ -164,7 +148,7 @@ Value::Map& Value::as_map() {
     data_.emplace<MapBox>();
     spelling_.clear();
   }
-  return std::get<MapBox>(data_).thawed();
+  return *std::get<MapBox>(data_).map;
 }
 
 Value::List& Value::mutable_items() {
@@ -174,8 +158,6 @@ Value::List& Value::mutable_items() {
   }
   return std::get<List>(data_);
 }
-
-void Value::reserve_entries(std::size_t count) { as_map().entries.reserve(count); }
 
 Value& Value::value_at(std::size_t index) { return as_map().entries.at(index).value; }
 
@@ -211,11 +193,6 @@ bool Value::erase(std::string_view key) {
   return true;
 }
 
-void Value::freeze() {
-  if (auto* box = std::get_if<MapBox>(&data_)) box->freeze();
-  if (auto* list = std::get_if<List>(&data_)) std::ranges::for_each(*list, &Value::freeze);
-}
-
 bool Value::operator==(const Value& other) const {
   if (kind() != other.kind() || size() != other.size()) return false;
   switch (kind()) {
@@ -232,7 +209,7 @@ bool Value::operator==(const Value& other) const {
     case Kind::list:
       return items() == other.items();
     case Kind::map:
-      return &entries() == &other.entries() || std::ranges::all_of(entries(), [&](const Entry& mine) {
+      return std::ranges::all_of(entries(), [&](const Entry& mine) {
         const Entry* theirs = other.entry(mine.key);
         return theirs != nullptr && theirs->value == mine.value;
       });

@@ -92,17 +92,11 @@ class Value {
   Value& set(const Entry& entry);
   Value& push(Value item);
   List& mutable_items();
-  /// Makes room for that many entries.
-  void reserve_entries(std::size_t count);
   /// The value of an entry that exists.
   Value& value_at(std::size_t index);
   /// Leaves the map empty.
   Entries take_entries();
   bool erase(std::string_view key);
-
-  /// Lets copies share the maps within this value, for a large document that many steps each change a little. Changing
-  /// such a map first copies its one level, so a reference that was read from it before does not see the change.
-  void freeze();
 
   /// Equal kinds and content. Positions, spellings and the order of keys do not count.
   bool operator==(const Value& other) const;
@@ -115,21 +109,15 @@ class Value {
 
  private:
   struct Map;
-  /// Owns a Map, which it copies, or shares a frozen one.
-  class MapBox {
-   public:
+  /// A pointer that copies its Map. Holding the Map itself would make every Value larger.
+  struct MapBox {
     MapBox();
     MapBox(const MapBox& other);
     MapBox(MapBox&& other) noexcept;
-    MapBox& operator=(MapBox other) noexcept;
+    MapBox& operator=(MapBox&& other) noexcept;
     ~MapBox();
-    const Map* operator->() const { return own_ ? own_.get() : frozen_.get(); }
-    Map& thawed();
-    void freeze();
 
-   private:
-    std::unique_ptr<Map> own_;
-    std::shared_ptr<const Map> frozen_;  ///< kept after a thaw, for those who still read it
+    std::unique_ptr<Map> map;
   };
 
   Map& as_map();

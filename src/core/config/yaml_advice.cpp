@@ -1,12 +1,13 @@
-#include "core/config/yaml_advice.hpp"
-
 #include <fmt/format.h>
+#include <yaml.h>
 
 #include <algorithm>
 #include <array>
+#include <new>
 
+#include "core/base/encoding.hpp"
 #include "core/base/text.hpp"
-#include "core/config/unicode.hpp"
+#include "core/config/yaml_nodes.hpp"
 
 namespace sortie::config {
 namespace {
@@ -43,15 +44,16 @@ constexpr Advice comment_advice{"config.syntax", "// does not start a comment in
                                 "start the comment with #, or put the text in quotes"};
 
 /// Where libyaml stopped.
-struct Scene {
-  YamlProblem yaml;
+struct Stop {
+  std::string_view problem;
+  std::string_view activity;  ///< what it was reading, which libyaml calls the context
   std::string_view line;
   std::string_view before;   ///< the line up to the problem
   std::string_view after;    ///< and from it on
   std::string_view context;  ///< the context's line, from its start
 
-  [[nodiscard]] bool says(std::string_view words) const { return yaml.problem.contains(words); }
-  [[nodiscard]] bool reads(std::string_view words) const { return yaml.context.contains(words); }
+  [[nodiscard]] bool says(std::string_view words) const { return problem.contains(words); }
+  [[nodiscard]] bool reads(std::string_view words) const { return activity.contains(words); }
 };
 
 bool has_hard_space_as_syntax(std::string_view text) {
@@ -72,61 +74,60 @@ bool is_spoilt_option(std::string_view text, std::string_view dash) {
 bool has_drive_letter(std::string_view text) { return text.size() > 3 && text.substr(2).starts_with(":\\"); }
 
 struct Cause {
-  bool (*fits)(const Scene&);
+  bool (*fits)(const Stop&);
   Advice advice;
   bool at_context = false;
 };
 
 // The first that fits wins.
 constexpr std::array causes{
-    Cause{[](const Scene& s) { return s.says("tab character") || s.after.starts_with('\t'); },
+    Cause{[](const Stop& s) { return s.says("tab character") || s.after.starts_with('\t'); },
           {"config.tab", "YAML does not allow a tab here", "indent with spaces"}},
-    Cause{[](const Scene& s) { return trim(s.line).starts_with("```"); },
+    Cause{[](const Stop& s) { return trim(s.line).starts_with("```"); },
           {"config.syntax", "this line is a Markdown fence, copied with the text",
            "remove the lines that start with ```"}},
-    Cause{[](const Scene& s) { return has_hard_space_as_syntax(s.line); }, hard_space_advice},
-    Cause{[](const Scene& s) { return s.reads("quoted scalar") && has_drive_letter(s.context); },
+    Cause{[](const Stop& s) { return has_hard_space_as_syntax(s.line); }, hard_space_advice},
+    Cause{[](const Stop& s) { return s.reads("quoted scalar") && has_drive_letter(s.context); },
           {"config.backslash", "in double quotes, the backslashes of a Windows path start escapes",
            "put the path in single quotes, or write it with forward slashes"}},
-    Cause{[](const Scene& s) { return s.says("invalid Unicode character escape"); },
+    Cause{[](const Stop& s) { return s.says("invalid Unicode character escape"); },
           {"config.backslash", "this escape names no character",
            "type the character itself, or use one escape of eight digits, such as \\U0001F680"}},
-    Cause{[](const Scene& s) { return s.says("escape character") || s.says("hexdecimal"); },
+    Cause{[](const Stop& s) { return s.says("escape character") || s.says("hexdecimal"); },
           {"config.backslash", "in double quotes a backslash starts an escape, and this is not one",
            "use single quotes, in which a backslash is plain text, or double the backslash"}},
-    Cause{[](const Scene& s) { return s.before.ends_with('$') && s.after.starts_with('{'); },
+    Cause{[](const Stop& s) { return s.before.ends_with('$') && s.after.starts_with('{'); },
           {"config.unquoted-interpolation", "inside [...] or {...}, YAML takes the braces of ${...} for its own",
            "put the value in quotes: [\"${name}\"]"}},
-    Cause{[](const Scene& s) {
+    Cause{[](const Stop& s) {
             return std::ranges::any_of(curly_quotes, [&](auto quote) { return s.before.contains(quote); });
           },
           curly_quote_advice},
-    Cause{[](const Scene& s) { return s.reads("quoted scalar"); },
+    Cause{[](const Stop& s) { return s.reads("quoted scalar"); },
           {"config.syntax", "this quote is never closed", "add the closing quote"},
           true},
-    Cause{[](const Scene& s) { return s.reads("flow sequence"); },
+    Cause{[](const Stop& s) { return s.reads("flow sequence"); },
           {"config.syntax", "this list lacks a comma or its closing ]", "put items that hold : [ ] { } or , in quotes"},
           true},
-    Cause{[](const Scene& s) { return s.reads("flow mapping"); },
+    Cause{[](const Stop& s) { return s.reads("flow mapping"); },
           {"config.syntax", "this map lacks a comma or its closing }", "put values that hold : [ ] { } or , in quotes"},
           true},
-    Cause{[](const Scene& s) { return s.reads("flow node") && trim(s.after).empty(); },
+    Cause{[](const Stop& s) { return s.reads("flow node") && trim(s.after).empty(); },
           {"config.syntax", "the text ends inside [...] or {...}", "add the closing bracket"}},
-    Cause{[](const Scene& s) { return s.says("mapping values are not allowed") && s.before.contains(": "); },
+    Cause{[](const Stop& s) { return s.says("mapping values are not allowed") && s.before.contains(": "); },
           {"config.syntax", "a colon before a space starts a map, which cannot start here", "put the value in quotes"}},
-    Cause{[](const Scene& s) { return s.says("mapping values are not allowed"); },
+    Cause{[](const Stop& s) { return s.says("mapping values are not allowed"); },
           {"config.syntax", "this key continues the value on the line above",
            "line it up with the keys beside it, and check that the key above has a colon and a space after it"}},
-    Cause{[](const Scene& s) { return s.says("could not find expected ':'"); },
+    Cause{[](const Stop& s) { return s.says("could not find expected ':'"); },
           {"config.syntax", "this line is not of the form `key: value`", "put a colon and a space after the key"},
           true},
-    Cause{
-        [](const Scene& s) { return s.reads("an alias") || s.reads("an anchor") || s.says("cannot start any token"); },
-        {"config.syntax", "unquoted text cannot start with * & % @ or `", "put the value in quotes"},
-        true},
-    Cause{[](const Scene& s) { return s.reads("while parsing a block") && trim(s.before).empty(); },
+    Cause{[](const Stop& s) { return s.reads("an alias") || s.reads("an anchor") || s.says("cannot start any token"); },
+          {"config.syntax", "unquoted text cannot start with * & % @ or `", "put the value in quotes"},
+          true},
+    Cause{[](const Stop& s) { return s.reads("while parsing a block") && trim(s.before).empty(); },
           {"config.syntax", "this line does not line up with the keys or items above it", "check its indentation"}},
-    Cause{[](const Scene& s) { return s.reads("while parsing a block"); },
+    Cause{[](const Stop& s) { return s.reads("while parsing a block"); },
           {"config.syntax", "the value has ended, but more text follows", "put the whole value in one pair of quotes"}},
 };
 
@@ -146,31 +147,43 @@ std::string_view from_column(std::string_view line, int column) {
 
 }  // namespace
 
-Error syntax_error(const SourceText& passage, const YamlProblem& problem) {
-  const auto line = line_of(passage.text, problem.line);
-  const auto after = from_column(line, problem.column);
-  const Scene scene{.yaml = problem,
-                    .line = line,
-                    .before = line.substr(0, line.size() - after.size()),
-                    .after = after,
-                    .context = from_column(line_of(passage.text, problem.context_line), problem.context_column)};
+Error syntax_error(const SourceText& input, const yaml_parser_s& parser) {
+  if (parser.error == YAML_MEMORY_ERROR) throw std::bad_alloc();
+  if (parser.error == YAML_READER_ERROR) {
+    throw input_error(
+        {.code = "config.encoding",
+         .message = fmt::format("YAML does not allow the invisible character U+{:04X}", parser.problem_value),
+         .hint = R"(delete it, or write it as an escape in double quotes, such as "\e")",
+         .position = input.position_at(parser.problem_offset)});
+  }
+  const auto counted_from_1 = [](const yaml_mark_t& mark) {
+    return std::pair(static_cast<int>(mark.line) + 1, static_cast<int>(mark.column) + 1);
+  };
+  const auto [row, column] = counted_from_1(parser.problem_mark);
+  const auto [context_row, context_column] = counted_from_1(parser.context_mark);
+  const auto line = line_of(input.text, row);
+  const auto after = from_column(line, column);
+  const Stop stop{.problem = parser.problem,
+                  .activity = parser.context == nullptr ? "" : parser.context,
+                  .line = line,
+                  .before = line.substr(0, line.size() - after.size()),
+                  .after = after,
+                  .context = from_column(line_of(input.text, context_row), context_column)};
   // libyaml puts the end of the text on a line of its own, which the user cannot see.
-  const Position place = line.empty() ? passage.position_at(passage.text.find_last_not_of('\n') + 1)
-                                      : passage.position(problem.line, problem.column, 1);
+  const Position place =
+      line.empty() ? input.position_at(input.text.find_last_not_of('\n') + 1) : input.position(row, column, 1);
   for (const auto& cause : causes) {
-    if (!cause.fits(scene)) continue;
-    return cause.advice.at(cause.at_context ? passage.position(problem.context_line, problem.context_column, 1)
-                                            : place);
+    if (!cause.fits(stop)) continue;
+    return cause.advice.at(cause.at_context ? input.position(context_row, context_column, 1) : place);
   }
   return input_error(
       {.code = "config.syntax",
-       .message = std::string(trim(fmt::format("this is not valid YAML: {} {}", problem.problem, problem.context))),
+       .message = std::string(trim(fmt::format("this is not valid YAML: {} {}", stop.problem, stop.activity))),
        .position = place});
 }
 
 void refuse_lookalikes(std::string_view plain, bool is_whole_document, const Position& position) {
   if (plain.starts_with("// ")) throw comment_advice.at(position);
-  if (is_ascii(plain)) return;
   if (plain.starts_with(hard_space) || plain.starts_with("-\u00A0") || starts_like_a_key(plain) ||
       (is_whole_document && has_hard_space_as_syntax(plain))) {
     throw hard_space_advice.at(position);

@@ -1,14 +1,11 @@
-#include "core/config/yaml_reader.hpp"
-
 #include <fmt/format.h>
 
 #include "core/base/text.hpp"
 #include "core/config/json.hpp"
 #include "core/config/path.hpp"
 #include "core/config/scalar.hpp"
-#include "core/config/simple_yaml.hpp"
-#include "core/config/yaml_advice.hpp"
-#include "core/config/yaml_events.hpp"
+#include "core/config/source_text.hpp"
+#include "core/config/yaml_nodes.hpp"
 
 namespace sortie::config {
 namespace {
@@ -42,27 +39,16 @@ std::optional<Value> tagged_scalar(const YamlNode& node) {
   return std::nullopt;
 }
 
-YamlNodes nodes_of(const SourceText& passage) {
-  auto simple = scan_simple_yaml(passage);
-  return simple ? std::move(*simple) : scan_yaml(passage);
-}
-
 class YamlBuilder {
  public:
-  explicit YamlBuilder(const SourceText& passage) : passage_(passage), nodes_(nodes_of(passage)) {}
+  explicit YamlBuilder(const SourceText& input) : input_(input), nodes_(scan_yaml(input)) {}
 
   Value root() { return nodes_.empty() ? Value() : build(0, nullptr); }
 
  private:
   [[nodiscard]] Position position(std::size_t index) const {
     const YamlNode& node = nodes_[index];
-    return passage_.position(node.line, node.column, node.width);
-  }
-
-  [[nodiscard]] std::size_t child_count(std::size_t index) const {
-    std::size_t count = 0;
-    for (auto at = index + 1; at < nodes_[index].end; at = nodes_[at].end) ++count;
-    return count;
+    return input_.position(node.line, node.column, node.width);
   }
 
   Value build(std::size_t index, const Trail* trail) {
@@ -89,7 +75,6 @@ class YamlBuilder {
 
   Value build_list(std::size_t index, const Trail* trail) {
     Value::List items;
-    items.reserve(child_count(index));
     for (auto at = index + 1; at < nodes_[index].end; at = nodes_[at].end) {
       const Trail step{.parent = trail, .index = items.size()};
       items.push_back(build(at, &step));
@@ -98,9 +83,6 @@ class YamlBuilder {
   }
 
   Value::Entry build_key(std::size_t index, const Trail* trail) {
-    if (const YamlNode& node = nodes_[index];
-        node.kind == Kind::scalar && node.tag == Tag::none && reads_as_text(node.text))
-      return {.key = node.text, .position = position(index)};
     const Value key = build(index, trail);
     if (key.is_container()) throw container_key_error(key.position());
     if (key.is_text()) return {.key = key.text(), .position = key.position()};
@@ -129,8 +111,7 @@ class YamlBuilder {
   }
 
   Value build_map(std::size_t index, const Trail* trail) {
-    Value own;
-    own.reserve_entries(child_count(index) / 2);
+    Value own = Value::map();
     Value inherited;
     for (auto at = index + 1; at < nodes_[index].end; at = nodes_[at + 1].end) {
       if (nodes_[at].tag == Tag::merge) {
@@ -149,12 +130,12 @@ class YamlBuilder {
     return inherited;
   }
 
-  const SourceText& passage_;
+  const SourceText& input_;
   YamlNodes nodes_;
 };
 
 }  // namespace
 
-Value read_yaml(const SourceText& passage) { return YamlBuilder(passage).root(); }
+Value read_yaml(const SourceText& input) { return YamlBuilder(input).root(); }
 
 }  // namespace sortie::config

@@ -4,21 +4,20 @@
 
 #include <cmath>
 
-#include "core/config/byte_set.hpp"
+#include "core/base/encoding.hpp"
 #include "core/config/python_text.hpp"
 #include "core/config/scalar.hpp"
-#include "core/config/unicode.hpp"
-#include "core/config/yaml_nodes.hpp"
 
 namespace sortie::config {
 namespace {
 
+// YAML allows 1,024 characters, quotes included, in a key without a `?` before it.
+constexpr std::size_t longest_simple_key = 1000;
+
 // Kubernetes' reader takes `y` and `n` for booleans, and PyYAML some texts that start with a digit for dates.
 bool may_go_unquoted(std::string_view text) {
-  static constexpr ByteSet harmless = ByteSet::alnum_and("_-./:@+=");
-  static constexpr ByteSet never_first("0123456789-.:@+=");
-  if (text.empty() || text.ends_with(':') || never_first.has(text.front())) return false;
-  if (harmless.start_of(text).size() < text.size()) return false;
+  if (text.empty() || text.ends_with(':') || !is_made_of_alnum(text, "_-./:@+=")) return false;
+  if (std::string_view("0123456789-.:@+=").contains(text.front())) return false;
   if (text.size() == 1 && std::string_view("yYnN").contains(text.front())) return false;
   return reads_as_text(text);
 }
@@ -112,7 +111,6 @@ std::string to_yaml(const Value& value, Interpolations interpolations) {
 }
 
 std::string escape_interpolations(std::string_view text) {
-  if (!text.contains("${")) return std::string(text);
   std::string out;
   std::size_t backslashes = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "core/catalog/accounts.hpp"
 #include "core/catalog/regions.hpp"
 
 namespace sortie::container {

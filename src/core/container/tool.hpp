@@ -18,14 +18,14 @@ struct Build {
   Strings options;
 };
 
-/// What a registry says of a name. When it is not absent and has no digest, the registry did not say.
+/// A registry's answer about an image. Neither `digest` nor `absent` means that it is not known.
 struct RegistryAnswer {
   std::optional<std::string> digest;
   bool absent = false;
-  std::string words;  ///< the engine's own
+  std::string words;  ///< the tool's own message
 };
 
-/// Docker or Podman. What fails is an outside Error with the engine's own words.
+/// Docker or Podman. What fails is an outside Error with the tool's own message.
 struct ContainerTool {
   std::string program;
 
@@ -37,13 +37,13 @@ struct ContainerTool {
   /// Empty when the image is not on this machine.
   [[nodiscard]] std::optional<std::string> id_of(const std::string& image) const;
 
-  /// The file that says what the build leaves out of its context.
+  /// The .dockerignore file, or its like, that the build will use.
   [[nodiscard]] std::optional<std::filesystem::path> ignore_file(const Build& build) const;
   void build(const Build& build, const std::string& name, Progress& progress) const;
   void tag(const std::string& image, const std::string& name) const;
 
   void log_in(const std::string& registry, const std::string& user, const std::string& password) const;
-  /// Returns the digest of what this very push sent.
+  /// Returns the digest of what this push sent, even if another has since moved the tag.
   std::string push(const std::string& name, Progress& progress) const;
   void pull(const std::string& image, Progress& progress) const;
   /// Downloads no layer, and so cannot always tell.

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/base/progress.hpp"
-#include "core/remote/address.hpp"
+#include "core/remote/web.hpp"
 
 /// Git repositories as plain folders in the cache, one for each commit. A folder never changes once it is there.
 namespace sortie::remote {
@@ -14,7 +14,7 @@ struct Repository {
   std::string address;  ///< a URL without credentials, or an absolute path
   std::string ref;      ///< a branch or a tag; empty for the default branch
   std::string commit;   ///< whole or its start; wins over `ref`
-  /// Whether `ref` is asked for anew each time. Otherwise the commit that it first named stands.
+  /// Whether `ref` is looked up each time. Otherwise it stays pinned to the commit that it first named.
   bool follows_ref = false;
   /// They reach git in its environment alone, and only for this address's host.
   Credentials credentials;

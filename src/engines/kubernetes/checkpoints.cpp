@@ -4,7 +4,7 @@
 
 #include "engines/kubernetes/claim.hpp"
 #include "engines/kubernetes/storage.hpp"
-#include "aws/staging/copy.hpp"
+#include "aws/staging/upload.hpp"
 
 namespace sortie::kubernetes {
 namespace {

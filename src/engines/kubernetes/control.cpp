@@ -6,9 +6,8 @@
 #include <map>
 
 #include "core/base/files.hpp"
-#include "core/base/timestamp.hpp"
+#include "core/base/time.hpp"
 #include "core/config/json.hpp"
-#include "core/config/json_file.hpp"
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/kubernetes/kubectl.hpp"
 #include "engines/kubernetes/logs.hpp"

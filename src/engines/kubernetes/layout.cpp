@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "aws/s3_uri.hpp"
-#include "aws/staging/inputs.hpp"
-#include "core/base/base64.hpp"
+#include "aws/staging/upload.hpp"
+#include "core/base/encoding.hpp"
 #include "core/base/error.hpp"
-#include "core/bundle/pack.hpp"
+#include "core/bundle/archive.hpp"
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/local_inputs.hpp"
 #include "job/channel.hpp"

@@ -8,11 +8,9 @@
 #include <map>
 
 #include "core/base/files.hpp"
-#include "core/base/lock.hpp"
 #include "core/base/parallel.hpp"
-#include "core/base/timestamp.hpp"
+#include "core/base/time.hpp"
 #include "core/config/json.hpp"
-#include "core/config/json_file.hpp"
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/kubernetes/kubectl.hpp"
 #include "engines/kubernetes/stamped_lines.hpp"

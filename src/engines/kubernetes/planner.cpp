@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/encoding.hpp"
 #include "engines/fabric.hpp"
 #include "engines/kubernetes/checkpoints.hpp"
 #include "engines/kubernetes/kinds.hpp"
@@ -138,7 +139,7 @@ Value launch_files(const Layout& layout, const node::NodeSpec& node) {
   // On the same line, so that the shell's errors give the same line numbers as elsewhere.
   if (prints_opening_line(layout) && !node.setup.empty())
     texts.set("setup.sh", fmt::format("echo '{}'; {}", opening_line, texts["setup.sh"].text()));
-  Value binaries = Value::map({{node::runner_name, node::runner_base64()}});
+  Value binaries = Value::map({{node::runner_name, to_base64(node::runner_archive())}});
   if (layout.settings.kind == Kind::ray_job) texts.set("start.sh", "exec " + shell_words(runner_command(node)) + "\n");
   return config_map(layout, "-launch", std::move(texts), std::move(binaries));
 }

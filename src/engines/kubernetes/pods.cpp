@@ -4,7 +4,7 @@
 
 #include "engines/kubernetes/kinds.hpp"
 #include "core/base/text.hpp"
-#include "core/base/timestamp.hpp"
+#include "core/base/time.hpp"
 
 namespace sortie::kubernetes {
 namespace {

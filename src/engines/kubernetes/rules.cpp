@@ -324,7 +324,6 @@ void elastic_range_holds_the_job(const Layout& layout, const Value&, Report& rep
 void objects_fit(const Layout& layout, const Value& objects, Report& report) {
   constexpr std::size_t largest = 1 << 20;
   for (const Value& object : objects.items()) {
-    if (config::json_size_bound(object) <= largest) continue;
     const auto size = config::to_json(object).size();
     if (size <= largest) continue;
     const std::string& name = object["metadata"]["name"].text();

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "engines/kubernetes/kinds.hpp"
-#include "core/base/timestamp.hpp"
+#include "core/base/time.hpp"
 
 namespace sortie::kubernetes {
 namespace {

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "core/base/text.hpp"
-#include "core/base/timestamp.hpp"
+#include "core/base/time.hpp"
 #include "core/config/json.hpp"
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/node_results.hpp"

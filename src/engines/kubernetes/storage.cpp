@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "aws/staging/code.hpp"
-#include "aws/staging/inputs.hpp"
-#include "aws/staging/results.hpp"
+#include "aws/staging/upload.hpp"
+#include "aws/staging/download.hpp"
 #include "core/base/parallel.hpp"
 #include "engines/kubernetes/layout.hpp"
 
@@ -19,7 +18,7 @@ std::string results_in_words(const Value& engine) {
 }
 
 bool is_out_of_reach(const aws::CallError& error) {
-  return error.denied() || error.is("NoSuchBucket") || error.failure().kind == aws::Failure::Kind::no_keys;
+  return error.denied() || error.is("NoSuchBucket") || error.failure().kind == aws::Failure::Kind::no_credentials;
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "core/base/base64.hpp"
+#include "core/base/encoding.hpp"
 #include "core/base/random.hpp"
 #include "core/config/json.hpp"
 #include "core/config/path.hpp"

@@ -5,11 +5,10 @@
 
 #include <set>
 
-#include "core/base/background.hpp"
+#include "core/base/process.hpp"
 #include "core/base/environment.hpp"
 #include "core/base/files.hpp"
-#include "core/base/lock.hpp"
-#include "core/bundle/pack.hpp"
+#include "core/bundle/archive.hpp"
 #include "core/container/tool.hpp"
 #include "engines/framework.hpp"
 #include "engines/local/containers.hpp"

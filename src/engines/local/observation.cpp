@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "core/base/files.hpp"
-#include "core/base/lock.hpp"
-#include "core/config/json_file.hpp"
+#include "core/config/json.hpp"
 #include "engines/local/layout.hpp"
 #include "engines/log_files.hpp"
 #include "engines/node_results.hpp"

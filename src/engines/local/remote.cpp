@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "aws/ecr.hpp"
-#include "aws/staging/mirror.hpp"
+#include "aws/staging/download.hpp"
 #include "core/base/files.hpp"
 #include "job/channel.hpp"
 #include "job/node/node_spec.hpp"

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "aws/staging/code.hpp"
-#include "aws/staging/inputs.hpp"
+#include "aws/staging/upload.hpp"
 #include "engines/sagemaker/renaming.hpp"
 
 namespace sortie::sagemaker {

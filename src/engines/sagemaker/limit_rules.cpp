@@ -4,7 +4,7 @@
 #include <array>
 #include <set>
 
-#include "core/catalog/accounts.hpp"
+#include "core/catalog/regions.hpp"
 #include "core/catalog/limits.hpp"
 #include "core/config/path.hpp"
 #include "engines/sagemaker/channels.hpp"

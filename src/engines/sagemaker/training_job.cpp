@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "aws/staging/results.hpp"
+#include "aws/staging/download.hpp"
 #include "core/config/path.hpp"
 
 namespace sortie::sagemaker {

@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "aws/staging/bucket.hpp"
-#include "core/catalog/accounts.hpp"
-#include "core/catalog/instances.hpp"
+#include "aws/staging/upload.hpp"
 #include "core/catalog/regions.hpp"
+#include "core/catalog/instances.hpp"
 #include "engines/sagemaker/toolkit.hpp"
 #include "job/channel.hpp"
 #include "job/node/node_spec.hpp"

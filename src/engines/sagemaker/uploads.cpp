@@ -2,10 +2,7 @@
 
 #include <algorithm>
 
-#include "aws/staging/bucket.hpp"
-#include "aws/staging/code.hpp"
-#include "aws/staging/copy.hpp"
-#include "aws/staging/inputs.hpp"
+#include "aws/staging/upload.hpp"
 #include "core/base/interrupt.hpp"
 #include "engines/local_inputs.hpp"
 #include "engines/sagemaker/debugger.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "aws/staging/inputs.hpp"
+#include "aws/staging/upload.hpp"
 #include "engines/fabric.hpp"
 #include "engines/local_inputs.hpp"
 #include "engines/slurm/rules.hpp"

@@ -5,8 +5,7 @@
 
 #include <algorithm>
 
-#include "core/bundle/pack.hpp"
-#include "core/bundle/unpack.hpp"
+#include "core/bundle/archive.hpp"
 #include "engines/slurm/holdings.hpp"
 #include "engines/slurm/shell.hpp"
 

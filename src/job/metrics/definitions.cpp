@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/base/spelling.hpp"
+#include "core/base/text.hpp"
 #include "core/config/path.hpp"
 #include "job/types.hpp"
 #include "job/metrics/pattern.hpp"

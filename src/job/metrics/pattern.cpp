@@ -8,14 +8,10 @@
 #include <new>
 #include <utility>
 
-#include "core/base/lazy_library.hpp"
 #include "core/base/text.hpp"
 
 namespace sortie::metrics {
 namespace {
-
-constexpr LazyLibrary pcre2{"libpcre2-8.so.0", "matches the patterns of metrics"};
-#define PCRE2(function) SORTIE_LAZY(pcre2, function)
 
 // A few milliseconds of backtracking.
 constexpr std::uint32_t most_steps = 1'000'000;
@@ -30,9 +26,8 @@ PCRE2_SPTR units_of(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>
 
 struct Pattern::Compiled {
   Owned<pcre2_code> code;
-  Owned<pcre2_match_data> groups{PCRE2(pcre2_match_data_create_from_pattern)(code.get(), nullptr),
-                                 PCRE2(pcre2_match_data_free)};
-  Owned<pcre2_match_context> limits{PCRE2(pcre2_match_context_create)(nullptr), PCRE2(pcre2_match_context_free)};
+  Owned<pcre2_match_data> groups{pcre2_match_data_create_from_pattern(code.get(), nullptr), pcre2_match_data_free};
+  Owned<pcre2_match_context> limits{pcre2_match_context_create(nullptr), pcre2_match_context_free};
   /// Chosen at the first line, so that checking a job makes no machine code.
   decltype(&pcre2_match) match = nullptr;
 };
@@ -46,34 +41,34 @@ std::expected<Pattern, std::string> Pattern::compile(std::string_view text) {
   int error = 0;
   PCRE2_SIZE place = 0;
   Owned<pcre2_code> code(
-      PCRE2(pcre2_compile)(units_of(text), text.size(), PCRE2_UTF | PCRE2_MATCH_INVALID_UTF, &error, &place, nullptr),
-      PCRE2(pcre2_code_free));
+      pcre2_compile(units_of(text), text.size(), PCRE2_UTF | PCRE2_MATCH_INVALID_UTF, &error, &place, nullptr),
+      pcre2_code_free);
   if (!code) {
     std::array<PCRE2_UCHAR, 256> message{};
-    PCRE2(pcre2_get_error_message)(error, message.data(), message.size());
+    pcre2_get_error_message(error, message.data(), message.size());
     return std::unexpected(fmt::format("{}, at character {}", reinterpret_cast<const char*>(message.data()),
                                        std::max<std::size_t>(1, character_count(text.substr(0, place)))));
   }
   auto compiled = std::make_unique<Compiled>(std::move(code));
   if (!compiled->groups || !compiled->limits) throw std::bad_alloc();
-  PCRE2(pcre2_set_match_limit)(compiled->limits.get(), most_steps);
-  PCRE2(pcre2_set_heap_limit)(compiled->limits.get(), most_heap_kib);
+  pcre2_set_match_limit(compiled->limits.get(), most_steps);
+  pcre2_set_heap_limit(compiled->limits.get(), most_heap_kib);
   return Pattern(std::move(compiled));
 }
 
-bool Pattern::has_group() const { return PCRE2(pcre2_get_ovector_count)(compiled_->groups.get()) > 1; }
+bool Pattern::has_group() const { return pcre2_get_ovector_count(compiled_->groups.get()) > 1; }
 
 Pattern::Match Pattern::find_in(std::string_view line) {
   auto& [code, groups, limits, match] = *compiled_;
   if (match == nullptr) {
     std::size_t machine_code = 0;
-    PCRE2(pcre2_jit_compile)(code.get(), PCRE2_JIT_COMPLETE);
-    PCRE2(pcre2_pattern_info)(code.get(), PCRE2_INFO_JITSIZE, &machine_code);
-    match = machine_code > 0 ? PCRE2(pcre2_jit_match) : PCRE2(pcre2_match);
+    pcre2_jit_compile(code.get(), PCRE2_JIT_COMPLETE);
+    pcre2_pattern_info(code.get(), PCRE2_INFO_JITSIZE, &machine_code);
+    match = machine_code > 0 ? pcre2_jit_match : pcre2_match;
   }
   const int count = match(code.get(), units_of(line), line.size(), 0, 0, groups.get(), limits.get());
   if (count < 0) return {count == PCRE2_ERROR_NOMATCH ? Outcome::absent : Outcome::too_costly};
-  const PCRE2_SIZE* bounds = PCRE2(pcre2_get_ovector_pointer)(groups.get());
+  const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(groups.get());
   for (std::size_t group = has_group() ? 1 : 0; std::cmp_less(group, count); ++group) {
     const PCRE2_SIZE start = bounds[2 * group];
     if (start != PCRE2_UNSET) return {Outcome::found, line.substr(start, bounds[(2 * group) + 1] - start)};

@@ -10,7 +10,5 @@ add_custom_command(
           ${CMAKE_COMMAND} -E tar cf ${CMAKE_CURRENT_BINARY_DIR}/runner.pyz --format=zip --mtime=2000-01-01 ${runner_files}
   WORKING_DIRECTORY ${runner_folder}
   DEPENDS ${runner_paths})
-add_custom_command(OUTPUT runner.base64 COMMAND base64 -w0 runner.pyz > runner.base64 DEPENDS runner.pyz)
 sortie_embed(node sortie::node setup_masker mask_setup.sh)
 sortie_embed(node sortie::node runner_archive ${CMAKE_CURRENT_BINARY_DIR}/runner.pyz)
-sortie_embed(node sortie::node runner_base64 ${CMAKE_CURRENT_BINARY_DIR}/runner.base64)

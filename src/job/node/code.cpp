@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/base/environment.hpp"
-#include "core/base/spelling.hpp"
+#include "core/base/text.hpp"
 #include "core/config/path.hpp"
 
 namespace sortie::node {

@@ -53,8 +53,6 @@ Strings start_command(const NodeSpec& node, const std::filesystem::path& folder,
 
 /// The bytes of runner.pyz.
 std::string_view runner_archive();
-/// The same, encoded by the build so that no plan waits for it.
-std::string_view runner_base64();
 inline constexpr std::string_view runner_name = "runner.pyz";
 
 }  // namespace sortie::node

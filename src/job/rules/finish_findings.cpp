@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "core/config/path.hpp"
-#include "core/config/reference.hpp"
+#include "core/config/resolve.hpp"
 
 namespace sortie::rules {
 namespace {

@@ -6,8 +6,8 @@
 #include <cctype>
 
 #include "core/config/path.hpp"
-#include "core/config/surprises.hpp"
-#include "core/config/unicode.hpp"
+#include "core/config/scalar.hpp"
+#include "core/base/encoding.hpp"
 #include "job/channel.hpp"
 #include "job/distribution.hpp"
 #include "job/exposed_secrets.hpp"
@@ -158,7 +158,7 @@ void hyperparameters_reach_the_script(const Job& job, const Facts&, Report& repo
 // The node reads them from JSON.
 void folders_are_utf8(const Job&, const Facts& facts, Report& report) {
   for (const auto& [name, path] : node::path_values(facts.folders)) {
-    if (config::is_utf8(path)) continue;
+    if (is_utf8(path)) continue;
     return report.add(
         {"", fmt::format("a name in the path {} is not UTF-8: it looks like Windows-1252", path), "rename the folder"});
   }

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/base/spelling.hpp"
+#include "core/base/text.hpp"
 #include "core/catalog/instances.hpp"
 #include "core/config/path.hpp"
 #include "prepare/fit/adapter_keys.hpp"

@@ -7,7 +7,6 @@
 #include "aws/settings.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/files.hpp"
-#include "core/catalog/accounts.hpp"
 #include "core/catalog/regions.hpp"
 #include "job/types.hpp"
 #include "prepare/image/dockerfile.hpp"

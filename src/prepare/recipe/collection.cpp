@@ -8,10 +8,10 @@
 #include "core/base/environment.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
-#include "core/base/spelling.hpp"
+#include "core/base/text.hpp"
 #include "core/config/limits.hpp"
 #include "core/config/read.hpp"
-#include "core/remote/download.hpp"
+#include "core/remote/web.hpp"
 #include "core/remote/git.hpp"
 #include "job/placeholders.hpp"
 #include "job/written_path.hpp"
@@ -109,7 +109,7 @@ Found downloaded(const Value& given, Progress& progress) {
 }
 
 Found from_file(const fs::path& file) {
-  Found found{.content = config::read_frozen_document(file), .title = file, .path = name_within(file), .file = file};
+  Found found{.content = config::read_document(file), .title = file, .path = name_within(file), .file = file};
   if (!found.path.empty())
     found.collection = Collection{.root = found.title.substr(0, found.title.rfind(recipes_folder))};
   return found;
@@ -133,7 +133,7 @@ Found look_up(const Value& given, Progress& progress) {
   const bool is_looked_up = could_be_a_name && (!names_a_file || std::ranges::count(name, '/') >= 2);
   if (auto collection = is_looked_up ? find_collection(has_it, progress) : std::nullopt) {
     const auto title = collection->version.empty() ? name : fmt::format("{} of {}", name, collection->version);
-    return {config::read_frozen_document(collection->file_of(name)), title, name, collection->file_of(name),
+    return {config::read_document(collection->file_of(name)), title, name, collection->file_of(name),
             collection};
   }
   if (names_a_file)

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "core/base/spelling.hpp"
+#include "core/base/text.hpp"
 #include "core/config/merge.hpp"
 #include "core/config/path.hpp"
 #include "core/config/resolve.hpp"
-#include "core/config/surprises.hpp"
+#include "core/config/scalar.hpp"
 #include "job/placeholders.hpp"
 
 namespace sortie::recipe {
@@ -175,7 +175,6 @@ void Recipe::resolve(Findings& findings) {
   Findings own;
   resolved_ = resolve_recipe(found_.content, vars_, own);
   tokens_.take_from(resolved_, true);
-  resolved_.freeze();
   for (Finding& finding : own) {
     finding.key.insert(0, key_prefix);
     findings.push_back(std::move(finding));

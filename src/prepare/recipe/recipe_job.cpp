@@ -11,7 +11,7 @@
 #include "core/config/path.hpp"
 #include "core/config/resolve.hpp"
 #include "core/config/yaml_writer.hpp"
-#include "core/remote/download.hpp"
+#include "core/remote/web.hpp"
 #include "job/name.hpp"
 #include "job/placeholders.hpp"
 #include "prepare/recipe/steps.hpp"

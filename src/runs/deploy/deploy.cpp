@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "aws/staging/bucket.hpp"
+#include "aws/staging/upload.hpp"
 #include "core/base/files.hpp"
 #include "core/base/interrupt.hpp"
-#include "core/bundle/pack.hpp"
+#include "core/bundle/archive.hpp"
 #include "runs/deploy/plan.hpp"
 
 namespace sortie::deploy {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "aws/escape.hpp"
+#include "core/base/encoding.hpp"
 #include "core/catalog/limits.hpp"
 #include "core/config/json.hpp"
 #include "engines/sagemaker/rules.hpp"
@@ -92,7 +92,7 @@ Payload invoke(aws::Session& session, const std::string& endpoint, const Payload
   try {
     auto reply = session.send({.service = aws::Service::sagemaker_runtime,
                                .operation = "InvokeEndpoint",
-                               .target = "/endpoints/" + aws::url_escape(endpoint) + "/invocations",
+                               .target = "/endpoints/" + url_escape(endpoint) + "/invocations",
                                .headers = headers_of(request, options),
                                .body = request.body},
                               {.at_most_once = true, .timeout = patience});

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "aws/staging/bucket.hpp"
+#include "aws/staging/upload.hpp"
 #include "core/catalog/regions.hpp"
 #include "core/container/reference.hpp"
 #include "engines/framework.hpp"

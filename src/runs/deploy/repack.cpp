@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "aws/staging/results.hpp"
+#include "aws/staging/download.hpp"
 #include "core/base/files.hpp"
-#include "core/bundle/unpack.hpp"
+#include "core/bundle/archive.hpp"
 #include "core/config/path.hpp"
 #include "job/rules/finish_findings.hpp"
 #include "runs/deploy/plan.hpp"

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "core/base/lock.hpp"
+#include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "engines/run_ref.hpp"
 

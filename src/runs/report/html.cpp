@@ -1,6 +1,6 @@
 #include "runs/report/html.hpp"
 
-#include "core/config/unicode.hpp"
+#include "core/base/encoding.hpp"
 
 namespace sortie::report {
 
@@ -26,7 +26,7 @@ void Html::leaf(const char* tag, Attributes attributes, std::string_view content
 void Html::text(std::string_view content) {
   const std::string shown = mask_.applied_to(content);
   for (std::string_view rest = shown; !rest.empty();) {
-    const char32_t character = config::take_character(rest).value_or(config::replacement_character);
+    const char32_t character = take_character(rest).value_or(replacement_character);
     switch (character) {
       case '&':
         out_ += "&amp;";
@@ -43,7 +43,7 @@ void Html::text(std::string_view content) {
       default:
         const bool is_control =
             (character < ' ' && character != '\n' && character != '\t') || (character >= 0x7F && character <= 0x9F);
-        config::append_character(out_, is_control ? config::replacement_character : character);
+        append_character(out_, is_control ? replacement_character : character);
     }
   }
 }

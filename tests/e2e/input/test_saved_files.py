@@ -60,7 +60,7 @@ ENCODINGS = {
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "CR": lambda text: text.replace("\n", "\r"),
     "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "UTF-16 BE": lambda text: text.encode("utf-16-be"),
+    "UTF-16 BE": lambda text: ("\ufeff" + text).encode("utf-16-be"),
     "no last line end": lambda text: text.rstrip(),
     "trailing blanks": lambda text: text.replace("\n", "  \n") + " \n\n",
 }

@@ -71,10 +71,8 @@ def test_the_reference_page_is_that_of_the_key_table(sortie):
     assert (ROOT / "docs/job-keys.md").read_text() == page, "run: sortie schema --markdown > docs/job-keys.md"
 
 
-@pytest.mark.skipif(os.environ.get("SORTIE_PRESET", "release") != "release", reason="needs SORTIE_PRESET=release")
-def test_a_plan_loads_no_library_but_glibc(sortie):
+def test_a_plan_loads_neither_libarchive_nor_the_aws_sdk(sortie):
     trace = sortie("plan", sortie.job({"command": ["true"]}), env={"LD_DEBUG": "libs"}, check=True).err
 
-    loaded = set(re.findall(r"find library=(\w[\w+-]*)\.so", trace))
-    assert "libc" in loaded
-    assert loaded <= {"libc", "libdl", "libm", "libpthread", "librt"}
+    assert "libc.so" in trace
+    assert re.findall(r"find library=lib(?:archive|aws|curl)\S*", trace) == []

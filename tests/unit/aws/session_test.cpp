@@ -70,7 +70,8 @@ TEST_F(Call, TellsFailuresApartByNameBeforeStatus) {
   wire->replies = {json_error("AccessDeniedException"), json_error("ExpiredTokenException", 403),
                    json_error("UnrecognizedClientException"), json_error("ResourceLimitExceeded")};
 
-  for (const auto kind : {denied, expired_keys, bad_keys, refused}) EXPECT_EQ(failure([&] { create(); }).kind, kind);
+  for (const auto kind : {denied, expired_credentials, bad_credentials, refused})
+    EXPECT_EQ(failure([&] { create(); }).kind, kind);
 }
 
 TEST_F(Call, ToAQueryServiceSendsAFormAndReadsLists) {
@@ -124,7 +125,7 @@ using KeySource = Call;
 TEST_F(KeySource, ThatIsMissingSendsNothingAndSparesTheMetadataService) {
   set("AWS_ACCESS_KEY_ID", "");
 
-  EXPECT_EQ(failure([&] { create(); }).kind, no_keys);
+  EXPECT_EQ(failure([&] { create(); }).kind, no_credentials);
   EXPECT_TRUE(wire->sent.empty());
   EXPECT_TRUE(wire->asked.empty());
 }
@@ -133,7 +134,7 @@ TEST_F(KeySource, InTheJobsProfileWinsOverTheEnvironment) {
   configure("[profile lab]\naws_access_key_id = lab\naws_secret_access_key = s\n");
   options.profile = "lab";
 
-  EXPECT_EQ(session().keys().id, "lab");
+  EXPECT_EQ(session().credentials().id, "lab");
 }
 
 TEST_F(KeySource, ThatFailsDoesNotFallBackOrLookLikeADeniedCall) {
@@ -143,7 +144,7 @@ TEST_F(KeySource, ThatFailsDoesNotFallBackOrLookLikeADeniedCall) {
 
   const auto why = failure([&] { create(); });
 
-  EXPECT_EQ(why.kind, no_keys);
+  EXPECT_EQ(why.kind, no_credentials);
   EXPECT_FALSE(why.maybe_carried_out);
   EXPECT_THAT(why.message, HasSubstr("AssumeRole"));
 }
@@ -166,8 +167,8 @@ TEST_F(KeySource, ForAWebIdentityIsUnsignedAndKeepsItsExpiry) {
              "AccessKeyId><SecretAccessKey>s</SecretAccessKey><Expiration>2099-01-01T02:00:00.5+02:00</Expiration></"
              "Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>")};
 
-  EXPECT_EQ(format_utc(session().keys().expires.value()), "2099-01-01T00:00:00Z");
-  EXPECT_EQ(wire->sent[0].keys.id, "");
+  EXPECT_EQ(format_utc(session().credentials().expires.value()), "2099-01-01T00:00:00Z");
+  EXPECT_EQ(wire->sent[0].credentials.id, "");
   EXPECT_THAT(wire->sent[0].content, testing::EndsWith("WebIdentityToken=jwt"));
 }
 

@@ -69,9 +69,8 @@ TEST(AStoredJob, ResolvesToTheSameValuesAndLateReferences) {
   EXPECT_THAT(findings, IsEmpty());
 }
 
-TEST(Rewriting, ChangesEachTextOfAFrozenValueInItsPlaceAndSharesTheRest) {
-  Value original = yaml("a: {b: [x, {c: x}], d: x}\nkept: {e: 1, f: z}");
-  original.freeze();
+TEST(Rewriting, ChangesEachTextInItsPlace) {
+  const Value original = yaml("a: {b: [x, {c: x}], d: x}\nkept: {e: 1, f: z}");
   Value value = original;
 
   rewrite_texts(value, [](const std::string& text, const std::string& key) { return text == "x" ? key : text; });
@@ -79,7 +78,6 @@ TEST(Rewriting, ChangesEachTextOfAFrozenValueInItsPlaceAndSharesTheRest) {
   EXPECT_EQ(value, yaml("a: {b: ['a.b[0]', {c: 'a.b[1].c'}], d: a.d}\nkept: {e: 1, f: z}"));
   EXPECT_EQ(value["a"]["d"].position().column, original["a"]["d"].position().column);
   EXPECT_EQ(original["a"]["d"].text(), "x");
-  EXPECT_EQ(&value["kept"].entries(), &original["kept"].entries());
 }
 
 TEST(AGeneratedName, CutsItsBaseAndNeverItsEnd) {

@@ -41,18 +41,18 @@ struct FakeTransport : Transport {
   }
   Credentials load_credentials(const CredentialRequest& request) override {
     asked.push_back(request.source);
-    return sdk_keys;
+    return sdk_credentials;
   }
 
   std::mutex mutex;
   std::deque<HttpReply> replies;
   HttpReply otherwise = answer(200);
   std::deque<Sent> sent;
-  Credentials sdk_keys;
+  Credentials sdk_credentials;
   std::vector<CredentialRequest::Source> asked;
 };
 
-/// A session over a FakeTransport that never sleeps, with an empty home and no variables but made-up keys.
+/// A session over a FakeTransport that never sleeps, with an empty home and no variables but made-up credentials.
 class FakeAws : public testing::Test {
  public:
   FakeAws() {

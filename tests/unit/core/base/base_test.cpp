@@ -1,21 +1,20 @@
 #include <atomic>
 
 #include "core/base/files.hpp"
-#include "core/base/lazy_library.hpp"
-#include "core/base/lock.hpp"
 #include "core/base/parallel.hpp"
-#include "core/base/spelling.hpp"
-#include "core/base/timestamp.hpp"
+#include "core/base/platform.hpp"
+#include "core/base/text.hpp"
+#include "core/base/time.hpp"
 #include "core/base/tool.hpp"
 #include "support/findings.hpp"
 
 namespace sortie {
 namespace {
 
-TEST(LazyLibrary, GivesItsFunctionsAndSaysWhenItCannot) {
-  EXPECT_NE(function_of({"libm.so.6", "calculates"}, "cos"), nullptr);
-  EXPECT_THAT([] { function_of({"libm.so.6", "calculates"}, "no_such"); }, FailsWith("system.missing-library"));
-  EXPECT_THAT([] { function_of({"libnone.so.1", "is absent"}, "cos"); }, FailsWith("system.missing-library"));
+TEST(ALibraryLoadedByName, GivesItsFunctionsAndSaysWhenItCannot) {
+  EXPECT_NE(library_function("libm.so.6", "cos", "calculates"), nullptr);
+  EXPECT_THAT([] { library_function("libm.so.6", "no_such", "calculates"); }, FailsWith("system.missing-library"));
+  EXPECT_THAT([] { library_function("libnone.so.1", "cos", "is absent"); }, FailsWith("system.missing-library"));
 }
 
 TEST(Timestamp, KeepsThousandthsAndHonoursItsZone) {

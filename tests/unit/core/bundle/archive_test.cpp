@@ -1,10 +1,10 @@
+#include "core/bundle/archive.hpp"
+
 #include <random>
 #include <set>
 
 #include "core/bundle/gzip.hpp"
-#include "core/bundle/pack.hpp"
 #include "core/bundle/tar.hpp"
-#include "core/bundle/unpack.hpp"
 #include "core/bundle/workspace.hpp"
 
 namespace sortie::bundle {

@@ -7,7 +7,7 @@
 #include "core/config/python_text.hpp"
 #include "core/config/read.hpp"
 #include "core/config/resolve.hpp"
-#include "core/config/surprises.hpp"
+#include "core/config/scalar.hpp"
 #include "core/config/yaml_writer.hpp"
 #include "documents.hpp"
 
@@ -73,10 +73,13 @@ TEST(Document, ReadsTheSameHoweverItWasSaved) {
   };
   for (const auto& bytes :
        {"\uFEFFa: é😀\r\n"s, "%YAML 1.1\n---\na: é😀\n...\n"s, "a: é😀\r---\r"s, "\uFEFF{\"a\": \"é😀\"}"s,
-        utf16(u"\uFEFFa: é😀\r\n", true), utf16(u"\uFEFFa: é😀", false), utf16(u"a: é😀", true)}) {
+        utf16(u"\uFEFFa: é😀\r\n", true), utf16(u"\uFEFFa: é😀", false)}) {
     write_file(folder.path() / "job.yaml", bytes);
     EXPECT_EQ(to_json(read_document(folder.path() / "job.yaml")), R"({"a":"é😀"})");
   }
+  const std::u16string half_a_pair{0xFEFF, u'a', 0xD83D};
+  for (const auto& bytes : {utf16(u"a: 1", true), utf16(half_a_pair, true), utf16(u"\uFEFFa: 1", false) + "x"})
+    EXPECT_THAT([&] { parsed(bytes); }, FailsWith("config.encoding"));
   EXPECT_THAT([&] { read_document(folder.path() / "job.yml"); }, FailsWith("config.missing-file"));
   EXPECT_THAT([&] { read_document(folder.path()); }, FailsWith("config.unreadable-file"));
 }
@@ -191,15 +194,6 @@ TEST(WrittenYaml, ReadsBackEqual) {
     ASSERT_TRUE(resolve(parsed(to_yaml(value)), findings) == value) << to_yaml(value);
     ASSERT_TRUE(parsed(to_yaml(value, Interpolations::keep)) == value) << to_yaml(value);
   }
-}
-
-TEST(WrittenJson, StaysWithinItsBound) {
-  const Value longest_real = -2.2250738585072014e-308;
-  Value::List values{std::string(100, '\x1f'), Value::List(100, Value::map({{"", longest_real}})),
-                     Value::List(100, longest_real)};
-  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed)
-  for (int round = 0; round < 500; ++round) values.push_back(random_value(random, 4));
-  for (const Value& value : values) ASSERT_LE(to_json(value).size(), json_size_bound(value)) << to_json(value);
 }
 
 TEST(WrittenYaml, KeepsTypedKeysBareAndQuotesWhatOtherReadersWouldType) {

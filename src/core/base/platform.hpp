@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/base/descriptor.hpp"
+
+// Every call that only Linux has is in platform.cpp, which also defines `core_count` and `this_program`.
+// A function that returns false leaves the reason in errno.
+
+namespace sortie {
+
+struct Pipe {
+  Descriptor reader;
+  Descriptor writer;
+};
+Pipe make_pipe();
+
+/// An empty file that never touches a disk. `name` is for errors.
+Descriptor make_file_in_memory(const std::string& name);
+bool flush_to_disk(const Descriptor& file);
+
+/// Locks the open file, not the process: the lock survives exec and the closing of other descriptors. Does not wait.
+bool lock_open_file(const Descriptor& file);
+bool is_locked(const fs::path& path);
+
+// These two are safe between fork and exec.
+bool signal_when_parent_dies(int signal);
+/// All but the standard streams.
+void close_descriptors_on_exec();
+
+/// A function of a shared library, which is loaded if need be. An outside Error, which names `purpose`, when either is
+/// missing. `tools/package/libraries.py` must list the file.
+void* library_function(const char* file, const char* name, std::string_view purpose);
+
+}  // namespace sortie
