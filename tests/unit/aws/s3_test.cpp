@@ -51,6 +51,23 @@ TEST_F(Storage, DoesNotRepeatBytesWhenTheServerIgnoresTheRange) {
   EXPECT_THAT([&] { s3().read({"b", "k"}); }, FailsWith("aws.unavailable"));
 }
 
+TEST_F(Storage, ListsKeysWithTheirEntitiesAndSpaces) {
+  wire->replies = {answer(200, "<R><Contents><Key>a&amp;&#xE9;</Key></Contents><Contents><Key> </Key></Contents></R>")};
+
+  const auto objects = s3().list({"b", ""});
+
+  EXPECT_EQ((Strings{objects.at(0).key, objects.at(1).key}), (Strings{"a&é", " "}));
+}
+
+TEST_F(Storage, RefusesAnAnswerThatIsCutShortOrNestedTooDeeply) {
+  std::string deep;
+  for (int level = 0; level < 100; ++level) deep.insert(0, "<a>").append("</a>");
+  for (const auto& body : Strings{"<R><Contents>", deep}) {
+    wire->replies = {answer(200, body)};
+    EXPECT_THAT([&] { s3().list({"b", ""}); }, FailsWith("aws.unavailable"));
+  }
+}
+
 TEST_F(Storage, RetriesACopyWhose200HoldsAnError) {
   wire->replies = {xml_error("InternalError", 200), answer(200, "  "), answer(200, "<CopyObjectResult/>")};
 

@@ -1,5 +1,6 @@
 #include <atomic>
 
+#include "core/base/encoding.hpp"
 #include "core/base/files.hpp"
 #include "core/base/parallel.hpp"
 #include "core/base/platform.hpp"
@@ -15,6 +16,20 @@ TEST(ALibraryLoadedByName, GivesItsFunctionsAndSaysWhenItCannot) {
   EXPECT_NE(library_function("libm.so.6", "cos", "calculates"), nullptr);
   EXPECT_THAT([] { library_function("libm.so.6", "no_such", "calculates"); }, FailsWith("system.missing-library"));
   EXPECT_THAT([] { library_function("libnone.so.1", "cos", "is absent"); }, FailsWith("system.missing-library"));
+}
+
+TEST(Base64, IsPaddedAndReadsBack) {
+  EXPECT_EQ(to_base64("\xFF\xFEsortie"), "//5zb3J0aWU=");
+  EXPECT_EQ(from_base64("//5zb3J0aWU="), "\xFF\xFEsortie");
+  EXPECT_EQ(from_base64("not base64!"), "");
+}
+
+TEST(InvalidUtf8, IsTakenOneByteAtATime) {
+  std::string_view text = "\xE2\x82😀\xED\xA0\x80é\xC3";
+  EXPECT_EQ(valid_utf8_size(text.substr(2)), 4);
+  std::string mended;
+  while (!text.empty()) append_character(mended, take_character(text).value_or(U'?'));
+  EXPECT_EQ(mended, "??😀???é?");
 }
 
 TEST(Timestamp, KeepsThousandthsAndHonoursItsZone) {
