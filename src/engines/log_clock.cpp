@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/base/descriptor.hpp"
+#include "core/base/platform.hpp"
 
 namespace sortie::engines {
 namespace {
@@ -47,10 +47,9 @@ std::string clock_line(std::uint64_t size, Time time) {
 void LogClock::tick() {
   struct stat about{};
   if (::stat(log_.c_str(), &about) != 0 || std::cmp_equal(about.st_size, size_)) return;
-  const Time written(Milliseconds((about.st_mtim.tv_sec * 1000) + (about.st_mtim.tv_nsec / 1'000'000)));
   try {
     Descriptor::open(log_.native() + std::string(clock_ending), O_WRONLY | O_CREAT | O_APPEND)
-        .write(clock_line(static_cast<std::uint64_t>(about.st_size), written));
+        .write(clock_line(static_cast<std::uint64_t>(about.st_size), modification_time(about)));
     size_ = static_cast<std::uint64_t>(about.st_size);
   } catch (const Error&) {
     size_ = 0;  // so that the next tick tries again

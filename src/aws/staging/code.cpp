@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::string_view digest_metadata = "sortie-digest";
 
-/// Whether a failure only means that a short cut is closed, so that an upload may still work.
-bool is_a_plain_no(const aws::CallError& error) {
+/// True when S3 refused only this request, so that a plain upload may still work.
+bool is_refusal(const aws::CallError& error) {
   return error.denied() || error.failure().kind == aws::Failure::Kind::refused;
 }
 
@@ -20,7 +20,7 @@ std::optional<aws::Object> object_holding(aws::S3& s3, const aws::S3Uri& uri, co
     auto object = s3.head(uri);
     if (object && aws::header(object->metadata, digest_metadata) == digest) return object;
   } catch (const aws::CallError& error) {
-    if (!is_a_plain_no(error)) throw;
+    if (!is_refusal(error)) throw;
   }
   return std::nullopt;
 }
@@ -33,7 +33,7 @@ bool copied(aws::S3& s3, const aws::S3Uri& from, const aws::S3Uri& to, const std
     s3.copy(from, *source, to, options);
     return true;
   } catch (const aws::CallError& error) {
-    if (!is_a_plain_no(error)) throw;
+    if (!is_refusal(error)) throw;
     return false;
   }
 }

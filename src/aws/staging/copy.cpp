@@ -23,7 +23,7 @@ std::vector<aws::Object> objects_below(aws::S3& s3, const aws::S3Uri& folder) {
 /// S3's console makes such an object for each new folder.
 bool is_folder_marker(const aws::Object& object) { return object.key.ends_with('/') && object.bytes == 0; }
 
-/// A copy's own ETag may differ from its original's, so it bears this, which is lost when a job writes it anew.
+/// Metadata that marks an untouched copy, since its ETag may differ from the original's. Overwriting removes the mark.
 std::pair<std::string, std::string> mark_of_copy(const aws::Object& original) {
   std::string etag = original.etag;
   std::erase(etag, '"');
@@ -41,7 +41,7 @@ void copy_objects(aws::S3& s3, const std::vector<aws::Object>& objects, const aw
   parallel_for(objects.size(), copy_one, copies_at_once);
 }
 
-/// Copies that a launch made before it failed are in nobody's way.
+/// Ignores copies left by an earlier launch that failed.
 bool holds_other_objects(aws::S3& s3, const std::vector<aws::Object>& originals, const aws::S3Uri& from,
                          const aws::S3Uri& to) {
   return std::ranges::any_of(objects_below(s3, to), [&](const aws::Object& object) {

@@ -90,7 +90,7 @@ std::vector<aws::Object> files_in(std::vector<aws::Object> listed) {
   return listed;
 }
 
-/// Asks for one object before any list, which takes a right of its own.
+/// Tried before listing, which needs a further permission.
 std::optional<aws::Object> single_object(aws::S3& s3, const aws::S3Uri& uri) {
   if (uri.key.empty() || uri.key.ends_with('/')) return std::nullopt;
   try {
@@ -98,7 +98,7 @@ std::optional<aws::Object> single_object(aws::S3& s3, const aws::S3Uri& uri) {
     if (object) object->key = uri.key;
     return object;
   } catch (const aws::CallError& error) {
-    // As it is to a role whose rights start below `KEY/`.
+    // A role that may only read below `KEY/` is denied here.
     if (!error.denied()) throw;
     return std::nullopt;
   }

@@ -7,6 +7,8 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
@@ -15,6 +17,7 @@
 
 #include "core/base/environment.hpp"
 #include "core/base/error.hpp"
+#include "core/base/files.hpp"
 #include "core/base/parallel.hpp"
 
 namespace sortie {
@@ -30,6 +33,17 @@ std::optional<fs::path> own_library() {
   std::array<char, PATH_MAX> origin{};
   if (name.empty() || ::dlinfo(object, RTLD_DI_ORIGIN, origin.data()) != 0) return std::nullopt;
   return fs::weakly_canonical(origin.data() / name.filename());
+}
+
+std::optional<std::int64_t> parent_of(const fs::path& process) {
+  try {
+    // "PID (NAME) STATE PARENT ...", where NAME may hold anything.
+    const std::string stat = read_file(process / "stat");
+    const Strings fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+    return fields.size() > 2 ? parse_integer(fields[2]) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;  // it has just ended
+  }
 }
 
 }  // namespace
@@ -59,6 +73,10 @@ Descriptor make_file_in_memory(const std::string& name) {
 
 bool flush_to_disk(const Descriptor& file) { return ::fdatasync(file.number()) == 0 || errno == EINVAL; }
 
+Time modification_time(const struct stat& about) {
+  return Time(Seconds(about.st_mtim.tv_sec) + Milliseconds(about.st_mtim.tv_nsec / 1'000'000));
+}
+
 bool lock_open_file(const Descriptor& file) {
   struct flock whole_file{.l_type = F_WRLCK, .l_whence = SEEK_SET};
   return ::fcntl(file.number(), F_OFD_SETLK, &whole_file) == 0;
@@ -78,6 +96,39 @@ void close_descriptors_on_exec() {
   constexpr long close_range = 436;
   constexpr unsigned on_exec = 4;
   ::syscall(close_range, 3U, ~0U, on_exec);
+}
+
+void adopt_orphans() {
+  if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) throw system_error("adopt", "orphaned processes");
+}
+
+std::vector<pid_t> child_processes() {
+  std::vector<pid_t> children;
+  for (const fs::path& entry : entries_of("/proc")) {
+    const auto pid = parse_integer(entry.filename().native());
+    if (pid && parent_of(entry) == ::getpid()) children.push_back(static_cast<pid_t>(*pid));
+  }
+  return children;
+}
+
+int wait_for_signal(const sigset_t& signals, Milliseconds timeout) {
+  const timespec span{.tv_sec = timeout.count() / 1000, .tv_nsec = timeout.count() % 1000 * 1'000'000};
+  return ::sigtimedwait(&signals, nullptr, &span);
+}
+
+Descriptor make_socket(int family) {
+  const int number = ::socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (number < 0) throw system_error("create", "a socket");
+  return {number, "a socket"};
+}
+
+Descriptor lock_name(const std::string& name) {
+  // An abstract socket: its name starts with a NUL, and is no file.
+  sockaddr_un address{.sun_family = AF_UNIX};
+  name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  Descriptor socket = make_socket(AF_UNIX);
+  if (::bind(socket.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return {};
+  return socket;
 }
 
 void* library_function(const char* file, const char* name, std::string_view purpose) {

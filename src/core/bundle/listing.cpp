@@ -49,7 +49,7 @@ class Lister {
     add_file(real, to.empty() ? item.from.filename().string() : to);
   }
 
-  /// The newcomer replaces whatever is in its way, so no path is both a file and a folder.
+  /// Replaces any entry that conflicts, so that no path is both a file and a folder.
   void put(File file) {
     const std::string path = file.path;
     for (auto slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1))
@@ -107,7 +107,7 @@ class Lister {
                          .hint = "make it readable, or list it in .sortieignore"});
   }
 
-  // A folder of which the repository above it keeps nothing, as in a home folder that ignores `*`, is no part of it.
+  // If the enclosing repository ignores the whole folder, as a home folder with `*` does, its rules are not applied.
   void add_root(const fs::path& real, const std::string& path, const Filter& filter) {
     roots_.push_back({real, path});
     const auto before = added_;

@@ -34,7 +34,7 @@ void copy_over(const fs::path& from, const fs::path& to) {
   copy.commit();
 }
 
-/// Returns whether it could. The cache may be cleaned at any moment, and one can always do without it.
+/// Links or copies an archive to or from the cache. Failure is no error: the cache may be cleaned at any moment.
 bool share(const fs::path& from, const fs::path& to, Purpose purpose) {
   // A copy of a larger one for every run would fill a home folder.
   constexpr std::uintmax_t most_copied_bytes = 32'000'000;
@@ -72,7 +72,7 @@ Descriptor open_cached(const Manifest& manifest) {
 }  // namespace
 
 void pack(const Manifest& manifest, const std::function<void(std::string_view)>& sink, Progress& progress) {
-  // Less than this is packed in a blink, and gets no progress bar.
+  // Less than this needs no progress bar.
   constexpr std::uint64_t report_every = 16'000'000;
   GzipWriter gzip(sink, core_count());
   std::uint64_t done = 0;

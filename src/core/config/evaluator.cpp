@@ -18,7 +18,7 @@ constexpr std::size_t most_descents = 4 * most_depth;
 // Nobody reads more, and each costs an exception and a search for a near key.
 constexpr std::size_t most_failures = 1000;
 
-/// Ends the evaluation of a value that needs one whose failure is a finding already.
+/// Thrown when a value depends on another whose failure is already reported.
 struct DependencyFailed : std::exception {};
 
 bool is_unfilled(const Node& node) { return !node.is_final && is_missing(*node.value); }

@@ -12,9 +12,6 @@ struct ReservedPort {
 
 ReservedPort reserve_port();
 
-/// From now on, any descendant whose parent dies becomes a child of this process, even one that has detached itself.
-void adopt_orphans();
-
 /// Kills and reaps every child, and each orphan that this leaves.
 void kill_all_descendants();
 

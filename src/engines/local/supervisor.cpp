@@ -11,6 +11,7 @@
 #include "core/base/environment.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
+#include "core/base/platform.hpp"
 #include "core/base/process.hpp"
 #include "core/base/random.hpp"
 #include "core/config/json.hpp"
@@ -101,8 +102,7 @@ class Supervisor {
       if (must_kill || fs::exists(layout_.stop_request())) stop("stopped on request");
       if (Clock::now() >= time_limit) stop(fmt::format("it reached max_run ({})", human(max_run)));
       if (must_kill || (kill_time_ && Clock::now() >= *kill_time_)) kill_nodes();
-      const timespec tick{.tv_nsec = 50'000'000};
-      received = ::sigtimedwait(&signals_, nullptr, &tick);
+      received = wait_for_signal(signals_, Milliseconds(50));
     }
   }
 

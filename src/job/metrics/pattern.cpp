@@ -28,8 +28,6 @@ struct Pattern::Compiled {
   Owned<pcre2_code> code;
   Owned<pcre2_match_data> groups{pcre2_match_data_create_from_pattern(code.get(), nullptr), pcre2_match_data_free};
   Owned<pcre2_match_context> limits{pcre2_match_context_create(nullptr), pcre2_match_context_free};
-  /// Chosen at the first line, so that checking a job makes no machine code.
-  decltype(&pcre2_match) match = nullptr;
 };
 
 Pattern::Pattern(std::unique_ptr<Compiled> compiled) : compiled_(std::move(compiled)) {}
@@ -49,6 +47,7 @@ std::expected<Pattern, std::string> Pattern::compile(std::string_view text) {
     return std::unexpected(fmt::format("{}, at character {}", reinterpret_cast<const char*>(message.data()),
                                        std::max<std::size_t>(1, character_count(text.substr(0, place)))));
   }
+  pcre2_jit_compile(code.get(), PCRE2_JIT_COMPLETE);
   auto compiled = std::make_unique<Compiled>(std::move(code));
   if (!compiled->groups || !compiled->limits) throw std::bad_alloc();
   pcre2_set_match_limit(compiled->limits.get(), most_steps);
@@ -59,14 +58,8 @@ std::expected<Pattern, std::string> Pattern::compile(std::string_view text) {
 bool Pattern::has_group() const { return pcre2_get_ovector_count(compiled_->groups.get()) > 1; }
 
 Pattern::Match Pattern::find_in(std::string_view line) {
-  auto& [code, groups, limits, match] = *compiled_;
-  if (match == nullptr) {
-    std::size_t machine_code = 0;
-    pcre2_jit_compile(code.get(), PCRE2_JIT_COMPLETE);
-    pcre2_pattern_info(code.get(), PCRE2_INFO_JITSIZE, &machine_code);
-    match = machine_code > 0 ? pcre2_jit_match : pcre2_match;
-  }
-  const int count = match(code.get(), units_of(line), line.size(), 0, 0, groups.get(), limits.get());
+  auto& [code, groups, limits] = *compiled_;
+  const int count = pcre2_match(code.get(), units_of(line), line.size(), 0, 0, groups.get(), limits.get());
   if (count < 0) return {count == PCRE2_ERROR_NOMATCH ? Outcome::absent : Outcome::too_costly};
   const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(groups.get());
   for (std::size_t group = has_group() ? 1 : 0; std::cmp_less(group, count); ++group) {

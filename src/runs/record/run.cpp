@@ -7,6 +7,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
+#include "core/base/platform.hpp"
 #include "core/base/text.hpp"
 #include "core/config/json.hpp"
 
@@ -85,8 +86,7 @@ std::optional<Time> Run::time_of_making(const fs::path& folder) {
   // Nothing ever writes to this file.
   struct stat about{};
   if (::stat((folder / launcher_lock).c_str(), &about) != 0) return std::nullopt;
-  return time_from_seconds(static_cast<double>(about.st_mtim.tv_sec) +
-                           static_cast<double>(about.st_mtim.tv_nsec) / 1e9);
+  return modification_time(about);
 }
 
 Value Run::plan() const { return RunRef{.folder = folder}.plan(); }

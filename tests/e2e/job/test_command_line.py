@@ -1,7 +1,6 @@
 """Help, usage errors, the starter job and the schema."""
 
 import json
-import os
 import re
 
 import jsonschema
