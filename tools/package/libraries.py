@@ -13,7 +13,8 @@ from package.commands import PackagingError, run
 OPENED_BY_NAME = ["libarchive.so.13"]
 COMPILED_IN = ["cli11", "fmt", "libgcc", "libstdcxx", "nlohmann_json", "simdutf"]  # Their headers hold code.
 
-_LICENCE = re.compile(r"share/(licenses/|doc/[^/]+/LICEN[CS]E)")
+# conda-forge's pugixml has its licence text only at the end of its header.
+_LICENCE = re.compile(r"share/(licenses/|doc/[^/]+/LICEN[CS]E)|include/pugixml\.hpp")
 _GLIBC = re.compile(r"(ld-linux.*|lib(c|dl|m|pthread|resolv|rt|util))\.so\.\d+")
 
 
