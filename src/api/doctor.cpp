@@ -228,11 +228,11 @@ std::vector<Diagnosis> examine_machine(const Job& job, bool online, Engines& eng
   return diagnoses;
 }
 
-Diagnosis examine_job(prepare::Draft& draft, bool online) {
+Diagnosis examine_job(prepare::Prepared& prepared, bool online, Engines& engines) {
   return *diagnose("job", [&] {
-    if (online) draft.check_online();
-    const std::string& backend = draft.job().backend;
-    if (has_errors(draft.findings())) return found(failed, "it has errors on " + backend, "mend the findings below");
+    if (online) prepare::check_online(prepared, engines);
+    const std::string& backend = prepared.job().backend;
+    if (has_errors(prepared.findings)) return found(failed, "it has errors on " + backend, "mend the findings below");
     return online ? found(ok, "no errors on " + backend)
                   : found(ok, "no errors on " + backend + " that show offline", "--online also asks the engine");
   });

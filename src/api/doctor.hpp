@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "prepare/draft.hpp"
+#include "prepare/pipeline.hpp"
 
 namespace sortie::api {
 
@@ -14,7 +14,7 @@ std::string_view name_of(Diagnosis::State state);
 /// if not, its `python`, `region` and `profile` are the ones that are examined.
 std::vector<Diagnosis> examine_machine(const Job& job, bool online, Engines& engines);
 
-/// Adds to the draft what `check` would find, and sums that up.
-Diagnosis examine_job(prepare::Draft& draft, bool online);
+/// Adds to the job's findings what `check` would find, and sums that up.
+Diagnosis examine_job(prepare::Prepared& prepared, bool online, Engines& engines);
 
 }  // namespace sortie::api

@@ -1,8 +1,6 @@
 #include "cli/commands.hpp"
 
 #include "cli/command.hpp"
-#include "cli/group_commands.hpp"
-#include "cli/job_commands.hpp"
 
 namespace sortie::cli {
 

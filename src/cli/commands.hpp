@@ -10,6 +10,12 @@
 
 namespace sortie::cli {
 
+/// run, plan and check: the commands that take a job.
+std::vector<CommandSpec> job_commands();
+
+/// rerun and resume: the commands that start jobs from what a run has stored.
+std::vector<CommandSpec> group_commands();
+
 /// status, logs, wait, stop and fetch: the commands that take one run.
 std::vector<CommandSpec> run_commands();
 

@@ -4,8 +4,8 @@
 
 #include <csignal>
 
-#include "api/finding_value.hpp"
 #include "cli/commands.hpp"
+#include "api/jobs.hpp"
 #include "cli/console.hpp"
 #include "cli/finding_text.hpp"
 #include "core/base/encoding.hpp"
@@ -14,7 +14,7 @@
 #include "core/config/json.hpp"
 #include "core/config/merge.hpp"
 #include "job/exposed_secrets.hpp"
-#include "prepare/draft.hpp"
+#include "prepare/stages.hpp"
 #include "runs/control.hpp"
 #include "runs/deploy/deploy.hpp"
 #include "runs/deploy/invoke.hpp"
@@ -23,10 +23,9 @@ namespace sortie::cli {
 namespace {
 
 /// The AWS settings in the user's config.yaml, sortie.yaml and the SDK's defaults files.
-Value usual_place(const Arguments& arguments, Engines& engines) {
-  Findings of_keys_that_only_a_job_reads;
-  return prepare::load_document({.file = Value::map(), .on = arguments.one("--on").value_or("sagemaker")}, engines,
-                                of_keys_that_only_a_job_reads);
+Value usual_place(const Arguments& arguments) {
+  const job::Origin target{.file = Value::map(), .on = arguments.one("--on").value_or("sagemaker")};
+  return prepare::load({.origin = target}).document;
 }
 
 Run run_to_deploy(const Arguments& arguments, Engines& engines) {
@@ -39,7 +38,7 @@ Run run_to_deploy(const Arguments& arguments, Engines& engines) {
 
 deploy::Order order_from(const Arguments& arguments, Engines& engines, sagemaker::Accesses& accesses) {
   deploy::Order order = deploy::order_for(run_to_deploy(arguments, engines), {}, engines, accesses);
-  order.place = usual_place(arguments, engines);
+  order.place = usual_place(arguments);
   // A run from another back end has none.
   if (order.keys["role"].is_null()) order.keys.set_if_given("role", order.place["role"]);
   Findings findings;
@@ -56,7 +55,7 @@ void print_deployment_plan(const deploy::Plan& plan, Console& console) {
   if (console.json()) {
     Value answer = deploy::report(plan);
     answer.set("requests", plan.requests);
-    answer.set("findings", findings_value(plan.findings));
+    answer.set("findings", api::findings_value(plan.findings));
     return console.print_json(answer);
   }
   if (plan.archive) console.print(fmt::format("The model is repacked as {}\n\n", plan.archive->text()));
@@ -124,7 +123,7 @@ Exit invoke_endpoint(const Arguments& arguments, Console& console) {
   sagemaker::Accesses accesses(console);
   const std::string reference = *arguments.one("ENDPOINT");
   auto [name, place] = arguments.has("--region") ? deploy::Target{reference} : deploy::find_target(reference, accesses);
-  if (place.is_null()) place = usual_place(arguments, engines);
+  if (place.is_null()) place = usual_place(arguments);
   place.set_if_given("region", arguments.one("--region"));
   const auto answer =
       deploy::invoke(accesses.at(place).session, name, request,

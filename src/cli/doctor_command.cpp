@@ -6,6 +6,7 @@
 
 #include "api/doctor.hpp"
 #include "cli/commands.hpp"
+#include "api/jobs.hpp"
 #include "cli/console.hpp"
 #include "cli/finding_text.hpp"
 #include "cli/job_commands.hpp"
@@ -36,16 +37,19 @@ Exit doctor(const Arguments& arguments, Console& console) {
   }
   const bool online = arguments.has("--online");
   Engines engines(console);
-  std::optional<prepare::Draft> draft;
-  if (arguments.has("JOB")) draft.emplace(make_draft(request_from(arguments), engines, console));
-  auto diagnoses = api::examine_machine(draft ? draft->job() : Job{}, online, engines);
-  if (draft) diagnoses.push_back(api::examine_job(*draft, online));
-  const Findings findings = draft ? draft->findings() : Findings{};
+  std::optional<prepare::Prepared> prepared;
+  if (arguments.has("JOB")) {
+    prepared = runs::plan_job(runs::job_set_of(request_from(arguments)).member(0).alternatives.front(), engines);
+    console.mask().hide_those_of(prepared->job().document);
+  }
+  auto diagnoses = api::examine_machine(prepared ? prepared->job() : Job{}, online, engines);
+  if (prepared) diagnoses.push_back(api::examine_job(*prepared, online, engines));
+  const Findings findings = prepared ? prepared->findings : Findings{};
 
   if (console.json()) {
     Value checks = Value::list();
     for (const auto& diagnosis : diagnoses) checks.push(value_of(diagnosis));
-    console.print_json(Value::map({{"schema", 1}, {"checks", checks}, {"findings", findings_value(findings)}}));
+    console.print_json(Value::map({{"schema", 1}, {"checks", checks}, {"findings", api::findings_value(findings)}}));
   } else {
     for (const auto& diagnosis : diagnoses) console.print(text_of(diagnosis));
     if (!findings.empty()) console.print("\n" + findings_text(findings), Stream::err);

@@ -4,7 +4,6 @@
 
 #include "core/base/finding.hpp"
 #include "cli/console.hpp"
-#include "api/finding_value.hpp"
 
 namespace sortie::cli {
 

@@ -2,7 +2,6 @@
 
 #include "cli/commands.hpp"
 #include "cli/job_commands.hpp"
-#include "cli/verdict_text.hpp"
 #include "compat/hyperpod/translation.hpp"
 #include "core/base/error.hpp"
 #include "core/config/yaml_writer.hpp"
@@ -38,12 +37,13 @@ Exit launch_as_hyperpod(const Arguments& arguments, Console& console) {
   }
 
   prepare::Request request{.origin = {.file = std::move(translation.job)}, .findings = translation.findings};
-  if (arguments.has("--plan") || translation.is_dry_run) return plan_job(request, console);
+  Engines engines(console);
+  if (arguments.has("--plan") || translation.is_dry_run) return plan_jobs(runs::job_set_of(request), engines, console);
   if (translation.needs_callers_role)
     request.origin.file.set("role", hyperpod::callers_role(request.origin.file, console));
   // A job reads its secrets from the environment, so that no document holds them.
   for (const auto& [name, value] : translation.secrets) setenv(name.c_str(), value.c_str(), 1);
-  return run_job(request, !translation.waits, console);
+  return run_jobs(runs::job_set_of(request), !translation.waits, engines, console);
 }
 
 }  // namespace

@@ -2,39 +2,50 @@
 
 #include <fmt/format.h>
 
-#include "cli/group_commands.hpp"
-#include "cli/plan_text.hpp"
+#include "api/jobs.hpp"
+#include "cli/finding_text.hpp"
+#include "cli/commands.hpp"
 #include "cli/run_text.hpp"
-#include "cli/verdict_text.hpp"
 #include "core/catalog/regions.hpp"
 #include "runs/observe.hpp"
-#include "runs/submit.hpp"
 
 namespace sortie::cli {
 namespace {
 
 using enum Parameter::Takes;
 
-prepare::Draft first_draft(const runs::JobSet& job_set, Engines& engines, Console& console) {
-  prepare::Draft draft(job_set.member(0).choices.front(), engines);
-  hide_secrets(draft, console);
-  return draft;
+/// Under `--json`, the findings go with the plan. In text, `after_errors` ends the line that counts the errors.
+Exit print_outcome(const api::Outcome& outcome, Console& console, std::string_view after_errors = ".\n") {
+  const Findings& findings = outcome.findings;
+  if (console.json()) {
+    console.print_json(api::with_findings(outcome.plan, findings));
+  } else {
+    print_findings(findings, console);
+    if (has_errors(findings)) console.print(findings_tally(findings).append(after_errors), Stream::err);
+  }
+  return has_errors(findings) ? Exit::bad_input : Exit::fine;
 }
 
 Exit check(const Arguments& arguments, Console& console) {
   Engines engines(console);
-  auto job_set = runs::job_set_of(request_from(arguments));
-  if (arguments.has("--online")) engines.prices().allow(aws::Prices::Asking::always);
-  if (!job_set.is_plain()) return check_group(std::move(job_set), arguments.has("--online"), engines, console);
-  prepare::Draft draft = first_draft(job_set, engines, console);
-  if (arguments.has("--online")) draft.check_online();
-  return print_check(draft.to_value(), draft.findings(), console);
+  const auto outcome = api::check(runs::job_set_of(request_from(arguments)),
+                                  {.online = arguments.has("--online"), .with_plan = console.json()}, console.mask(),
+                                  engines);
+  const Exit exit = print_outcome(outcome, console);
+  const auto tally = findings_tally(outcome.findings);
+  if (exit == Exit::fine && !console.json())
+    console.print(tally.empty() ? "No errors.\n" : "No errors, " + tally + ".\n");
+  return exit;
 }
 
-Exit plan(const Arguments& arguments, Console& console) { return plan_job(request_from(arguments), console); }
+Exit plan(const Arguments& arguments, Console& console) {
+  Engines engines(console);
+  return plan_jobs(runs::job_set_of(request_from(arguments)), engines, console);
+}
 
 Exit run(const Arguments& arguments, Console& console) {
-  return run_job(request_from(arguments), arguments.has("--detach"), console);
+  Engines engines(console);
+  return run_jobs(runs::job_set_of(request_from(arguments)), arguments.has("--detach"), engines, console);
 }
 
 std::vector<Parameter> job_parameters(std::vector<Parameter> further) {
@@ -67,40 +78,44 @@ prepare::Request request_from(const Arguments& arguments) {
   return request;
 }
 
-prepare::Draft make_draft(const prepare::Request& request, Engines& engines, Console& console) {
-  return first_draft(runs::job_set_of(request), engines, console);
+void print_findings(const Findings& findings, Console& console) {
+  if (!findings.empty()) console.print(findings_text(findings) + "\n", Stream::err);
 }
 
-Exit plan_job(const prepare::Request& request, Console& console) {
-  Engines engines(console);
-  return plan_job_set(runs::job_set_of(request), engines, console);
+Exit plan_jobs(const runs::JobSet& jobs, Engines& engines, Console& console) {
+  if (console.json()) return print_outcome(api::plan(jobs, console.mask(), engines), console);
+  std::vector<Strings> rows{{"JOB", "NAME", "VARIES"}};
+  std::string first_job;
+  const auto describe = [&](std::size_t index, std::size_t alternative, const prepare::Prepared& prepared) {
+    if (jobs.is_sweep && alternative == 0) {
+      const Value varied = prepare::without_removed_secrets(jobs.member(index).varied, prepared);
+      rows.push_back({std::to_string(index), prepared.plan().name, varied_text(varied)});
+    }
+    if (index == 0)
+      first_job += (alternative == 0 ? "" : fmt::format("\nFallback {}:\n\n", alternative)) + plan_text(prepared);
+  };
+  const auto outcome = api::check(jobs, {.on_job = describe}, console.mask(), engines);
+  if (const Exit exit = print_outcome(outcome, console); exit != Exit::fine) return exit;
+  if (jobs.is_sweep) {
+    console.print_table(rows);
+    console.print(fmt::format("\n{}. This is job 0; --json has them all.\n\n", counted(jobs.size, "job")));
+  }
+  console.print(first_job);
+  if (outcome.total_cost) console.print(fmt::format("\nIn all, {:.2f} USD at worst.\n", *outcome.total_cost));
+  return Exit::fine;
 }
 
-Exit plan_job_set(runs::JobSet job_set, Engines& engines, Console& console) {
-  if (!job_set.is_plain()) return plan_group(std::move(job_set), engines, console);
-  const prepare::Draft draft = first_draft(job_set, engines, console);
-  const Exit exit = print_verdict(console.json() ? draft.to_value() : Value(), draft.findings(), console);
-  if (exit == Exit::fine && !console.json()) console.print(plan_text(draft));
-  return exit;
-}
-
-Exit run_job(const prepare::Request& request, bool detach, Console& console) {
-  Engines engines(console);
-  return run_job_set(runs::job_set_of(request), detach, engines, console);
-}
-
-Exit run_job_set(runs::JobSet job_set, bool detach, Engines& engines, Console& console) {
-  engines.prices().allow(aws::Prices::Asking::for_a_cap);
-  if (!job_set.is_plain()) return run_group(std::move(job_set), detach, engines, console);
-  prepare::Draft draft = first_draft(job_set, engines, console);
-  const auto secrets = runs::make_ready(draft);
-  if (has_errors(draft.findings())) return refuse_to_run(draft.to_value(), draft.findings(), console);
-  print_findings(draft.findings(), console);
-  const Run started = runs::submit(draft, secrets, console);
-  console.note_run(runs::report(started, {}));
-  console.say(fmt::format("run {} is {} on {}", started.id, started.name, started.backend));
-
-  return attend(started, {.detach = detach || !draft.job().wait, .logs = draft.job().logs}, engines, console);
+Exit run_jobs(const runs::JobSet& jobs, bool detach, Engines& engines, Console& console) {
+  const auto announce = [&](const Run& run) {
+    console.note_run(runs::report(run, {}));
+    const std::string size = jobs.is_sweep ? ", of " + counted(jobs.size, "job") : "";
+    console.say(fmt::format("run {} is {}{}", run.id, run.name, run.is_group ? size : " on " + run.backend));
+  };
+  const api::RunEvents events{.on_accepted = [&](const Findings& findings) { print_findings(findings, console); },
+                              .on_recorded = announce};
+  const auto started = api::run(jobs, events, console.mask(), engines);
+  if (!started) return print_outcome(started.error(), console, ". Nothing was uploaded or submitted.\n");
+  return attend(started->run, {.detach = detach || !started->wait, .logs = started->logs}, engines, console);
 }
 
 std::vector<CommandSpec> job_commands() {

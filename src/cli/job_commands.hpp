@@ -1,14 +1,10 @@
 #pragma once
 
-#include <vector>
-
 #include "cli/command.hpp"
-#include "runs/group_draft.hpp"
+#include "runs/job_set.hpp"
 
+/// What other commands share with `run`, `plan` and `check`.
 namespace sortie::cli {
-
-/// run, plan and check: the commands that take a job.
-std::vector<CommandSpec> job_commands();
 
 /// From JOB, OVERRIDE and the flags that go with them.
 prepare::Request request_from(const Arguments& arguments);
@@ -16,15 +12,14 @@ prepare::Request request_from(const Arguments& arguments);
 /// `--allow`, and what was given for it.
 Parameter allow_parameter();
 Strings allowed_codes(const Arguments& arguments);
-/// The job, or the first of a sweep. What looks like a secret in it is kept out of all that the console prints.
-prepare::Draft make_draft(const prepare::Request& request, Engines& engines, Console& console);
 
-/// What `run` does with a job. `detach` wins over the job's `wait`.
-Exit run_job(const prepare::Request& request, bool detach, Console& console);
-/// What `plan` does with a job.
-Exit plan_job(const prepare::Request& request, Console& console);
-/// The same for jobs that are already outlined.
-Exit run_job_set(runs::JobSet job_set, bool detach, Engines& engines, Console& console);
-Exit plan_job_set(runs::JobSet job_set, Engines& engines, Console& console);
+/// A plan for people: a summary, then all that the engine is sent.
+std::string plan_text(const prepare::Prepared& prepared);
+void print_findings(const Findings& findings, Console& console);
+
+/// What `run` does. `detach` wins over the jobs' `wait`.
+Exit run_jobs(const runs::JobSet& jobs, bool detach, Engines& engines, Console& console);
+/// What `plan` does.
+Exit plan_jobs(const runs::JobSet& jobs, Engines& engines, Console& console);
 
 }  // namespace sortie::cli

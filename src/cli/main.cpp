@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "api/jobs.hpp"
 #include "cli/console.hpp"
 #include "cli/finding_text.hpp"
 #include "cli/parse.hpp"
@@ -35,7 +36,7 @@ Exit report(const Error& error, Console& console) {
   if (console.json()) {
     Value answer = console.noted_run();
     answer.set("schema", 1);
-    answer.set("findings", findings_value(error.findings()));
+    answer.set("findings", api::findings_value(error.findings()));
     console.print_json(answer);
   }
   if (error.kind() == ErrorKind::interrupted) return Exit::interrupted;

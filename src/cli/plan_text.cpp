@@ -1,8 +1,7 @@
-#include "cli/plan_text.hpp"
-
 #include <fmt/format.h>
 
 #include "cli/console.hpp"
+#include "cli/job_commands.hpp"
 #include "core/config/json.hpp"
 #include "core/config/yaml_writer.hpp"
 #include "job/distribution.hpp"
@@ -10,16 +9,32 @@
 namespace sortie::cli {
 namespace {
 
-Named<std::string> summary_of(const prepare::Draft& draft) {
-  const Job& job = draft.job();
-  const Value node = node::to_value(draft.plan().node);
-  const node::Code& code = draft.facts().code;
+/// The rows for what the job takes from elsewhere.
+void add_repository_and_recipe(const prepare::Prepared& prepared, Named<std::string>& rows) {
+  if (const auto& code = prepared.gathered.repository) {
+    remote::Repository shown = code->repository;
+    if (code->checkout) shown.commit = code->checkout->commit;
+    rows.emplace_back("repository",
+                      describe(shown) + (code->checkout ? "" : "; not fetched yet, so not among the files"));
+  }
+  if (const auto& job = prepared.expanded.recipe) {
+    rows.emplace_back("recipe",
+                      fmt::format("{}, for {}", job->recipe().source().title, recipe::title_of(job->route().family)));
+  }
+  if (const Strings& lines = prepared.planned.assessment.lines; !lines.empty())
+    rows.emplace_back("estimate", join(lines, "\n"));
+}
 
-  std::string nodes = std::to_string(draft.plan().node.count);
+Named<std::string> summary_of(const prepare::Prepared& prepared) {
+  const Job& job = prepared.job();
+  const Value node = node::to_value(prepared.plan().node);
+  const node::Code& code = prepared.facts().code;
+
+  std::string nodes = std::to_string(prepared.plan().node.count);
   if (job.distribution.launcher != Launcher::none)
     nodes += fmt::format(", under {}", job::name_of(job.distribution.launcher));
-  Named<std::string> rows{{"name", draft.plan().name}, {"back end", job.backend}, {"nodes", nodes}};
-  rows.append_range(draft.plan().summary);
+  Named<std::string> rows{{"name", prepared.plan().name}, {"back end", job.backend}, {"nodes", nodes}};
+  rows.append_range(prepared.plan().summary);
   if (node["image"].is_text()) rows.emplace_back("image", node["image"].text());
   std::string program = node["entry_point"].is_text() ? shell_word(node["entry_point"].text()) : "(the image's own)";
   for (const auto& argument : node["args"].items()) program += " " + shell_word(argument.text());
@@ -28,14 +43,14 @@ Named<std::string> summary_of(const prepare::Draft& draft) {
   for (const auto& variable : node["env"].entries())
     rows.emplace_back("variable", variable.key + "=" + shell_word(variable.value.text()));
   for (const auto& [name, secret] : job.secrets) rows.emplace_back("secret", name);
-  for (const auto& [name, path] : draft.facts().folders.channels) rows.emplace_back("input", name + " at " + path);
+  for (const auto& [name, path] : prepared.facts().folders.channels) rows.emplace_back("input", name + " at " + path);
   if (code.archive_uri) rows.emplace_back("code", *code.archive_uri);
   if (!code.manifest.files.empty()) {
     rows.emplace_back("code", fmt::format("{}, {}, digest {}", counted(code.manifest.files.size(), "file"),
                                           human_bytes(code.manifest.bytes), code.manifest.digest));
   }
-  rows.append_range(draft.expansion().summary());
-  const auto limit = job.max_run ? job.max_run : Engines::info(job.backend).billing(job).default_max_run;
+  add_repository_and_recipe(prepared, rows);
+  const auto limit = job.max_run ? job.max_run : prepared.gathered.billing.default_max_run;
   rows.emplace_back("time limit", limit ? human(*limit) : "none of Sortie's");
   return rows;
 }
@@ -75,13 +90,13 @@ std::string sent_text(const Value::Entry& sent) {
 
 }  // namespace
 
-std::string plan_text(const prepare::Draft& draft) {
+std::string plan_text(const prepare::Prepared& prepared) {
   std::string text;
-  for (const auto& [label, value] : summary_of(draft)) {
+  for (const auto& [label, value] : summary_of(prepared)) {
     text += Console::paint(fmt::format("{:<11}", label), Colour::bold, Stream::out) + " " +
             replace_all(value, "\n", "\n            ") + "\n";
   }
-  for (const auto& sent : draft.plan().sent.entries()) {
+  for (const auto& sent : prepared.plan().sent.entries()) {
     text += fmt::format("\n{}\n", Console::paint(sent.key + ":", Colour::bold, Stream::out));
     text += sent_text(sent);
   }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
+#include "api/jobs.hpp"
 #include "cli/finding_text.hpp"
 #include "cli/run_text.hpp"
 #include "core/config/json.hpp"
@@ -101,7 +102,7 @@ Exit clean(const Arguments& arguments, Console& console) {
                                    {"cache_items", cleaning.leftovers.size()},
                                    {"kept_checkpoints", kept},
                                    {"kept_runs", spared},
-                                   {"findings", findings_value(findings)}}));
+                                   {"findings", api::findings_value(findings)}}));
   } else {
     console.print(findings_text(findings), Stream::err);
     const char* verb = dry_run ? "would remove" : "removed";

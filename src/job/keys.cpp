@@ -121,11 +121,14 @@ Shape shape_of(std::vector<KeyGroup> groups) {
 
 Job decode(Value document, const Shape& shape, Findings& findings) {
   validate(document, shape, "", findings);
-  Job job;
-  for (const auto& [title, table] : job_tables()) read_into(job, table, document);
-  job.backend = document["backend"].text();
+  Job job{.backend = document["backend"].text()};
   job.document = std::move(document);
+  update_members(job);
   return job;
+}
+
+void update_members(Job& job) {
+  for (const auto& [title, table] : job_tables()) read_into(job, table, job.document);
 }
 
 void report_foreign_keys(const Job& job, const Shape& shape, Findings& findings) {

@@ -17,7 +17,10 @@ Shape shape_of(std::vector<KeyGroup> groups);
 /// Checks a resolved document against the whole job's shape, and reads it. A key with a mistake reads as absent.
 Job decode(Value document, const Shape& shape, Findings& findings);
 
-/// Reports the keys that the job's back end does not honour.
+/// Brings the members up to date after valid changes to `job.document`, such as filled placeholders.
+void update_members(Job& job);
+
+/// Reports the keys that the job's engine does not honour.
 void report_foreign_keys(const Job& job, const Shape& shape, Findings& findings);
 
 }  // namespace sortie::job

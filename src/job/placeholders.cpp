@@ -18,26 +18,33 @@ constexpr std::array placeholder_roots{"job_name", "paths", "node"};
 constexpr std::array node_values{"node.rank", "node.count", "node.master_addr", "node.master_port"};
 constexpr std::array keys_filled_on_the_node{"command", "args", "environment", "vars"};
 
-/// `key` is the dotted key of `value`. One string serves the whole walk, since keys may be very long.
-void rewrite_below(Value& value, std::string& key, const Rewrite& rewrite, std::string_view holding) {
-  if (value.is_text() && value.text().contains(holding)) {
+/// `key` grows and shrinks with the walk, so that no value costs a string of its own.
+bool rewrite_below(Value& value, std::string& key, const Rewrite& rewrite, std::string_view holding) {
+  if (value.is_text()) {
+    if (!value.text().contains(holding)) return false;
     Value text = rewrite(value.text(), key);
+    if (text == value) return false;
     text.place(value.position());
-    if (text != value) value = std::move(text);
+    value = std::move(text);
+    return true;
   }
+  bool changed = false;
   const std::size_t own_length = key.size();
   for (std::size_t index = 0; index < value.size(); ++index) {
+    Value& child = value.is_list() ? value.mutable_items()[index] : value.value_at(index);
+    if (!child.is_container() && !child.text().contains(holding)) continue;
     if (value.is_list()) {
       key += config::item_key("", index);
     } else {
       config::extend_key(key, value.entries()[index].key);
     }
-    rewrite_below(value.is_list() ? value.mutable_items()[index] : value.value_at(index), key, rewrite, holding);
+    changed = rewrite_below(child, key, rewrite, holding) || changed;
     key.resize(own_length);
   }
+  return changed;
 }
 
-void rewrite_marked_texts(Value& value, const Rewrite& rewrite) { rewrite_texts(value, rewrite, {&mark, 1}); }
+bool rewrite_marked_texts(Value& value, const Rewrite& rewrite) { return rewrite_texts(value, rewrite, {&mark, 1}); }
 
 using Change = std::function<std::string(const std::string&)>;
 
@@ -83,9 +90,9 @@ std::optional<Finding> fault_of_marker(const std::string& name, const std::strin
 
 }  // namespace
 
-void rewrite_texts(Value& value, const Rewrite& rewrite, std::string_view holding) {
+bool rewrite_texts(Value& value, const Rewrite& rewrite, std::string_view holding) {
   std::string key;
-  rewrite_below(value, key, rewrite, holding);
+  return rewrite_below(value, key, rewrite, holding);
 }
 
 std::string placeholder_for_name(std::string_view name) { return mark + std::string(name) + mark; }
@@ -95,8 +102,8 @@ std::optional<Value> placeholder(std::span<const std::string> steps) {
   return placeholder_for_name(join(steps, "."));
 }
 
-void fill_placeholders(Value& document, const Named<std::string>& values) {
-  rewrite_marked_texts(document, [&](const std::string& text, const std::string&) {
+bool fill_placeholders(Value& document, const Named<std::string>& values) {
+  return rewrite_marked_texts(document, [&](const std::string& text, const std::string&) {
     if (has_stray_nul(text)) return text;
     return rewrite_markers(text, [&](const std::string& name) {
       const auto found = std::ranges::find(values, name, [](const auto& named) { return named.first; });
@@ -105,11 +112,11 @@ void fill_placeholders(Value& document, const Named<std::string>& values) {
   });
 }
 
-void settle_placeholders(Value& document, const Named<std::string>& values, Findings& findings) {
-  fill_placeholders(document, values);
+bool settle_placeholders(Value& document, const Named<std::string>& values, Findings& findings) {
+  const bool filled = fill_placeholders(document, values);
   Strings known;
   for (const auto& [name, value] : values) known.push_back(name);
-  rewrite_marked_texts(document, [&](const std::string& text, const std::string& key) {
+  const bool mended = rewrite_marked_texts(document, [&](const std::string& text, const std::string& key) {
     if (has_stray_nul(text)) {
       findings.push_back({.code = "job.nul",
                           .key = key,
@@ -124,6 +131,7 @@ void settle_placeholders(Value& document, const Named<std::string>& values, Find
       return as_reference(name);
     });
   });
+  return filled || mended;
 }
 
 Value readable(Value value) {

@@ -16,17 +16,17 @@ namespace sortie::job {
 std::optional<Value> placeholder(std::span<const std::string> steps);
 std::string placeholder_for_name(std::string_view name);
 
-/// Replaces each text below `value` that contains `holding`, in its position. `rewrite` also gets the text's dotted
-/// key.
+/// Rewrites each text below `value` that contains `holding`, and returns whether any changed. `rewrite` also gets the
+/// text's dotted key. Positions are kept.
 using Rewrite = std::function<std::string(const std::string& text, const std::string& key)>;
-void rewrite_texts(Value& value, const Rewrite& rewrite, std::string_view holding = "");
+bool rewrite_texts(Value& value, const Rewrite& rewrite, std::string_view holding = "");
 
-/// Replaces the markers of the given names, such as `paths.model`.
-void fill_placeholders(Value& document, const Named<std::string>& values);
+/// Replaces the markers of the given names, such as `paths.model`. Returns whether there were any.
+bool fill_placeholders(Value& document, const Named<std::string>& values);
 
-/// Fills in `values`, which are all but `${node.*}`. Then reports the markers that are left, or that stand where the
-/// runner cannot fill them, and any other NUL. Each is written back as text.
-void settle_placeholders(Value& document, const Named<std::string>& values, Findings& findings);
+/// Fills in `values`, which are all but `${node.*}`. Then reports unknown markers, those that stand where the runner
+/// cannot fill them, and any other NUL, and turns them into plain text. Returns whether the document changed.
+bool settle_placeholders(Value& document, const Named<std::string>& values, Findings& findings);
 
 /// The value with each marker written as `${name}`, for people.
 Value readable(Value value);

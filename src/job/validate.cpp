@@ -11,13 +11,14 @@
 #include "core/config/path.hpp"
 #include "core/config/python_text.hpp"
 #include "core/config/scalar.hpp"
+#include "job/placeholders.hpp"
 #include "job/shape.hpp"
 
 namespace sortie::job {
 namespace {
 
 std::string as_written(const Value& scalar) {
-  if (scalar.is_text()) return scalar.text();
+  if (scalar.is_text()) return readable(scalar).text();
   return scalar.spelling().empty() ? config::to_json(scalar) : scalar.spelling();
 }
 
@@ -57,9 +58,9 @@ std::string advice_for_unknown(const Shape& record, std::string_view name, const
 }
 
 /// Walks one value. Each `fit_*` returns whether the value may stay.
-class Conformer {
+class Validator {
  public:
-  Conformer(Value& value, const Shape& shape, const std::string& key, Findings& findings)
+  Validator(Value& value, const Shape& shape, const std::string& key, Findings& findings)
       : value_(value), shape_(shape), key_(key), findings_(findings) {}
 
   bool fit() {
@@ -158,7 +159,7 @@ class Conformer {
   bool fit_either() {
     const auto chosen = alternative_for(shape_, value_);
     if (chosen < shape_.alternatives.size())
-      return Conformer(value_, *shape_.alternatives[chosen], key_, findings_).fit();
+      return Validator(value_, *shape_.alternatives[chosen], key_, findings_).fit();
     // A quoted "false" has the outer form of text.
     const bool takes_boolean = std::ranges::contains(shape_.alternatives, Shape::Kind::boolean, &Shape::kind);
     return takes_boolean && value_.is_text() ? fit_boolean() : wrong_type();
@@ -168,7 +169,7 @@ class Conformer {
     Value::List kept;
     std::size_t index = 0;
     for (Value& item : value_.mutable_items()) {
-      if (Conformer(item, *shape_.element, config::item_key(key_, index++), findings_).fit())
+      if (Validator(item, *shape_.element, config::item_key(key_, index++), findings_).fit())
         kept.push_back(std::move(item));
     }
     return become(std::move(kept));
@@ -180,7 +181,7 @@ class Conformer {
       // A name is text: the hyperparameter `on` is not the boolean that YAML takes it for.
       if (!entry.key_spelling.empty()) entry.key = std::exchange(entry.key_spelling, {});
       if (entry.value.is_null() && shape_.element->kind != Shape::Kind::any) continue;
-      if (Conformer(entry.value, *shape_.element, config::child_key(key_, entry.key), findings_).fit())
+      if (Validator(entry.value, *shape_.element, config::child_key(key_, entry.key), findings_).fit())
         kept.set(std::move(entry));
     }
     return become(std::move(kept));
@@ -217,7 +218,7 @@ class Conformer {
       const Value::Entry& entry = value_.entries()[index];
       const Field* field = field_for(entry);
       if (field == nullptr || child.is_null()) continue;
-      if (Conformer(child, *field->shape, config::child_key(key_, entry.key), findings_).fit()) fitting[index] = field;
+      if (Validator(child, *field->shape, config::child_key(key_, entry.key), findings_).fit()) fitting[index] = field;
     }
     for (const auto& field : shape_.fields) {
       if (!field.required || !value_[field.name].is_null()) continue;
@@ -245,7 +246,7 @@ class Conformer {
 }  // namespace
 
 void validate(Value& value, const Shape& shape, const std::string& key, Findings& findings) {
-  if (!Conformer(value, shape, key, findings).fit()) value = Value();
+  if (!Validator(value, shape, key, findings).fit()) value = Value();
 }
 
 }  // namespace sortie::job

@@ -1,4 +1,4 @@
-sortie_layer(prepare USES record image recipe metric_rules ${engines})
+sortie_layer(prepare USES image recipe metric_rules ${engines})
 
 list(TRANSFORM engines REPLACE .+ [[#include "engines/\0/\0.hpp"]] OUTPUT_VARIABLE includes)
 list(TRANSFORM engines APPEND "::engine_info()" OUTPUT_VARIABLE infos)

@@ -47,29 +47,32 @@ std::string describe(const Cost& cost) {
                      cost.shortens_run ? "; max_cost sets the time limit" : "");
 }
 
-std::optional<Cost> cap_cost(Value& document, const Job& job, const Billing& billing, std::size_t sharers,
-                             aws::Prices& prices, Findings& findings) {
-  const Value& cap = job.document["max_cost"];
-  // The decoder has dropped such a value, and reports it. A limit from the cap would hide the mistake.
-  const auto is_mistaken = [&](const char* key) { return !document[key].is_null() && job.document[key].is_null(); };
-  const bool old_name_is_mistaken = is_mistaken("train_max_run") && !job.document.contains("max_run");
+std::optional<double> cost_per_hour(const Value& written, const Job& job, const Billing& billing, aws::Prices& prices,
+                                    Findings& findings) {
+  // Decoding has dropped such a value, and reports it. A limit from the cap would hide the mistake.
+  const auto is_mistaken = [&](const char* key) { return !written[key].is_null() && job.document[key].is_null(); };
+  const bool old_name_is_mistaken = is_mistaken("train_max_run") && !job.max_run;
   if (is_mistaken("price_per_hour") || is_mistaken("max_run") || old_name_is_mistaken) return std::nullopt;
   const auto per_hour = hourly_cost(job, billing, prices);
-  if (!per_hour) {
-    if (!cap.is_null())
-      findings.push_back({.code = "cost.no-price",
-                          .key = "max_cost",
-                          .message = per_hour.error(),
-                          .hint = "set price_per_hour, which may be 0, wherever the instance type is set or changed"});
-    return std::nullopt;
+  if (per_hour) return *per_hour;
+  if (job.document.contains("max_cost")) {
+    findings.push_back({.code = "cost.no-price",
+                        .key = "max_cost",
+                        .message = per_hour.error(),
+                        .hint = "set price_per_hour, which may be 0, wherever the instance type is set or changed"});
   }
-  const double per_second = *per_hour / seconds_per_hour * billing.attempts;
+  return std::nullopt;
+}
+
+Cost cap_cost(Job& job, double per_hour, const Billing& billing, std::size_t sharers, Findings& findings) {
+  const Value cap = job.document["max_cost"];
+  const double per_second = per_hour / seconds_per_hour * billing.attempts;
   const auto overtime = static_cast<double>(billing.overtime.count());
   const auto worst_at = [&](double seconds) { return per_second * (seconds + overtime); };
-  Cost cost{.per_hour = *per_hour};
+  Cost cost{.per_hour = per_hour};
   if (const auto limit = job.max_run ? job.max_run : billing.default_max_run)
     cost.worst = worst_at(static_cast<double>(limit->count()));
-  if (*per_hour == 0) cost.worst = 0;
+  if (per_hour == 0) cost.worst = 0;
   const double share = cap.number() / static_cast<double>(sharers);
   if (cap.is_null() || (cost.worst && *cost.worst <= share)) return cost;
 
@@ -79,15 +82,15 @@ std::optional<Cost> cap_cost(Value& document, const Job& job, const Billing& bil
     findings.push_back(
         {.code = "cost.too-low",
          .key = "max_cost",
-         .message = fmt::format("at {:.2f} USD an hour for {}, this leaves no time to run", *per_hour,
+         .message = fmt::format("at {:.2f} USD an hour for {}, this leaves no time to run", per_hour,
                                 sharers == 1 ? "the job" : fmt::format("each of {} jobs", sharers)),
          .hint = fmt::format("an hour of running, with the {} that a job may hold its nodes beyond that, takes {:.2f}",
                              human(billing.overtime), worst_at(seconds_per_hour) * static_cast<double>(sharers))});
     return cost;
   }
-  document.set("max_run", static_cast<std::int64_t>(seconds)).place(cap.position());
-  document.erase("train_max_run");
-  return Cost{.per_hour = *per_hour, .worst = worst_at(seconds), .shortens_run = true};
+  job.max_run = Seconds(static_cast<std::int64_t>(seconds));
+  job.document.set("max_run", job.max_run->count()).place(cap.position());
+  return {.per_hour = per_hour, .worst = worst_at(seconds), .shortens_run = true};
 }
 
 }  // namespace sortie::prepare

@@ -21,9 +21,13 @@ struct Cost {
 
 std::string describe(const Cost& cost);
 
-/// What the job may cost; empty without a price. Under `max_cost` it lowers `max_run` in `document`, of which `job` is
-/// a look, so that the engine itself enforces the cap. `sharers` jobs each get an equal part of it.
-std::optional<Cost> cap_cost(Value& document, const Job& job, const Billing& billing, std::size_t sharers,
-                             aws::Prices& prices, Findings& findings);
+/// The price of all the job's nodes. Empty when there is none, which is an error under `max_cost`, and when `written`,
+/// the job before it was decoded, has a mistake in the keys that a cost depends on.
+std::optional<double> cost_per_hour(const Value& written, const Job& job, const Billing& billing, aws::Prices& prices,
+                                    Findings& findings);
+
+/// What the job may cost. Under `max_cost` it lowers the job's `max_run`, so that the engine itself enforces the cap.
+/// `sharers` jobs each get an equal part of the cap.
+Cost cap_cost(Job& job, double per_hour, const Billing& billing, std::size_t sharers, Findings& findings);
 
 }  // namespace sortie::prepare

@@ -35,11 +35,6 @@ const job::Shape& job_shape() {
   return shape;
 }
 
-Job first_look(Value document) {
-  Findings reported_later;
-  return job::decode(std::move(document), job_shape(), reported_later);
-}
-
 const EngineInfo& Engines::info(std::string_view name) {
   const auto found = std::ranges::find(engine_infos(), name, &EngineInfo::name);
   if (found != engine_infos().end()) return *found;

@@ -20,8 +20,6 @@ Strings engine_names();
 /// Every key of a job: the common ones, then each engine's own.
 std::vector<job::KeyGroup> key_groups();
 const job::Shape& job_shape();
-/// A look at a job whose placeholders are not all known yet. Its mistakes are reported when it is decoded for good.
-Job first_look(Value document);
 
 /// The engines of one command, each made on first use.
 class Engines {

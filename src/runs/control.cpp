@@ -4,7 +4,7 @@
 
 #include "core/base/files.hpp"
 #include "job/keys.hpp"
-#include "prepare/draft.hpp"
+#include "prepare/stages.hpp"
 #include "runs/observe.hpp"
 #include "runs/record/store.hpp"
 
@@ -38,7 +38,7 @@ Run locate(const std::string& reference, const job::Origin& target, Engines& eng
   }
   // A target's mistakes matter little here: only the keys that say where its engine is are read.
   Findings ignored;
-  const Job job = job::decode(prepare::load_document(target, engines, ignored), job_shape(), ignored);
+  const Job job = job::decode(prepare::load({.origin = target}).document, job_shape(), ignored);
   if (auto run = find_by_name(job.backend, reference)) return *run;
   if (reference == "last" || fs::exists(folder_for(reference) / "run.json")) return runs::find(reference);
   if (const auto found = engines.get(job.backend).find(ForeignName{job, reference}))

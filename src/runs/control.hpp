@@ -48,6 +48,6 @@ Run run_to_compare(const Run& run);
 /// What differs between two runs: `{keys: [{key, first, second, change}], files: [{path, change}], image, commit}`.
 /// `change` is `added`, `removed` or `changed`; `image` and `commit` are `{first, second}`, or null when they are the
 /// same.
-Value difference(const Run& first, const Run& second, Engines& engines);
+Value difference(const Run& first, const Run& second);
 
 }  // namespace sortie::runs

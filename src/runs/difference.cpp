@@ -37,11 +37,9 @@ void compare_keys(const Value* first, const Value* second, const std::string& ke
   }
 }
 
-bundle::Manifest files_of(const Run& run, const Value& stored, Engines& engines) {
+bundle::Manifest files_of(const Run& run, const Value& stored) {
   Findings none_in_our_own_archive;
-  return engines.code_finder()
-      .find({}, request_to_repeat(stored, run.folder).code, {}, none_in_our_own_archive)
-      .manifest;
+  return prepare::files_of(*request_to_repeat(stored, run.folder).code, none_in_our_own_archive);
 }
 
 Value compare_files(const bundle::Manifest& first, const bundle::Manifest& second) {
@@ -77,14 +75,14 @@ Run run_to_compare(const Run& run) {
   return tried.back();
 }
 
-Value difference(const Run& first, const Run& second, Engines& engines) {
+Value difference(const Run& first, const Run& second) {
   const Value one = job_of(first);
   const Value other = job_of(second);
   Value keys = Value::list();
   compare_keys(&one["job"], &other["job"], "", keys);
   return Value::map({{"schema", 1},
                      {"keys", keys},
-                     {"files", compare_files(files_of(first, one, engines), files_of(second, other, engines))},
+                     {"files", compare_files(files_of(first, one), files_of(second, other))},
                      {"image", pair_unless_same(first.plan()["node"]["image"], second.plan()["node"]["image"])},
                      {"commit", pair_unless_same(one["code"]["commit"], other["code"]["commit"])}});
 }

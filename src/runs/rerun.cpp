@@ -121,20 +121,19 @@ JobSet job_set_of_group(const Run& run, const RerunOptions& options, Engines& en
                  .has_max_pending = group->members.front().choices.front().max_pending.has_value()};
   job_set.member = [group, chosen, options, run, &engines](std::size_t place) {
     const auto& [index, earlier] = chosen[place];
-    JobSet::GroupJob member{.varied = group->members[index].varied};
+    JobSet::Member member{.varied = group->members[index].varied};
     for (const auto& choice : group->members[index].choices) {
       // Checkpoints tie a job to where it ran, and --on says where it is to run.
       if (options.keep_checkpoints && earlier && choice.id != earlier->id) continue;
-      member.choices.push_back(
+      member.alternatives.push_back(
           request_for(config::parse_json(choice.job).value_or(Value()), run, earlier, options, engines));
-
       if (options.on) break;
     }
-    drop_overridden(member.varied, member.choices.front().origin);
+    drop_overridden(member.varied, member.alternatives.front().origin);
     return member;
   };
   // What the overrides say about when the jobs start.
-  const JobSet asked = job_set_of(job_set.member(0).choices.front());
+  const JobSet asked = job_set_of(job_set.member(0).alternatives.front());
   job_set.after = asked.after;
   job_set.findings = asked.findings;
   job_set.has_max_pending = asked.has_max_pending;
@@ -151,9 +150,7 @@ JobSet job_set_to_rerun(const Run& run, const RerunOptions& options, Engines& en
     if (state != State::failed && state != State::stopped)
       throw input_error("rerun.nothing", fmt::format("the run {} has not failed", run.id));
   }
-  prepare::Request request = request_for(run.job(), run, run, options, engines);
-
-  return job_set_of(request);
+  return job_set_of(request_for(run.job(), run, run, options, engines));
 }
 
 }  // namespace sortie::runs

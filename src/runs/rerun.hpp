@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runs/group_draft.hpp"
+#include "runs/job_set.hpp"
 
 namespace sortie::runs {
 

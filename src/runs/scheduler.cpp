@@ -13,6 +13,7 @@
 #include "runs/control.hpp"
 #include "runs/observe.hpp"
 #include "runs/record/store.hpp"
+#include "runs/job_set.hpp"
 #include "runs/room.hpp"
 #include "runs/stored_job.hpp"
 #include "runs/submit.hpp"
@@ -25,12 +26,12 @@ constexpr int most_tries = 6;
 constexpr std::int64_t slowest_pace = 10'000;
 constexpr std::chrono::hours longest_outage{1};
 
-std::optional<std::string> changed_input(const Value& stored, const prepare::Draft& draft) {
+std::optional<std::string> changed_input(const Value& stored, const prepare::Prepared& prepared) {
   for (const auto& entry : stored["inputs"].entries()) {
     const auto is_same = [&](const auto& upload) {
       return upload.first == entry.key && upload.second.digest == entry.value.text();
     };
-    if (std::ranges::none_of(draft.facts().uploads, is_same)) return entry.key;
+    if (std::ranges::none_of(prepared.facts().uploads, is_same)) return entry.key;
   }
   return std::nullopt;
 }
@@ -85,23 +86,24 @@ void Scheduler::start(std::size_t index, Engines& engines) {
   request.identity = {.id = choice.id, .name = choice.name, .group = run_.id};
   request.known_secrets = secrets_;
   engines.prices().allow(aws::Prices::Asking::for_a_cap);
-  prepare::Draft draft(request, engines);
+  prepare::Prepared prepared = plan_job(std::move(request), engines);
 
   const fs::path folder = folder_for(choice.id);
   const History history = fs::exists(folder) ? Run::open(folder).history() : History{};
   if (history.handle || history.end) return;
-  if (const auto input = changed_input(stored, draft); input && !history.sending) {
+  if (const auto input = changed_input(stored, prepared); input && !history.sending) {
     return run_.record_abandoned(fmt::format(
         "it was not sent: the input {} has changed since the launch; `sortie rerun {}` runs all jobs on the new data",
         *input, run_.id));
   }
-  const auto secrets = history.sending ? draft.read_secrets() : make_ready(draft);
-  if (has_errors(draft.findings())) throw Error(ErrorKind::input, draft.findings());
+  prepare::read_secrets(prepared);
+  if (!history.sending) prepare::make_ready(prepared, engines);
+  if (has_errors(prepared.findings)) throw Error(ErrorKind::input, prepared.findings);
   if (history.sending) {
-    send_again(Run::open(folder), draft.backend(), secrets, engines.progress());
+    send_again(Run::open(folder), engines.get(choice.backend), prepared.secrets, engines.progress());
   } else {
-    if (fs::exists(folder)) discard(Run::open(folder), draft.backend(), engines.progress());
-    submit(draft, secrets, engines.progress());
+    if (fs::exists(folder)) discard(Run::open(folder), engines.get(choice.backend), engines.progress());
+    submit(prepared, engines);
   }
   // `stop` may have looked before this run was there.
   if (run_.history().stop_requested) request_stop(Run::open(folder), StopMode::graceful, engines);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "prepare/draft.hpp"
+#include "prepare/stages.hpp"
 
 namespace sortie::runs {
 

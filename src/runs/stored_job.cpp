@@ -1,9 +1,14 @@
 #include "runs/stored_job.hpp"
 
+#include <sys/time.h>
+
+#include "core/base/cache.hpp"
 #include "core/bundle/archive.hpp"
 #include "core/config/json.hpp"
 #include "core/config/path.hpp"
 #include "core/config/scalar.hpp"
+#include "job/placeholders.hpp"
+#include "runs/record/store.hpp"
 
 namespace sortie::runs {
 namespace {
@@ -59,35 +64,82 @@ void restore_spellings(Value& value, const std::string& key, const Value& spelli
     restore_spellings(value.mutable_items()[index], config::item_key(key, index), spellings);
 }
 
+/// A job file that gives this job again, with its recipe, commit and image fixed and its placeholders unfilled.
+Value repeatable_job(const prepare::Prepared& prepared) {
+  Value document = prepared.expanded.written.document;
+  if (const auto& image = prepared.gathered.built_image) {
+    prepare::set_image_uri(document, *image);
+    document.erase("image");
+  }
+  // The region may have come from the environment.
+  if (document["region"].is_null()) document.set_if_given("region", prepared.plan().engine["region"]);
+  document = job::unresolved(std::move(document));
+  if (const auto& recipe = prepared.expanded.recipe) recipe->pin(document);
+  if (const auto& repository = prepared.gathered.repository; repository && repository->checkout)
+    document.slot(repository->holds_sources ? "git_config" : "git").set("commit", repository->checkout->commit);
+  return document;
+}
+
+/// The user's own files among those that are sent. The others can be had again from the repository or the recipe.
+bundle::Manifest files_to_keep(const prepare::Prepared& prepared) {
+  const bundle::Manifest& own = prepared.gathered.own_code.manifest;
+  const bundle::Manifest& sent = prepared.facts().code.manifest;
+  if (own.digest == sent.digest) return own;
+  return bundle::without_files(own, [&](const bundle::File& file) {
+    const auto* kept = sent.find(file.path);
+    return kept == nullptr || kept->digest != file.digest;
+  });
+}
+
+/// The folder in the cache that holds a run's stored code. All who repeat the code share it.
+fs::path unpacked_code(const fs::path& archive, Findings& findings) {
+  fs::path folder = make_cache_folder(Cache::sources) / archive.stem().stem();
+  if (::utimes(folder.c_str(), nullptr) == 0) return folder;
+  const TemporaryFolder partial(folder.parent_path());
+  try {
+    bundle::unpack(archive, partial.path(), findings);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::interrupted || error.code() == "system.disk-full") throw;
+    throw damage_to(archive.parent_path());
+  }
+  if (::rename(partial.path().c_str(), folder.c_str()) != 0 && !fs::exists(folder))
+    throw system_error("create the folder", folder.native());
+  return folder;
+}
+
 }  // namespace
 
-Value stored_job(const prepare::Draft& draft) {
-  const Value job = draft.repeatable_job();
+Value stored_job(const prepare::Prepared& prepared, Engines& engines) {
+  const prepare::Request& request = prepared.request;
+  const Value job = repeatable_job(prepared);
   Value folders = Value::map({{"", fs::current_path().string()}});
   collect_base_folders(job, "", fs::current_path(), folders);
   Value spellings = Value::map();
   collect_spellings(job, "", spellings);
-  const node::Code code = draft.expansion().own_code(draft.facts().code);
-  const Value digest = code.manifest.files.empty() ? Value() : Value(code.manifest.digest);
+  const node::Code& code = prepared.gathered.own_code;
+  const bundle::Manifest files = files_to_keep(prepared);
+  const Value digest = files.files.empty() ? Value() : Value(files.digest);
+  const Value commit = engines.code_finder().commit_of(prepared.job(), request.code);
+  const fs::path job_file = request.origin.path.empty() ? "" : fs::absolute(request.origin.path);
   Value stored = Value::map({{"job", job},
                              {"base_folders", folders},
                              {"spellings", spellings},
-                             {"job_file", draft.job_file().string()},
-                             {"allow", draft.allowed()},
-                             {"sharers_of_cap", draft.sharers_of_cap()},
+                             {"job_file", job_file.string()},
+                             {"allow", prepared.allowed()},
+                             {"sharers_of_cap", request.sharers_of_cap},
                              {"code", Value::map({{"digest", digest},
-                                                  {"commit", draft.expansion().commit_of_own_code(draft.job())},
+                                                  {"commit", commit},
                                                   {"entry_point", code.entry_point},
                                                   {"requirements", code.requirements},
                                                   {"archive_uri", code.archive_uri}})}});
-  stored.set("references", job::to_value(draft.references()));
-  for (const auto& [name, channel] : draft.job().inputs) {
+  stored.set("references", job::to_value(prepared.expanded.written.references));
+  for (const auto& [name, channel] : prepared.job().inputs) {
     // A link may lead into another run's folder, which `clean` must then keep.
     if (std::error_code absent; channel.is_path())
       stored.slot("reads").push(fs::canonical(channel.location.resolved(), absent).string());
   }
-  for (const auto& [channel, manifest] : draft.facts().uploads) stored.slot("inputs").set(channel, manifest.digest);
-  if (const auto& earlier = draft.continues()) {
+  for (const auto& [channel, manifest] : prepared.facts().uploads) stored.slot("inputs").set(channel, manifest.digest);
+  if (const auto& earlier = request.continues) {
     stored.set(
         "continues",
         Value::map({{"run", earlier->id}, {"store", earlier->checkpoints.store}, {"path", earlier->checkpoints.path}}));
@@ -95,12 +147,17 @@ Value stored_job(const prepare::Draft& draft) {
   return stored;
 }
 
-void store_code(const prepare::Draft& draft, const fs::path& folder, Progress& progress) {
-  const bundle::Manifest manifest = draft.expansion().own_code(draft.facts().code).manifest;
+Strings project_folders_of(const prepare::Request& request) {
+  return project_folders(request.origin.stands_alone ? request.project : job::project_folders(request.origin));
+}
+
+void store_code(const prepare::Prepared& prepared, const fs::path& folder, Progress& progress) {
+  const bundle::Manifest manifest = files_to_keep(prepared);
+  const std::string& group = prepared.request.identity.group;
   const fs::path archive = source_archive(folder, manifest.digest);
   if (manifest.files.empty() || fs::exists(archive)) return;
-  if (!draft.group().empty() &&
-      link_file(source_archive(folder.parent_path() / draft.group(), manifest.digest), archive))
+  if (!group.empty() &&
+      link_file(source_archive(folder.parent_path() / group, manifest.digest), archive))
     return;
   bundle::store(manifest, archive, progress, bundle::Purpose::keep);
 }
@@ -110,14 +167,25 @@ bool is_as_stored(const Value& value) {
   return source && source->name == stored_source;
 }
 
+Value stored_document(const Value& stored) {
+  Value document = stored["job"];
+  if (stored["spellings"].size() > 0) restore_spellings(document, "", stored["spellings"]);
+  restore_base_folders(document, "", {}, stored["base_folders"]);
+  return document;
+}
+
+fs::path stored_archive(const Value& stored, const fs::path& folder) {
+  const Value& digest = stored["code"]["digest"];
+  return digest.is_text() ? source_archive(folder, digest.text()) : fs::path();
+}
+
 prepare::Request request_to_repeat(const Value& stored, const fs::path& folder) {
   if (!stored["job"].is_map()) throw damage_to(folder / "job.json");
-  prepare::Request request{.origin = {.file = stored["job"], .path = stored["job_file"].text(), .stands_alone = true}};
-  if (stored["spellings"].size() > 0) restore_spellings(request.origin.file, "", stored["spellings"]);
-  restore_base_folders(request.origin.file, "", {}, stored["base_folders"]);
-  const Value& digest = stored["code"]["digest"];
-  request.code =
-      prepare::StoredCode{digest.is_text() ? source_archive(folder, digest.text()) : fs::path(), stored["code"]};
+  prepare::Request request{
+      .origin = {.file = stored_document(stored), .path = stored["job_file"].text(), .stands_alone = true},
+      .code = prepare::StoredCode{.about = stored["code"]}};
+  if (const fs::path archive = stored_archive(stored, folder); !archive.empty())
+    request.code->folder = unpacked_code(archive, request.findings);
   if (const Value& earlier = stored["continues"]; earlier.is_map())
     request.continues = {earlier["run"].text(), {earlier["store"].text(), earlier["path"].text()}};
   request.references = job::references_from(stored["references"]);

@@ -107,40 +107,35 @@ void send_again(const Run& run, Engine& engine, const Named<std::string>& secret
   }
 }
 
-Named<std::string> make_ready(prepare::Draft& draft) {
-  auto secrets = draft.read_secrets();
-  if (!has_errors(draft.findings())) draft.reach_engine();
-  if (!has_errors(draft.findings())) draft.make_image();
-  return secrets;
-}
-
-Run submit(const prepare::Draft& draft, const Named<std::string>& secrets, Progress& progress) {
-  const Facts& facts = draft.facts();
-  Engine& backend = draft.backend();
-  if (const auto limit = draft.imposed_limit(); limit && draft.group().empty()) progress.say(*limit);
-  Value plan = draft.to_value();
-  plan.set("engine", draft.plan().engine);
+Run submit(const prepare::Prepared& prepared, Engines& engines) {
+  const Facts& facts = prepared.facts();
+  const std::string& group = prepared.request.identity.group;
+  Engine& engine = engines.get(prepared.job().backend);
+  Progress& progress = engines.progress();
+  if (const auto limit = prepare::imposed_limit(prepared); limit && group.empty()) progress.say(*limit);
+  Value plan = prepare::to_value(prepared);
+  plan.set("engine", prepared.plan().engine);
   const auto [run, launcher] = RunBuilder(facts.run_folder)
                                    .finish({.folder = facts.run_folder,
                                             .id = facts.run_id,
-                                            .name = draft.plan().name,
-                                            .backend = draft.job().backend,
+                                            .name = prepared.plan().name,
+                                            .backend = prepared.job().backend,
                                             .created = facts.now,
-                                            .group = draft.group(),
-                                            .project = draft.project()},
-                                           stored_job(draft), plan);
+                                            .group = group,
+                                            .project = project_folders_of(prepared.request)},
+                                           stored_job(prepared, engines), plan);
   try {
-    store_code(draft, run.folder, progress);
-    backend.stage(run.ref(), draft.job(), facts, draft.plan());
+    store_code(prepared, run.folder, progress);
+    engine.stage(run.ref(), prepared.job(), facts, prepared.plan());
     throw_if_interrupted();
     run.record_sending();
   } catch (...) {
     acknowledge_interrupt();
-    discard(run, backend, progress);
+    discard(run, engine, progress);
     throw;
   }
 
-  deliver(run, backend, secrets, 1, progress);
+  deliver(run, engine, prepared.secrets, 1, progress);
   return run;
 }
 

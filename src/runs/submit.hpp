@@ -1,16 +1,12 @@
 #pragma once
 
-#include "prepare/draft.hpp"
+#include "prepare/pipeline.hpp"
 #include "runs/record/run.hpp"
 
 namespace sortie::runs {
 
-/// Completes a draft with all that a submission needs, and returns its secrets. The engine is reached only when the
-/// job has no errors so far; look at its findings again afterwards.
-Named<std::string> make_ready(prepare::Draft& draft);
-
-/// Records the run, stages it, and sends it to its engine exactly once. The draft must have no errors.
-Run submit(const prepare::Draft& draft, const Named<std::string>& secrets, Progress& progress);
+/// Records the run, stages it, and sends it to its engine exactly once. The job must be ready, and have no errors.
+Run submit(const prepare::Prepared& prepared, Engines& engines);
 
 /// Sends a staged run that its engine is not known to have.
 void send_again(const Run& run, Engine& engine, const Named<std::string>& secrets, Progress& progress);

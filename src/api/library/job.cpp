@@ -1,10 +1,7 @@
-#include "api/finding_value.hpp"
-#include "api/group_plans.hpp"
+#include "api/jobs.hpp"
 #include "api/library/translation.hpp"
 #include "core/config/json.hpp"
 #include "core/config/read.hpp"
-#include "runs/scheduler.hpp"
-#include "runs/submit.hpp"
 
 namespace sortie::v1 {
 
@@ -24,57 +21,7 @@ Job job_from(job::Origin origin, const Options& options) {
       std::make_shared<Job::Content>(prepare::Request{.origin = std::move(origin), .allow = options.allow}, options));
 }
 
-struct Verdict {
-  Value plan;
-  Findings findings;
-};
-
-Verdict verdict_on(const Job& job, Reach reach, Engines& engines, ProgressRelay& progress) {
-  runs::JobSet job_set = runs::job_set_of(job.content().request);
-  if (reach == Reach::online) engines.prices().allow(aws::Prices::Asking::always);
-  if (job_set.is_plain()) {
-    prepare::Draft draft(job_set.member(0).choices.front(), engines);
-    progress.hide_secrets_of(draft.job().document);
-    if (reach == Reach::online) draft.check_online();
-    return {draft.to_value(), progress.masked(draft.findings())};
-  }
-  api::GroupPlans plans(job_set);
-  const runs::GroupDraft group(std::move(job_set), engines,
-                               [&](std::size_t index, std::size_t choice, prepare::Draft& draft) {
-                                 progress.hide_secrets_of(draft.job().document);
-                                 if (reach == Reach::online) draft.check_online();
-                                 plans.add(index, choice, draft);
-                               });
-  return {std::move(plans).to_value(), progress.masked(group.findings())};
-}
-
-void refuse_errors(const Findings& findings) {
-  if (has_errors(findings)) throw sortie::Error(ErrorKind::input, findings);
-}
-
-void admit(const Findings& findings, Progress& progress) {
-  refuse_errors(findings);
-  for (const auto& finding : translate(findings)) progress.say(to_string(finding));
-}
-
-sortie::Run submit_one(const prepare::Request& request, Engines& engines, ProgressRelay& progress) {
-  prepare::Draft draft(request, engines);
-  progress.hide_secrets_of(draft.job().document);
-  const auto secrets = runs::make_ready(draft);
-  admit(draft.findings(), progress);
-  return runs::submit(draft, secrets, progress);
-}
-
-sortie::Run submit_group(runs::JobSet job_set, Engines& engines, ProgressRelay& progress) {
-  runs::GroupDraft group(std::move(job_set), engines, [&](std::size_t, std::size_t, prepare::Draft& draft) {
-    progress.hide_secrets_of(draft.job().document);
-    draft.read_secrets();
-  });
-  admit(group.findings(), progress);
-  const NewRun made = group.record();
-  runs::drive(made.run, made.launcher, group.secrets(), engines);
-  return made.run;
-}
+runs::JobSet jobs_of(const Job& job) { return runs::job_set_of(job.content().request); }
 
 }  // namespace
 
@@ -92,7 +39,7 @@ std::vector<Finding> check(const Job& job, Reach reach) {
   ProgressRelay progress(job.content().options);
   return perform(progress, [&](Engines& engines) {
     try {
-      return translate(verdict_on(job, reach, engines, progress).findings);
+      return translate(progress.masked(api::check(jobs_of(job), {.online = reach == Reach::online}, progress.mask(), engines).findings));
     } catch (const sortie::Error& error) {
       if (error.kind() != ErrorKind::input) throw;
       return translate(progress.masked(error.findings()));
@@ -103,21 +50,23 @@ std::vector<Finding> check(const Job& job, Reach reach) {
 Plan plan(const Job& job) {
   ProgressRelay progress(job.content().options);
   return perform(progress, [&](Engines& engines) {
-    Verdict verdict = verdict_on(job, Reach::offline, engines, progress);
-    refuse_errors(verdict.findings);
-    verdict.plan.set("findings", findings_value(verdict.findings));
-    return Plan{translate(verdict.findings), config::to_json(verdict.plan, config::JsonStyle::pretty)};
+    const api::Outcome outcome = api::plan(jobs_of(job), progress.mask(), engines);
+    if (has_errors(outcome.findings)) throw sortie::Error(ErrorKind::input, outcome.findings);
+    const Findings findings = progress.masked(outcome.findings);
+    return Plan{translate(findings),
+                config::to_json(api::with_findings(outcome.plan, findings), config::JsonStyle::pretty)};
   });
 }
 
 Run submit(const Job& job) {
   ProgressRelay progress(job.content().options);
   return perform(progress, [&](Engines& engines) {
-    runs::JobSet job_set = runs::job_set_of(job.content().request);
-    engines.prices().allow(aws::Prices::Asking::for_a_cap);
-    sortie::Run run = job_set.is_plain() ? submit_one(job_set.member(0).choices.front(), engines, progress)
-                                         : submit_group(std::move(job_set), engines, progress);
-    return Run(std::make_shared<Run::Content>(std::move(run), job.content().options));
+    const auto say_findings = [&](const Findings& findings) {
+      for (const auto& finding : translate(findings)) progress.say(to_string(finding));
+    };
+    const auto started = api::run(jobs_of(job), {.on_accepted = say_findings}, progress.mask(), engines);
+    if (!started) throw sortie::Error(ErrorKind::input, started.error().findings);
+    return Run(std::make_shared<Run::Content>(started->run, job.content().options));
   });
 }
 

@@ -2,12 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "job/exposed_secrets.hpp"
-#include "job/rules/finish_findings.hpp"
-#include "job/secret_sources.hpp"
-
 namespace sortie::v1 {
 namespace {
 
@@ -57,28 +51,19 @@ Error translate(const sortie::Error& error) {
   return {error.kind() == ErrorKind::input ? Error::Kind::input : Error::Kind::outside, translate(error.findings())};
 }
 
-void ProgressRelay::hide_secrets_of(const Value& document) {
-  const std::scoped_lock lock(mutex_);
-  Strings secrets = job::secret_values(document);
-  for (auto& [key, secret] : job::secrets_among(document)) secrets.push_back(std::move(secret));
-  for (auto& secret : secrets) {
-    if (!std::ranges::contains(hidden_, secret)) hidden_.push_back(std::move(secret));
+Findings ProgressRelay::masked(Findings findings) const {
+  for (auto& finding : findings) {
+    finding.message = mask_.applied_to(finding.message);
+    finding.hint = mask_.applied_to(finding.hint);
   }
-}
-
-Findings ProgressRelay::masked(Findings findings) {
-  const std::scoped_lock lock(mutex_);
-  rules::mask_secrets(findings, hidden_);
   return findings;
 }
 
-void ProgressRelay::say(std::string_view line) {
-  output(masked({{.message = std::string(line)}}).front().message + "\n");
-}
+void ProgressRelay::say(std::string_view line) { output(std::string(line) + "\n"); }
 
 void ProgressRelay::output(std::string_view bytes) {
   const std::scoped_lock lock(mutex_);
-  if (options_.on_progress) options_.on_progress(bytes);
+  if (options_.on_progress) options_.on_progress(mask_.applied_to(bytes));
 }
 
 }  // namespace sortie::v1

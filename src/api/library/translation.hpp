@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "core/base/error.hpp"
+#include "job/mask.hpp"
 #include "prepare/engines.hpp"
 #include "runs/record/run.hpp"
 #include "sortie/sortie.hpp"
@@ -20,6 +21,7 @@ struct Run::Content {
 std::vector<Finding> translate(const Findings& findings);
 Error translate(const sortie::Error& error);
 
+/// Passes progress to the caller's `on_progress`, masked as the program's text output is.
 class ProgressRelay final : public Progress {
  public:
   explicit ProgressRelay(const Options& options) : options_(options) {}
@@ -27,17 +29,16 @@ class ProgressRelay final : public Progress {
   void say(std::string_view line) override;
   void output(std::string_view bytes) override;
 
-  /// From now on what looks like a token in the job is masked, as in the program's text output.
-  void hide_secrets_of(const Value& document);
-  [[nodiscard]] Findings masked(Findings findings);
+  job::Mask& mask() { return mask_; }
+  [[nodiscard]] Findings masked(Findings findings) const;
 
  private:
   const Options& options_;
   std::mutex mutex_;
-  Strings hidden_;
+  job::Mask mask_;
 };
 
-/// One call of the library: `work` gets back ends of its own, and what it throws becomes the public Error.
+/// One call of the library: `work` gets engines of its own, and what it throws becomes the public Error.
 template <typename Work>
 auto perform(ProgressRelay& progress, const Work& work) {
   try {

@@ -15,7 +15,7 @@
 #include "engines/sagemaker/adapt.hpp"
 #include "engines/sagemaker/attach.hpp"
 #include "engines/sagemaker/training_job.hpp"
-#include "prepare/draft.hpp"
+#include "prepare/stages.hpp"
 
 namespace sortie::sdk {
 namespace {
@@ -215,9 +215,7 @@ constexpr std::array operations{
 }  // namespace
 
 Context::Context(Value question, Progress& progress) : question_(std::move(question)), progress_(progress) {
-  Engines engines(progress);
-  Findings of_keys_that_only_a_job_reads;
-  job_ = prepare::load_document({.file = question_["job"]}, engines, of_keys_that_only_a_job_reads);
+  job_ = prepare::load({.origin = {.file = question_["job"]}}).document;
 }
 
 aws::Session& Context::session() {

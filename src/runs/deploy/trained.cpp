@@ -74,8 +74,8 @@ void inherit_code(const Run& run, const Value& description, Value& keys) {
   Value source = sent("sagemaker_submit_directory");
   Value script = sent("sagemaker_program");
   if (const Value stored = run.job(); !source.text().starts_with("s3://") && stored["job"].is_map()) {
-    const auto code = runs::request_to_repeat(stored, run.folder).code.value();
-    source = code.archive.empty() ? stored["code"]["archive_uri"] : Value(code.archive.string());
+    const fs::path archive = runs::stored_archive(stored, run.folder);
+    source = archive.empty() ? stored["code"]["archive_uri"] : Value(archive.string());
     script = stored["code"]["entry_point"];
   }
   if (source.is_null() || !(source.text().starts_with("s3://") || source.text().ends_with(".tar.gz"))) return;
@@ -103,7 +103,7 @@ Order order_for(const Run& whole, const Value& job_changes, Engines& engines, sa
     order.fetch_model = [run, &engines](const fs::path& into) { runs::borrow_results(run, into, engines); };
   }
   if (const Value stored = run.job(); stored["job"].is_map())
-    order.secret_files = job::secret_files(runs::request_to_repeat(stored, run.folder).origin.file);
+    order.secret_files = job::secret_files(runs::stored_document(stored));
   for (const auto& entry : job_changes.entries()) job.set(entry);
 
   const bool serves_itself = job["framework"].text() == "none";

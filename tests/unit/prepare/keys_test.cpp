@@ -13,7 +13,7 @@
 #include "core/config/merge.hpp"
 #include "core/config/path.hpp"
 #include "core/config/read.hpp"
-#include "prepare/draft.hpp"
+#include "prepare/pipeline.hpp"
 
 namespace sortie::prepare {
 namespace {
@@ -155,23 +155,23 @@ class EveryKey : public testing::TestWithParam<Engine> {
 
  private:
   Outcome outcome_of(const std::string& key, const Value& keys) {
-    Request request{.origin = {.file = yaml(GetParam().job), .stands_alone = true}, .identity = Identity{.id = "id"}};
+    Request request{.origin = {.file = yaml(GetParam().job), .stands_alone = true}, .identity = {"id", project_.path() / "id"}};
     for (const auto& company : companies) {
       if (is_within(key, company.key)) config::merge(request.origin.file, yaml(company.keys));
     }
     config::merge(request.origin.file, keys);
-    request.identity->name = api::name_of(request);
-    Draft draft(request, engines_);
-    draft.read_secrets();
-    Value shown = draft.to_value();
+    request.identity.name = name_at_a_fixed_time(request);
+    Prepared prepared = plan_offline(request, engines_);
+    read_secrets(prepared);
+    Value shown = to_value(prepared);
     shown.erase("job");
-    shown.set("engine", draft.plan().engine);
-    shown.set("summary", Value::map_of(draft.plan().summary));
+    shown.set("engine", prepared.plan().engine);
+    shown.set("summary", Value::map_of(prepared.plan().summary));
     // Kubernetes' objects hold node.json themselves, and the toolkit is sent none.
     if (!shown.contains("objects") && shown["runner"]["name"].text() != "toolkit")
-      shown.set("node.json", draft.plan().node.runner_config);
-    shown.set("setup", draft.plan().node.setup);
-    Outcome outcome{config::to_json(shown), draft.findings()};
+      shown.set("node.json", prepared.plan().node.runner_config);
+    shown.set("setup", prepared.plan().node.setup);
+    Outcome outcome{config::to_json(shown), prepared.findings};
     for (const Finding& finding : outcome.findings) {
       EXPECT_THAT(misfits, testing::Not(testing::Contains(finding.code))) << config::to_json(keys);
       outcome.text += finding.code + finding.key + finding.message;
@@ -179,11 +179,9 @@ class EveryKey : public testing::TestWithParam<Engine> {
     return outcome;
   }
 
-  /// The name that the job would get at a fixed time.
-  std::string api::name_of(const Request& request) {
-    Findings told_by_the_draft;
-    const Job job = first_look(load_document(request.origin, engines_, told_by_the_draft));
-    return job.job_name.value_or(engines_.info(job.backend).generate_name(job, {.run_id = "id"}));
+  static std::string name_at_a_fixed_time(const Request& request) {
+    const Job job = decode({.plain = load(request).document}).job;
+    return job.job_name.value_or(Engines::info(job.backend).generate_name(job, {.run_id = "id"}));
   }
 
   void try_key(const job::Field& field, const std::string& key, const Placing& place) {

@@ -1,4 +1,4 @@
-#include "runs/group_draft.hpp"
+#include "runs/job_set.hpp"
 
 #include <fmt/format.h>
 
@@ -20,7 +20,6 @@
 #include "runs/record/store.hpp"
 #include "runs/room.hpp"
 #include "runs/stored_job.hpp"
-#include "runs/submit.hpp"
 
 namespace sortie::runs {
 namespace {
@@ -101,11 +100,28 @@ Finding launcher_note(const JobSet& job_set, bool takes_turns) {
           .hint = "if it dies, jobs that were sent run on, and `sortie resume RUN` takes up the rest"};
 }
 
+prepare::Prepared plan_alternative(const JobSet& jobs, const JobSet::Member& member, std::size_t alternative,
+                                   prepare::Identity identity, Engines& engines) {
+  throw_if_interrupted();
+  prepare::Request request = member.alternatives[alternative];
+  // An alternative that is given up may have run, so each has a share of its own.
+  request.sharers_of_cap = jobs.size * member.alternatives.size();
+  request.identity = std::move(identity);
+  return plan_job(std::move(request), engines);
+}
+
+Finding same_name(const prepare::Prepared& prepared) {
+  return {.code = "sweep.same-name",
+          .key = "job_name",
+          .message = "several jobs would be named " + prepared.plan().name,
+          .hint = "put ${sweep.index} in the name",
+          .position = prepared.job().document["job_name"].position()};
+}
+
 }  // namespace
 
 JobSet job_set_of(const prepare::Request& request) {
   JobSet job_set;
-
   const Value merged = job::merge_layers(request.origin, engine_names());
   const auto sweep = std::make_shared<const job::Sweep>(merged, job_set.findings);
   refuse_swept_overrides(request.origin.overrides, *sweep, job_set.findings);
@@ -120,10 +136,10 @@ JobSet job_set_of(const prepare::Request& request) {
   job::Origin base = std::exchange(shared.origin, {});
   if (job_set.is_sweep) base = job::without_axes(std::move(base));
   job_set.member = [sweep, shared, base = std::move(base)](std::size_t index) {
-    JobSet::GroupJob member{.varied = sweep->varied(index)};
+    JobSet::Member member{.varied = sweep->varied(index)};
     for (auto& origin : sweep->choices(base, index)) {
-      member.choices.push_back(shared);
-      member.choices.back().origin = std::move(origin);
+      member.alternatives.push_back(shared);
+      member.alternatives.back().origin = std::move(origin);
     }
     return member;
   };
@@ -133,96 +149,95 @@ JobSet job_set_of(const prepare::Request& request) {
   return job_set;
 }
 
-prepare::Draft GroupDraft::draft_of(prepare::Request request, std::size_t choices, std::size_t place) {
-  // A choice that is given up may have run, so each has a part of its own.
-  request.sharers_of_cap = job_set_.size * choices;
-  throw_if_interrupted();
-  if (place < identities_.size()) request.identity = identities_[place];
-  return {request, engines_};
+prepare::Prepared plan_job(prepare::Request request, Engines& engines) {
+  if (request.identity.id.empty()) request.identity.id = new_id();
+  request.identity.folder = folder_for(request.identity.id);
+  return prepare::plan_offline(std::move(request), engines);
 }
 
-GroupDraft::GroupDraft(JobSet job_set, Engines& engines, const Visitor& visit)
-    : job_set_(std::move(job_set)), engines_(engines), findings_(job_set_.findings) {
+CheckedSet check_set(const JobSet& jobs, Engines& engines, const JobVisitor& visit) {
+  CheckedSet checked{.findings = jobs.findings};
   std::set<std::array<std::string, 3>> seen;
   std::set<std::pair<std::string, std::string>> names;
   CheckpointUsers checkpoint_users;
   Room room;
   bool must_take_turns = false;
-  bool needs_launcher = job_set_.max_parallel || !job_set_.after.empty() || job_set_.has_max_pending;
-  for (std::size_t index = 0; index < job_set_.size; ++index) {
-    const auto choices = job_set_.member(index).choices;
-    needs_launcher = needs_launcher || choices.size() > 1;
-    for (std::size_t choice = 0; choice < choices.size(); ++choice) {
-      prepare::Draft draft = draft_of(choices[choice], choices.size(), identities_.size());
-      const auto is_new_name = [&] { return names.emplace(draft.job().backend, draft.plan().name).second; };
+  bool waits_or_falls_back = !jobs.after.empty() || jobs.has_max_pending;
+  for (std::size_t index = 0; index < jobs.size; ++index) {
+    const JobSet::Member member = jobs.member(index);
+    waits_or_falls_back = waits_or_falls_back || member.alternatives.size() > 1;
+    for (std::size_t alternative = 0; alternative < member.alternatives.size(); ++alternative) {
+      auto prepared = plan_alternative(jobs, member, alternative, {}, engines);
+      const auto is_new_name = [&] { return names.emplace(prepared.job().backend, prepared.plan().name).second; };
       bool is_unique = is_new_name();
-      // Among thousands, two generated names may meet.
-      if (!is_unique && !draft.job().job_name) {
-        draft = draft_of(choices[choice], choices.size(), identities_.size());
+      // Among thousands, two generated names may be equal.
+      if (!is_unique && !prepared.job().job_name) {
+        prepared = plan_alternative(jobs, member, alternative, {}, engines);
         is_unique = is_new_name();
       }
-      identities_.push_back({.id = draft.facts().run_id, .name = draft.facts().job_name});
-      visit(index, choice, draft);
-      Findings found = draft.findings();
-      if (!is_unique) {
-        found.push_back({.code = "sweep.same-name",
-                         .key = "job_name",
-                         .message = "several jobs would be named " + draft.plan().name,
-                         .hint = "put ${sweep.index} in the name",
-                         .position = draft.job().document["job_name"].position()});
+      checked.identities.push_back({.id = prepared.facts().run_id, .name = prepared.facts().job_name});
+      visit(index, alternative, prepared);
+      Findings found = prepared.findings;
+      if (!is_unique) found.push_back(same_name(prepared));
+      if (const auto& place = prepared.plan().checkpoints; place && !checkpoint_users.add(*place, index)) {
+        const Job& job = prepared.job();
+        found.append_range(rules::finish_findings({shared_checkpoints(job, *place)}, job.document, prepared.allowed()));
       }
-      const auto& place = draft.plan().checkpoints;
-      if (place && !checkpoint_users.add(*place, index))
-        found.append_range(
-            rules::finish_findings({shared_checkpoints(draft.job(), *place)}, draft.job().document, draft.allowed()));
-      if (choice == 0 && !room.take_if_free(draft.plan().demand)) must_take_turns = true;
+      if (alternative == 0 && !room.take_if_free(prepared.plan().demand)) must_take_turns = true;
       for (Finding& finding : found) {
         if (!seen.insert({finding.code, finding.key, finding.message}).second) continue;
-        if (choice > 0) finding.message += fmt::format(" (in fallback {})", choice);
+        if (alternative > 0) finding.message += fmt::format(" (in fallback {})", alternative);
         if (index > 0) finding.message += fmt::format(" (first in job {})", index);
-        findings_.push_back(std::move(finding));
+        checked.findings.push_back(std::move(finding));
       }
+      if (!jobs.is_sweep && !waits_or_falls_back && jobs.findings.empty()) checked.lone_job = std::move(prepared);
     }
   }
-  if (must_take_turns && !job_set_.max_parallel) findings_.push_back(turns_note());
-  if (needs_launcher || must_take_turns) findings_.push_back(launcher_note(job_set_, must_take_turns));
+  if (must_take_turns && !jobs.max_parallel) checked.findings.push_back(turns_note());
+  if (waits_or_falls_back || must_take_turns || jobs.max_parallel)
+    checked.findings.push_back(launcher_note(jobs, must_take_turns));
+  return checked;
 }
 
-NewRun GroupDraft::record() {
+NewRun record_group(const JobSet& jobs, const CheckedSet& checked, Named<std::string>& secrets, Engines& engines) {
   const std::string id = new_id();
   Run run{.folder = folder_for(id), .id = id, .created = now(), .is_group = true};
-  Group group{.is_sweep = job_set_.is_sweep, .max_parallel = job_set_.max_parallel, .after = job_set_.after};
+  Group group{.is_sweep = jobs.is_sweep, .max_parallel = jobs.max_parallel, .after = jobs.after};
   RunBuilder builder(run.folder);
-  std::size_t place = 0;
+  auto identity = checked.identities.begin();
   int most_nodes = 0;
   std::set<std::string> limits;
-  for (std::size_t index = 0; index < job_set_.size; ++index) {
-    auto member = job_set_.member(index);
-    auto& choices = group.members.emplace_back(job::readable(member.varied)).choices;
-    for (auto& request : member.choices) {
-      prepare::Draft draft = draft_of(std::move(request), member.choices.size(), place++);
-      for (auto& secret : draft.has_more_to_pin() ? make_ready(draft) : draft.read_secrets()) {
-        if (!std::ranges::contains(secrets_, secret)) secrets_.push_back(std::move(secret));
+  for (std::size_t index = 0; index < jobs.size; ++index) {
+    const JobSet::Member member = jobs.member(index);
+    auto& recorded = group.members.emplace_back(job::readable(member.varied));
+    for (std::size_t alternative = 0; alternative < member.alternatives.size(); ++alternative) {
+      auto prepared = plan_alternative(jobs, member, alternative, *identity++, engines);
+      prepare::read_secrets(prepared);
+      // The stored job must name its image by digest, and its repository's commit.
+      if (prepared.planned.lacks_image || prepared.facts().code.repository) prepare::make_ready(prepared, engines);
+      if (has_errors(prepared.findings)) throw Error(ErrorKind::input, prepared.findings);
+      for (const auto& secret : prepared.secrets) {
+        if (!std::ranges::contains(secrets, secret)) secrets.push_back(secret);
       }
-      if (has_errors(draft.findings())) throw Error(ErrorKind::input, draft.findings());
-      draft.expansion().conceal(group.members.back().varied);
-      store_code(draft, builder.folder(), engines_.progress());
-      choices.push_back({draft.facts().run_id, draft.facts().job_name, draft.job().backend,
-                         job::max_pending(draft.job()), config::to_json(stored_job(draft)), draft.plan().demand});
-      if (const auto limit = draft.imposed_limit(); limit && limits.insert(*limit).second)
-        engines_.progress().say(*limit);
-      most_nodes = std::max(most_nodes, draft.plan().node.count);
+      const Job& job = prepared.job();
+      recorded.varied = prepare::without_removed_secrets(recorded.varied, prepared);
+      store_code(prepared, builder.folder(), engines.progress());
+      recorded.choices.push_back({prepared.facts().run_id, prepared.facts().job_name, job.backend, job::max_pending(job),
+                                  config::to_json(stored_job(prepared, engines)), prepared.plan().demand});
+      if (const auto limit = prepare::imposed_limit(prepared); limit && limits.insert(*limit).second)
+        engines.progress().say(*limit);
+      most_nodes = std::max(most_nodes, prepared.plan().node.count);
       if (!run.backend.empty()) continue;
-      run.backend = draft.job().backend;
-      run.project = draft.project();
-      const auto base = draft.job().base_job_name.value_or(job::program_name(draft.job()));
-      run.name = job_set_.is_sweep ? job::generated_name(base + "-sweep", run.created, id, job::longest_name)
-                                   : draft.plan().name;
+      run.backend = job.backend;
+      run.project = project_folders_of(prepared.request);
+      const auto base = job.base_job_name.value_or(job::program_name(job));
+      run.name = jobs.is_sweep ? job::generated_name(base + "-sweep", run.created, id, job::longest_name)
+                               : prepared.plan().name;
     }
   }
   group.write(builder.folder());
   const Value plan =
-      Value::map({{"schema", 1}, {"sweep", job_set_.is_sweep}, {"node", Value::map({{"count", most_nodes}})}});
+      Value::map({{"schema", 1}, {"sweep", jobs.is_sweep}, {"node", Value::map({{"count", most_nodes}})}});
   return std::move(builder).finish(run, Value::map(), plan, Value::map());
 }
 

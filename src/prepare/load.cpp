@@ -1,0 +1,31 @@
+#include <algorithm>
+
+#include "job/instance_names.hpp"
+#include "job/keys.hpp"
+#include "job/rules/finish_findings.hpp"
+#include "prepare/stages.hpp"
+
+namespace sortie::prepare {
+
+Loaded load(const Request& request) {
+  const Strings names = engine_names();
+  Loaded loaded{.references = request.references, .findings = request.findings};
+  auto& [document, references, findings] = loaded;
+  document = job::load_layers(request.origin, names, findings, &references);
+  job::settle_instance_names(document, findings);
+  // An engine may hand the job to another, which then adapts it too.
+  std::string engine;
+  do {
+    engine = lower(document["backend"].text());
+    if (!std::ranges::contains(names, engine)) {
+      job::decode(document, job_shape(), findings);
+      throw Error(ErrorKind::input, rules::finish_findings(std::move(findings), document, {}));
+    }
+    Engines::info(engine).adapt(document, findings);
+  } while (lower(document["backend"].text()) != engine);
+  const std::string stored_for = request.origin.stands_alone ? lower(request.origin.file["backend"].text()) : "";
+  Engines::info(engine).add_defaults(document, stored_for, findings);
+  return loaded;
+}
+
+}  // namespace sortie::prepare

@@ -1,0 +1,53 @@
+#include <fmt/format.h>
+
+#include "job/keys.hpp"
+#include "job/metrics/definitions.hpp"
+#include "job/rules/job_rules.hpp"
+#include "prepare/image/context.hpp"
+#include "prepare/recipe/assessment.hpp"
+#include "prepare/stages.hpp"
+
+namespace sortie::prepare {
+namespace {
+
+void plan_build(const image::BuildSpec& build, const Job& job, const Gathered& gathered, Planned& planned) {
+  image::check_build_spec(build, job, planned.findings);
+  planned.plan.summary.emplace_back("builds", image::describe(build));
+  planned.lacks_image = !gathered.built_image;
+  if (planned.lacks_image && build.mode != image::Mode::reuse)
+    image::check_context(build.engine, build.build, gathered.secret_files, planned.findings);
+}
+
+void plan_continuation(const EarlierRun& earlier, Plan& plan, Findings& findings) {
+  const CheckpointPlace& from = earlier.checkpoints;
+  if (!plan.checkpoints || plan.checkpoints->store != from.store) {
+    findings.push_back({.code = "rerun.no-checkpoints",
+                        .message = fmt::format("the checkpoints of {} are at {} ({}), out of this job's reach",
+                                               earlier.id, from.path, from.store),
+                        .hint = "copy them over, leave --continue out, and name their new place with an override"});
+  }
+  plan.summary.emplace_back("continues", (plan.checkpoints == from ? "in " : "from a copy of ") + from.path);
+}
+
+}  // namespace
+
+Planned plan(const Request& request, const Expanded& expanded, const Gathered& gathered, const Bound& bound,
+             Engines& engines) {
+  const Job& job = bound.job;
+  const Facts& facts = gathered.facts;
+  Planned planned;
+  Findings& findings = planned.findings;
+  if (const auto& recipe = expanded.recipe)
+    planned.assessment = recipe::assess(gathered.recipe, recipe->route(), job, facts.code, facts.folders, findings);
+  job::report_foreign_keys(job, job_shape(), findings);
+  rules::check_job(job, facts, findings);
+  metrics::check_definitions(job.document, findings);
+  planned.plan = engines.get(job.backend).plan(job, facts, findings);
+  // An engine that will not use the image reports that itself.
+  if (bound.build && planned.plan.node.image) plan_build(*bound.build, job, gathered, planned);
+  if (request.continues) plan_continuation(*request.continues, planned.plan, findings);
+  if (bound.cost) planned.plan.summary.emplace_back("cost", describe(*bound.cost));
+  return planned;
+}
+
+}  // namespace sortie::prepare

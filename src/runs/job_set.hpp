@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "prepare/pipeline.hpp"
+#include "runs/record/run.hpp"
+
+namespace sortie::runs {
+
+/// The jobs that one request stands for: a sweep's, or just one. They are made on demand, because a sweep may be large.
+struct JobSet {
+  struct Member {
+    Value varied;
+    std::vector<prepare::Request> alternatives;  ///< the job, then its fallbacks
+  };
+
+  bool is_sweep = false;
+  std::size_t size = 1;
+  std::function<Member(std::size_t index)> member;
+  std::optional<int> max_parallel;
+  Strings after;  ///< run ids
+  bool has_max_pending = false;
+  Findings findings;
+};
+
+JobSet job_set_of(const prepare::Request& request);
+
+/// Plans a job offline, under a new run id unless the request has one.
+prepare::Prepared plan_job(prepare::Request request, Engines& engines);
+
+struct CheckedSet {
+  Findings findings;                          ///< of all the jobs, each once
+  std::vector<prepare::Identity> identities;  ///< of every alternative of every job, in order
+  /// Set for one job that starts at once and has no fallback. It needs no group, and gets a single run folder.
+  std::optional<prepare::Prepared> lone_job;
+};
+
+/// Plans every job offline, shows each to `visit`, and checks the jobs against each other.
+using JobVisitor = std::function<void(std::size_t index, std::size_t alternative, prepare::Prepared& prepared)>;
+CheckedSet check_set(const JobSet& jobs, Engines& engines, const JobVisitor& visit);
+
+/// Builds images, fetches repositories, stores the code and makes the group's folder. No job is sent yet. `secrets`
+/// gains those that were read.
+NewRun record_group(const JobSet& jobs, const CheckedSet& checked, Named<std::string>& secrets, Engines& engines);
+
+}  // namespace sortie::runs
