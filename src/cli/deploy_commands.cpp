@@ -4,8 +4,8 @@
 
 #include <csignal>
 
-#include "cli/commands.hpp"
 #include "api/jobs.hpp"
+#include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/finding_text.hpp"
 #include "core/base/encoding.hpp"

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "api/doctor.hpp"
-#include "cli/commands.hpp"
 #include "api/jobs.hpp"
+#include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/finding_text.hpp"
 #include "cli/job_commands.hpp"

@@ -7,7 +7,7 @@
 #include "core/config/read.hpp"
 #include "core/config/resolve.hpp"
 #include "core/config/yaml_writer.hpp"
-#include "job/schema.hpp"
+#include "job/keys.hpp"
 #include "prepare/engines.hpp"
 
 namespace sortie::cli {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/base/finding.hpp"
 #include "cli/console.hpp"
+#include "core/base/finding.hpp"
 
 namespace sortie::cli {
 

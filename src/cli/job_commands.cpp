@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "api/jobs.hpp"
-#include "cli/finding_text.hpp"
 #include "cli/commands.hpp"
+#include "cli/finding_text.hpp"
 #include "cli/run_text.hpp"
 #include "core/catalog/regions.hpp"
 #include "runs/observe.hpp"
@@ -28,9 +28,9 @@ Exit print_outcome(const api::Outcome& outcome, Console& console, std::string_vi
 
 Exit check(const Arguments& arguments, Console& console) {
   Engines engines(console);
-  const auto outcome = api::check(runs::job_set_of(request_from(arguments)),
-                                  {.online = arguments.has("--online"), .with_plan = console.json()}, console.mask(),
-                                  engines);
+  const auto outcome =
+      api::check(runs::job_set_of(request_from(arguments)),
+                 {.online = arguments.has("--online"), .with_plan = console.json()}, console.mask(), engines);
   const Exit exit = print_outcome(outcome, console);
   const auto tally = findings_tally(outcome.findings);
   if (exit == Exit::fine && !console.json())

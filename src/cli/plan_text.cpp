@@ -4,7 +4,6 @@
 #include "cli/job_commands.hpp"
 #include "core/config/json.hpp"
 #include "core/config/yaml_writer.hpp"
-#include "job/distribution.hpp"
 
 namespace sortie::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include "core/config/python_text.hpp"
 #include "core/config/yaml_writer.hpp"
 #include "job/placeholders.hpp"
-#include "job/rules/finish_findings.hpp"
+#include "job/rules/rules.hpp"
 #include "prepare/recipe/collection.hpp"
 #include "prepare/recipe/recipe.hpp"
 

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "cli/commands.hpp"
 #include "api/jobs.hpp"
+#include "cli/commands.hpp"
 #include "cli/finding_text.hpp"
 #include "cli/run_text.hpp"
 #include "core/config/json.hpp"
@@ -46,10 +46,9 @@ Exit list(const Arguments& /*arguments*/, Console& console) {
 }
 
 Exit diff(const Arguments& arguments, Console& console) {
-  Engines engines(console);
   const Run first = runs::run_to_compare(runs::find(*arguments.one("FIRST")));
   const Run second = runs::run_to_compare(runs::find(*arguments.one("SECOND")));
-  const Value found = runs::difference(first, second, engines);
+  const Value found = runs::difference(first, second);
   if (console.json()) {
     console.print_json(found);
     return Exit::fine;

@@ -5,7 +5,6 @@
 #include "aws/settings.hpp"
 #include "core/catalog/images.hpp"
 #include "core/catalog/regions.hpp"
-#include "job/distribution.hpp"
 #include "job/types.hpp"
 
 namespace sortie::engines {

@@ -1,7 +1,5 @@
 #include "engines/local_inputs.hpp"
 
-#include "job/channel.hpp"
-
 namespace sortie::engines {
 
 bool require_local_path(const std::string& key, const WrittenPath& written, Findings& findings) {

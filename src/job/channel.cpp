@@ -1,6 +1,5 @@
-#include "job/channel.hpp"
-
 #include "core/config/path.hpp"
+#include "job/types.hpp"
 
 namespace sortie::job {
 namespace {

@@ -1,9 +1,8 @@
-#include "job/distribution.hpp"
-
 #include <algorithm>
 #include <array>
 
 #include "core/config/path.hpp"
+#include "job/types.hpp"
 
 namespace sortie::job {
 namespace {

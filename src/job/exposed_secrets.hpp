@@ -9,10 +9,10 @@
 /// The one rule for what is known as a secret by its shape or its name.
 namespace sortie::job {
 
-/// Whether the whole text is one: by the last words of its key, or by the form of well-known tokens.
+/// Whether the whole text is a secret: by the last words of its key, or by the form of well-known tokens.
 bool looks_secret(std::string_view key, const std::string& text);
 
-/// Whether its key makes the text one. A password counts however short it is.
+/// Whether its key marks the text as a secret. A password counts however short it is.
 bool is_named_secret(std::string_view key, std::string_view text);
 
 /// The parts of a text that are secrets: tokens, private keys, a URL's password, and what follows a secret's name, as
@@ -22,7 +22,7 @@ std::vector<std::string_view> secrets_within(std::string_view text);
 /// The secrets anywhere in a map, whole values or parts of them, by dotted key.
 Named<std::string> secrets_among(const Value& map);
 
-/// Those that a job hands to its script in the open.
+/// The secrets that a job passes to its script as plain arguments, variables or `setup` lines.
 Named<std::string> exposed_secrets(const Value& document);
 
 /// Whether a part of the text is a token by its form.

@@ -50,7 +50,7 @@ struct Secret {
   [[nodiscard]] bool is_in_aws() const { return secrets_manager || ssm; }
 };
 
-/// The keys that every back end reads. Each back end reads its own from `document`. `keys.cpp` says what they mean.
+/// The keys that every engine reads. Each engine reads its own from `document`. `keys.cpp` says what they mean.
 struct Job {
   std::string backend;
   std::optional<std::string> job_name;
@@ -94,4 +94,20 @@ struct Job {
   Value document;
 };
 
+namespace job {
+
+/// The dotted key under which a channel was written: `inputs.NAME`, or `inputs` for one that stands alone.
+std::string key_of_channel(const Job& job, std::string_view name);
+
+/// `none`, or the launcher's word in a job file.
+std::string_view name_of(Launcher launcher);
+/// Whether the SDK's map turns on the strategy at a dotted path, such as `smdistributed.dataparallel`.
+bool is_enabled(const Distribution& distribution, std::string_view strategy);
+/// `processes_per_host`, from the job or else from its MPI settings.
+std::optional<int> processes_per_host(const Job& job);
+
+/// Reads the secrets' values from this machine. One that is missing is a finding, unless it is optional.
+Named<std::string> read_secrets(const Job& job, Findings& findings);
+
+}  // namespace job
 }  // namespace sortie

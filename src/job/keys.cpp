@@ -5,9 +5,6 @@
 #include <algorithm>
 
 #include "core/config/path.hpp"
-#include "job/channel.hpp"
-#include "job/distribution.hpp"
-#include "job/secret.hpp"
 #include "job/types.hpp"
 
 namespace sortie::job {

@@ -23,4 +23,10 @@ void update_members(Job& job);
 /// Reports the keys that the job's engine does not honour.
 void report_foreign_keys(const Job& job, const Shape& shape, Findings& findings);
 
+/// A JSON Schema (draft 2020-12) of job files as they are written, so any value may be a `${...}`.
+Value json_schema(const Shape& job);
+
+/// The reference page, in Markdown.
+std::string reference_page(std::span<const KeyGroup> groups);
+
 }  // namespace sortie::job

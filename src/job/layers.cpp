@@ -25,8 +25,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view hyperparameters = "hyperparameters";
-// They say which jobs there are, and so belong to no one job.
-constexpr std::array keys_of_the_whole{"sweep", "fallback", "after"};
+// These keys say which jobs there are, so they are removed from each single job.
+constexpr std::array keys_of_the_set{"sweep", "fallback", "after"};
 // A recipe's references start at its own root, so these are resolved once they are merged with each other.
 constexpr std::array parts_of_a_recipe{"training_recipe", "recipe_overrides"};
 
@@ -298,9 +298,9 @@ Value load_layers(const Origin& origin, const Strings& engine_names, Findings& f
     read_hyperparameters_file(job, origin, whole_job, findings, references);
   });
   auto options = noting(references, resolution_of(merged, origin.sweep));
-  options.deferred.append_range(keys_of_the_whole);
+  options.deferred.append_range(keys_of_the_set);
   Value job = config::resolve(merged, findings, options);
-  for (const char* key : keys_of_the_whole) job.erase(key);
+  for (const char* key : keys_of_the_set) job.erase(key);
   job.erase("targets");
   keep_own_price(job, std::move(prices), origin, engine_names);
   fill_sweep_values(job, origin.sweep);

@@ -1,20 +1,24 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "core/base/text.hpp"
 #include "core/config/resolve.hpp"
-#include "job/references.hpp"
 
 namespace sortie::job {
+
+/// For each dotted key whose value was made with `${...}`, the keys that it named. A stored job holds only the results.
+using References = std::map<std::string, std::set<std::string>>;
 
 /// A job as the command line gives it.
 struct Origin {
   Value file;                     ///< the job file's content
   std::filesystem::path path;     ///< the job file; empty when there is none
-  std::optional<std::string> on;  ///< a target or a back end
+  std::optional<std::string> on;  ///< a target or an engine
   /// Set when `on` is a fallback: the `on` of the first choice, or empty text for none.
   std::optional<std::string> first_on;
   Strings overrides;
@@ -28,7 +32,8 @@ struct Origin {
 /// Reads `path`, which may be `-`.
 Origin read_origin(const std::filesystem::path& path);
 
-/// The layers as they were written, merged and not resolved: for a look at what is read before any one job is.
+/// The layers as they were written, merged and not resolved: for the keys that say which jobs there are, such as
+/// `sweep`.
 Value merge_layers(const Origin& origin, const Strings& engine_names);
 
 /// How a merged job's references resolve. `sweep` is as in `Origin`.

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view asterisks = "********";
 
-/// As it is, line by line, and quoted for a shell, YAML and JSON, which a request may hold within one another.
+/// The forms in which a secret may be printed: whole, line by line, and quoted for a shell, YAML or JSON, even nested.
 Strings spellings_of(std::string secret) {
   constexpr int deepest_quoting = 3;
   constexpr std::size_t shortest_line = 8;
@@ -35,7 +35,7 @@ Strings spellings_of(std::string secret) {
 }  // namespace
 
 void Mask::hide(std::string secret) {
-  constexpr std::size_t shortest = 4;  // less would blot out other words
+  constexpr std::size_t shortest = 4;  // a shorter text also occurs in harmless words
   if (secret.size() < shortest || hidden_.contains(secret)) return;
   for (auto& spelling : spellings_of(std::move(secret))) hidden_.insert(std::move(spelling));
 }

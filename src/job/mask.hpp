@@ -12,11 +12,11 @@ namespace sortie::job {
 class Mask {
  public:
   void hide(std::string secret);
-  /// All that a job's keys hold, and the values of its `secrets` on this machine.
+  /// Hides what looks like a secret in a job's keys, and the values of its `secrets` on this machine.
   void hide_those_of(const Value& document);
 
   [[nodiscard]] std::string applied_to(std::string_view text) const;
-  /// For a value that is yet to be quoted, which may change how its texts are spelled.
+  /// Masks each text in a value. Call it before writing the value as JSON or YAML, whose quoting may alter a secret.
   void apply_within(Value& value) const;
 
  private:

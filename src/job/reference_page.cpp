@@ -5,7 +5,7 @@
 
 #include "core/config/json.hpp"
 #include "core/config/path.hpp"
-#include "job/schema.hpp"
+#include "job/keys.hpp"
 
 namespace sortie::job {
 namespace {

@@ -1,8 +1,6 @@
-#include "job/schema.hpp"
-
 #include <utility>
 
-#include "core/base/time.hpp"
+#include "job/keys.hpp"
 
 namespace sortie::job {
 namespace {

@@ -1,13 +1,12 @@
-#include "job/secret.hpp"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include "core/base/encoding.hpp"
 #include "core/base/environment.hpp"
 #include "core/base/files.hpp"
 #include "core/config/limits.hpp"
 #include "core/config/path.hpp"
-#include "core/base/encoding.hpp"
+#include "job/types.hpp"
 
 namespace sortie::job {
 namespace {

@@ -10,7 +10,7 @@
 /// Where a job's `secrets` come from on this machine, with those that its sweep, fallbacks and targets name.
 namespace sortie::job {
 
-/// Those that exist, and are plain files.
+/// The secrets' files that exist and are regular files.
 std::vector<std::filesystem::path> secret_files(const Value& document);
 
 /// What those files and the secrets' variables hold now.

@@ -23,7 +23,7 @@ struct Field {
   Value fallback;
   bool required = false;
   Strings old_names;  ///< still read, with a warning
-  /// For a top-level key: the back ends that honour it (empty: all), and what it draws on any other. A note says that
+  /// For a top-level key: the engines that honour it (empty: all), and the finding on any other. A note says that
   /// it only concerns them; a warning, that the job means the same without it; an error, that it does not.
   Strings backends;
   Severity elsewhere = Severity::note;

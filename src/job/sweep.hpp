@@ -14,7 +14,7 @@ KeyGroup group_keys();
 
 std::optional<Seconds> max_pending(const Job& job);
 
-/// What those keys ask for, read before any one job is resolved.
+/// The jobs that `group_keys` ask for. It is read before any single job is resolved.
 class Sweep {
  public:
   /// `merged` is the job's `merge_layers`. A sweep past the limit on jobs is an input Error.

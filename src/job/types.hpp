@@ -4,16 +4,15 @@
 #include <optional>
 #include <utility>
 
-#include "core/base/time.hpp"
+#include "job/job.hpp"
 #include "job/shape.hpp"
-#include "job/written_path.hpp"
 
-/// The words in which key tables are written. A row ties a name, a type and one sentence to a member:
+/// The building blocks of key tables. A row ties a name, a type and one sentence to a member:
 ///
 ///     key("stop_grace", &Job::stop_grace, duration(), "The time between SIGTERM and SIGKILL.").by_default("2m")
 namespace sortie::job {
 
-/// A shape, and how to read a value that conforms to it. `read` also takes null, and then gives the defaults.
+/// A shape, and how to read a value of that shape. `read` also takes null, and then gives the defaults.
 template <class T>
 struct Type {
   ShapePtr shape;
@@ -161,5 +160,10 @@ Type<Owner> record(Table<Owner> table, Strings markers = {}) {
             return owner;
           }};
 }
+
+/// The types of `inputs`, `secrets`, and `distribution`, which is one word or the SDK's map.
+Type<Named<Channel>> channels();
+Type<Named<Secret>> secrets();
+Type<Distribution> distribution();
 
 }  // namespace sortie::job

@@ -28,7 +28,7 @@ Value priced_part(const Value& job, config::ResolveOptions options) {
   return part_of(config::resolve(job, reported_on_loading, options));
 }
 
-/// They tell a price that a layer writes anew from an equal one that it inherits.
+/// Where the price was written. This tells a price that a layer sets anew from an equal one that it inherits.
 std::vector<Position> places_of_price(const Value& job) {
   std::vector<Position> places;
   for (Value value = job[price_key]; places.size() < config::most_depth;) {

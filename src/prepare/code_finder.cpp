@@ -9,7 +9,8 @@ namespace {
 
 /// All that decides which files a job has.
 std::string key_of(const Job& job, const std::optional<node::RepositoryCode>& repository) {
-  Value parts = Value::list({repository && repository->entry_point, job.entry_point_on_nodes, job.document["git_config"], job.document["git"]});
+  Value parts = Value::list({repository && repository->entry_point, job.entry_point_on_nodes,
+                             job.document["git_config"], job.document["git"]});
   const auto add = [&](const std::optional<WrittenPath>& path) {
     parts.push(path ? Value::list({path->text, path->base.string()}) : Value());
   };

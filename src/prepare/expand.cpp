@@ -1,7 +1,7 @@
 #include "aws/settings.hpp"
 #include "job/keys.hpp"
 #include "job/node/git_keys.hpp"
-#include "job/rules/finish_findings.hpp"
+#include "job/rules/rules.hpp"
 #include "prepare/stages.hpp"
 
 namespace sortie::prepare {
@@ -26,8 +26,8 @@ void expand_recipe(Expanded& expanded, Progress& progress) {
   expanded.removed_secrets = recipe.recipe().tokens().values();
   recipe.conceal_tokens(document, expanded.findings);
   expanded.plain = document;
-  recipe.make_plain(expanded.plain, job, aws::find_region(job.region.value_or(""), job.document["profile"].text()),
-                    expanded.findings);
+  recipe.make_plain(expanded.plain, job, Engines::info(job.backend).abilities,
+                    aws::find_region(job.region.value_or(""), job.document["profile"].text()), expanded.findings);
   expanded.repository = recipe.repository();
 }
 

@@ -2,7 +2,7 @@
 
 #include "job/instance_names.hpp"
 #include "job/keys.hpp"
-#include "job/rules/finish_findings.hpp"
+#include "job/rules/rules.hpp"
 #include "prepare/stages.hpp"
 
 namespace sortie::prepare {

@@ -7,8 +7,7 @@
 
 #include "core/config/path.hpp"
 #include "job/placeholders.hpp"
-#include "job/rules/finish_findings.hpp"
-#include "job/secret.hpp"
+#include "job/rules/rules.hpp"
 #include "prepare/image/builder.hpp"
 
 namespace sortie::prepare {
@@ -45,7 +44,8 @@ void verify(Prepared& prepared, Engines& engines) {
   Findings findings;
   engines.get(prepared.job().backend).verify(prepared.job(), prepared.facts(), prepared.plan(), findings);
   // No engine knows an image that is yet to be built.
-  if (prepared.planned.lacks_image) std::erase_if(findings, [](const Finding& each) { return each.key == "image_uri"; });
+  if (prepared.planned.lacks_image)
+    std::erase_if(findings, [](const Finding& each) { return each.key == "image_uri"; });
   add_findings(prepared, findings);
 }
 
@@ -124,7 +124,8 @@ void check_online(Prepared& prepared, Engines& engines) {
   plan_with(prepared, prepared.facts(), Reach::submit, engines);
   if (prepared.planned.lacks_image) {
     Findings findings;
-    if (const auto uri = image::Builder(*prepared.bound.build, engines.progress()).find(image::Pulling::never, findings))
+    if (const auto uri =
+            image::Builder(*prepared.bound.build, engines.progress()).find(image::Pulling::never, findings))
       plan_with_image(prepared, *uri, engines);
     add_findings(prepared, findings);
   }

@@ -2,8 +2,8 @@
 
 #include "job/keys.hpp"
 #include "job/metrics/definitions.hpp"
-#include "job/rules/job_rules.hpp"
-#include "prepare/image/context.hpp"
+#include "job/rules/rules.hpp"
+#include "prepare/image/build_files.hpp"
 #include "prepare/recipe/assessment.hpp"
 #include "prepare/stages.hpp"
 
@@ -15,7 +15,7 @@ void plan_build(const image::BuildSpec& build, const Job& job, const Gathered& g
   planned.plan.summary.emplace_back("builds", image::describe(build));
   planned.lacks_image = !gathered.built_image;
   if (planned.lacks_image && build.mode != image::Mode::reuse)
-    image::check_context(build.engine, build.build, gathered.secret_files, planned.findings);
+    image::check_context(build.tool, build.build, gathered.secret_files, planned.findings);
 }
 
 void plan_continuation(const EarlierRun& earlier, Plan& plan, Findings& findings) {
@@ -38,7 +38,7 @@ Planned plan(const Request& request, const Expanded& expanded, const Gathered& g
   Planned planned;
   Findings& findings = planned.findings;
   if (const auto& recipe = expanded.recipe)
-    planned.assessment = recipe::assess(gathered.recipe, recipe->route(), job, facts.code, facts.folders, findings);
+    planned.assessment = recipe::assess(gathered.recipe, recipe->route(), job, facts, findings);
   job::report_foreign_keys(job, job_shape(), findings);
   rules::check_job(job, facts, findings);
   metrics::check_definitions(job.document, findings);

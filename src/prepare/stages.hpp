@@ -85,7 +85,7 @@ void set_image_uri(Job& job, const std::string& uri);
 struct Gathered {
   Job job;  ///< with its name filled in, and its recipe saved
   Facts facts;
-  node::Code own_code;  ///< the user's files, without those of a repository or a recipe
+  node::Code own_code;                             ///< the user's files, without those of a repository or a recipe
   std::optional<node::RepositoryCode> repository;  ///< with its checkout, once there is one
   Value recipe;                                    ///< as the nodes get it; null without one
   std::vector<fs::path> secret_files;

@@ -13,7 +13,7 @@
 #include "core/config/json.hpp"
 #include "job/name.hpp"
 #include "job/placeholders.hpp"
-#include "job/rules/finish_findings.hpp"
+#include "job/rules/rules.hpp"
 #include "job/secret_sources.hpp"
 #include "job/sweep.hpp"
 #include "runs/record/group.hpp"
@@ -222,8 +222,9 @@ NewRun record_group(const JobSet& jobs, const CheckedSet& checked, Named<std::st
       const Job& job = prepared.job();
       recorded.varied = prepare::without_removed_secrets(recorded.varied, prepared);
       store_code(prepared, builder.folder(), engines.progress());
-      recorded.choices.push_back({prepared.facts().run_id, prepared.facts().job_name, job.backend, job::max_pending(job),
-                                  config::to_json(stored_job(prepared, engines)), prepared.plan().demand});
+      recorded.choices.push_back({prepared.facts().run_id, prepared.facts().job_name, job.backend,
+                                  job::max_pending(job), config::to_json(stored_job(prepared, engines)),
+                                  prepared.plan().demand});
       if (const auto limit = prepare::imposed_limit(prepared); limit && limits.insert(*limit).second)
         engines.progress().say(*limit);
       most_nodes = std::max(most_nodes, prepared.plan().node.count);

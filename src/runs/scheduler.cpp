@@ -5,15 +5,15 @@
 
 #include <algorithm>
 
-#include "core/base/process.hpp"
 #include "core/base/environment.hpp"
 #include "core/base/interrupt.hpp"
 #include "core/base/parallel.hpp"
+#include "core/base/process.hpp"
 #include "core/config/json.hpp"
 #include "runs/control.hpp"
+#include "runs/job_set.hpp"
 #include "runs/observe.hpp"
 #include "runs/record/store.hpp"
-#include "runs/job_set.hpp"
 #include "runs/room.hpp"
 #include "runs/stored_job.hpp"
 #include "runs/submit.hpp"

@@ -132,7 +132,9 @@ Value stored_job(const prepare::Prepared& prepared, Engines& engines) {
                                                   {"entry_point", code.entry_point},
                                                   {"requirements", code.requirements},
                                                   {"archive_uri", code.archive_uri}})}});
-  stored.set("references", job::to_value(prepared.expanded.written.references));
+  stored.set("references", Value::map());
+  for (const auto& [holder, named] : prepared.expanded.written.references)
+    stored.slot("references").set(holder, Strings(named.begin(), named.end()));
   for (const auto& [name, channel] : prepared.job().inputs) {
     // A link may lead into another run's folder, which `clean` must then keep.
     if (std::error_code absent; channel.is_path())
@@ -156,9 +158,7 @@ void store_code(const prepare::Prepared& prepared, const fs::path& folder, Progr
   const std::string& group = prepared.request.identity.group;
   const fs::path archive = source_archive(folder, manifest.digest);
   if (manifest.files.empty() || fs::exists(archive)) return;
-  if (!group.empty() &&
-      link_file(source_archive(folder.parent_path() / group, manifest.digest), archive))
-    return;
+  if (!group.empty() && link_file(source_archive(folder.parent_path() / group, manifest.digest), archive)) return;
   bundle::store(manifest, archive, progress, bundle::Purpose::keep);
 }
 
@@ -188,7 +188,8 @@ prepare::Request request_to_repeat(const Value& stored, const fs::path& folder) 
     request.code->folder = unpacked_code(archive, request.findings);
   if (const Value& earlier = stored["continues"]; earlier.is_map())
     request.continues = {earlier["run"].text(), {earlier["store"].text(), earlier["path"].text()}};
-  request.references = job::references_from(stored["references"]);
+  for (const auto& entry : stored["references"].entries())
+    request.references[entry.key].insert_range(entry.value.texts());
   request.allow = stored["allow"].texts();
   request.sharers_of_cap = static_cast<std::size_t>(std::max<std::int64_t>(1, stored["sharers_of_cap"].integer()));
   return request;

@@ -1,11 +1,11 @@
+#include "prepare/image/build_files.hpp"
+
 #include <fnmatch.h>
 
 #include <algorithm>
 #include <set>
 
 #include "core/bundle/ignore_rules.hpp"
-#include "prepare/image/dockerfile.hpp"
-#include "prepare/image/dockerignore.hpp"
 #include "targets.hpp"
 
 namespace sortie::fuzz {

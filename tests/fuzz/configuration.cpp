@@ -12,7 +12,7 @@
 #include "core/config/resolve.hpp"
 #include "core/config/scalar.hpp"
 #include "core/config/yaml_writer.hpp"
-#include "job/node/hydra_words.hpp"
+#include "job/node/arguments.hpp"
 #include "targets.hpp"
 
 namespace sortie::fuzz {

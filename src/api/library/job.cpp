@@ -39,7 +39,8 @@ std::vector<Finding> check(const Job& job, Reach reach) {
   ProgressRelay progress(job.content().options);
   return perform(progress, [&](Engines& engines) {
     try {
-      return translate(progress.masked(api::check(jobs_of(job), {.online = reach == Reach::online}, progress.mask(), engines).findings));
+      return translate(progress.masked(
+          api::check(jobs_of(job), {.online = reach == Reach::online}, progress.mask(), engines).findings));
     } catch (const sortie::Error& error) {
       if (error.kind() != ErrorKind::input) throw;
       return translate(progress.masked(error.findings()));

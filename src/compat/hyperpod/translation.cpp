@@ -15,7 +15,7 @@
 #include "job/exposed_secrets.hpp"
 #include "job/node/git_keys.hpp"
 #include "job/placeholders.hpp"
-#include "job/rules/finish_findings.hpp"
+#include "job/rules/rules.hpp"
 #include "prepare/recipe/tokens.hpp"
 
 namespace sortie::hyperpod {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "aws/staging/upload.hpp"
 #include "aws/staging/download.hpp"
+#include "aws/staging/upload.hpp"
 #include "compat/sdk/context.hpp"
 #include "core/base/files.hpp"
 #include "core/catalog/images.hpp"

@@ -9,7 +9,6 @@
 #include "core/bundle/archive.hpp"
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/local_inputs.hpp"
-#include "job/channel.hpp"
 
 namespace sortie::kubernetes {
 namespace {

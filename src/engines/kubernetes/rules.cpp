@@ -9,10 +9,9 @@
 #include "core/config/json.hpp"
 #include "core/config/path.hpp"
 #include "engines/kubernetes/kinds.hpp"
-#include "job/channel.hpp"
 #include "job/placeholders.hpp"
-#include "job/rules/plain_channels.hpp"
 #include "job/rules/rule.hpp"
+#include "job/rules/rules.hpp"
 
 namespace sortie::kubernetes {
 namespace {

@@ -12,7 +12,6 @@
 #include "engines/kubernetes/control.hpp"
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/kubernetes/kubectl.hpp"
-#include "job/channel.hpp"
 
 namespace sortie::kubernetes {
 namespace {

@@ -6,7 +6,6 @@
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/kubernetes/patch.hpp"
 #include "engines/kubernetes/pod.hpp"
-#include "job/distribution.hpp"
 
 namespace sortie::kubernetes {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <set>
 
-#include "core/base/process.hpp"
 #include "core/base/environment.hpp"
 #include "core/base/files.hpp"
+#include "core/base/process.hpp"
 #include "core/bundle/archive.hpp"
 #include "core/container/tool.hpp"
 #include "engines/framework.hpp"
@@ -211,6 +211,7 @@ EngineInfo engine_info() {
   return {.name = "local",
           .keys = keys,
           .make = make_engine<Local>,
+          .abilities = {.own_machines = false},
           .poll_interval = Milliseconds(25),
           .stops_on_interrupt = true,
           .adapt = adapt,

@@ -10,7 +10,6 @@
 #include "engines/local/rules.hpp"
 #include "engines/local/settings.hpp"
 #include "engines/local_inputs.hpp"
-#include "job/distribution.hpp"
 
 namespace sortie::local {
 namespace {

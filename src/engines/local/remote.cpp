@@ -5,7 +5,6 @@
 #include "aws/ecr.hpp"
 #include "aws/staging/download.hpp"
 #include "core/base/files.hpp"
-#include "job/channel.hpp"
 #include "job/node/node_spec.hpp"
 
 namespace sortie::local {

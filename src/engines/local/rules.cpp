@@ -7,10 +7,9 @@
 #include "core/config/path.hpp"
 #include "engines/local/containers.hpp"
 #include "engines/local/settings.hpp"
-#include "job/channel.hpp"
 #include "job/instance_names.hpp"
-#include "job/rules/plain_channels.hpp"
 #include "job/rules/rule.hpp"
+#include "job/rules/rules.hpp"
 
 namespace sortie::local {
 namespace {

@@ -8,7 +8,6 @@
 #include "engines/sagemaker/debugger.hpp"
 #include "engines/sagemaker/hyperparameters.hpp"
 #include "engines/sagemaker/rules.hpp"
-#include "job/distribution.hpp"
 
 // From the SDK's fw_utils.py and its two training_compiler/config.py.
 namespace sortie::sagemaker {

@@ -3,7 +3,6 @@
 #include "core/config/json.hpp"
 #include "core/config/python_text.hpp"
 #include "engines/sagemaker/channels.hpp"
-#include "job/distribution.hpp"
 #include "job/node/arguments.hpp"
 
 namespace sortie::sagemaker {

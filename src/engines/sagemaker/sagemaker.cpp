@@ -126,7 +126,7 @@ EngineInfo engine_info() {
   return {.name = "sagemaker",
           .keys = keys,
           .make = make_engine<SageMaker>,
-          .abilities = {.aws_secrets = true, .instance_groups = true},
+          .abilities = {.aws_secrets = true, .instance_groups = true, .training_jobs = true},
           .poll_interval = Seconds(4),
           .log_delay = Seconds(3),
           .adapt = adapt,

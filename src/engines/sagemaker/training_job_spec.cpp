@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 
 #include "aws/staging/upload.hpp"
-#include "core/catalog/regions.hpp"
 #include "core/catalog/instances.hpp"
+#include "core/catalog/regions.hpp"
 #include "engines/sagemaker/toolkit.hpp"
-#include "job/channel.hpp"
 #include "job/node/node_spec.hpp"
 
 namespace sortie::sagemaker {

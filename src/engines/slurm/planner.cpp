@@ -9,7 +9,6 @@
 #include "engines/slurm/rules.hpp"
 #include "engines/slurm/script.hpp"
 #include "engines/slurm/time_limit.hpp"
-#include "job/channel.hpp"
 
 namespace sortie::slurm {
 namespace {

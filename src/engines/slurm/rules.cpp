@@ -8,9 +8,8 @@
 #include "core/catalog/instances.hpp"
 #include "core/config/path.hpp"
 #include "engines/slurm/time_limit.hpp"
-#include "job/channel.hpp"
-#include "job/rules/plain_channels.hpp"
 #include "job/rules/rule.hpp"
+#include "job/rules/rules.hpp"
 
 namespace sortie::slurm {
 namespace {

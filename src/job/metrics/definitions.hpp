@@ -15,7 +15,7 @@ job::KeyGroup keys();
 using Definitions = Named<std::string>;
 
 Definitions definitions_in(const Value& job);
-/// Each once, in order.
+/// The names of the metrics, in order and without repeats.
 Strings names_of(const Definitions& definitions);
 
 /// The metric by whose last value a sweep's jobs are ranked.

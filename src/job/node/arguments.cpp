@@ -4,8 +4,6 @@
 
 #include "core/config/json.hpp"
 #include "core/config/python_text.hpp"
-#include "job/distribution.hpp"
-#include "job/node/hydra_words.hpp"
 
 namespace sortie::node {
 namespace {

@@ -13,6 +13,9 @@ bool is_reserved_hyperparameter(std::string_view name);
 /// `mp_parameters`.
 Value script_hyperparameters(const Job& job);
 
+/// One `key=value` for each leaf, in the order written, which Hydra's override grammar reads back to the same value.
+Strings hydra_words(const Value& hyperparameters);
+
 /// The words for a map of hyperparameters.
 Strings hyperparameter_words(const Value& hyperparameters, ArgumentStyle style);
 

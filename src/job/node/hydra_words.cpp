@@ -1,5 +1,3 @@
-#include "job/node/hydra_words.hpp"
-
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -7,6 +5,7 @@
 #include "core/config/json.hpp"
 #include "core/config/path.hpp"
 #include "core/config/python_text.hpp"
+#include "job/node/arguments.hpp"
 
 namespace sortie::node {
 namespace {

@@ -1,7 +1,6 @@
 #include "job/node/node_spec.hpp"
 
 #include "core/config/json.hpp"
-#include "job/distribution.hpp"
 #include "job/exposed_secrets.hpp"
 #include "job/node/arguments.hpp"
 #include "job/placeholders.hpp"

@@ -13,7 +13,7 @@ namespace sortie::node {
 
 inline constexpr std::string_view bundle_name = "sourcedir.tar.gz";
 
-/// What a back end decides about its nodes.
+/// What an engine decides about its nodes.
 struct Placement {
   std::string job_name;
   Folders folders;
@@ -22,7 +22,7 @@ struct Placement {
   std::string instance_type = "local";
   /// The archive as the runner finds it: absolute, or relative to node.json. Unused when the job has no code.
   std::string bundle = std::string(bundle_name);
-  /// The back end's own variables. The job's win over them.
+  /// The engine's own variables. The job's win over them.
   Named<std::string> environment;
 };
 

@@ -10,11 +10,13 @@
 
 namespace sortie {
 
-/// What only some back ends can do. The common rules report a job that asks for more.
+/// What only some engines can do. The common rules report a job that asks for more.
 struct Abilities {
   bool kubernetes_secrets = false;
   bool aws_secrets = false;
   bool instance_groups = false;
+  bool training_jobs = false;  ///< its jobs are SageMaker training jobs
+  bool own_machines = true;    ///< its nodes are machines of `instance_type`, and not this one
 };
 
 /// Where a job's checkpoints outlast its nodes.
@@ -38,14 +40,14 @@ struct Facts {
   std::optional<std::string> account;
   node::Code code;
   node::Folders folders;
-  /// Local inputs that the back end will upload, by channel.
+  /// Local inputs that the engine will upload, by channel.
   Named<bundle::Manifest> uploads;
   /// With `rerun --continue`, the earlier run's checkpoints. Unless that is the job's own place too, `stage` copies
   /// them there and leaves the original as it is.
   std::optional<CheckpointPlace> earlier_checkpoints;
   /// A job of a sweep may have ended before its first checkpoint, and must not hold up the others for that.
   bool may_lack_earlier_checkpoints = false;
-  /// Whatever else the back end's `discover` found, for its own `plan`.
+  /// Whatever else the engine's `gather` found, for its own `plan`.
   Value engine;
 };
 

@@ -1,5 +1,3 @@
-#include "job/rules/finish_findings.hpp"
-
 #include <algorithm>
 #include <array>
 #include <map>
@@ -8,11 +6,12 @@
 
 #include "core/config/path.hpp"
 #include "core/config/resolve.hpp"
+#include "job/rules/rules.hpp"
 
 namespace sortie::rules {
 namespace {
 
-// After these the key reads as absent, so any rule that misses it would only repeat them.
+// After one of these errors the key reads as absent, so further findings on that key would only repeat it.
 constexpr std::array unreadable_value_codes{"config", "job.wrong-type", "job.unknown-choice", "job.out-of-range",
                                             "job.unknown-reference"};
 
@@ -21,11 +20,11 @@ bool left_value_unread(const Finding& finding) {
          std::ranges::any_of(unreadable_value_codes, [&](const char* code) { return is_within(finding.code, code); });
 }
 
-// Their messages end in a path that leads nowhere.
+// The messages of these findings end in a path that does not exist.
 constexpr std::array missing_path_codes{"code.missing",     "image.missing-file",  "input.missing",
                                         "job.missing-file", "recipe.missing-file", "secret.missing"};
 
-/// Names the habit of a shell or of Windows that spoilt a path.
+/// Adds a hint when a missing path holds `$VAR` or a backslash.
 void advise_on_path(Finding& finding) {
   if (!std::ranges::contains(missing_path_codes, finding.code)) return;
   const auto dollar = finding.message.find("/$");
@@ -63,10 +62,10 @@ Findings finish_findings(Findings findings, const Value& document, const Strings
 }
 
 void mask_secrets(Findings& findings, const Strings& secrets) {
-  constexpr std::size_t shortest = 4;  // less would blot out other words
+  constexpr std::size_t shortest = 4;  // a shorter text also occurs in harmless words
   for (const auto& secret : secrets) {
     if (secret.size() < shortest) continue;
-    // As wide, so that columns stay right.
+    // The mask is as wide as the secret, so that columns stay right.
     const auto masked = [&](const std::string& text) {
       return replace_all(text, secret, std::string(character_count(secret), '*'));
     };

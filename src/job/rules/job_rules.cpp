@@ -1,19 +1,16 @@
-#include "job/rules/job_rules.hpp"
-
 #include <fmt/format.h>
 
 #include <array>
 #include <cctype>
 
+#include "core/base/encoding.hpp"
 #include "core/config/path.hpp"
 #include "core/config/scalar.hpp"
-#include "core/base/encoding.hpp"
-#include "job/channel.hpp"
-#include "job/distribution.hpp"
 #include "job/exposed_secrets.hpp"
 #include "job/name.hpp"
 #include "job/node/arguments.hpp"
 #include "job/rules/rule.hpp"
+#include "job/rules/rules.hpp"
 
 namespace sortie::rules {
 namespace {
@@ -155,7 +152,7 @@ void hyperparameters_reach_the_script(const Job& job, const Facts&, Report& repo
   }
 }
 
-// The node reads them from JSON.
+// The runner reads the folders from node.json, which must be UTF-8.
 void folders_are_utf8(const Job&, const Facts& facts, Report& report) {
   for (const auto& [name, path] : node::path_values(facts.folders)) {
     if (is_utf8(path)) continue;

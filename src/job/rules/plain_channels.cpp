@@ -1,13 +1,11 @@
-#include "job/rules/plain_channels.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
 #include "core/config/path.hpp"
-#include "job/channel.hpp"
 #include "job/rules/rule.hpp"
+#include "job/rules/rules.hpp"
 
 namespace sortie::rules {
 namespace {

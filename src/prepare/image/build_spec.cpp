@@ -9,7 +9,7 @@
 #include "core/base/files.hpp"
 #include "core/catalog/regions.hpp"
 #include "job/types.hpp"
-#include "prepare/image/dockerfile.hpp"
+#include "prepare/image/build_files.hpp"
 
 namespace sortie::image {
 namespace {
@@ -63,7 +63,7 @@ container::Build build_of(const Settings& settings, bool stays_here) {
   return build;
 }
 
-void check_repository(const BuildSpec& order, const Value& written, Findings& findings) {
+void check_repository(const BuildSpec& spec, const Value& written, Findings& findings) {
   // Leaves room for `-full` in the 128 characters of a tag.
   constexpr std::size_t longest_tag = 123;
   const auto report = [&](std::string code, std::string message, std::string hint) {
@@ -72,7 +72,7 @@ void check_repository(const BuildSpec& order, const Value& written, Findings& fi
   };
   const container::Reference given = container::Reference::of(written.text());
   if (written.is_null()) {
-    if (!order.stays_here)
+    if (!spec.stays_here)
       report("image.no-repository", "the nodes pull the image from a repository, and the job names none",
              "give a name in your account's ECR, or HOST/NAME in any registry");
   } else if (!given.digest.empty()) {
@@ -80,7 +80,7 @@ void check_repository(const BuildSpec& order, const Value& written, Findings& fi
   } else if (!given.is_valid() || given.tag.size() > longest_tag) {
     report("image.bad-repository", written.text() + " is not a repository's name",
            "write [HOST/]NAME[:TAG], with a NAME of lower-case letters and digits joined by . _ - or /");
-  } else if (order.repository.registry.empty() && !order.region) {
+  } else if (spec.repository.registry.empty() && !spec.region) {
     report("image.no-region", "a name without a host is in your account's ECR, and no AWS region is set",
            "set `region` or AWS_REGION, or name a registry, as in docker.io/USER/NAME");
   }
@@ -95,10 +95,10 @@ bool require(bool found, std::string_view kind, const fs::path& path, std::strin
   return false;
 }
 
-void check_build(const BuildSpec& order, const Value& written, Findings& findings) {
-  const bool is_update = order.mode == Mode::update;
+void check_build(const BuildSpec& spec, const Value& written, Findings& findings) {
+  const bool is_update = spec.mode == Mode::update;
   const std::string key = is_update ? "image.update_dockerfile" : "image.dockerfile";
-  const container::Build& build = order.build;
+  const container::Build& build = spec.build;
   if (build.dockerfile.empty()) {
     findings.push_back({.code = "image.no-dockerfile",
                         .key = key,
@@ -133,62 +133,62 @@ std::vector<KeyGroup> keys() {
              .meaning = "An image that `run` builds and pushes, in place of `image_uri`."}}}};
 }
 
-BuildSpec build_spec_of(const Job& job, container::ContainerTool engine, bool stays_here) {
+BuildSpec build_spec_of(const Job& job, container::ContainerTool tool, bool stays_here) {
   const Settings settings = settings_type().read(job.document["image"]);
-  BuildSpec order{.mode = settings.mode,
-                  .build = build_of(settings, stays_here),
-                  .repository = container::Reference::of(settings.repository.value_or("")),
-                  .engine = std::move(engine),
-                  .stays_here = stays_here,
-                  .profile = job.document["profile"].text()};
-  if (order.repository.tag.empty()) order.repository.tag = "latest";
+  BuildSpec spec{.mode = settings.mode,
+                 .build = build_of(settings, stays_here),
+                 .repository = container::Reference::of(settings.repository.value_or("")),
+                 .tool = std::move(tool),
+                 .stays_here = stays_here,
+                 .profile = job.document["profile"].text()};
+  if (spec.repository.tag.empty()) spec.repository.tag = "latest";
   if (stays_here) {
     // Under names of its own, so that what is tried here never passes for what was pushed.
-    order.repository.registry = "localhost";
-    order.repository.path = "sortie/" + (settings.repository ? order.repository.path
-                                                             : digest_of(order.build.context.native()).substr(0, 12));
+    spec.repository.registry = "localhost";
+    spec.repository.path =
+        "sortie/" + (settings.repository ? spec.repository.path : digest_of(spec.build.context.native()).substr(0, 12));
   }
-  if (order.repository.registry.empty()) order.region = aws::find_region(job.region.value_or(""), order.profile);
-  return order;
+  if (spec.repository.registry.empty()) spec.region = aws::find_region(job.region.value_or(""), spec.profile);
+  return spec;
 }
 
-void check_build_spec(const BuildSpec& order, const Job& job, Findings& findings) {
+void check_build_spec(const BuildSpec& spec, const Job& job, Findings& findings) {
   const Value& written = job.document["image"];
-  check_repository(order, written["repository"], findings);
-  if (order.mode != Mode::reuse) check_build(order, written, findings);
+  check_repository(spec, written["repository"], findings);
+  if (spec.mode != Mode::reuse) check_build(spec, written, findings);
 }
 
-std::string placeholder_for(const BuildSpec& order, const std::optional<std::string>& account) {
-  container::Reference name = order.repository;
+std::string placeholder_for(const BuildSpec& spec, const std::optional<std::string>& account) {
+  container::Reference name = spec.repository;
   if (name.registry.empty()) {
-    const std::string region = order.region.value_or("<region>");
+    const std::string region = spec.region.value_or("<region>");
     name.registry = fmt::format("{}.dkr.ecr.{}.{}", account.value_or(std::string(catalog::unknown_account)), region,
                                 catalog::partition_of(region).dns_suffix);
   }
-  if (!order.repository.is_valid()) name.path = "image";
-  return (order.stays_here ? "" : name.repository() + "@") + "sha256:<digest>";
+  if (!spec.repository.is_valid()) name.path = "image";
+  return (spec.stays_here ? "" : name.repository() + "@") + "sha256:<digest>";
 }
 
-std::string identity_of(const BuildSpec& order) {
-  Strings parts{describe(order),
-                placeholder_for(order, std::nullopt),
-                order.repository.repository(),
-                order.repository.tag,
-                order.engine.program,
-                order.profile};
-  for (const auto& [name, value] : order.build.arguments) parts.push_back(name + "=" + value);
-  parts.append_range(order.build.options);
+std::string identity_of(const BuildSpec& spec) {
+  Strings parts{describe(spec),
+                placeholder_for(spec, std::nullopt),
+                spec.repository.repository(),
+                spec.repository.tag,
+                spec.tool.program,
+                spec.profile};
+  for (const auto& [name, value] : spec.build.arguments) parts.push_back(name + "=" + value);
+  parts.append_range(spec.build.options);
   return shell_words(parts);
 }
 
-std::string describe(const BuildSpec& order) {
-  const std::string place = order.stays_here                    ? "on this machine"
-                            : order.repository.registry.empty() ? "in ECR"
-                                                                : "in its registry";
-  const std::string what = fmt::format("{} from {}{}", order.build.dockerfile.string(), order.build.context.string(),
-                                       order.build.platform ? " for " + *order.build.platform : "");
-  const std::string then = order.stays_here ? "" : ", then pushed";
-  switch (order.mode) {
+std::string describe(const BuildSpec& spec) {
+  const std::string place = spec.stays_here                    ? "on this machine"
+                            : spec.repository.registry.empty() ? "in ECR"
+                                                               : "in its registry";
+  const std::string what = fmt::format("{} from {}{}", spec.build.dockerfile.string(), spec.build.context.string(),
+                                       spec.build.platform ? " for " + *spec.build.platform : "");
+  const std::string then = spec.stays_here ? "" : ", then pushed";
+  switch (spec.mode) {
     case Mode::automatic:
       return fmt::format("{}{}, unless the same is already {}", what, then, place);
     case Mode::full:
@@ -196,7 +196,7 @@ std::string describe(const BuildSpec& order) {
     case Mode::update:
       return fmt::format("{} on top of the last full image{}", what, then);
     case Mode::reuse:
-      return fmt::format("nothing: it takes {}:{} {}", order.repository.repository(), order.repository.tag, place);
+      return fmt::format("nothing: it takes {}:{} {}", spec.repository.repository(), spec.repository.tag, place);
   }
   std::unreachable();
 }

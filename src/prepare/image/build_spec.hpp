@@ -23,7 +23,7 @@ struct BuildSpec {
   container::Build build;
   /// Always has a tag. Without a registry it is in the account's ECR.
   container::Reference repository;
-  container::ContainerTool engine;
+  container::ContainerTool tool;
   /// For containers on this machine: nothing is pushed.
   bool stays_here = false;
   std::optional<std::string> region;
@@ -33,18 +33,18 @@ struct BuildSpec {
 std::vector<job::KeyGroup> keys();
 
 /// The job must have an `image`. This reads no file of the build and runs nothing.
-BuildSpec build_spec_of(const Job& job, container::ContainerTool engine, bool stays_here);
+BuildSpec build_spec_of(const Job& job, container::ContainerTool tool, bool stays_here);
 
 /// The mistakes that show offline.
-void check_build_spec(const BuildSpec& order, const Job& job, Findings& findings);
+void check_build_spec(const BuildSpec& spec, const Job& job, Findings& findings);
 
 /// The image's name until it is made, with `<digest>` and, for an account that is not known, `<account>`.
-std::string placeholder_for(const BuildSpec& order, const std::optional<std::string>& account);
+std::string placeholder_for(const BuildSpec& spec, const std::optional<std::string>& account);
 
-/// Equal for orders that one image serves.
-std::string identity_of(const BuildSpec& order);
+/// Equal for specs that one image serves.
+std::string identity_of(const BuildSpec& spec);
 
 /// What `run` will do, in one line.
-std::string describe(const BuildSpec& order);
+std::string describe(const BuildSpec& spec);
 
 }  // namespace sortie::image

@@ -6,16 +6,15 @@
 #include "core/base/digest.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
-#include "prepare/image/context.hpp"
-#include "prepare/image/dockerfile.hpp"
+#include "prepare/image/build_files.hpp"
 
 namespace sortie::image {
 
-Builder::Builder(BuildSpec order, Progress& progress)
-    : order_(std::move(order)), progress_(progress), store_(store_for(order_, progress)) {}
+Builder::Builder(BuildSpec spec, Progress& progress)
+    : spec_(std::move(spec)), progress_(progress), store_(store_for(spec_, progress)) {}
 
 std::string Builder::tag_of_inputs() const {
-  return "inputs-" + digest_of(digest_of_inputs(order_.engine, order_.build) + order_.repository.tag);
+  return "inputs-" + digest_of(digest_of_inputs(spec_.tool, spec_.build) + spec_.repository.tag);
 }
 
 std::optional<std::string> Builder::require(const std::string& tag, Pulling pulling, Findings& findings) {
@@ -23,16 +22,16 @@ std::optional<std::string> Builder::require(const std::string& tag, Pulling pull
   if (image) return image;
   findings.push_back({.code = "image.not-built",
                       .key = "image.mode",
-                      .message = fmt::format("there is no image {}:{} to {}", order_.repository.repository(), tag,
-                                             order_.mode == Mode::reuse ? "reuse" : "update"),
+                      .message = fmt::format("there is no image {}:{} to {}", spec_.repository.repository(), tag,
+                                             spec_.mode == Mode::reuse ? "reuse" : "update"),
                       .hint = "build it first, with image.mode=full"});
   return std::nullopt;
 }
 
 std::optional<std::string> Builder::look_up(Pulling pulling, Findings& findings) {
-  if (order_.mode == Mode::reuse) return require(order_.repository.tag, pulling, findings);
-  if (order_.mode == Mode::update) full_image_ = require(full_tag(), pulling, findings).value_or("");
-  if (order_.mode != Mode::automatic) return std::nullopt;
+  if (spec_.mode == Mode::reuse) return require(spec_.repository.tag, pulling, findings);
+  if (spec_.mode == Mode::update) full_image_ = require(full_tag(), pulling, findings).value_or("");
+  if (spec_.mode != Mode::automatic) return std::nullopt;
   inputs_tag_ = tag_of_inputs();
   return store_->find(inputs_tag_, pulling);
 }
@@ -44,14 +43,14 @@ std::optional<std::string> Builder::find(Pulling pulling, Findings& findings) {
       return image;
     }
   } catch (const Error& error) {
-    // A build is always right for `auto`. Some registries deny a look at a repository that its first push will make.
+    // A build is always right for `auto`. Some registries deny reading a repository that its first push will make.
     const bool can_do_without = pulling == Pulling::never || error.code() == "image.no-answer";
-    const bool must_know = pulling == Pulling::if_need_be && order_.mode != Mode::automatic;
+    const bool must_know = pulling == Pulling::if_need_be && spec_.mode != Mode::automatic;
     if (error.kind() != ErrorKind::outside || !can_do_without || must_know) throw;
     findings.push_back(
         {Severity::note, "image.not-checked", "image", fmt::format("could not check the image: {}", error.what())});
   }
-  if (order_.mode != Mode::reuse) order_.engine.require();
+  if (spec_.mode != Mode::reuse) spec_.tool.require();
   return std::nullopt;
 }
 
@@ -59,15 +58,15 @@ std::optional<std::string> Builder::find(Pulling pulling, Findings& findings) {
 void Builder::log_in_to_bases(const container::Build& build) {
   Strings bases = base_images(read_file(build.dockerfile), build.arguments).all;
   std::erase_if(bases, [&](const std::string& base) {
-    return base == full_image_ || (order_.stays_here && order_.engine.id_of(base));
+    return base == full_image_ || (spec_.stays_here && spec_.tool.id_of(base));
   });
-  aws::log_in_for(bases, order_.engine, order_.profile, progress_);
+  aws::log_in_for(bases, spec_.tool, spec_.profile, progress_);
 }
 
 // The job needs none of these tags, and a repository may refuse to move one.
 void Builder::also_publish(const std::string& image, const std::string& tag) {
   try {
-    order_.engine.tag(image, store_->repository() + ":" + tag);
+    spec_.tool.tag(image, store_->repository() + ":" + tag);
     Progress silent;
     store_->publish(tag, silent);
   } catch (const Error& error) {
@@ -78,13 +77,13 @@ void Builder::also_publish(const std::string& image, const std::string& tag) {
 }
 
 std::string Builder::build(const std::string& launch) {
-  const bool is_update = order_.mode == Mode::update;
+  const bool is_update = spec_.mode == Mode::update;
   store_->open();
-  container::Build build = order_.build;
+  container::Build build = spec_.build;
   if (is_update) {
     // BuildKit takes no image id after FROM.
     build.arguments.emplace_back(full_image_argument,
-                                 order_.stays_here ? store_->repository() + ":" + full_tag() : full_image_);
+                                 spec_.stays_here ? store_->repository() + ":" + full_tag() : full_image_);
   } else if (inputs_tag_.empty()) {
     inputs_tag_ = tag_of_inputs();
   }
@@ -94,13 +93,13 @@ std::string Builder::build(const std::string& launch) {
   const std::string own_tag = "run-" + launch;
   const std::string built = store_->repository() + ":" + own_tag;
   progress_.say("building " + build.dockerfile.string());
-  order_.engine.build(build, built, progress_);
+  spec_.tool.build(build, built, progress_);
   // After a change during the build, nobody knows which of the two the image holds.
   const bool holds_inputs = !is_update && tag_of_inputs() == inputs_tag_;
   std::string image = store_->publish(own_tag, progress_);
 
   if (!is_update) also_publish(built, full_tag());
-  also_publish(built, order_.repository.tag);
+  also_publish(built, spec_.repository.tag);
   if (holds_inputs) also_publish(built, inputs_tag_);
   return image;
 }

@@ -1,4 +1,3 @@
-#include "prepare/image/context.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -11,7 +10,7 @@
 #include "core/base/files.hpp"
 #include "core/base/interrupt.hpp"
 #include "core/base/parallel.hpp"
-#include "prepare/image/dockerignore.hpp"
+#include "prepare/image/build_files.hpp"
 
 namespace sortie::image {
 namespace {
@@ -58,8 +57,8 @@ std::string content_of(const fs::path& path, mode_t mode) {
   return digest.hex();
 }
 
-std::vector<Entry> entries_sent(const container::ContainerTool& engine, const container::Build& build) {
-  const auto ignore_file = engine.ignore_file(build);
+std::vector<Entry> entries_sent(const container::ContainerTool& tool, const container::Build& build) {
+  const auto ignore_file = tool.ignore_file(build);
   std::vector<Entry> entries;
   list_below(build.context, "", Dockerignore(ignore_file ? read_file(*ignore_file) : ""), entries);
   return entries;
@@ -67,11 +66,11 @@ std::vector<Entry> entries_sent(const container::ContainerTool& engine, const co
 
 }  // namespace
 
-void check_context(const container::ContainerTool& engine, const container::Build& build,
+void check_context(const container::ContainerTool& tool, const container::Build& build,
                    const std::vector<fs::path>& secret_files, Findings& findings) {
   std::error_code absent;
   if (secret_files.empty() || !fs::is_directory(build.context, absent)) return;
-  for (const Entry& entry : entries_sent(engine, build)) {
+  for (const Entry& entry : entries_sent(tool, build)) {
     const auto is_it = [&](const fs::path& file) { return fs::equivalent(build.context / entry.path, file, absent); };
     // A link is sent as a link, without what it leads to.
     if (!S_ISREG(entry.mode) || std::ranges::none_of(secret_files, is_it)) continue;
@@ -80,12 +79,12 @@ void check_context(const container::ContainerTool& engine, const container::Buil
          .key = "image",
          .message = entry.path + " is a secret's file, and the build could copy it into the image",
          .hint = fmt::format("move it out of the build context, or list it in {}",
-                             engine.ignore_file(build).value_or(build.context / ".dockerignore").string())});
+                             tool.ignore_file(build).value_or(build.context / ".dockerignore").string())});
   }
 }
 
-std::string digest_of_inputs(const container::ContainerTool& engine, const container::Build& build) {
-  const std::vector<Entry> entries = entries_sent(engine, build);
+std::string digest_of_inputs(const container::ContainerTool& tool, const container::Build& build) {
+  const std::vector<Entry> entries = entries_sent(tool, build);
   Strings contents(entries.size());
   parallel_for(entries.size(), [&](std::size_t index) {
     contents[index] = content_of(build.context / entries[index].path, entries[index].mode);

@@ -1,8 +1,8 @@
-#include "prepare/image/dockerfile.hpp"
-
 #include <algorithm>
 #include <cctype>
 #include <map>
+
+#include "prepare/image/build_files.hpp"
 
 namespace sortie::image {
 namespace {

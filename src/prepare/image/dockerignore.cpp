@@ -1,10 +1,10 @@
-#include "prepare/image/dockerignore.hpp"
-
 #include <fnmatch.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <utility>
+
+#include "prepare/image/build_files.hpp"
 
 namespace sortie::image {
 namespace {

@@ -9,14 +9,14 @@ namespace {
 
 class ThisMachine final : public Store {
  public:
-  explicit ThisMachine(const BuildSpec& order) : order_(order) {}
+  explicit ThisMachine(const BuildSpec& spec) : spec_(spec) {}
 
-  std::string repository() override { return order_.repository.repository(); }
+  std::string repository() override { return spec_.repository.repository(); }
 
   std::optional<std::string> find(const std::string& tag, Pulling /*pulling*/) override {
-    // An engine that does not answer would seem to have no images.
-    order_.engine.require();
-    return order_.engine.id_of(repository() + ":" + tag);
+    // A container tool that does not answer would seem to have no images.
+    spec_.tool.require();
+    return spec_.tool.id_of(repository() + ":" + tag);
   }
 
   std::string publish(const std::string& tag, Progress& /*progress*/) override {
@@ -27,54 +27,52 @@ class ThisMachine final : public Store {
   }
 
  private:
-  const BuildSpec& order_;
+  const BuildSpec& spec_;
 };
 
-/// Reached through the engine, with the logins that the user has given it.
+/// Reached through the container tool, with the logins that the user has given it.
 class Registry : public Store {
  public:
-  Registry(const BuildSpec& order, Progress& progress) : order_(order), progress_(progress) {}
+  Registry(const BuildSpec& spec, Progress& progress) : spec_(spec), progress_(progress) {}
 
-  std::string repository() override { return order_.repository.repository(); }
+  std::string repository() override { return spec_.repository.repository(); }
 
   std::optional<std::string> find(const std::string& tag, Pulling pulling) override {
     const std::string name = repository() + ":" + tag;
-    container::RegistryAnswer answer = order_.engine.ask_registry(name);
+    container::RegistryAnswer answer = spec_.tool.ask_registry(name);
     // Docker also says "no such manifest" of a registry that only its daemon knows how to reach.
     if (!answer.digest && pulling == Pulling::if_need_be)
-      answer = order_.engine.ask_by_pulling(name, order_.build.platform, progress_);
+      answer = spec_.tool.ask_by_pulling(name, spec_.build.platform, progress_);
     if (answer.digest) return by_digest(*answer.digest);
     if (answer.absent) return std::nullopt;
     throw outside_error(
         "image.no-answer", fmt::format("cannot tell whether there is an image {}: {}", name, answer.words),
-        fmt::format("check image.repository, and `{} login` if its registry is private", order_.engine.program));
+        fmt::format("check image.repository, and `{} login` if its registry is private", spec_.tool.program));
   }
 
   std::string publish(const std::string& tag, Progress& progress) override {
-    return by_digest(order_.engine.push(repository() + ":" + tag, progress));
+    return by_digest(spec_.tool.push(repository() + ":" + tag, progress));
   }
 
  protected:
   std::string by_digest(const std::string& digest) { return repository() + "@" + digest; }
-  [[nodiscard]] const BuildSpec& order() const { return order_; }
+  [[nodiscard]] const BuildSpec& spec() const { return spec_; }
 
  private:
-  const BuildSpec& order_;
+  const BuildSpec& spec_;
   Progress& progress_;
 };
 
 class EcrRepository final : public Registry {
  public:
-  EcrRepository(const BuildSpec& order, container::EcrRegistry registry, Progress& progress)
-      : Registry(order, progress),
-        ecr_(std::move(registry), order.profile, progress),
-        host_(order.repository.registry) {}
+  EcrRepository(const BuildSpec& spec, container::EcrRegistry registry, Progress& progress)
+      : Registry(spec, progress), ecr_(std::move(registry), spec.profile, progress), host_(spec.repository.registry) {}
 
-  std::string repository() override { return host() + "/" + order().repository.path; }
+  std::string repository() override { return host() + "/" + spec().repository.path; }
 
   std::optional<std::string> find(const std::string& tag, Pulling pulling) override {
     try {
-      const auto digest = ecr_.digest_of(order().repository.path, tag);
+      const auto digest = ecr_.digest_of(spec().repository.path, tag);
       return digest ? std::optional(by_digest(*digest)) : std::nullopt;
     } catch (const aws::CallError& error) {
       if (!error.denied() || pulling == Pulling::never) throw;
@@ -84,7 +82,7 @@ class EcrRepository final : public Registry {
   }
 
   void open() override {
-    ecr_.ensure_repository(order().repository.path);
+    ecr_.ensure_repository(spec().repository.path);
     log_in();
   }
 
@@ -102,7 +100,7 @@ class EcrRepository final : public Registry {
   // A password lasts 12 hours, which a build and its push may outlast.
   void log_in() {
     if (now() - logged_in_ < std::chrono::hours(1)) return;
-    ecr_.log_in(order().engine, host());
+    ecr_.log_in(spec().tool, host());
     logged_in_ = now();
   }
 
@@ -113,13 +111,13 @@ class EcrRepository final : public Registry {
 
 }  // namespace
 
-std::unique_ptr<Store> store_for(const BuildSpec& order, Progress& progress) {
-  if (order.stays_here) return std::make_unique<ThisMachine>(order);
-  const std::string& host = order.repository.registry;
+std::unique_ptr<Store> store_for(const BuildSpec& spec, Progress& progress) {
+  if (spec.stays_here) return std::make_unique<ThisMachine>(spec);
+  const std::string& host = spec.repository.registry;
   const auto in_ecr =
-      host.empty() ? container::EcrRegistry{.region = order.region.value_or("")} : container::EcrRegistry::of(host);
-  if (in_ecr) return std::make_unique<EcrRepository>(order, *in_ecr, progress);
-  return std::make_unique<Registry>(order, progress);
+      host.empty() ? container::EcrRegistry{.region = spec.region.value_or("")} : container::EcrRegistry::of(host);
+  if (in_ecr) return std::make_unique<EcrRepository>(spec, *in_ecr, progress);
+  return std::make_unique<Registry>(spec, progress);
 }
 
 }  // namespace sortie::image

@@ -11,7 +11,7 @@ namespace sortie::image {
 /// Whether a look-up may download an image, when nothing else can tell its digest.
 enum class Pulling { never, if_need_be };
 
-/// Where an order's images are kept: on this machine, in ECR or in another registry.
+/// Where a spec's images are kept: on this machine, in ECR or in another registry.
 /// What it returns names an image by its content, so a tag that moves later changes no job.
 class Store {
  public:
@@ -20,7 +20,7 @@ class Store {
   Store& operator=(const Store&) = delete;
   virtual ~Store() = default;
 
-  /// As the engine must be given it.
+  /// The repository's full name, as the container tool takes it.
   virtual std::string repository() = 0;
   /// Empty when there is no such image. Not being able to tell is an Error.
   virtual std::optional<std::string> find(const std::string& tag, Pulling pulling) = 0;
@@ -30,7 +30,7 @@ class Store {
   virtual std::string publish(const std::string& tag, Progress& progress) = 0;
 };
 
-/// It reaches nothing until it is asked to. `order` must outlive it.
-std::unique_ptr<Store> store_for(const BuildSpec& order, Progress& progress);
+/// It reaches nothing until it is asked to. `spec` must outlive it.
+std::unique_ptr<Store> store_for(const BuildSpec& spec, Progress& progress);
 
 }  // namespace sortie::image

@@ -32,15 +32,15 @@ std::optional<std::int64_t> ranks_on_each_node(const Value& recipe, const Job& j
 
 }  // namespace
 
-fit::Assessment assess(const Value& recipe, const Route& route, const Job& job, const node::Code& code,
-                       const node::Folders& folders, Findings& findings) {
+fit::Assessment assess(const Value& recipe, const Route& route, const Job& job, const Facts& facts,
+                       Findings& findings) {
   // Any other path refers to the node's disk, so do not read this machine's file of that name.
   const auto read_from_code = [&](const std::string& path) -> std::optional<std::string> {
-    const auto* file = code.manifest.find(
-        (fs::path(folders.code) / path).lexically_normal().lexically_relative(folders.code).native());
+    const auto* file = facts.code.manifest.find(
+        (fs::path(facts.folders.code) / path).lexically_normal().lexically_relative(facts.folders.code).native());
     return file != nullptr && !file->from.empty() ? read_file_if_present(file->from) : std::nullopt;
   };
-  const std::string instance_type = job.backend == "local" ? "" : job.instance_type.value_or("");
+  const std::string instance_type = facts.abilities.own_machines ? job.instance_type.value_or("") : "";
   const fit::Hardware hardware{.instance_type = instance_type,
                                .nodes = job.instance_count,
                                .read_file = read_from_code,

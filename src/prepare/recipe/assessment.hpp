@@ -1,15 +1,14 @@
 #pragma once
 
 #include "job/job.hpp"
-#include "job/node/code.hpp"
-#include "job/node/folders.hpp"
+#include "job/rules/facts.hpp"
 #include "prepare/fit/assess.hpp"
 #include "prepare/recipe/family.hpp"
 
 namespace sortie::recipe {
 
-/// Whether the resolved recipe fits the plain job's nodes. `code` is where a file that the recipe names may be found.
-fit::Assessment assess(const Value& recipe, const Route& route, const Job& job, const node::Code& code,
-                       const node::Folders& folders, Findings& findings);
+/// Whether the resolved recipe fits the plain job's nodes. `facts.code` is where a file that the recipe names may be
+/// found.
+fit::Assessment assess(const Value& recipe, const Route& route, const Job& job, const Facts& facts, Findings& findings);
 
 }  // namespace sortie::recipe

@@ -75,13 +75,13 @@ const Value& first_of(const Value& recipe, const Strings& keys) {
   return config::lookup(recipe, found == keys.end() ? keys.front() : *found);
 }
 
-Value agree_on_counts(Recipe& recipe, const Route& route, Job& job, Findings& findings) {
+Value agree_on_counts(Recipe& recipe, const Route& route, Job& job, const Abilities& abilities, Findings& findings) {
   Value supplied = Value::map();
   agree_on_nodes(recipe, route, job, supplied, findings);
   const Strings keys = keys_in(recipe, process_count_keys());
   if (job.processes_per_host) {
     recipe.set(counts_to_change(recipe, keys, job, "processes_per_host", findings));
-  } else if (!keys.empty() && count_at(recipe, keys.front()).integer() > 0 && !Subject::is_sagemaker(job.backend)) {
+  } else if (!keys.empty() && count_at(recipe, keys.front()).integer() > 0 && !abilities.training_jobs) {
     // SageMaker's toolkit always starts one process for each device, as does Lightning's `devices: -1`.
     supplied.set("processes_per_host", count_at(recipe, keys.front()));
   }

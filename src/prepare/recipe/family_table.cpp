@@ -48,8 +48,6 @@ const Value& no_table() {
   return none;
 }
 
-std::string_view table_name(std::string_view backend) { return backend == "batch" ? "sagemaker" : backend; }
-
 }  // namespace
 
 const Value& family_table(std::string_view family) {
@@ -59,8 +57,7 @@ const Value& family_table(std::string_view family) {
 
 const Value& row_for(std::string_view family, std::string_view backend) {
   for (const Value& row : family_table(family)["rows"].items()) {
-    if (row["family"].text() == family && std::ranges::contains(row["backends"].texts(), table_name(backend)))
-      return row;
+    if (row["family"].text() == family && std::ranges::contains(row["backends"].texts(), backend)) return row;
   }
   return no_table();
 }

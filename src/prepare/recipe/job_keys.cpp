@@ -128,7 +128,7 @@ class KeyWriter {
       keys_.set("image_uri", recipe_.at("container"));
       return;
     }
-    if (image.is_null() || job_.backend == "local") return;
+    if (image.is_null() || !subject_.abilities.own_machines) return;
     const auto uri =
         subject_.region ? default_image(image, recipe_, subject_.on_sagemaker(), *subject_.region) : std::nullopt;
     keys_.set_if_given("image_uri", uri);
@@ -186,7 +186,7 @@ class KeyWriter {
   void add_for_clusters() {
     if (program_.is_the_images_own() || subject_.route.family == "own") return;
     if (const auto version = transformers_version(subject_);
-        !version.empty() && (job_.image_uri || keys_.contains("image_uri")) && job_.backend != "local") {
+        !version.empty() && (job_.image_uri || keys_.contains("image_uri")) && subject_.abilities.own_machines) {
       keys_.slot("setup").push(fmt::format("{} -m pip install transformers=={}", shell_word(job_.python), version));
     }
     for (const Value lines = texts_of(recipe_.at("pre_script")); const Value& line : lines.items())

@@ -31,8 +31,8 @@ Found find_named(const Value& document, const Job& job, Progress& progress) {
   return found;
 }
 
-std::string_view processor_of(const Job& job) {
-  const bool is_known = job.instance_type && job.backend != "local";
+std::string_view processor_of(const Job& job, const Abilities& abilities) {
+  const bool is_known = job.instance_type && abilities.own_machines;
   return is_known ? catalog::processor_of(*job.instance_type) : "";
 }
 
@@ -53,7 +53,7 @@ Error runs_elsewhere(const Route& route, const Job& job) {
 
 void check_hardware(const Subject& subject, Findings& findings) {
   const std::string& needed = subject.row["needs"].text();
-  const auto present = processor_of(subject.job);
+  const auto present = processor_of(subject.job, subject.abilities);
   if (subject.job.document.contains("instance_groups") && subject.on_sagemaker()) {
     findings.push_back({.code = "recipe.wrong-instance",
                         .key = "instance_groups",
@@ -166,20 +166,23 @@ void RecipeJob::conceal_tokens(Value& document, Findings& findings) {
   });
 }
 
-void RecipeJob::make_plain(Value& document, Job job, const std::optional<std::string>& region, Findings& findings) {
+void RecipeJob::make_plain(Value& document, Job job, const Abilities& abilities,
+                           const std::optional<std::string>& region, Findings& findings) {
   const bool chooses_script =
       job.document["git"].contains("entry_script") || job.document["git"].contains("entry_module");
   const bool has_own_program = job::names_a_program(job) || (chooses_script && recipe_.source().path.empty());
-  route_ = recipe::route(recipe_.resolved(), {recipe_.source().path, Subject::is_sagemaker(job.backend),
-                                              processor_of(job) == "trn", has_own_program});
+  // The families have one row for all engines of training jobs.
+  const std::string engine = abilities.training_jobs ? "sagemaker" : job.backend;
+  route_ = recipe::route(recipe_.resolved(), {recipe_.source().path, abilities.training_jobs,
+                                              processor_of(job, abilities) == "trn", has_own_program});
   // The user's own script may read a recipe of any family.
-  if (row_for(route_.family, job.backend).is_null() && job::names_a_program(job) && route_.family != "mtrl")
+  if (row_for(route_.family, engine).is_null() && job::names_a_program(job) && route_.family != "mtrl")
     route_ = {"own"};
-  row_ = row_for(route_.family, job.backend);
+  row_ = row_for(route_.family, engine);
   if (row_.is_null()) throw runs_elsewhere(route_, job);
 
-  const Value counts = agree_on_counts(recipe_, route_, job, findings);
-  const Subject subject{job, recipe_, route_, row_, region};
+  const Value counts = agree_on_counts(recipe_, route_, job, abilities, findings);
+  const Subject subject{job, abilities, recipe_, route_, row_, region};
   check_hardware(subject, findings);
   const Program program = choose_program(subject, findings);
   repository_ = program.repository;

@@ -6,6 +6,7 @@
 
 #include "job/job.hpp"
 #include "job/node/added_code.hpp"
+#include "job/rules/facts.hpp"
 #include "prepare/recipe/family.hpp"
 #include "prepare/recipe/recipe.hpp"
 
@@ -28,7 +29,8 @@ class RecipeJob {
   /// other key that would send one is an error.
   void conceal_tokens(Value& document, Findings& findings);
   /// Rewrites the document as a plain job. An input Error when the recipe cannot start on the job's back end.
-  void make_plain(Value& document, Job job, const std::optional<std::string>& region, Findings& findings);
+  void make_plain(Value& document, Job job, const Abilities& abilities, const std::optional<std::string>& region,
+                  Findings& findings);
   /// Saves the recipe, into the plain job's document or as files, with `placeholder_values` filled in.
   Delivery deliver(Value& document, const Named<std::string>& placeholder_values, Findings& findings) const;
 

@@ -8,6 +8,7 @@
 #include "core/config/value.hpp"
 #include "job/job.hpp"
 #include "job/node/added_code.hpp"
+#include "job/rules/facts.hpp"
 #include "prepare/recipe/family.hpp"
 #include "prepare/recipe/recipe.hpp"
 
@@ -17,15 +18,15 @@ namespace sortie::recipe {
 /// The inputs that every step of turning a recipe into a job shares.
 struct Subject {
   const Job& job;  ///< as the user wrote it
+  const Abilities& abilities;
   const Recipe& recipe;
   const Route& route;
   const Value& row;  ///< the family's row for this engine, from families/
   std::optional<std::string> region;
 
-  [[nodiscard]] bool on_sagemaker() const { return is_sagemaker(job.backend); }
+  [[nodiscard]] bool on_sagemaker() const { return abilities.training_jobs; }
   [[nodiscard]] bool is_channel_form() const { return row["saved_as"].text().starts_with(channel_prefix); }
 
-  static bool is_sagemaker(std::string_view backend) { return backend == "sagemaker" || backend == "batch"; }
   static constexpr std::string_view channel_prefix = "channel:";
 };
 
@@ -47,7 +48,7 @@ const Value& first_of(const Value& recipe, const Strings& keys);
 
 /// Makes the job and the recipe agree on the nodes and the processes on each: what the job states wins, with a warning.
 /// Returns the job keys that the recipe supplies.
-Value agree_on_counts(Recipe& recipe, const Route& route, Job& job, Findings& findings);
+Value agree_on_counts(Recipe& recipe, const Route& route, Job& job, const Abilities& abilities, Findings& findings);
 
 /// What runs a recipe.
 struct Program {

@@ -10,7 +10,7 @@
 #include "engines/sagemaker/online_checks.hpp"
 #include "engines/sagemaker/rules.hpp"
 #include "job/name.hpp"
-#include "job/rules/finish_findings.hpp"
+#include "job/rules/rules.hpp"
 #include "job/secret_sources.hpp"
 #include "runs/deploy/resources.hpp"
 #include "runs/record/store.hpp"

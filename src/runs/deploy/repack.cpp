@@ -4,7 +4,7 @@
 #include "core/base/files.hpp"
 #include "core/bundle/archive.hpp"
 #include "core/config/path.hpp"
-#include "job/rules/finish_findings.hpp"
+#include "job/rules/rules.hpp"
 #include "runs/deploy/plan.hpp"
 
 namespace sortie::deploy {

@@ -93,7 +93,7 @@ Order order_for(const Run& whole, const Value& job_changes, Engines& engines, sa
   Value job = plan["job"];
   Value description;
   Order order{.keys = Value::map(), .run = whole.id};
-  if (run.backend == "sagemaker" || run.backend == "batch") {
+  if (Engines::info(run.backend).abilities.training_jobs) {
     aws::Session& session = accesses.at(plan["engine"]).session;
     description = training_job_of(run, status, session);
     if (!job.is_map()) job = sagemaker::keys_of_training_job(session, description, "", "");

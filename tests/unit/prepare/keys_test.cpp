@@ -155,7 +155,8 @@ class EveryKey : public testing::TestWithParam<Engine> {
 
  private:
   Outcome outcome_of(const std::string& key, const Value& keys) {
-    Request request{.origin = {.file = yaml(GetParam().job), .stands_alone = true}, .identity = {"id", project_.path() / "id"}};
+    Request request{.origin = {.file = yaml(GetParam().job), .stands_alone = true},
+                    .identity = {"id", project_.path() / "id"}};
     for (const auto& company : companies) {
       if (is_within(key, company.key)) config::merge(request.origin.file, yaml(company.keys));
     }

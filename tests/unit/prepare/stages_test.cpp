@@ -43,8 +43,8 @@ TEST_F(Stages, LoadRefusesAnUnknownEngine) {
 }
 
 TEST_F(Stages, ExpandMovesGitsTokenFromTheDocumentsToTheRepository) {
-  const Expanded expanded =
-      expand(load(request_for("{entry_point: t.py, git_config: {repo: 'https://host/r.git', token: hunter2}}")), silent_);
+  const Expanded expanded = expand(
+      load(request_for("{entry_point: t.py, git_config: {repo: 'https://host/r.git', token: hunter2}}")), silent_);
 
   EXPECT_EQ(expanded.repository->repository.credentials.password, "hunter2");
   EXPECT_THAT(config::to_json(Value::list({expanded.written.document, expanded.plain})), Not(HasSubstr("hunter2")));

@@ -22,7 +22,8 @@ TEST(ScriptArguments, AreSortedAndSpeltAsPythonInSageMakersStyle) {
 }
 
 TEST(ScriptArguments, AreSwitchesAndSpreadListsInTheFlagStyle) {
-  EXPECT_THAT(words_for("flags", "{sizes: [1, 2], amp: true, debug: false}"), ElementsAre("--sizes", "1", "2", "--amp"));
+  EXPECT_THAT(words_for("flags", "{sizes: [1, 2], amp: true, debug: false}"),
+              ElementsAre("--sizes", "1", "2", "--amp"));
 }
 
 TEST(ScriptArguments, QuoteTextThatHydraWouldReadAsAnotherType) {
@@ -46,8 +47,8 @@ TEST(PathValues, NameEachInput) {
 }
 
 TEST(NodeEnvironment, TakesTheJobsVariableOverTheEngines) {
-  const NodeSpec node =
-      node_spec(job_with("{module: m, environment: {A: job}}"), {}, {.environment = {{"A", "engine"}, {"B", "engine"}}});
+  const NodeSpec node = node_spec(job_with("{module: m, environment: {A: job}}"), {},
+                                  {.environment = {{"A", "engine"}, {"B", "engine"}}});
 
   EXPECT_THAT(node.env, ElementsAre(Pair("B", "engine"), Pair("A", "job")));
 }

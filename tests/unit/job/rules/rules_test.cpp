@@ -82,7 +82,8 @@ TEST(FinishedFindings, AreWarningsWhenTheirGroupIsAllowed) {
 }
 
 TEST(MaskedFindings, KeepTheColumnsOfTheLinesThatTheyQuote) {
-  Findings findings = finish_findings({{.code = "x.y", .key = "a", .message = "is hunter2"}}, job_file("a: hunter2"), {});
+  Findings findings =
+      finish_findings({{.code = "x.y", .key = "a", .message = "is hunter2"}}, job_file("a: hunter2"), {});
   mask_secrets(findings, {"hunter2"});
 
   EXPECT_EQ(findings.front().message, "is *******");

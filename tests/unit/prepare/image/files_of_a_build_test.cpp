@@ -1,8 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "core/container/reference.hpp"
-#include "prepare/image/dockerfile.hpp"
-#include "prepare/image/dockerignore.hpp"
+#include "prepare/image/build_files.hpp"
 
 namespace sortie::image {
 namespace {

@@ -1,9 +1,16 @@
 #pragma once
 
-#include "core/base/text.hpp"
-#include "core/config/value.hpp"
+#include "job/job.hpp"
+#include "job/rules/facts.hpp"
 
 namespace sortie::rules {
+
+/// The rules that hold on every engine.
+void check_job(const Job& job, const Facts& facts, Findings& findings);
+
+/// For an engine that mounts no AWS file system and gives every node the whole of each channel as plain files: reports
+/// the channels that ask for more.
+void check_plain_channels(const Job& job, Findings& findings);
 
 /// Makes findings ready to show. Each gets its key's position in `document`; repeats go, and so do errors that only
 /// follow from a value that could not be read; errors whose code or group is in `allow` become warnings; and they are
