@@ -52,9 +52,8 @@ foreach(folder
     aws aws/staging
     job job/node job/rules job/metrics
     engines ${engine_folders}
-    runs/record
     prepare/fit prepare/recipe prepare/image prepare
-    runs/metrics runs/report runs runs/deploy
+    runs/record runs/metrics runs/report runs runs/deploy
     compat/hyperpod compat/sdk
     api api/library
     cli)

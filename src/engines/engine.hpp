@@ -202,7 +202,7 @@ std::unique_ptr<Engine> make_engine(Progress& progress) {
   return std::make_unique<Concrete>(progress);
 }
 
-/// All about an engine that needs no live object. `NAME::engine_info()` gives it, in engines/NAME/NAME.hpp.
+/// All about an engine that needs no live object. `NAME::engine_info()` gives it, in engines/NAME/NAME.cpp.
 struct EngineInfo {
   std::string_view name;
   /// Its own keys, which join the job's. It reads them from `Job::document`.

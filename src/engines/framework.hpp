@@ -41,7 +41,7 @@ std::optional<FrameworkImage> find_framework_image(const Value& document, const 
 /// The job's region, else the AWS configuration's. Empty after a finding.
 std::string require_region(const Value& document, Findings& findings);
 
-/// For a back end that runs any image: puts `image_uri` in place of the versions, when the job has those alone.
+/// For an engine that runs any image: puts `image_uri` in place of the versions, when the job has those alone.
 void name_framework_image(Value& document, const std::string& instance_type, Findings& findings);
 
 /// Whether a dotted version is `least` or later. `2.2` is `2.2.0`.

@@ -16,7 +16,7 @@ struct CleanRequest {
   bool checkpoints_too = false;
 };
 
-/// What a cleaning would remove.
+/// What `clean` would remove.
 struct Cleaning {
   std::vector<Run> runs;
   Named<std::string> spared;        ///< the ids of runs that are old enough and stay, each with the reason

@@ -10,7 +10,7 @@ bool may_move_on(const Group::GroupJob& member, const GroupJobState& state) {
   return state.choice + 1 < member.choices.size() || member.choices[state.choice].max_pending;
 }
 
-/// An engine forgets that a job has run once it has taken the job's machines away.
+/// Records the job's first start, since an engine shows a requeued or evicted job as one that never ran.
 void keep_start(GroupJobState& state) {
   const auto started = state.run->history().started;
   if (!started && state.status.state == State::running)

@@ -14,7 +14,7 @@ namespace sortie::runs {
 struct GroupJobState {
   /// The choice that has been started, or is to be started next.
   std::size_t choice = 0;
-  /// Whether that choice is still to be sent. If it has a `run` all the same, a dead launcher left it half made.
+  /// Whether that choice is still to be sent. It has a `run` if a launcher died while submitting it.
   bool unsent = true;
   std::optional<Run> run;
   Status status{.state = State::queued};

@@ -26,7 +26,7 @@ std::optional<RunRef> look_for(const Run& run, const History& history, Engines& 
   return note_arrival(run, *handle);
 }
 
-/// The status, when the run's own folder tells it; else how to ask the engine.
+/// The status, if the run's folder has it; else the run to ask the engine about.
 std::variant<Status, RunRef> consult_record(const Run& run, Engines& engines) {
   // In this order: a launcher records the submission before it lets go of its lock.
   const bool has_launcher = run.has_launcher();

@@ -126,7 +126,7 @@ void Scheduler::start_patiently(std::size_t index, Engines& engines) {
 
 void Scheduler::start_all(const std::vector<std::size_t>& indexes) {
   if (indexes.empty()) return;
-  // The first goes alone: it uploads what the others share, and a mistake that all share stops here.
+  // Submit the first job alone: it uploads the shared files, and a mistake in every job then fails only once.
   start_patiently(indexes.front(), engines_);
   std::atomic<std::size_t> next = 1;
   const auto threads = std::min(submitters, indexes.size() - 1);

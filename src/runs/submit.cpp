@@ -31,7 +31,7 @@ std::expected<Handle, Error> send(const Run& run, Engine& engine, const Named<st
     try {
       auto answer = engine.submit(run.ref(), secrets);
       if (answer || sending == 1) return answer;
-      // Such a refusal says nothing of the earlier sending, which the engine may not show yet.
+      // An outage or bad credentials do not prove that the earlier attempt failed, so keep asking.
       if (!is_about_the_job(answer.error())) throw Error(answer.error());
       // A second sending may be refused just because the first arrived after all.
       if (auto found = ask_for_job(run, engine)) return std::move(*found);
@@ -53,7 +53,7 @@ Status refused_with(const Error& refusal) {
   return refused;
 }
 
-/// Returns why not, if it cannot.
+/// Removes what was staged for a run. Returns the error if that fails.
 std::optional<Error> release_unsent(const Run& run, Engine& engine, Progress& progress) {
   try {
     engine.release(run.ref(), false);
@@ -78,10 +78,10 @@ void deliver(const Run& run, Engine& engine, const Named<std::string>& secrets, 
     throw unclear(error, run);
   }
   const Error& refusal = answer.error();
-  // The group goes on without it, or falls back.
+  // In a group, record the refusal as the job's end, so that the other jobs or a fallback go on.
   if (!run.group.empty() && is_about_the_job(refusal)) return run.record_end(refused_with(refusal));
   if (refusal.kind() == ErrorKind::interrupted) acknowledge_interrupt();
-  // Its secrets may be with the engine, and only the folder knows where.
+  // Keep the run's folder if releasing fails for now: it is the only record of the secrets that were staged.
   if (const auto failure = release_unsent(run, engine, progress); failure && !is_about_the_job(*failure)) {
     progress.say(fmt::format("`sortie clean {}` removes it later", run.group.empty() ? run.id : run.group));
     if (run.group.empty()) run.record_end(refused_with(refusal));

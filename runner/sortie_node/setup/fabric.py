@@ -27,7 +27,7 @@ def defaults(job: Job, on_sagemaker: bool) -> dict[str, str]:
     # Elsewhere this would switch off a cluster's InfiniBand.
     if on_sagemaker:
         values["NCCL_IB_DISABLE"] = "1"
-    # On a cluster the plan brings these settings (src/engines/fabric.cpp), and NCCL_PROTO would only slow it down.
+    # On a cluster the plan brings these settings (src/engines/placement.cpp), and NCCL_PROTO would only slow it down.
     as_the_toolkit = on_sagemaker or job.distribution == "smddp"
     if as_the_toolkit and job.distribution != "none" and not job.cluster.on_loopback:
         for instance_types, settings in SETTINGS:

@@ -12,8 +12,7 @@
 #include "core/catalog/images.hpp"
 #include "core/config/json.hpp"
 #include "engines/framework.hpp"
-#include "engines/sagemaker/adapt.hpp"
-#include "engines/sagemaker/attach.hpp"
+#include "engines/sagemaker/estimator.hpp"
 #include "engines/sagemaker/training_job.hpp"
 #include "prepare/stages.hpp"
 

@@ -1,5 +1,3 @@
-#include "engines/batch/batch.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,10 +5,8 @@
 #include <set>
 
 #include "core/config/json.hpp"
-#include "engines/batch/queue.hpp"
-#include "engines/batch/service_job.hpp"
-#include "engines/sagemaker/online_checks.hpp"
-#include "engines/sagemaker/sagemaker.hpp"
+#include "engines/batch/internal.hpp"
+#include "engines/sagemaker/rules.hpp"
 #include "engines/sagemaker/training_engine.hpp"
 #include "engines/sagemaker/training_job.hpp"
 
@@ -18,6 +14,8 @@ namespace sortie::batch {
 namespace {
 
 using aws::Service;
+using sagemaker::JobHandle;
+using sagemaker::SavedPlan;
 
 Value payload_of(const Value& service_job) {
   return config::parse_json(service_job["serviceRequestPayload"].text()).value_or(Value());
@@ -70,8 +68,10 @@ class Batch final : public sagemaker::TrainingEngine {
     if (reach == Reach::offline || !job.job_name) return;
     // A name may be used again, so `find` must know the jobs that had it before this run.
     try {
-      for (const Value& earlier : jobs_in_queue(access(facts.engine).session, queue_of(job).name, facts.job_name))
-        facts.engine.slot("earlier_jobs").push(earlier["jobId"]);
+      auto found = from_stored<sagemaker::AwsFacts>(facts.engine);
+      for (const Value& earlier : jobs_in_queue(access(found.place).session, queue_of(job).name, facts.job_name))
+        found.earlier_jobs.push_back(earlier["jobId"].text());
+      facts.engine = to_stored(found);
     } catch (const aws::CallError& error) {
       if (!error.denied()) throw;
     }
@@ -81,24 +81,24 @@ class Batch final : public sagemaker::TrainingEngine {
     Plan plan = TrainingEngine::plan(job, facts, findings);
     plan.sent.set("request", service_job_request(job, plan.sent["request"], findings));
     plan.summary.emplace_back("queue", queue_of(job).name);
-    plan.engine.set_if_given("earlier_jobs", facts.engine["earlier_jobs"]);
     return plan;
   }
 
   void verify(const Job& job, const Facts& facts, const Plan& plan, Findings& findings) override {
     TrainingEngine::verify(job, facts, plan, findings);
-    sagemaker::try_to_check("the queue", "queue.name", findings,
-                            [&] { check_queue(access(plan.engine).session, queue_of(job), findings); });
+    sagemaker::try_to_check("the queue", "queue.name", findings, [&] {
+      check_queue(access(from_stored<SavedPlan>(plan.engine).place).session, queue_of(job), findings);
+    });
   }
 
   void stop(const RunRef& run, StopMode /*mode*/) override {
-    aws::Session& session = access(run.handle).session;
+    const auto handle = from_stored<JobHandle>(run.handle);
+    aws::Session& session = access(handle.saved.place).session;
     try {
       session.call(Service::batch, "TerminateServiceJob",
-                   Value::map({{"jobId", run.handle["id"]}, {"reason", "it was asked to stop, by `sortie stop`"}}));
+                   Value::map({{"jobId", handle.id}, {"reason", "it was asked to stop, by `sortie stop`"}}));
     } catch (const aws::CallError& error) {
-      const auto found =
-          error.is("ClientException") ? describe_service_job(session, run.handle["id"].text()) : std::nullopt;
+      const auto found = error.is("ClientException") ? describe_service_job(session, handle.id) : std::nullopt;
       if (!found || !is_over(*found)) throw;
     }
   }
@@ -106,14 +106,15 @@ class Batch final : public sagemaker::TrainingEngine {
  private:
   std::optional<FoundJob> look_up(const UnconfirmedRun& sought) override {
     const Value plan = sought.run.plan();
-    aws::Session& session = access(plan["engine"]).session;
+    const auto saved = SavedPlan::of(plan);
+    aws::Session& session = access(saved.place).session;
     for (const Value& summary : jobs_in_queue(session, plan["request"]["jobQueue"].text(), sought.run.name)) {
-      if (std::ranges::contains(plan["engine"]["earlier_jobs"].items(), summary["jobId"])) continue;
+      if (std::ranges::contains(saved.earlier_jobs, summary["jobId"].text())) continue;
       const Value found = session.call(Service::batch, "DescribeServiceJob", Value::map({{"jobId", summary["jobId"]}}));
       const Time created(Milliseconds(found["createdAt"].integer()));
       if (payload_of(found) == payload_of(plan["request"]) &&
           sagemaker::may_belong_to(sought, found["jobArn"].text(), created))
-        return FoundJob{handle_for(plan["engine"], found)};
+        return FoundJob{handle_for(saved, found)};
     }
     return std::nullopt;
   }
@@ -121,21 +122,20 @@ class Batch final : public sagemaker::TrainingEngine {
   /// By id or ARN; or by name, the newest in the target's queue.
   std::optional<FoundJob> look_up(const ForeignName& sought) override {
     const auto& [job, reference] = sought;
-    const Value place = place_of(job);
+    const sagemaker::Place place = place_of(job);
     aws::Session& session = access(place).session;
     const std::string queue = queue_of(job).name;
     const auto named = queue.empty() ? Value::List{} : jobs_named(session, queue, reference);
     const auto found = describe_service_job(session, named.empty() ? reference : named.front()["jobId"].text());
-    if (found) return FoundJob{handle_for(place, *found), place, sagemaker::node_count_of(payload_of(*found))};
+    if (found)
+      return FoundJob{handle_for({place}, *found), to_stored(place), sagemaker::node_count_of(payload_of(*found))};
     if (!queue.empty()) return std::nullopt;
     throw input_error("run.unknown", "Batch has no job with the id " + reference,
                       "to find one by its name, add queue=NAME");
   }
 
-  static Handle handle_for(const Value& engine, const Value& service_job) {
-    Handle handle = handle_of(engine, service_job["jobArn"].text(), service_job["jobName"].text());
-    handle.set("id", service_job["jobId"]);
-    return handle;
+  static Handle handle_for(const SavedPlan& saved, const Value& job) {
+    return to_stored(JobHandle{saved, job["jobArn"].text(), job["jobName"].text(), job["jobId"].text()});
   }
 
   // Batch itself takes a name twice, but the two jobs would share the place of their code.
@@ -151,7 +151,7 @@ class Batch final : public sagemaker::TrainingEngine {
     // With one token, no number of sendings makes a second job.
     request.set("clientToken", "sortie-" + run.id);
     try {
-      return handle_for(plan["engine"],
+      return handle_for(SavedPlan::of(plan),
                         session.call(Service::batch, "SubmitServiceJob", request, {.at_most_once = true}));
     } catch (const aws::CallError& error) {
       const std::scoped_lock lock(mutex_);
@@ -164,18 +164,19 @@ class Batch final : public sagemaker::TrainingEngine {
     }
   }
 
-  Status status_of_run(aws::Session& session, const RunRef& run) override {
-    const auto found = describe_service_job(session, run.handle["id"].text());
+  Status status_of_run(aws::Session& session, const JobHandle& handle) override {
+    const auto found = describe_service_job(session, handle.id);
     if (!found)
       return {.reason = fmt::format("Batch does not know {}: it ended long ago, or these keys are another account's",
-                                    run.handle["arn"].text())};
+                                    handle.arn)};
     const Strings attempts = attempts_of(*found);
     const auto training = attempts.empty() ? std::nullopt : sagemaker::describe_training_job(session, attempts.back());
     return status_of(*found, training.transform(sagemaker::status_of));
   }
 
   Strings training_jobs(aws::Session& session, const RunRef& run) override {
-    if (const auto found = describe_service_job(session, run.handle["id"].text())) return attempts_of(*found);
+    if (const auto found = describe_service_job(session, from_stored<JobHandle>(run.handle).id))
+      return attempts_of(*found);
     // SageMaker remembers for longer than Batch.
     const Value last = run.end.value_or(Status{}).details["training_job"];
     return last.is_text() ? Strings{last.text()} : Strings{};

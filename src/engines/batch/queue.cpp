@@ -1,11 +1,10 @@
-#include "engines/batch/queue.hpp"
-
 #include <fmt/format.h>
 
 #include <array>
 
 #include "core/catalog/limits.hpp"
 #include "core/config/json.hpp"
+#include "engines/batch/internal.hpp"
 #include "engines/sagemaker/estimator.hpp"
 #include "engines/sagemaker/rules.hpp"
 #include "job/types.hpp"

@@ -1,8 +1,8 @@
-#include "engines/batch/service_job.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
+
+#include "engines/batch/internal.hpp"
 
 namespace sortie::batch {
 namespace {

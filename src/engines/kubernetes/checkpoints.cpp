@@ -1,10 +1,7 @@
-#include "engines/kubernetes/checkpoints.hpp"
-
 #include <fmt/format.h>
 
-#include "engines/kubernetes/claim.hpp"
-#include "engines/kubernetes/storage.hpp"
 #include "aws/staging/upload.hpp"
+#include "engines/kubernetes/internal.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -45,21 +42,16 @@ std::optional<CheckpointPlace> checkpoints_of(const Layout& layout) {
   return std::nullopt;
 }
 
-Value to_record(const std::optional<CheckpointPlace>& place) {
-  return place ? Value::map({{"store", place->store}, {"path", place->path}}) : Value();
-}
-
 std::optional<CheckpointPlace> recorded_checkpoints(const Value& plan) {
-  const Value& engine = plan["engine"];
-  if (const Value& place = engine["checkpoint_place"]; place.is_map())
-    return CheckpointPlace{place["store"].text(), place["path"].text()};
+  const auto saved = SavedPlan::of(plan);
+  if (saved.checkpoint_place) return *saved.checkpoint_place;
   // Older runs name a folder below the storage, in which their results lie at NAME/ID.
-  const std::string& results = engine["results"].text();
-  const std::string own = engine["name"].text() + "/" + engine["run"].text();
-  if (!engine.contains("checkpoints") || !results.ends_with(own)) return std::nullopt;
-  const std::string place = results.substr(0, results.size() - own.size()) + engine["checkpoints"].text();
-  if (!engine.contains("claim")) return CheckpointPlace{"s3", place.ends_with('/') ? place : place + "/"};
-  return place_on_claim(plan["objects"].items().back()["metadata"]["namespace"].text(), engine["claim"].text(), place);
+  const std::string& results = saved.results;
+  const std::string own = saved.name + "/" + saved.run;
+  if (!saved.checkpoints || !results.ends_with(own)) return std::nullopt;
+  const std::string place = results.substr(0, results.size() - own.size()) + *saved.checkpoints;
+  if (!saved.claim) return CheckpointPlace{"s3", place.ends_with('/') ? place : place + "/"};
+  return place_on_claim(plan["objects"].items().back()["metadata"]["namespace"].text(), *saved.claim, place);
 }
 
 void take_over_checkpoints(const Facts& facts, const Plan& plan, Progress& progress) {
@@ -67,8 +59,9 @@ void take_over_checkpoints(const Facts& facts, const Plan& plan, Progress& progr
   if (!plan.checkpoints || plan.checkpoints->store != earlier.store)
     throw cannot_copy(earlier, "the new job keeps none there");
   const std::string& to = plan.checkpoints->path;
+  auto saved = from_stored<SavedPlan>(plan.engine);
   if (earlier.store == "s3") {
-    aws::Session session(session_options(plan.engine), progress);
+    aws::Session session(session_options(saved), progress);
     aws::S3 s3(session);
     staging::copy_checkpoints(s3, aws::S3Uri::of(earlier.path), aws::S3Uri::of(to), facts.may_lack_earlier_checkpoints);
     return;
@@ -79,9 +72,8 @@ void take_over_checkpoints(const Facts& facts, const Plan& plan, Progress& progr
   }
   if (to != earlier.path && (earlier.path == "/" || to.starts_with(earlier.path + "/")))
     throw cannot_copy(earlier, to + " lies among them");
-  Value engine = plan.engine;
-  engine.set("claim", earlier.store.substr(earlier.store.rfind(' ') + 1));
-  const Claim claim(engine, plan.sent["objects"].items().back(), progress);
+  saved.claim = earlier.store.substr(earlier.store.rfind(' ') + 1);
+  const Claim claim(saved, plan.sent["objects"].items().back(), progress);
   if (!claim.holds_anything({earlier.path})) {
     throw input_error("rerun.no-checkpoints",
                       fmt::format("there are no checkpoints in {} on {}", earlier.path, earlier.store),

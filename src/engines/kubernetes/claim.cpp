@@ -9,9 +9,8 @@
 #include "core/base/random.hpp"
 #include "core/bundle/archive.hpp"
 #include "core/config/json.hpp"
+#include "engines/kubernetes/internal.hpp"
 #include "engines/kubernetes/kinds.hpp"
-#include "engines/kubernetes/patch.hpp"
-#include "engines/kubernetes/status.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -74,7 +73,7 @@ const Value* node_pod_in(const Value& value) {
   return value.is_list() ? node_pod_in(value.item(0)) : nullptr;
 }
 
-Value transfer_pod(const Value& engine, const Value& job, const std::string& name) {
+Value transfer_pod(const SavedPlan& saved, const Value& job, const std::string& name) {
   const Value* found = node_pod_in(job);
   const Value node = found != nullptr ? *found : Value();
   const Value& training = node["containers"].item(0);
@@ -83,7 +82,7 @@ Value transfer_pod(const Value& engine, const Value& job, const std::string& nam
   security.erase("privileged");
   const Value container = Value::map({
       {"name", "transfer"},
-      {"image", engine.contains("transfer_image") ? engine["transfer_image"] : training["image"]},
+      {"image", saved.transfer_image ? Value(saved.transfer_image) : training["image"]},
       {"imagePullPolicy", training["imagePullPolicy"]},
       {"command", Strings{"sleep", std::to_string(lifetime)}},
       {"workingDir", "/claim"},
@@ -92,14 +91,14 @@ Value transfer_pod(const Value& engine, const Value& job, const std::string& nam
       {"volumeMounts", Value::list({Value::map({{"name", "claim"}, {"mountPath", "/claim"}})})},
   });
   const Value volume =
-      Value::map({{"name", "claim"}, {"persistentVolumeClaim", Value::map({{"claimName", engine["claim"]}})}});
+      Value::map({{"name", "claim"}, {"persistentVolumeClaim", Value::map({{"claimName", saved.claim}})}});
   Value spec = Value::map({{"restartPolicy", "Never"},
                            {"terminationGracePeriodSeconds", 1},
                            {"containers", Value::list({without_blanks(container)})},
                            {"volumes", Value::list({volume})}});
   for (const char* field : {"serviceAccountName", "imagePullSecrets", "tolerations", "securityContext"})
     spec.set_if_given(field, node[field]);
-  const Value labels = Value::map({{run_label, engine["run"]}, {transfer_label, "true"}});
+  const Value labels = Value::map({{run_label, saved.run}, {transfer_label, "true"}});
   return Value::map({{"apiVersion", "v1"},
                      {"kind", "Pod"},
                      {"metadata", Value::map({{"name", name}, {"labels", labels}})},
@@ -114,14 +113,14 @@ bool names_its_user(const Value& job) {
 
 }  // namespace
 
-Claim::Claim(const Value& engine, const Value& job, Progress& progress)
-    : kubectl_(Kubectl::of(engine)),
+Claim::Claim(const SavedPlan& saved, const Value& job, Progress& progress)
+    : kubectl_(saved.kubectl),
       pod_("sortie-transfer-" + random_word(10)),
-      is_scripts_user_(!engine.contains("transfer_image") || names_its_user(job)),
+      is_scripts_user_(!saved.transfer_image || names_its_user(job)),
       progress_(progress) {
-  progress.say("starting a pod to reach the claim " + engine["claim"].text());
+  progress.say("starting a pod to reach the claim " + *saved.claim);
   try {
-    const ToolResult result = kubectl_.create(Value::List(1, transfer_pod(engine, job, pod_)));
+    const ToolResult result = kubectl_.create(Value::List(1, transfer_pod(saved, job, pod_)));
     if (result.exit_code != 0) throw tool_error(kubectl_.command({"create"}), result);
     wait_until_running();
   } catch (...) {
@@ -131,8 +130,8 @@ Claim::Claim(const Value& engine, const Value& job, Progress& progress)
   }
 }
 
-std::string Claim::identity(const Value& engine, const Value& job) {
-  const Value spec = transfer_pod(engine, job, "")["spec"];
+std::string Claim::identity(const SavedPlan& saved, const Value& job) {
+  const Value spec = transfer_pod(saved, job, "")["spec"];
   const Value& container = spec["containers"].item(0);
   return config::to_json(Value::list({spec["securityContext"], container["securityContext"], container["image"]}));
 }

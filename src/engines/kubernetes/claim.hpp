@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <string>
 
-#include "engines/kubernetes/kubectl.hpp"
 #include "core/base/progress.hpp"
 #include "core/bundle/manifest.hpp"
+#include "engines/kubernetes/saved_plan.hpp"
 
 namespace sortie::kubernetes {
 
@@ -13,13 +13,13 @@ namespace sortie::kubernetes {
 class Claim {
  public:
   /// `job` is the planned object, from whose pods this one takes its image, account and tolerations.
-  Claim(const Value& engine, const Value& job, Progress& progress);
+  Claim(const SavedPlan& saved, const Value& job, Progress& progress);
   Claim(const Claim&) = delete;
   Claim& operator=(const Claim&) = delete;
   ~Claim();
 
   /// Equal for two jobs whose pods would reach the claim as the same user.
-  static std::string identity(const Value& engine, const Value& job);
+  static std::string identity(const SavedPlan& saved, const Value& job);
 
   /// Makes `place` hold the files, or with `archive_name` their archive. It appears whole, and is never filled twice.
   void put(const bundle::Manifest& manifest, const std::string& place, const std::string& archive_name = {}) const;

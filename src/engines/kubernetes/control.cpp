@@ -1,5 +1,3 @@
-#include "engines/kubernetes/control.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,10 +6,9 @@
 #include "core/base/files.hpp"
 #include "core/base/time.hpp"
 #include "core/config/json.hpp"
+#include "engines/kubernetes/internal.hpp"
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/kubernetes/kubectl.hpp"
-#include "engines/kubernetes/logs.hpp"
-#include "engines/kubernetes/status.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -25,27 +22,26 @@ constexpr Seconds usual_start{10};
 fs::path stop_file(const RunRef& run) { return run.folder / "kubernetes/stop.json"; }
 fs::path end_file(const RunRef& run) { return run.folder / "kubernetes/end.json"; }
 
-bool is_adopted(const Value& handle) { return !handle.contains("run"); }
-
 void sort_pods(Snapshot& seen) {
   std::ranges::stable_sort(seen.pods, {}, [](const Value& pod) { return pod["metadata"]["creationTimestamp"].text(); });
 }
 
 /// HyperPod's pods belong to a StatefulSet or a Deployment, and Ray's submitter to a Job of the RayJob's name.
-bool is_of_adopted(const Value& pod, const Value& handle) {
-  const std::string& resource = handle["resource"].text();
+bool is_of_adopted(const Value& pod, const SavedPlan& saved) {
+  const std::string& resource = saved.resource;
   if (resource == facts_of(Kind::hyperpod_pytorch_job).resource)
-    return pod["metadata"]["labels"]["HPJob"] == handle["name"];
+    return pod["metadata"]["labels"]["HPJob"].text() == saved.name;
   const Value& owner = pod["metadata"]["ownerReferences"].item(0);
-  return resource == facts_of(Kind::ray_job).resource ? owner["name"] == handle["name"] : owner["uid"] == handle["uid"];
+  return resource == facts_of(Kind::ray_job).resource ? owner["name"].text() == saved.name
+                                                      : owner["uid"].text() == saved.uid;
 }
 
-Snapshot look_at_adopted(const Value& handle) {
-  const Kubectl kubectl = Kubectl::of(handle);
-  Snapshot seen{.job = kubectl.get({handle["resource"].text(), handle["name"].text()})};
-  if (!seen.job.is_null() && seen.job["metadata"]["uid"] != handle["uid"]) return {};
+Snapshot look_at_adopted(const SavedPlan& saved) {
+  const Kubectl& kubectl = saved.kubectl;
+  Snapshot seen{.job = kubectl.get({saved.resource, saved.name})};
+  if (!seen.job.is_null() && seen.job["metadata"]["uid"].text() != saved.uid) return {};
   for (const Value pods = kubectl.get({"pods"}); const Value& pod : pods["items"].items()) {
-    if (is_of_adopted(pod, handle)) seen.pods.push_back(pod);
+    if (is_of_adopted(pod, saved)) seen.pods.push_back(pod);
   }
   return seen;
 }
@@ -56,9 +52,9 @@ void look_at_own(const Kubectl& kubectl, std::span<const RunRef> runs, std::span
   Strings ids;
   std::map<std::string, std::size_t> place_of;
   for (const std::size_t place : places) {
-    const Value& handle = runs[place].handle;
-    if (!std::ranges::contains(resources, handle["resource"].text())) resources.push_back(handle["resource"].text());
-    ids.push_back(handle["run"].text());
+    const auto saved = SavedPlan::of(runs[place]);
+    if (!std::ranges::contains(resources, saved.resource)) resources.push_back(saved.resource);
+    ids.push_back(saved.run);
     place_of[ids.back()] = place;
   }
   // Pods last, so that they are no older than what is said of their job.
@@ -68,19 +64,19 @@ void look_at_own(const Kubectl& kubectl, std::span<const RunRef> runs, std::span
     const std::string& kind = object["kind"].text();
     if (kind == "Pod") {
       if (!object["metadata"]["labels"].contains(transfer_label)) seen[place].pods.push_back(object);
-    } else if (runs[place].handle["resource"].text().starts_with(lower(kind) + "s.")) {
+    } else if (SavedPlan::of(runs[place]).resource.starts_with(lower(kind) + "s.")) {
       seen[place].job = object;
     }
   }
 }
 
 /// Only events tell of a quota that keeps pods from being made, or of a volume that cannot be mounted.
-std::string latest_warning(const Value& handle, const Snapshot& seen) {
+std::string latest_warning(const SavedPlan& saved, const Snapshot& seen) {
   const auto waiting =
       std::ranges::find(seen.pods, "Pending", [](const Value& pod) { return pod["status"]["phase"].text(); });
   const Value& metadata = (waiting == seen.pods.end() ? seen.job : *waiting)["metadata"];
   if (now() < parse_timestamp(metadata["creationTimestamp"].text()).value_or(Time()) + usual_start) return "";
-  const ToolResult result = Kubectl::of(handle).attempt(
+  const ToolResult result = saved.kubectl.attempt(
       {"get", "events", "--field-selector=type=Warning,involvedObject.uid=" + metadata["uid"].text(), "--output=json"});
   const Value events = config::parse_json(result.out).value_or(Value())["items"];
   if (events.size() == 0) return "";
@@ -89,7 +85,7 @@ std::string latest_warning(const Value& handle, const Snapshot& seen) {
   return fmt::format("{}: {}", metadata["name"].text(), latest["message"].text());
 }
 
-/// The record comes first, since another Sortie may look at any moment and find the job gone.
+/// Records the job's end before deleting its objects, since another Sortie may poll at any moment and find them gone.
 Status tear_down(const RunRef& run, const Snapshot& seen, Status end) {
   copy_logs(run, seen);
   if (!end.ended) end.ended = now();
@@ -98,15 +94,15 @@ Status tear_down(const RunRef& run, const Snapshot& seen, Status end) {
   } else {
     write_file(end_file(run), config::to_json(to_value(end)));
   }
-  delete_objects(run.handle);
+  delete_objects(SavedPlan::of(run));
   return end;
 }
 
 /// The finished pods stay, but need their secrets no more. If this fails, `clean` removes them with the rest.
-void delete_secret(const Value& handle) {
-  if (!std::ranges::contains(handle["companions"].texts(), "secrets")) return;
-  std::ignore = Kubectl::of(handle).attempt(
-      {"delete", "secrets", selector_of({handle["run"].text()}), "--ignore-not-found", "--wait=false"});
+void delete_secret(const SavedPlan& saved) {
+  if (!std::ranges::contains(saved.companions, "secrets")) return;
+  std::ignore =
+      saved.kubectl.attempt({"delete", "secrets", selector_of({saved.run}), "--ignore-not-found", "--wait=false"});
 }
 
 Status as_stopped(Status status) {
@@ -122,24 +118,23 @@ bool any_runs(const Snapshot& seen) {
                              [](const Value& pod) { return containers_of(pod).back()["state"].contains("running"); });
 }
 
-void delete_job(const Value& handle) {
-  const Strings which =
-      is_adopted(handle) ? Strings{handle["name"].text()} : Strings{selector_of({handle["run"].text()})};
-  Kubectl::of(handle).call({"delete", handle["resource"].text(), which.front(), "--ignore-not-found", "--wait=false"});
+void delete_job(const SavedPlan& saved) {
+  const Strings which = saved.is_adopted() ? Strings{saved.name} : Strings{selector_of({saved.run})};
+  saved.kubectl.call({"delete", saved.resource, which.front(), "--ignore-not-found", "--wait=false"});
 }
 
 /// False when the pods cannot be asked, and have to be deleted.
-bool ask_runners_to_stop(const Value& handle) {
-  if (!handle["gang"].boolean()) return false;
-  const Strings annotate{"annotate", "pods", selector_of({handle["run"].text()}), "--overwrite",
+bool ask_runners_to_stop(const SavedPlan& saved) {
+  if (!saved.gang) return false;
+  const Strings annotate{"annotate", "pods", selector_of({saved.run}), "--overwrite",
                          std::string(stop_annotation) + "=true"};
-  return Kubectl::of(handle).attempt(annotate).exit_code == 0;
+  return saved.kubectl.attempt(annotate).exit_code == 0;
 }
 
 Status while_stopping(const RunRef& run, const Snapshot& seen, const Value& request) {
-  Status status = seen.job.is_null() ? Status() : status_of(seen, run.handle, now());
-  const Time limit =
-      time_from_seconds(request["time"].number()) + Seconds(run.handle["stop_grace"].integer()) + time_for_runners;
+  const auto saved = SavedPlan::of(run);
+  Status status = seen.job.is_null() ? Status() : status_of(seen, saved, now());
+  const Time limit = time_from_seconds(request["time"].number()) + saved.stop_grace + time_for_runners;
   if (!any_runs(seen) || now() > limit) {
     // It may have come to its own end just before the request arrived.
     const bool by_itself = status.state == State::succeeded;
@@ -148,9 +143,9 @@ Status while_stopping(const RunRef& run, const Snapshot& seen, const Value& requ
   const auto is_unasked = [](const Value& pod) { return !pod["metadata"]["annotations"].contains(stop_annotation); };
   if (seen.job.is_null()) {
     copy_logs(run, seen);  // Each pod's log goes as soon as it has ended.
-  } else if (std::ranges::any_of(seen.pods, is_unasked) && !ask_runners_to_stop(run.handle)) {
+  } else if (std::ranges::any_of(seen.pods, is_unasked) && !ask_runners_to_stop(saved)) {
     copy_logs(run, seen);
-    delete_job(run.handle);
+    delete_job(saved);
   }
   return {.state = State::running, .reason = "stopping", .started = status.started};
 }
@@ -161,10 +156,10 @@ std::vector<Snapshot> look_at(std::span<const RunRef> runs) {
   std::vector<Snapshot> seen(runs.size());
   std::map<Kubectl, std::vector<std::size_t>> places;
   for (std::size_t place = 0; place < runs.size(); ++place) {
-    if (is_adopted(runs[place].handle)) {
-      seen[place] = look_at_adopted(runs[place].handle);
+    if (const auto saved = SavedPlan::of(runs[place]); saved.is_adopted()) {
+      seen[place] = look_at_adopted(saved);
     } else {
-      places[Kubectl::of(runs[place].handle)].push_back(place);
+      places[saved.kubectl].push_back(place);
     }
   }
   for (const auto& [kubectl, all] : places) {
@@ -189,12 +184,13 @@ Status settle(const RunRef& run, const Snapshot& seen, bool explain) {
                 "the cluster no longer has the job, and Sortie did not see it end\n`sortie stop {}` closes the run",
                 run.id)};
   }
-  Status status = status_of(seen, run.handle, now());
+  const auto saved = SavedPlan::of(run);
+  Status status = status_of(seen, saved, now());
   const bool went_wrong = status.state == State::failed || status.state == State::stopped;
-  if (went_wrong && has_live_pods(seen) && !is_adopted(run.handle)) return tear_down(run, seen, std::move(status));
-  if (has_ended(status.state)) delete_secret(run.handle);
+  if (went_wrong && has_live_pods(seen) && !saved.is_adopted()) return tear_down(run, seen, std::move(status));
+  if (has_ended(status.state)) delete_secret(saved);
   const bool waits = status.state == State::queued || status.state == State::starting;
-  if (explain && waits && status.reason.empty()) status.reason = latest_warning(run.handle, seen);
+  if (explain && waits && status.reason.empty()) status.reason = latest_warning(saved, seen);
   return status;
 }
 
@@ -206,21 +202,21 @@ void stop(const RunRef& run, StopMode mode) {
   if (mode == StopMode::graceful) {
     settle(run, seen, false);
   } else {
-    tear_down(run, seen, as_stopped({.started = status_of(seen, run.handle, now()).started}));
+    tear_down(run, seen, as_stopped({.started = status_of(seen, SavedPlan::of(run), now()).started}));
   }
 }
 
-void delete_objects(const Value& engine) {
-  if (is_adopted(engine)) {
+void delete_objects(const SavedPlan& saved) {
+  if (saved.is_adopted()) {
     // Its name may be another job's by now.
-    if (!look_at_adopted(engine).job.is_null()) delete_job(engine);
+    if (!look_at_adopted(saved).job.is_null()) delete_job(saved);
     return;
   }
   // The job first, or it would replace its pods. A grace of 0 would forget a pod that may still run.
-  Strings resources{engine["resource"].text(), "pods"};
-  resources.append_range(engine["companions"].texts());
-  const Kubectl kubectl = Kubectl::of(engine);
-  const Strings arguments{"delete",           join(resources, ","), selector_of({engine["run"].text()}),
+  Strings resources{saved.resource, "pods"};
+  resources.append_range(saved.companions);
+  const Kubectl& kubectl = saved.kubectl;
+  const Strings arguments{"delete",           join(resources, ","), selector_of({saved.run}),
                           "--grace-period=1", "--ignore-not-found", "--timeout=45s"};
   const ToolResult result = kubectl.attempt(arguments, {.timeout = std::chrono::minutes(3)});
   // A pod on a lost machine stays until the cluster gives the machine up.

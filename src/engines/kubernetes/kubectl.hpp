@@ -14,8 +14,6 @@ struct Kubectl {
   std::string context;
   std::string name_space;
 
-  /// From a handle, or a plan's `engine`.
-  static Kubectl of(const Value& handle) { return {handle["context"].text(), handle["namespace"].text()}; }
   /// With the defaults named, so that a run is still found after the user has switched context. It reaches no cluster.
   static Kubectl pinned(const Settings& settings);
 
@@ -29,6 +27,10 @@ struct Kubectl {
   /// `kubectl create` with strict validation. The objects go on standard input.
   [[nodiscard]] ToolResult create(const Value::List& objects, const Strings& options = {}) const;
 
+  void fields(this auto& self, const auto& field) {
+    field("context", self.context);
+    field("namespace", self.name_space);
+  }
   auto operator<=>(const Kubectl&) const = default;
 };
 

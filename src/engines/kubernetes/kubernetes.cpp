@@ -1,18 +1,9 @@
-#include "engines/kubernetes/kubernetes.hpp"
-
 #include <map>
 
 #include "core/base/files.hpp"
-#include "engines/kubernetes/checkpoints.hpp"
-#include "engines/kubernetes/control.hpp"
+#include "engines/kubernetes/internal.hpp"
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/kubernetes/kubectl.hpp"
-#include "engines/kubernetes/layout.hpp"
-#include "engines/kubernetes/logs.hpp"
-#include "engines/kubernetes/planner.hpp"
-#include "engines/kubernetes/storage.hpp"
-#include "engines/kubernetes/submission.hpp"
-#include "engines/kubernetes/workload.hpp"
 #include "job/name.hpp"
 
 namespace sortie::kubernetes {
@@ -32,12 +23,11 @@ class Kubernetes final : public Engine {
   explicit Kubernetes(Progress& progress) : progress_(progress) {}
 
   void gather(const Job& job, Reach reach, Facts& facts, Findings& findings) override {
-    discover_files(job, facts, findings);
+    auto gathered = from_stored<Gathered>(facts.engine);
+    gather_files(job, facts, gathered, findings);
+    if (reach == Reach::submit) gathered.kubectl = Kubectl::pinned(settings_of(job));
+    facts.engine = to_stored(gathered);
     facts.folders = node::container_folders(job);
-    if (reach == Reach::offline) return;
-    const Kubectl kubectl = Kubectl::pinned(settings_of(job));
-    facts.engine.set("context", kubectl.context);
-    facts.engine.set("namespace", kubectl.name_space);
   }
 
   [[nodiscard]] Plan plan(const Job& job, const Facts& facts, Findings& findings) const override {
@@ -95,8 +85,9 @@ class Kubernetes final : public Engine {
   void release(const RunRef& run, bool checkpoints_too) override {
     const Value plan = run.plan();
     if (plan["adopted"].boolean()) return;
+    const auto saved = SavedPlan::of(plan);
     // A launcher that was killed may have left the pod through which it filled the claim.
-    if (run.was_sent || plan["engine"].contains("claim")) delete_objects(plan["engine"]);
+    if (run.was_sent || saved.claim) delete_objects(saved);
     if (!run.handle.is_null()) remover_.remove_results(plan, checkpoints_too);
   }
 
@@ -104,7 +95,7 @@ class Kubernetes final : public Engine {
     const Value plan = run.plan();
     if (reach == Reach::submit)
       return {.at_stake = plan["adopted"].boolean() ? std::nullopt : remover_.results_at_stake(plan)};
-    return {.checkpoints = recorded_checkpoints(plan), .keeps_results = plan["engine"].contains("results")};
+    return {.checkpoints = recorded_checkpoints(plan), .keeps_results = !SavedPlan::of(plan).results.empty()};
   }
 
  private:

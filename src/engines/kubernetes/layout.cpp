@@ -8,7 +8,7 @@
 #include "core/base/error.hpp"
 #include "core/bundle/archive.hpp"
 #include "engines/kubernetes/kinds.hpp"
-#include "engines/local_inputs.hpp"
+#include "engines/placement.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -48,7 +48,7 @@ bool Layout::has_gang() const {
 CodeRoute Layout::code_route() const {
   if (facts.code.archive_uri) return CodeRoute::s3;
   if (facts.code.manifest.files.empty() || !has_runner()) return CodeRoute::none;
-  if (facts.engine.contains("packed_code") || facts.engine["code_unreadable"].boolean()) return CodeRoute::config_map;
+  if (gathered.packed_code || gathered.code_unreadable) return CodeRoute::config_map;
   if (!settings.storage) return CodeRoute::nowhere;
   return on_claim() ? CodeRoute::claim : CodeRoute::s3;
 }
@@ -113,7 +113,7 @@ Strings Layout::own_secrets() const {
   return names;
 }
 
-void discover_files(const Job& job, Facts& facts, Findings& findings) {
+void gather_files(const Job& job, Facts& facts, Gathered& gathered, Findings& findings) {
   facts.uploads.clear();
   for (const auto& [name, channel] : job.inputs) {
     if (!channel.is_path() || !engines::require_local_input(job, name, channel, findings)) continue;
@@ -122,9 +122,9 @@ void discover_files(const Job& job, Facts& facts, Findings& findings) {
         name, staging::scan_input(channel.location.resolved(), job::key_of_channel(job, name), findings));
   }
   const bundle::Manifest& code = facts.code.manifest;
-  // Code that is fetched for the run arrives between the two looks.
-  if (facts.engine["packed_digest"].text() == code.digest) return;
-  facts.engine.erase("packed_code");
+  // Pack again only if the code has changed since the offline plan, as when a repository was fetched.
+  if (gathered.packed_digest == code.digest) return;
+  gathered.packed_code.reset();
   if (code.files.empty() || code.bytes > most_bytes_to_try) return;
   std::string archive;
   Progress silent;
@@ -133,11 +133,11 @@ void discover_files(const Job& job, Facts& facts, Findings& findings) {
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::interrupted) throw;
     findings.append_range(error.findings());
-    facts.engine.set("code_unreadable", true);
+    gathered.code_unreadable = true;
     return;
   }
-  facts.engine.set("packed_digest", code.digest);
-  if (archive.size() <= most_packed_bytes) facts.engine.set("packed_code", to_base64(archive));
+  gathered.packed_digest = code.digest;
+  if (archive.size() <= most_packed_bytes) gathered.packed_code = to_base64(archive);
 }
 
 }  // namespace sortie::kubernetes

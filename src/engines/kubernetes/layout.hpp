@@ -3,8 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "engines/kubernetes/settings.hpp"
-#include "job/rules/facts.hpp"
+#include "engines/kubernetes/saved_plan.hpp"
 
 namespace sortie::kubernetes {
 
@@ -20,11 +19,27 @@ inline constexpr std::size_t most_packed_bytes = 750'000;
 
 enum class CodeRoute { none, config_map, claim, s3, nowhere };
 
+/// `Facts::engine`.
+struct Gathered {
+  Kubectl kubectl;                         ///< empty offline
+  std::string packed_digest;               ///< of the code that was last packed
+  std::optional<std::string> packed_code;  ///< in base64, if it fits in a ConfigMap
+  bool code_unreadable = false;
+
+  void fields(this auto& self, const auto& field) {
+    self.kubectl.fields(field);
+    field("packed_digest", self.packed_digest);
+    field("packed_code", self.packed_code);
+    field("code_unreadable", self.code_unreadable);
+  }
+};
+
 /// A job with all that its objects are made from, and where its things lie. Places are S3 URIs or folders on the claim.
 struct Layout {
   const Job& job;
   const Facts& facts;
   Settings settings = settings_of(job);
+  Gathered gathered = from_stored<Gathered>(facts.engine);
 
   [[nodiscard]] const std::string& name() const { return facts.job_name; }
   [[nodiscard]] bool has_runner() const { return settings.start == Start::runner; }
@@ -61,6 +76,6 @@ struct Layout {
 };
 
 /// Lists the local inputs, and packs code that may fit in a ConfigMap.
-void discover_files(const Job& job, Facts& facts, Findings& findings);
+void gather_files(const Job& job, Facts& facts, Gathered& gathered, Findings& findings);
 
 }  // namespace sortie::kubernetes

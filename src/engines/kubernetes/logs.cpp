@@ -1,5 +1,3 @@
-#include "engines/kubernetes/logs.hpp"
-
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -11,10 +9,10 @@
 #include "core/base/parallel.hpp"
 #include "core/base/time.hpp"
 #include "core/config/json.hpp"
+#include "engines/kubernetes/internal.hpp"
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/kubernetes/kubectl.hpp"
 #include "engines/kubernetes/stamped_lines.hpp"
-#include "engines/log_clock.hpp"
 #include "engines/log_files.hpp"
 
 namespace sortie::kubernetes {
@@ -66,8 +64,8 @@ bool has_succeeded(const Value& job) {
 class Copy {
  public:
   Copy(const RunRef& run, int rank)
-      : kubectl_(Kubectl::of(run.handle)),
-        has_opening_line_(run.handle["opening_line"].boolean()),
+      : kubectl_(SavedPlan::of(run).kubectl),
+        has_opening_line_(SavedPlan::of(run).opening_line),
         log_(run.folder / "logs" / (host_of(rank) + ".log")),
         record_(record_of(run, rank)),
         turn_(FileLock::acquire(record_.native() + ".lock")),
@@ -176,7 +174,7 @@ Copied copy_logs(const RunRef& run, const Snapshot& seen, std::optional<int> ran
     if (const auto own = rank_of(pod, seen.job); own && own == rank.value_or(*own)) by_rank[*own].push_back(&pod);
   }
   // A node whose pods have all gone has a gap to mark, if it is known to have run.
-  for (int node = 0; node < run.handle["nodes"].integer(); ++node) {
+  for (int node = 0, count = SavedPlan::of(run).nodes; node < count; ++node) {
     if (node == rank.value_or(node) && (fs::exists(record_of(run, node)) || (node == 0 && has_succeeded(seen.job))))
       by_rank.try_emplace(node);
   }
@@ -194,7 +192,7 @@ Copied copy_logs(const RunRef& run, const Snapshot& seen, std::optional<int> ran
 
 LogPage read_logs(const RunRef& run, const Value& cursor, std::optional<int> rank) {
   Strings hosts;
-  for (int node = 0; node < run.handle["nodes"].integer(); ++node) hosts.push_back(host_of(node));
+  for (int node = 0, count = SavedPlan::of(run).nodes; node < count; ++node) hosts.push_back(host_of(node));
   return engines::read_log_files(run.folder / "logs", hosts, cursor, rank);
 }
 

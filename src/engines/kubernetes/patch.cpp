@@ -1,6 +1,6 @@
-#include "engines/kubernetes/patch.hpp"
-
 #include <algorithm>
+
+#include "engines/kubernetes/internal.hpp"
 
 namespace sortie::kubernetes {
 namespace {

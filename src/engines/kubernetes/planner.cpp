@@ -1,18 +1,11 @@
-#include "engines/kubernetes/planner.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "core/base/encoding.hpp"
-#include "engines/fabric.hpp"
-#include "engines/kubernetes/checkpoints.hpp"
+#include "engines/kubernetes/internal.hpp"
 #include "engines/kubernetes/kinds.hpp"
-#include "engines/kubernetes/patch.hpp"
-#include "engines/kubernetes/pod.hpp"
-#include "engines/kubernetes/rules.hpp"
-#include "engines/kubernetes/volumes.hpp"
-#include "engines/kubernetes/workload.hpp"
+#include "engines/placement.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -158,7 +151,7 @@ Value objects_of(const Layout& layout, const node::NodeSpec& node) {
   if (layout.has_runner()) objects.push(launch_files(layout, node));
   if (layout.code_route() == CodeRoute::config_map) {
     objects.push(
-        config_map(layout, "-code", {}, Value::map({{node::bundle_name, layout.facts.engine["packed_code"].text()}})));
+        config_map(layout, "-code", {}, Value::map({{node::bundle_name, layout.gathered.packed_code.value_or("")}})));
   }
   Value files;
   for (const auto& [path, text] : layout.settings.files) files.set(key_of_file(files.size()), text);
@@ -181,35 +174,32 @@ Named<std::string> summary_of(const Layout& layout) {
   return rows;
 }
 
-/// What later commands need. It is also the run's handle, so they need not read the plan with its code.
-Value engine_of(const Layout& layout, const Value& objects) {
+SavedPlan saved_plan_of(const Layout& layout, const Value& objects) {
   const Settings& settings = layout.settings;
   Strings companions;
   for (const Value& object : std::span(objects.items()).first(objects.size() - 1)) {
     const auto resource = lower(object["kind"].text()) + "s";
     if (!std::ranges::contains(companions, resource)) companions.push_back(resource);
   }
-  return without_blanks(Value::map({
-      {"context", settings.context ? Value(settings.context) : layout.facts.engine["context"]},
-      {"namespace", settings.name_space ? Value(settings.name_space) : layout.facts.engine["namespace"]},
-      {"resource", facts_of(settings.kind).resource},
-      {"name", layout.name()},
-      {"run", layout.facts.run_id},
-      {"companions", companions},
-      {"own_secrets", layout.own_secrets()},
-      {"nodes", settings.kind == Kind::ray_job ? 1
-                : settings.elastic             ? settings.elastic->max_nodes
-                                               : layout.job.instance_count},
-      {"gang", layout.has_gang() && settings.restart_policy == "Never"},
-      {"stop_grace", layout.job.stop_grace.count()},
-      {"claim", layout.on_claim() ? Value(settings.storage->claim) : Value()},
-      {"results", settings.storage ? Value(layout.results_place()) : Value()},
-      {"checkpoint_place", to_record(checkpoints_of(layout))},
-      {"opening_line", prints_opening_line(layout)},
-      {"transfer_image", settings.transfer_image},
-      {"region", layout.job.region},
-      {"profile", layout.job.document["profile"]},
-  }));
+  const Kubectl& pinned = layout.gathered.kubectl;
+  return {.kubectl = {settings.context.value_or(pinned.context), settings.name_space.value_or(pinned.name_space)},
+          .resource = std::string(facts_of(settings.kind).resource),
+          .name = layout.name(),
+          .run = layout.facts.run_id,
+          .companions = companions,
+          .own_secrets = layout.own_secrets(),
+          .nodes = settings.kind == Kind::ray_job ? 1
+                   : settings.elastic             ? settings.elastic->max_nodes
+                                                  : layout.job.instance_count,
+          .gang = layout.has_gang() && settings.restart_policy == "Never",
+          .stop_grace = layout.job.stop_grace,
+          .claim = layout.on_claim() ? settings.storage->claim : std::nullopt,
+          .results = settings.storage ? layout.results_place() : "",
+          .checkpoint_place = checkpoints_of(layout).transform([](const auto& place) { return SavedPlace{place}; }),
+          .opening_line = prints_opening_line(layout),
+          .transfer_image = settings.transfer_image,
+          .region = layout.job.region.value_or(""),
+          .profile = layout.job.document["profile"].text()};
 }
 
 }  // namespace
@@ -219,7 +209,7 @@ Plan plan(const Job& job, const Facts& facts, Findings& findings) {
   node::NodeSpec node = node_of(layout);
   Value objects = objects_of(layout, node);
   check_rules(layout, objects, findings);
-  Value engine = engine_of(layout, objects);
+  Value engine = to_stored(saved_plan_of(layout, objects));
   return {.name = layout.name(),
           .node = std::move(node),
           .sent = Value::map({{"objects", std::move(objects)}}),

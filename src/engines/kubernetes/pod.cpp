@@ -1,12 +1,9 @@
-#include "engines/kubernetes/pod.hpp"
-
 #include <algorithm>
 
 #include "core/catalog/instances.hpp"
-#include "engines/fabric.hpp"
+#include "engines/kubernetes/internal.hpp"
 #include "engines/kubernetes/kinds.hpp"
-#include "engines/kubernetes/patch.hpp"
-#include "engines/kubernetes/volumes.hpp"
+#include "engines/placement.hpp"
 #include "job/instance_names.hpp"
 #include "job/placeholders.hpp"
 

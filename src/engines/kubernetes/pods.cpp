@@ -1,10 +1,9 @@
-#include "engines/kubernetes/pods.hpp"
-
 #include <algorithm>
 
-#include "engines/kubernetes/kinds.hpp"
 #include "core/base/text.hpp"
 #include "core/base/time.hpp"
+#include "engines/kubernetes/internal.hpp"
+#include "engines/kubernetes/kinds.hpp"
 
 namespace sortie::kubernetes {
 namespace {

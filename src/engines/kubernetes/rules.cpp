@@ -1,4 +1,4 @@
-#include "engines/kubernetes/rules.hpp"
+#include "job/rules/rules.hpp"
 
 #include <fmt/format.h>
 
@@ -8,10 +8,10 @@
 #include "aws/s3_uri.hpp"
 #include "core/config/json.hpp"
 #include "core/config/path.hpp"
+#include "engines/kubernetes/internal.hpp"
 #include "engines/kubernetes/kinds.hpp"
 #include "job/placeholders.hpp"
 #include "job/rules/rule.hpp"
-#include "job/rules/rules.hpp"
 
 namespace sortie::kubernetes {
 namespace {

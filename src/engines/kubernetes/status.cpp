@@ -1,5 +1,3 @@
-#include "engines/kubernetes/status.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include "core/base/text.hpp"
 #include "core/base/time.hpp"
 #include "core/config/json.hpp"
+#include "engines/kubernetes/internal.hpp"
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/node_results.hpp"
 
@@ -152,7 +151,7 @@ Status progress_of(const Snapshot& seen) {
   return {.state = runs ? State::running : seen.pods.empty() ? State::queued : State::starting};
 }
 
-Status state_of(const Snapshot& seen, const Value& handle, Time now) {
+Status state_of(const Snapshot& seen, const SavedPlan& saved, Time now) {
   std::vector<Ending> endings;
   bool any_runs = false;
   for (const auto& [rank, pod] : current_pods(seen)) {
@@ -165,12 +164,12 @@ Status state_of(const Snapshot& seen, const Value& handle, Time now) {
   Status of_pods = status_of_endings(endings);
   const bool went_wrong = of_pods.state == State::failed || of_pods.state == State::stopped;
   // Runners that end together are the first to know, and none is started again. Elsewhere the controller may retry.
-  if (handle["gang"].boolean() && went_wrong) {
+  if (saved.gang && went_wrong) {
     const auto patience = std::ranges::all_of(endings, &Ending::from_runner) ? patience_with_runners : patience_without;
     if (!any_runs || now > of_pods.ended.value_or(Time()) + patience) return of_pods;
     return {.state = State::running, .reason = "a node has ended, and the others are ending"};
   }
-  if (handle["gang"].boolean() && std::cmp_equal(endings.size(), handle["nodes"].integer())) return of_pods;
+  if (saved.gang && std::cmp_equal(endings.size(), saved.nodes)) return of_pods;
   auto declared = declared_end(seen.job);
   if (!declared) return progress_of(seen);
   // Where a failure would start the training again, a runner that has lost results says so and exits with 0.
@@ -183,8 +182,8 @@ Status state_of(const Snapshot& seen, const Value& handle, Time now) {
 
 }  // namespace
 
-Status status_of(const Snapshot& seen, const Value& handle, Time now) {
-  Status status = state_of(seen, handle, now);
+Status status_of(const Snapshot& seen, const SavedPlan& saved, Time now) {
+  Status status = state_of(seen, saved, now);
   const bool waits = status.state == State::queued || status.state == State::starting;
   for (const Value& pod : seen.pods) {
     // While some pods wait for the others the job has not started, and max_pending still holds.

@@ -1,20 +1,18 @@
-#include "engines/kubernetes/storage.hpp"
-
 #include <algorithm>
 
-#include "aws/staging/upload.hpp"
 #include "aws/staging/download.hpp"
+#include "aws/staging/upload.hpp"
 #include "core/base/parallel.hpp"
-#include "engines/kubernetes/layout.hpp"
+#include "engines/kubernetes/internal.hpp"
 
 namespace sortie::kubernetes {
 namespace {
 
 /// Never a folder that is not this run's, whatever the record says.
-bool has_own_results(const Value& engine) { return engine["results"].text().ends_with("/" + engine["run"].text()); }
+bool has_own_results(const SavedPlan& saved) { return saved.results.ends_with("/" + saved.run); }
 
-std::string results_in_words(const Value& engine) {
-  return engine["results"].text() + (engine.contains("claim") ? " on the claim " + engine["claim"].text() : "");
+std::string results_in_words(const SavedPlan& saved) {
+  return saved.results + (saved.claim ? " on the claim " + *saved.claim : "");
 }
 
 bool is_out_of_reach(const aws::CallError& error) {
@@ -23,20 +21,21 @@ bool is_out_of_reach(const aws::CallError& error) {
 
 }  // namespace
 
-aws::SessionOptions session_options(const Value& engine) { return {engine["region"].text(), engine["profile"].text()}; }
+aws::SessionOptions session_options(const SavedPlan& saved) { return {saved.region, saved.profile}; }
 
 void upload(const Job& job, const Facts& facts, const Plan& plan, Progress& progress) {
   const Layout layout{job, facts};
   const bool has_code =
       !facts.code.archive_uri && (layout.code_route() == CodeRoute::claim || layout.code_route() == CodeRoute::s3);
   if (!has_code && facts.uploads.empty()) return;
+  const auto saved = from_stored<SavedPlan>(plan.engine);
   if (layout.on_claim()) {
-    const Claim claim(plan.engine, plan.sent["objects"].items().back(), progress);
+    const Claim claim(saved, plan.sent["objects"].items().back(), progress);
     if (has_code) claim.put(facts.code.manifest, layout.code_place(), std::string(node::bundle_name));
     for (const auto& [name, manifest] : facts.uploads) claim.put(manifest, layout.input_place(manifest));
     return;
   }
-  aws::Session session(session_options(plan.engine), progress);
+  aws::Session session(session_options(saved), progress);
   aws::S3 s3(session);
   if (has_code) staging::put_bundle(s3, facts.code.manifest, aws::S3Uri::of(layout.code_place()) / node::bundle_name);
   for (const auto& [name, manifest] : facts.uploads)
@@ -44,39 +43,40 @@ void upload(const Job& job, const Facts& facts, const Plan& plan, Progress& prog
 }
 
 void fetch_results(const RunRef& run, const fs::path& into, Progress& progress) {
-  const std::string& place = run.handle["results"].text();
+  const auto saved = SavedPlan::of(run);
+  const std::string& place = saved.results;
   if (place.empty()) {
     throw input_error("run.no-results", "Sortie knows of no place where this job kept results",
                       "before the next run, set kubernetes.storage to an S3 prefix, or to {claim: NAME}");
   }
-  if (run.handle.contains("claim")) {
-    Claim(run.handle, run.plan()["objects"].items().back(), progress).get_results(place, into);
+  if (saved.claim) {
+    Claim(saved, run.plan()["objects"].items().back(), progress).get_results(place, into);
     return;
   }
-  aws::Session session(session_options(run.handle), progress);
+  aws::Session session(session_options(saved), progress);
   aws::S3 s3(session);
   for (const char* part : {"model", "output"}) staging::fetch_prefix(s3, aws::S3Uri::of(place) / part, into / part);
 }
 
 void Remover::remove_results(const Value& plan, bool checkpoints_too) {
-  const Value& engine = plan["engine"];
-  if (!has_own_results(engine)) return;
+  const auto saved = SavedPlan::of(plan);
+  if (!has_own_results(saved)) return;
   Strings parts{"model", "output"};
   if (checkpoints_too) parts.emplace_back("checkpoints");
-  if (engine.contains("claim") ? remove_from_claim(plan, parts) : remove_from_s3(engine, parts))
-    progress_.say("kept the checkpoints in " + results_in_words(engine));
+  if (saved.claim ? remove_from_claim(plan, parts) : remove_from_s3(saved, parts))
+    progress_.say("kept the checkpoints in " + results_in_words(saved));
 }
 
 std::optional<std::string> Remover::results_at_stake(const Value& plan) {
-  const Value& engine = plan["engine"];
-  if (!has_own_results(engine)) return std::nullopt;
-  const Strings places{engine["results"].text() + "/model/", engine["results"].text() + "/output/"};
+  const auto saved = SavedPlan::of(plan);
+  if (!has_own_results(saved)) return std::nullopt;
+  const Strings places{saved.results + "/model/", saved.results + "/output/"};
   bool has_any = false;
-  if (engine.contains("claim")) {
+  if (saved.claim) {
     const Claim* claim = claim_of(plan);
     has_any = claim != nullptr && claim->holds_anything(places);
   } else {
-    aws::Session session(session_options(engine), progress_);
+    aws::Session session(session_options(saved), progress_);
     aws::S3 s3(session);
     try {
       has_any =
@@ -85,30 +85,30 @@ std::optional<std::string> Remover::results_at_stake(const Value& plan) {
       if (!is_out_of_reach(error)) throw;
     }
   }
-  return has_any ? std::optional(results_in_words(engine)) : std::nullopt;
+  return has_any ? std::optional(results_in_words(saved)) : std::nullopt;
 }
 
 const Claim* Remover::claim_of(const Value& plan) {
-  const Value& engine = plan["engine"];
-  const std::pair which(Kubectl::of(engine), engine["claim"].text());
+  const auto saved = SavedPlan::of(plan);
+  const std::pair which(saved.kubectl, *saved.claim);
   if (!claims_.contains(which) &&
       which.first.attempt({"get", "persistentvolumeclaim", which.second}).err.contains("(NotFound)"))
     return nullptr;
   // One user's pod cannot look into another's folders.
   const Value& job = plan["objects"].items().back();
-  return &claims_[which].try_emplace(Claim::identity(engine, job), engine, job, progress_).first->second;
+  return &claims_[which].try_emplace(Claim::identity(saved, job), saved, job, progress_).first->second;
 }
 
 bool Remover::remove_from_claim(const Value& plan, const Strings& parts) {
   const Claim* claim = claim_of(plan);
-  return claim != nullptr && claim->remove(plan["engine"]["results"].text(), parts);
+  return claim != nullptr && claim->remove(SavedPlan::of(plan).results, parts);
 }
 
-bool Remover::remove_from_s3(const Value& engine, const Strings& parts) {
+bool Remover::remove_from_s3(const SavedPlan& saved, const Strings& parts) {
   constexpr std::size_t at_once = 16;
-  aws::Session session(session_options(engine), progress_);
+  aws::Session session(session_options(saved), progress_);
   aws::S3 s3(session);
-  const auto folder = aws::S3Uri::of(engine["results"].text() + "/");
+  const auto folder = aws::S3Uri::of(saved.results + "/");
   try {
     auto objects = s3.list(folder);
     const auto kept = std::erase_if(objects, [&](const aws::Object& object) {

@@ -1,5 +1,3 @@
-#include "engines/kubernetes/submission.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,15 +7,15 @@
 #include "core/base/random.hpp"
 #include "core/config/json.hpp"
 #include "core/config/path.hpp"
-#include "engines/kubernetes/control.hpp"
+#include "engines/kubernetes/internal.hpp"
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/kubernetes/kubectl.hpp"
 
 namespace sortie::kubernetes {
 namespace {
 
-bool is_of_run(const Value& object, const Value& engine) {
-  return object["metadata"]["labels"][run_label] == engine["run"];
+bool is_of_run(const Value& object, const SavedPlan& saved) {
+  return object["metadata"]["labels"][run_label] == Value(saved.run);
 }
 
 Error name_taken(const Value& object) {
@@ -52,17 +50,17 @@ Value::List companions_in(const Value& plan) {
   return {plan["objects"].items().begin(), plan["objects"].items().end() - 1};
 }
 
-Value secret_data(const Value& engine, const Named<std::string>& secrets) {
+Value secret_data(const SavedPlan& saved, const Named<std::string>& secrets) {
   Value data = Value::map();
   for (const auto& [name, value] : secrets) data.set(name, to_base64(value));
-  if (std::ranges::contains(engine["own_secrets"].texts(), "SORTIE_CLUSTER_KEY"))
+  if (std::ranges::contains(saved.own_secrets, "SORTIE_CLUSTER_KEY"))
     data.set("SORTIE_CLUSTER_KEY", to_base64(random_word(32)));
   return data;
 }
 
 /// An object that an earlier sending has made counts as created.
-std::optional<Error> create_once(const Value& engine, const Value::List& objects) {
-  const Kubectl kubectl = Kubectl::of(engine);
+std::optional<Error> create_once(const SavedPlan& saved, const Value::List& objects) {
+  const Kubectl& kubectl = saved.kubectl;
   const ToolResult result = objects.empty() ? ToolResult() : kubectl.create(objects);
   if (result.exit_code == 0) return std::nullopt;
   if (!is_refusal(result)) throw tool_error(kubectl.command({"create"}), result);
@@ -74,7 +72,7 @@ std::optional<Error> create_once(const Value& engine, const Value::List& objects
                               : found.is_map()        ? Value::List(1, found)
                                                       : Value::List();
   for (const Value& object : present) {
-    if (!is_of_run(object, engine)) return name_taken(object);
+    if (!is_of_run(object, saved)) return name_taken(object);
   }
   return present.size() == objects.size() ? std::nullopt : std::optional(refused(result));
 }
@@ -88,16 +86,14 @@ void give_to(const Value& job, const Value& plan) {
                                   {"name", job["metadata"]["name"]},
                                   {"uid", job["metadata"]["uid"]}});
   const Value patch = Value::map({{"metadata", Value::map({{"ownerReferences", Value::list({owner})}})}});
-  const Kubectl kubectl = Kubectl::of(plan["engine"]);
+  const Kubectl kubectl = SavedPlan::of(plan).kubectl;
   const ToolResult result =
       kubectl.attempt({"patch", "--filename=-", "--type=merge", "--patch=" + config::to_json(patch)},
                       {.input = as_list(names_of(companions))});
   if (result.exit_code != 0 && !is_refusal(result)) throw tool_error(kubectl.command({"patch"}), result);
 }
 
-Value job_named(const Value& engine) {
-  return Kubectl::of(engine).get({engine["resource"].text(), engine["name"].text()});
-}
+Value job_named(const SavedPlan& saved) { return saved.kubectl.get({saved.resource, saved.name}); }
 
 int node_count(const Value& job) {
   std::int64_t count = 0;
@@ -143,8 +139,9 @@ void look_for_references(const Job& job, const Kubectl& kubectl, Findings& findi
 }  // namespace
 
 void require_free_name(const Plan& plan) {
-  const Kubectl kubectl = Kubectl::of(plan.engine);
-  const Strings get{"get", plan.engine["resource"].text(), plan.name, "--ignore-not-found", "--output=json"};
+  const auto saved = from_stored<SavedPlan>(plan.engine);
+  const Kubectl& kubectl = saved.kubectl;
+  const Strings get{"get", saved.resource, plan.name, "--ignore-not-found", "--output=json"};
   const ToolResult result = kubectl.attempt(get);
   if (is_unknown_kind(result) || refusal_of_keys(result)) throw refused(result);
   if (result.exit_code != 0)
@@ -154,23 +151,24 @@ void require_free_name(const Plan& plan) {
 
 std::expected<Handle, Error> submit(const RunRef& run, const Named<std::string>& secrets) {
   const Value plan = run.plan();
-  const Value& engine = plan["engine"];
+  const auto saved = SavedPlan::of(plan);
   Value::List companions = companions_in(plan);
   for (Value& object : companions) {
-    if (object["kind"].text() == "Secret") object.set("data", secret_data(engine, secrets));
+    if (object["kind"].text() == "Secret") object.set("data", secret_data(saved, secrets));
   }
-  if (auto refusal = create_once(engine, companions)) return std::unexpected(*refusal);
-  if (auto refusal = create_once(engine, Value::List(1, plan["objects"].items().back())))
+  if (auto refusal = create_once(saved, companions)) return std::unexpected(*refusal);
+  if (auto refusal = create_once(saved, Value::List(1, plan["objects"].items().back())))
     return std::unexpected(*refusal);
-  if (const Value job = job_named(engine); is_of_run(job, engine)) give_to(job, plan);
-  return engine;
+  if (const Value job = job_named(saved); is_of_run(job, saved)) give_to(job, plan);
+  return plan["engine"];
 }
 
 std::optional<FoundJob> look_up(const UnconfirmedRun& sought) {
   const Value plan = sought.run.plan();
   if (kept_end(sought.run)) return FoundJob{plan["engine"]};  // Sortie itself has deleted it
-  const Value job = job_named(plan["engine"]);
-  if (!is_of_run(job, plan["engine"])) return std::nullopt;
+  const auto saved = SavedPlan::of(plan);
+  const Value job = job_named(saved);
+  if (!is_of_run(job, saved)) return std::nullopt;
   give_to(job, plan);
   return FoundJob{plan["engine"]};
 }
@@ -188,19 +186,18 @@ std::optional<FoundJob> look_up(const ForeignName& sought) {
     const auto found = config::parse_json(result.out);
     if (!found) continue;
     const int nodes = node_count(*found);
-    const Value handle = Value::map({{"context", kubectl.context},
-                                     {"namespace", kubectl.name_space},
-                                     {"resource", kind.resource},
-                                     {"name", name},
-                                     {"uid", (*found)["metadata"]["uid"]},
-                                     {"nodes", nodes}});
+    const Value handle = to_stored(SavedPlan{.kubectl = kubectl,
+                                             .resource = std::string(kind.resource),
+                                             .name = name,
+                                             .uid = (*found)["metadata"]["uid"].text(),
+                                             .nodes = nodes});
     return FoundJob{.handle = handle, .engine = handle, .node_count = nodes};
   }
   return std::nullopt;
 }
 
 void verify(const Job& job, const Plan& plan, Findings& findings) {
-  const Kubectl kubectl = Kubectl::of(plan.engine);
+  const Kubectl kubectl = from_stored<SavedPlan>(plan.engine).kubectl;
   const ToolResult result = kubectl.create(plan.sent["objects"].items(), {"--dry-run=server"});
   if (result.exit_code != 0 && !is_refusal(result))
     throw tool_error(kubectl.command({"create"}), result, "check KUBECONFIG and kubernetes.context");

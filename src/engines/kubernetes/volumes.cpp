@@ -1,10 +1,8 @@
-#include "engines/kubernetes/volumes.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "engines/kubernetes/patch.hpp"
+#include "engines/kubernetes/internal.hpp"
 
 namespace sortie::kubernetes {
 namespace {

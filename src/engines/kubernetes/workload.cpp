@@ -1,11 +1,8 @@
-#include "engines/kubernetes/workload.hpp"
-
 #include <algorithm>
 
 #include "core/catalog/instances.hpp"
+#include "engines/kubernetes/internal.hpp"
 #include "engines/kubernetes/kinds.hpp"
-#include "engines/kubernetes/patch.hpp"
-#include "engines/kubernetes/pod.hpp"
 
 namespace sortie::kubernetes {
 namespace {

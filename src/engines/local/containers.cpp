@@ -27,12 +27,6 @@ Mount mount_from(const Value& written) {
                               [&](const std::string& path) { return WrittenPath{path, base}.resolved(); });
 }
 
-Containers Containers::from(const Value& stored) {
-  return {stored["engine"].text(), stored["image"].text(), stored["network"].text()};
-}
-
-Value Containers::to_value() const { return Value::map({{"engine", engine}, {"image", image}, {"network", network}}); }
-
 Strings Containers::run_command(const ContainerNode& node) const {
   Strings argv{engine,       "run",     "--rm",      "--name", network + "-" + node.host,
                "--hostname", node.host, "--network", network,  "--network-alias",

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "core/base/text.hpp"
-#include "core/config/value.hpp"
-#include "engines/mounts.hpp"
+#include "engines/placement.hpp"
+#include "engines/stored.hpp"
 
 namespace sortie::local {
 
@@ -30,8 +30,11 @@ struct Containers {
   std::string image;
   std::string network;  ///< also starts each container's name
 
-  static Containers from(const Value& stored);
-  [[nodiscard]] Value to_value() const;
+  void fields(this auto& self, const auto& field) {
+    field("engine", self.engine);
+    field("image", self.image);
+    field("network", self.network);
+  }
 
   /// Runs one node in the foreground, passing signals on to it.
   [[nodiscard]] Strings run_command(const ContainerNode& node) const;

@@ -1,5 +1,3 @@
-#include "engines/local/local.hpp"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 
@@ -11,28 +9,22 @@
 #include "core/bundle/archive.hpp"
 #include "core/container/tool.hpp"
 #include "engines/framework.hpp"
-#include "engines/local/containers.hpp"
 #include "engines/local/gpus.hpp"
-#include "engines/local/layout.hpp"
+#include "engines/local/internal.hpp"
 #include "engines/local/observation.hpp"
-#include "engines/local/planner.hpp"
-#include "engines/local/remote.hpp"
-#include "engines/local/settings.hpp"
 
 namespace sortie::local {
 namespace {
 
-container::ContainerTool engine_of(const Plan& plan) { return {Containers::from(plan.engine["containers"]).engine}; }
-
 /// Fails before anything starts when this machine lacks what runs the nodes.
 void require_programs(const Plan& plan) {
-  if (plan.engine["containers"].is_map()) {
-    engine_of(plan).require();
+  const auto saved = from_stored<SavedPlan>(plan.engine);
+  if (saved.containers) {
+    container::ContainerTool{saved.containers->engine}.require();
     return;
   }
   const std::string& python = plan.node.python;
-  const std::string path =
-      python.contains('/') ? (fs::path(plan.engine["working_folder"].text()) / python).string() : python;
+  const std::string path = python.contains('/') ? (fs::path(saved.working_folder) / python).string() : python;
   // `setup` may be what provides it.
   if (!plan.node.setup.empty() || find_program(path)) return;
   throw outside_error("system.missing-program", "cannot find the program " + python + ", which runs the nodes",
@@ -61,10 +53,12 @@ void copy_checkpoints(const Job& job, const Facts& facts, const Plan& plan) {
   copy_tree(from, own, runs_folder());
 }
 
-Handle handle_of(const RunRef& run) { return Value::map({{"nodes", run.plan()["node"]["count"]}}); }
+Handle handle_of(const RunRef& run) {
+  return to_stored(JobHandle{static_cast<int>(run.plan()["node"]["count"].integer())});
+}
 
 CheckpointPlace checkpoints_of(const RunRef& run) {
-  const fs::path folder = run.plan()["engine"]["checkpoints"].text();
+  const fs::path folder = SavedPlan::of(run.plan()).checkpoints;
   // The home may have been moved or copied since.
   return checkpoint_place(folder.native().ends_with(run.id + "/checkpoints") ? run.folder / "checkpoints" : folder);
 }
@@ -82,6 +76,7 @@ ImageUse image_use(const Job& job) {
   return {.is_wanted = settings.container, .stays_here = true, .engine = settings.engine};
 }
 
+/// Nodes as processes or containers on this machine.
 class Local final : public Engine {
  public:
   explicit Local(Progress& progress) : progress_(progress) {}
@@ -97,7 +92,8 @@ class Local final : public Engine {
   void verify(const Job& job, const Facts& facts, const Plan& plan, Findings& findings) override {
     require_programs(plan);
     verify_s3(job, facts, progress_, findings);
-    if (!plan.node.image || engine_of(plan).id_of(*plan.node.image)) return;
+    const auto containers = from_stored<SavedPlan>(plan.engine).containers;
+    if (!plan.node.image || container::ContainerTool{containers->engine}.id_of(*plan.node.image)) return;
     findings.push_back({Severity::note, "local.image-absent", "image_uri",
                         "the image is not on this machine yet: `run` will pull it"});
   }
@@ -105,20 +101,20 @@ class Local final : public Engine {
   void stage(const RunRef& run, const Job& job, const Facts& facts, const Plan& plan) override {
     require_programs(plan);
     const Layout layout{run.folder};
-    const bool in_containers = plan.engine["containers"].is_map();
-    if (in_containers) stage_image(job, Containers::from(plan.engine["containers"]), progress_);
+    const auto saved = from_stored<SavedPlan>(plan.engine);
+    if (saved.containers) stage_image(job, *saved.containers, progress_);
     stage_from_s3(job, facts, layout, progress_);
     make_folders(layout.log("").parent_path());
     if (!fs::exists(plan.checkpoints->path)) make_private_folder(plan.checkpoints->path);
-    for (const auto& folder : plan.engine["folders"].texts()) {
+    for (const auto& folder : saved.folders) {
       make_folders(folder);
       // The image may run as any user. The run's own folder keeps others out.
-      if (in_containers && folder.starts_with(run.folder.native())) fs::permissions(folder, fs::perms::all);
+      if (saved.containers && folder.starts_with(run.folder.native())) fs::permissions(folder, fs::perms::all);
     }
     copy_checkpoints(job, facts, plan);
-    for (const auto& link : plan.engine["links"].entries()) {
-      make_folders(fs::path(link.key).parent_path());
-      fs::create_symlink(link.value.text(), link.key);
+    for (const auto& [link, target] : saved.links) {
+      make_folders(fs::path(link).parent_path());
+      fs::create_symlink(target, link);
     }
     for (const auto& file : node::runner_files(plan.node)) write_file(layout.launch() / file.path, file.content);
     const bundle::Manifest& code = facts.code.manifest;
@@ -158,7 +154,7 @@ class Local final : public Engine {
     // No error: a sweep's other logs are still worth reading.
     const fs::path folder = Layout{run.folder}.log("").parent_path();
     if (!fs::exists(folder) && lost_logs_.insert(run.id).second) progress_.say(damage_to(folder).what());
-    return read_logs(run, static_cast<int>(run.handle["nodes"].integer()), query.cursor, query.rank);
+    return read_logs(run, from_stored<JobHandle>(run.handle).nodes, query.cursor, query.rank);
   }
 
   // An empty file needs no free block, so a run on a full disk can still be stopped.
@@ -185,11 +181,11 @@ class Local final : public Engine {
     const Layout layout{run.folder};
     if (!fs::exists(layout.claim()) || fs::exists(layout.outcome())) return;
     const Value plan = run.plan();
-    if (!plan["engine"]["containers"].is_map()) return;
-    const auto containers = Containers::from(plan["engine"]["containers"]);
-    containers.remove_nodes(node::algo_hosts(static_cast<int>(plan["node"]["count"].integer())));
-    containers.remove_network();
-    containers.take_ownership(plan["engine"]["folders"].texts());
+    const auto saved = SavedPlan::of(plan);
+    if (!saved.containers) return;
+    saved.containers->remove_nodes(node::algo_hosts(static_cast<int>(plan["node"]["count"].integer())));
+    saved.containers->remove_network();
+    saved.containers->take_ownership(saved.folders);
   }
 
   Outputs outputs(const RunRef& run, Reach reach) override {

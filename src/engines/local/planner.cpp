@@ -1,33 +1,27 @@
-#include "engines/local/planner.hpp"
-
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "core/container/tool.hpp"
-#include "engines/local/containers.hpp"
 #include "engines/local/gpus.hpp"
-#include "engines/local/layout.hpp"
-#include "engines/local/rules.hpp"
-#include "engines/local/settings.hpp"
-#include "engines/local_inputs.hpp"
+#include "engines/local/internal.hpp"
+#include "engines/placement.hpp"
 
 namespace sortie::local {
 namespace {
 
 constexpr std::string_view launch_folder_inside = "/opt/ml/sortie";
 
-bool is_single_file(const Facts& facts, const std::string& channel) {
-  return facts.engine["single_files"].contains(channel);
-}
-
 /// The folders on this machine, whether or not the script sees them through mounts.
-node::Folders host_folders(const Job& job, const Facts& facts, const Settings& settings) {
+node::Folders host_folders(const Job& job, const Facts& facts, const Machine& machine, const Settings& settings) {
   auto folders = node::shared_folders(job, facts.run_folder);
   if (settings.container) folders.checkpoints = facts.run_folder / "checkpoints";
   if (settings.checkpoints) folders.checkpoints = settings.checkpoints->resolved();
   for (std::size_t index = 0; index < job.inputs.size(); ++index) {
     const auto& [name, channel] = job.inputs[index];
-    if (channel.is_path() && !is_single_file(facts, name)) folders.channels[index].second = channel.location.resolved();
+    if (channel.is_path() && !std::ranges::contains(machine.single_files, name))
+      folders.channels[index].second = channel.location.resolved();
   }
   return folders;
 }
@@ -44,11 +38,12 @@ class Planner {
       : job_(job),
         facts_(facts),
         settings_(settings_of(job)),
+        machine_(from_stored<Machine>(facts.engine)),
         layout_{facts.run_folder},
-        outside_(host_folders(job, facts, settings_)),
+        outside_(host_folders(job, facts, machine_, settings_)),
         hosts_(node::algo_hosts(job.instance_count)),
-        gpus_(split_gpus(facts.engine["gpus"].texts(), job.instance_count)),
-        containers_{facts.engine["container_engine"].text(), job.image_uri.value_or(""), "sortie-" + facts.run_id} {}
+        gpus_(split_gpus(machine_.gpus, job.instance_count)),
+        containers_{machine_.container_tool, job.image_uri.value_or(""), "sortie-" + facts.run_id} {}
 
   [[nodiscard]] Plan plan() const {
     Plan plan{.name = facts_.job_name, .checkpoints = checkpoint_place(outside_.checkpoints), .demand = demand()};
@@ -62,24 +57,27 @@ class Planner {
       nodes.push(settings_.container ? container_node(plan.node, rank) : process_node(plan.node, rank));
     }
     plan.sent = Value::map({{"processes", nodes}});
-    plan.engine = Value::map({{"containers", settings_.container ? containers_.to_value() : Value()},
-                              {"folders", folders_to_make()},
-                              {"links", links()},
-                              {"checkpoints", outside_.checkpoints},
-                              {"working_folder", facts_.engine["working_folder"]},
-                              {"max_run", job_.max_run ? Value(job_.max_run->count()) : Value()},
-                              {"stop_grace", job_.stop_grace.count()}});
+    plan.engine = to_stored(SavedPlan{.containers = settings_.container ? std::optional(containers_) : std::nullopt,
+                                      .folders = folders_to_make(),
+                                      .links = links(),
+                                      .checkpoints = outside_.checkpoints,
+                                      .working_folder = machine_.working_folder,
+                                      .max_run = job_.max_run,
+                                      .stop_grace = job_.stop_grace});
     plan.summary = {{"nodes are", settings_.container ? containers_.engine + " containers" : "processes"}};
     if (!gpus_.front().empty()) plan.summary.emplace_back("each has", counted(gpus_.front().size(), "GPU"));
     return plan;
   }
 
  private:
+  [[nodiscard]] bool is_single_file(const std::string& channel) const {
+    return std::ranges::contains(machine_.single_files, channel);
+  }
+
   [[nodiscard]] Demand demand() const {
     const Value& chosen = job_.document["environment"]["CUDA_VISIBLE_DEVICES"];
     return {.cores = job_.instance_count,
-            .gpus = chosen.is_null() ? facts_.engine["gpus"].texts()
-                                     : gpus_in(chosen.is_text() ? chosen.text() : chosen.spelling())};
+            .gpus = chosen.is_null() ? machine_.gpus : gpus_in(chosen.is_text() ? chosen.text() : chosen.spelling())};
   }
 
   [[nodiscard]] Value process_node(const node::NodeSpec& node, std::size_t rank) const {
@@ -118,8 +116,8 @@ class Planner {
       const auto& [name, channel] = job_.inputs[index];
       const fs::path folder = inside.channels[index].second;
       const fs::path file = channel.location.resolved();
-      mounts.push_back(is_single_file(facts_, name) ? Mount{file, folder / file.filename()}
-                                                    : Mount{outside_.channels[index].second, folder});
+      mounts.push_back(is_single_file(name) ? Mount{file, folder / file.filename()}
+                                            : Mount{outside_.channels[index].second, folder});
     }
     for (const auto& written : job_.document["local"]["mounts"].items()) mounts.push_back(mount_from(written));
     return mounts;
@@ -138,15 +136,15 @@ class Planner {
   }
 
   /// A channel is a folder, so one that names a single file gets a folder with a link to it.
-  [[nodiscard]] Value links() const {
-    return engines::links_to_single_files(job_, outside_.channels, [&](const std::string& name) {
-      return !settings_.container && is_single_file(facts_, name);
-    });
+  [[nodiscard]] Named<std::string> links() const {
+    return engines::links_to_single_files(
+        job_, outside_.channels, [&](const std::string& name) { return !settings_.container && is_single_file(name); });
   }
 
   const Job& job_;
   const Facts& facts_;
   Settings settings_;
+  Machine machine_;
   Layout layout_;
   node::Folders outside_;
   Strings hosts_;
@@ -195,20 +193,21 @@ CheckpointPlace checkpoint_place(const fs::path& folder) {
 void gather(const Job& job, Facts& facts, Findings& findings) {
   refuse_too_many_processes(job);
   const Settings settings = settings_of(job);
-  facts.engine = Value::map(
-      {{"gpus", settings.gpus ? *settings.gpus : visible_gpus()}, {"working_folder", node::setup_folder(job)}});
+  Machine machine{.gpus = settings.gpus ? *settings.gpus : visible_gpus(), .working_folder = node::setup_folder(job)};
   for (const auto& [name, channel] : job.inputs) {
     if (!channel.is_path() || !engines::require_local_input(job, name, channel, findings)) continue;
-    if (!fs::is_directory(channel.location.resolved())) facts.engine.slot("single_files").set(name, true);
+    if (!fs::is_directory(channel.location.resolved())) machine.single_files.push_back(name);
   }
   check_checkpoint_folders(settings, facts, findings);
-  facts.folders = settings.container ? node::container_folders(job) : host_folders(job, facts, settings);
-  if (!settings.container) return;
-  facts.engine.set("container_engine", container::ContainerTool::find(settings.engine).program);
-  for (const auto& written : job.document["local"]["mounts"].items()) {
-    std::error_code counts_as_absent;
-    facts.engine.slot("mounts_found").push(fs::exists(mount_from(written).outside, counts_as_absent));
+  if (settings.container) {
+    machine.container_tool = container::ContainerTool::find(settings.engine).program;
+    for (const auto& written : job.document["local"]["mounts"].items()) {
+      const std::string path = mount_from(written).outside;
+      if (std::error_code counts_as_absent; !fs::exists(path, counts_as_absent)) machine.missing_mounts.push_back(path);
+    }
   }
+  facts.engine = to_stored(machine);
+  facts.folders = settings.container ? node::container_folders(job) : host_folders(job, facts, machine, settings);
 }
 
 Plan plan(const Job& job, const Facts& facts, Findings& findings) {

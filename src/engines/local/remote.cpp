@@ -1,10 +1,9 @@
-#include "engines/local/remote.hpp"
-
 #include <fmt/format.h>
 
 #include "aws/ecr.hpp"
 #include "aws/staging/download.hpp"
 #include "core/base/files.hpp"
+#include "engines/local/internal.hpp"
 #include "job/node/node_spec.hpp"
 
 namespace sortie::local {

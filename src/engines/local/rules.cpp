@@ -1,15 +1,13 @@
-#include "engines/local/rules.hpp"
+#include "job/rules/rules.hpp"
 
 #include <fmt/format.h>
 
 #include <array>
 
 #include "core/config/path.hpp"
-#include "engines/local/containers.hpp"
-#include "engines/local/settings.hpp"
+#include "engines/local/internal.hpp"
 #include "job/instance_names.hpp"
 #include "job/rules/rule.hpp"
-#include "job/rules/rules.hpp"
 
 namespace sortie::local {
 namespace {
@@ -50,7 +48,7 @@ void mounts_are_usable(const Job& job, const Settings& settings, const Facts& fa
   for (std::size_t index = 0; settings.container && index < settings.mounts.size(); ++index) {
     const Mount mount = mount_from(job.document["local"]["mounts"].item(index));
     const auto key = config::item_key("local.mounts", index);
-    if (!facts.engine["mounts_found"].item(index).boolean())
+    if (std::ranges::contains(from_stored<Machine>(facts.engine).missing_mounts, mount.outside))
       report.add({key, "there is no file or folder " + mount.outside, "a path is relative to the file that holds it"});
     if (!mount.inside.starts_with('/'))
       report.add(
@@ -67,7 +65,7 @@ void inputs_are_within_reach(const Job& job, const Settings&, const Facts&, Repo
 }
 
 void nodes_have_their_own_gpus(const Job& job, const Settings&, const Facts& facts, Report& report) {
-  const auto gpus = facts.engine["gpus"].size();
+  const auto gpus = from_stored<Machine>(facts.engine).gpus.size();
   if (gpus == 0 || gpus >= static_cast<std::size_t>(job.instance_count)) return;
   report.add({"instance_count",
               fmt::format("{} nodes will share {}, and NCCL refuses two ranks on one", job.instance_count,

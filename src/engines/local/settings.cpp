@@ -1,5 +1,4 @@
-#include "engines/local/settings.hpp"
-
+#include "engines/local/internal.hpp"
 #include "job/types.hpp"
 
 namespace sortie::local {

@@ -15,10 +15,10 @@
 #include "core/base/process.hpp"
 #include "core/base/random.hpp"
 #include "core/config/json.hpp"
-#include "engines/local/containers.hpp"
+#include "engines/local/internal.hpp"
 #include "engines/local/layout.hpp"
 #include "engines/local/machine.hpp"
-#include "engines/log_clock.hpp"
+#include "engines/log_files.hpp"
 #include "engines/node_results.hpp"
 #include "engines/run_ref.hpp"
 
@@ -41,7 +41,6 @@ struct Node {
 class Supervisor {
  public:
   explicit Supervisor(const RunRef& run) : layout_{run.folder}, plan_(run.plan()) {
-    if (plan_["engine"]["containers"].is_map()) containers_ = Containers::from(plan_["engine"]["containers"]);
     sigemptyset(&signals_);
     for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals_, number);
     sigprocmask(SIG_BLOCK, &signals_, nullptr);
@@ -66,9 +65,9 @@ class Supervisor {
  private:
   void start_nodes() {
     Named<std::string> shared{{"SORTIE_CLUSTER_KEY", random_word(32)}};
-    if (containers_) {
-      containers_->create_network();
-      if (plan_["processes"].size() > 1) containers_->require_name_service();
+    if (saved_.containers) {
+      saved_.containers->create_network();
+      if (plan_["processes"].size() > 1) saved_.containers->require_name_service();
     } else {
       adopt_orphans();
       port_ = reserve_port();
@@ -76,8 +75,7 @@ class Supervisor {
     }
     const FileLock nodes_lock = FileLock::acquire(layout_.nodes_lock());
     for (const Value& process : plan_["processes"].items()) {
-      Command command{
-          .argv = process["argv"].texts(), .set = shared, .folder = plan_["engine"]["working_folder"].text()};
+      Command command{.argv = process["argv"].texts(), .set = shared, .folder = saved_.working_folder};
       for (const auto& variable : process["variables"].entries())
         command.set.emplace_back(variable.key, variable.value.text());
       const std::string& host = process["host"].text();
@@ -92,9 +90,8 @@ class Supervisor {
   }
 
   void watch_nodes() {
-    const Value& limit = plan_["engine"]["max_run"];
-    const Seconds max_run(limit.integer());
-    const auto time_limit = limit.is_null() ? Clock::time_point::max() : Clock::now() + max_run;
+    const Seconds max_run = saved_.max_run.value_or(Seconds(0));
+    const auto time_limit = saved_.max_run ? Clock::now() + max_run : Clock::time_point::max();
     for (int received = 0; reap_nodes();) {
       if (Clock::now() >= next_tick_) tick_clocks();
       const bool must_kill = fs::exists(layout_.kill_request());
@@ -127,7 +124,7 @@ class Supervisor {
 
   void stop(std::string reason) {
     if (!kill_time_) stop_reason_ = std::move(reason);
-    signal_nodes(SIGTERM, Seconds(plan_["engine"]["stop_grace"].integer()));
+    signal_nodes(SIGTERM, saved_.stop_grace);
   }
 
   /// Only the first call counts. Either signal also ends a node that is still in `setup`.
@@ -142,7 +139,7 @@ class Supervisor {
 
   void kill_nodes() {
     if (std::exchange(killed_, true)) return;
-    if (containers_) containers_->remove_nodes(hosts());
+    if (saved_.containers) saved_.containers->remove_nodes(hosts());
     for (const Node& node : nodes_) {
       if (!node.exit_code) ::kill(node.pid, SIGKILL);
     }
@@ -163,8 +160,8 @@ class Supervisor {
     if (size > tail_bytes) tail.erase(0, tail.find('\n') + 1);
     // 125 is the container engine's own failure; 126 and 127 are a program that it or `setup` could not start.
     bool unready = *node.exit_code >= 125 && *node.exit_code <= 127;
-    if (containers_ && *node.exit_code == 125) {
-      tail += fmt::format("\ncheck `local.run_args`, and that `{} run` can start the image", containers_->engine);
+    if (saved_.containers && *node.exit_code == 125) {
+      tail += fmt::format("\ncheck `local.run_args`, and that `{} run` can start the image", saved_.containers->engine);
     } else if (unready) {
       tail += "\ncheck that the node has what `setup` and `python` name";
     }
@@ -193,16 +190,16 @@ class Supervisor {
   }
 
   void clean_up() {
-    if (!containers_) return kill_all_descendants();
+    if (!saved_.containers) return kill_all_descendants();
     if (!std::ranges::all_of(nodes_, [](const Node& node) { return node.exit_code == 0; }))
-      containers_->remove_nodes(hosts());
-    containers_->remove_network();
-    if (::geteuid() != 0) containers_->take_ownership(plan_["engine"]["folders"].texts());
+      saved_.containers->remove_nodes(hosts());
+    saved_.containers->remove_network();
+    if (::geteuid() != 0) saved_.containers->take_ownership(saved_.folders);
   }
 
   Layout layout_;
   Value plan_;
-  std::optional<Containers> containers_;
+  SavedPlan saved_ = SavedPlan::of(plan_);
   sigset_t signals_{};
   ReservedPort port_;
   std::vector<Node> nodes_;

@@ -7,10 +7,22 @@
 #include <utility>
 
 #include "aws/s3.hpp"
+#include "engines/stored.hpp"
 
 namespace sortie::sagemaker {
 
-/// One user's way to AWS in one region.
+/// Which region is called, and as whom.
+struct Place {
+  std::string region;
+  std::optional<std::string> profile;
+
+  void fields(this auto& self, const auto& field) {
+    field("region", self.region);
+    field("profile", self.profile);
+  }
+};
+
+/// The AWS clients of one profile in one region.
 struct Access {
   Access(aws::SessionOptions options, Progress& progress) : session(std::move(options), progress) {}
 
@@ -18,14 +30,17 @@ struct Access {
   aws::S3 s3{session};
 };
 
-/// Keeps one Access for each region and profile, so that keys and connections are shared. Any thread may call it.
+/// Keeps one Access for each region and profile, so that credentials and connections are shared. Any thread may call
+/// it.
 class Accesses {
  public:
   explicit Accesses(Progress& progress) : progress_(progress) {}
 
-  /// `place` has `region` and perhaps `profile`: a job, a plan's `engine` and a handle all do.
-  Access& at(const Value& place) {
-    const std::pair key(place["region"].text(), place["profile"].text());
+  /// `keys` has `region` and perhaps `profile`, as a job does.
+  Access& at(const Value& keys) { return at(from_stored<Place>(keys)); }
+
+  Access& at(const Place& place) {
+    const std::pair key(place.region, place.profile.value_or(""));
     const std::scoped_lock lock(mutex_);
     auto& access = made_[key];
     if (!access)

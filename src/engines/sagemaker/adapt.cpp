@@ -1,5 +1,3 @@
-#include "engines/sagemaker/adapt.hpp"
-
 #include <algorithm>
 #include <array>
 #include <filesystem>
@@ -10,6 +8,7 @@
 #include "core/config/merge.hpp"
 #include "core/config/path.hpp"
 #include "core/config/read.hpp"
+#include "engines/sagemaker/estimator.hpp"
 #include "job/instance_names.hpp"
 
 namespace sortie::sagemaker {

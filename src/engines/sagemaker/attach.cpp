@@ -1,13 +1,11 @@
-#include "engines/sagemaker/attach.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
-#include "engines/sagemaker/training_job.hpp"
 #include "core/config/json.hpp"
 #include "core/config/path.hpp"
+#include "engines/sagemaker/training_job.hpp"
 
 namespace sortie::sagemaker {
 namespace {

@@ -1,9 +1,7 @@
-#include "engines/sagemaker/channels.hpp"
-
 #include <fmt/format.h>
 
 #include "aws/staging/upload.hpp"
-#include "engines/sagemaker/renaming.hpp"
+#include "engines/sagemaker/internal.hpp"
 
 namespace sortie::sagemaker {
 namespace {

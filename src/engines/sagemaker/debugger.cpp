@@ -1,5 +1,3 @@
-#include "engines/sagemaker/debugger.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -11,9 +9,7 @@
 #include "core/catalog/regions.hpp"
 #include "core/config/path.hpp"
 #include "core/config/python_text.hpp"
-#include "engines/sagemaker/channels.hpp"
-#include "engines/sagemaker/framework_profile.hpp"
-#include "engines/sagemaker/renaming.hpp"
+#include "engines/sagemaker/internal.hpp"
 #include "job/rules/rule.hpp"
 
 namespace sortie::sagemaker {

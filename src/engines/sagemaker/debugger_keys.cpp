@@ -1,5 +1,4 @@
-#include "engines/sagemaker/debugger_keys.hpp"
-
+#include "engines/sagemaker/internal.hpp"
 #include "job/types.hpp"
 
 namespace sortie::sagemaker {

@@ -5,8 +5,7 @@
 
 #include "core/catalog/instances.hpp"
 #include "core/config/path.hpp"
-#include "engines/sagemaker/debugger.hpp"
-#include "engines/sagemaker/hyperparameters.hpp"
+#include "engines/sagemaker/internal.hpp"
 #include "engines/sagemaker/rules.hpp"
 
 // From the SDK's fw_utils.py and its two training_compiler/config.py.
@@ -173,14 +172,14 @@ void compiler_runs_at_full_speed(const TrainingJobSpec& spec, Report& report) {
 }
 
 constexpr std::array distribution_rules{
-    BlueprintRule{"distribution.several", Severity::error, has_one_library},
-    BlueprintRule{"distribution.not-in-image", Severity::error, library_is_in_the_image},
-    BlueprintRule{"distribution.model-parallel", Severity::error, model_parallel_is_valid},
-    BlueprintRule{"distribution.trainium", Severity::error, trainium_uses_torchrun},
-    BlueprintRule{"distribution.needs-compiler", Severity::error, xla_has_the_compiler},
-    BlueprintRule{"distribution.idle-gpus", Severity::warning, parameter_server_uses_its_gpus},
-    BlueprintRule{"compiler.unsupported", Severity::error, compiler_is_possible},
-    BlueprintRule{"compiler.slow", Severity::warning, compiler_runs_at_full_speed},
+    SpecRule{"distribution.several", Severity::error, has_one_library},
+    SpecRule{"distribution.not-in-image", Severity::error, library_is_in_the_image},
+    SpecRule{"distribution.model-parallel", Severity::error, model_parallel_is_valid},
+    SpecRule{"distribution.trainium", Severity::error, trainium_uses_torchrun},
+    SpecRule{"distribution.needs-compiler", Severity::error, xla_has_the_compiler},
+    SpecRule{"distribution.idle-gpus", Severity::warning, parameter_server_uses_its_gpus},
+    SpecRule{"compiler.unsupported", Severity::error, compiler_is_possible},
+    SpecRule{"compiler.slow", Severity::warning, compiler_runs_at_full_speed},
 };
 
 }  // namespace

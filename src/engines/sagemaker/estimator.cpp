@@ -1,7 +1,7 @@
 #include "engines/sagemaker/estimator.hpp"
 
 #include "engines/framework.hpp"
-#include "engines/sagemaker/debugger_keys.hpp"
+#include "engines/sagemaker/internal.hpp"
 
 namespace sortie::sagemaker {
 namespace {

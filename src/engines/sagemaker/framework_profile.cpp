@@ -1,5 +1,3 @@
-#include "engines/sagemaker/framework_profile.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,7 +6,7 @@
 #include "core/config/json.hpp"
 #include "core/config/path.hpp"
 #include "core/config/python_text.hpp"
-#include "engines/sagemaker/renaming.hpp"
+#include "engines/sagemaker/internal.hpp"
 
 namespace sortie::sagemaker {
 namespace {

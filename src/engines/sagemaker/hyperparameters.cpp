@@ -1,8 +1,6 @@
-#include "engines/sagemaker/hyperparameters.hpp"
-
 #include "core/config/json.hpp"
 #include "core/config/python_text.hpp"
-#include "engines/sagemaker/channels.hpp"
+#include "engines/sagemaker/internal.hpp"
 #include "job/node/arguments.hpp"
 
 namespace sortie::sagemaker {

@@ -4,10 +4,10 @@
 #include <array>
 #include <set>
 
-#include "core/catalog/regions.hpp"
 #include "core/catalog/limits.hpp"
+#include "core/catalog/regions.hpp"
 #include "core/config/path.hpp"
-#include "engines/sagemaker/channels.hpp"
+#include "engines/sagemaker/internal.hpp"
 #include "engines/sagemaker/rules.hpp"
 #include "job/name.hpp"
 
@@ -164,11 +164,11 @@ void tags_are_well_formed(const TrainingJobSpec& spec, Report& report) {
 }
 
 constexpr std::array limit_rules{
-    BlueprintRule{"sagemaker.limit", Severity::error, amounts_fit},
-    BlueprintRule{"sagemaker.long-run", Severity::warning, run_time_is_usual},
-    BlueprintRule{"sagemaker.bad-name", Severity::error, names_are_well_formed},
-    BlueprintRule{"sagemaker.bad-location", Severity::error, locations_are_in_s3},
-    BlueprintRule{"sagemaker.bad-tag", Severity::error, tags_are_well_formed},
+    SpecRule{"sagemaker.limit", Severity::error, amounts_fit},
+    SpecRule{"sagemaker.long-run", Severity::warning, run_time_is_usual},
+    SpecRule{"sagemaker.bad-name", Severity::error, names_are_well_formed},
+    SpecRule{"sagemaker.bad-location", Severity::error, locations_are_in_s3},
+    SpecRule{"sagemaker.bad-tag", Severity::error, tags_are_well_formed},
 };
 
 }  // namespace

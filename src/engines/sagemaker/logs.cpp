@@ -1,10 +1,9 @@
-#include "engines/sagemaker/logs.hpp"
-
 #include <algorithm>
 #include <set>
 
 #include "core/base/interrupt.hpp"
 #include "core/base/parallel.hpp"
+#include "engines/sagemaker/training_engine.hpp"
 
 namespace sortie::sagemaker {
 namespace {

@@ -1,9 +1,4 @@
-#include "engines/sagemaker/node.hpp"
-
-#include "engines/sagemaker/channels.hpp"
-#include "engines/sagemaker/hyperparameters.hpp"
-#include "engines/sagemaker/renaming.hpp"
-#include "engines/sagemaker/secrets.hpp"
+#include "engines/sagemaker/internal.hpp"
 
 namespace sortie::sagemaker {
 namespace {

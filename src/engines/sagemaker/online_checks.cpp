@@ -1,5 +1,3 @@
-#include "engines/sagemaker/online_checks.hpp"
-
 #include <fmt/format.h>
 
 #include <map>
@@ -7,6 +5,7 @@
 #include "core/base/parallel.hpp"
 #include "core/config/path.hpp"
 #include "core/container/reference.hpp"
+#include "engines/sagemaker/rules.hpp"
 
 namespace sortie::sagemaker {
 namespace {

@@ -1,12 +1,7 @@
-#include "engines/sagemaker/request.hpp"
-
 #include <fmt/format.h>
 
 #include "core/catalog/limits.hpp"
-#include "engines/sagemaker/channels.hpp"
-#include "engines/sagemaker/debugger.hpp"
-#include "engines/sagemaker/hyperparameters.hpp"
-#include "engines/sagemaker/toolkit.hpp"
+#include "engines/sagemaker/internal.hpp"
 #include "job/placeholders.hpp"
 
 namespace sortie::sagemaker {

@@ -8,9 +8,8 @@
 
 #include "core/config/path.hpp"
 #include "core/container/reference.hpp"
-#include "engines/sagemaker/adapt.hpp"
-#include "engines/sagemaker/channels.hpp"
-#include "engines/sagemaker/node.hpp"
+#include "engines/sagemaker/estimator.hpp"
+#include "engines/sagemaker/internal.hpp"
 #include "job/name.hpp"
 
 namespace sortie::sagemaker {
@@ -217,24 +216,24 @@ void image_is_in_the_region(const TrainingJobSpec& spec, Report& report) {
 }
 
 constexpr std::array estimator_rules{
-    BlueprintRule{"sagemaker.missing-key", Severity::error, has_what_is_required},
-    BlueprintRule{"instance.bad-groups", Severity::error, groups_are_consistent},
-    BlueprintRule{"instance.no-warm-pool", Severity::error, warm_pool_is_possible},
-    BlueprintRule{"spot.wait", Severity::error, wait_comes_with_spot},
-    BlueprintRule{"spot.wait-shorter-than-run", Severity::error, wait_covers_run},
-    BlueprintRule{"spot.no-checkpoints", Severity::warning, spot_has_checkpoints},
-    BlueprintRule{"sagemaker.checkpoints-not-kept", Severity::warning, checkpoints_are_kept},
-    BlueprintRule{"sagemaker.no-vpc", Severity::error, network_is_complete},
-    BlueprintRule{"input.unreachable", Severity::error, inputs_can_be_reached},
-    BlueprintRule{"input.same-name", Severity::error, channels_have_their_own_names},
-    BlueprintRule{"runner.cannot", Severity::error, our_runner_can_start},
-    BlueprintRule{"runner.old-python", Severity::error, runner_has_its_python},
-    BlueprintRule{"runner.image-program", Severity::note, image_names_its_program},
-    BlueprintRule{"sagemaker.stop-grace", Severity::warning, grace_is_sagemakers},
-    BlueprintRule{"sagemaker.unused", Severity::warning, settings_are_used},
-    BlueprintRule{"sagemaker.own-disks", Severity::warning, volume_can_have_a_key},
-    BlueprintRule{"image.python-2", Severity::warning, python_is_current},
-    BlueprintRule{"image.other-region", Severity::warning, image_is_in_the_region},
+    SpecRule{"sagemaker.missing-key", Severity::error, has_what_is_required},
+    SpecRule{"instance.bad-groups", Severity::error, groups_are_consistent},
+    SpecRule{"instance.no-warm-pool", Severity::error, warm_pool_is_possible},
+    SpecRule{"spot.wait", Severity::error, wait_comes_with_spot},
+    SpecRule{"spot.wait-shorter-than-run", Severity::error, wait_covers_run},
+    SpecRule{"spot.no-checkpoints", Severity::warning, spot_has_checkpoints},
+    SpecRule{"sagemaker.checkpoints-not-kept", Severity::warning, checkpoints_are_kept},
+    SpecRule{"sagemaker.no-vpc", Severity::error, network_is_complete},
+    SpecRule{"input.unreachable", Severity::error, inputs_can_be_reached},
+    SpecRule{"input.same-name", Severity::error, channels_have_their_own_names},
+    SpecRule{"runner.cannot", Severity::error, our_runner_can_start},
+    SpecRule{"runner.old-python", Severity::error, runner_has_its_python},
+    SpecRule{"runner.image-program", Severity::note, image_names_its_program},
+    SpecRule{"sagemaker.stop-grace", Severity::warning, grace_is_sagemakers},
+    SpecRule{"sagemaker.unused", Severity::warning, settings_are_used},
+    SpecRule{"sagemaker.own-disks", Severity::warning, volume_can_have_a_key},
+    SpecRule{"image.python-2", Severity::warning, python_is_current},
+    SpecRule{"image.other-region", Severity::warning, image_is_in_the_region},
 };
 
 }  // namespace

@@ -1,13 +1,15 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
+#include "engines/sagemaker/access.hpp"
 #include "engines/sagemaker/training_job_spec.hpp"
 #include "job/rules/rule.hpp"
 
 namespace sortie::sagemaker {
 
-using BlueprintRule = rules::Rule<TrainingJobSpec>;
+using SpecRule = rules::Rule<TrainingJobSpec>;
 
 /// Instances, data, spot, the network and the runner.
 void check_estimator(const TrainingJobSpec& spec, Findings& findings);
@@ -25,5 +27,17 @@ void check_limit(const std::string& key, std::int64_t amount, std::string_view u
                  rules::Report& report);
 /// The rules for one AWS tag, which Batch passes on to SageMaker.
 void check_tags(const std::string& key, const Named<std::string>& tags, rules::Report& report);
+
+// online_checks.cpp
+
+/// Runs one question to AWS. When it is denied or gets no answer, that is the note `online.unchecked` about `key`.
+void try_to_check(const std::string& subject, const std::string& key, Findings& findings,
+                  const std::function<void()>& ask);
+
+/// IAM's description of a role, by name or ARN. Null after a finding, when there is no such role.
+Value require_role(aws::Session& session, const std::string& role, Findings& findings);
+
+/// Asks about the identity, role, buckets, inputs, image, secrets and quotas of a job. It changes nothing.
+void check_online(Access& access, const TrainingJobSpec& spec, Findings& findings);
 
 }  // namespace sortie::sagemaker

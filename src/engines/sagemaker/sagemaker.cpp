@@ -1,10 +1,8 @@
-#include "engines/sagemaker/sagemaker.hpp"
-
 #include <fmt/format.h>
 
 #include "core/container/reference.hpp"
 #include "engines/framework.hpp"
-#include "engines/sagemaker/adapt.hpp"
+#include "engines/sagemaker/estimator.hpp"
 #include "engines/sagemaker/training_engine.hpp"
 #include "engines/sagemaker/training_job.hpp"
 #include "engines/sagemaker/training_job_spec.hpp"
@@ -43,13 +41,13 @@ class SageMaker final : public TrainingEngine {
   using TrainingEngine::TrainingEngine;
 
   void stop(const RunRef& run, StopMode /*mode*/) override {
-    aws::Session& session = access(run.handle).session;
+    const auto handle = from_stored<JobHandle>(run.handle);
+    aws::Session& session = access(handle.saved.place).session;
     try {
-      session.call(aws::Service::sagemaker, "StopTrainingJob", Value::map({{"TrainingJobName", run.handle["name"]}}));
+      session.call(aws::Service::sagemaker, "StopTrainingJob", Value::map({{"TrainingJobName", handle.name}}));
     } catch (const aws::CallError& error) {
       // SageMaker refuses to stop a job that has ended, or is about to.
-      const auto found =
-          error.is("ValidationException") ? describe_training_job(session, run.handle["name"].text()) : std::nullopt;
+      const auto found = error.is("ValidationException") ? describe_training_job(session, handle.name) : std::nullopt;
       if (!found || (*found)["TrainingJobStatus"].text() == "InProgress") throw;
     }
   }
@@ -57,26 +55,27 @@ class SageMaker final : public TrainingEngine {
  private:
   std::optional<FoundJob> look_up(const UnconfirmedRun& sought) override {
     const Value plan = sought.run.plan();
-    const auto found = describe_training_job(access(plan["engine"]).session, sought.run.name);
+    const auto found = describe_training_job(access(SavedPlan::of(plan).place).session, sought.run.name);
     if (!found || !has_content_of(*found, plan["request"])) return std::nullopt;
     const std::string& arn = (*found)["TrainingJobArn"].text();
     if (!may_belong_to(sought, arn, time_from_seconds((*found)["CreationTime"].number()))) return std::nullopt;
-    return FoundJob{handle_of(plan["engine"], arn, sought.run.name)};
+    return FoundJob{to_stored(JobHandle{SavedPlan::of(plan), arn, sought.run.name})};
   }
 
   std::optional<FoundJob> look_up(const ForeignName& sought) override {
     const std::string name = sought.name.substr(sought.name.rfind('/') + 1);
-    const Value place = place_of(sought.target);
+    const Place place = place_of(sought.target);
     const auto found = is_made_of_alnum(name, "-") ? describe_training_job(access(place).session, name) : std::nullopt;
     if (!found) return std::nullopt;
-    return FoundJob{handle_of(place, (*found)["TrainingJobArn"].text(), name), place, node_count_of(*found)};
+    return FoundJob{to_stored(JobHandle{{place}, (*found)["TrainingJobArn"].text(), name}), to_stored(place),
+                    node_count_of(*found)};
   }
 
   std::expected<Handle, Error> send(aws::Session& session, const RunRef& run, const Value& plan) override {
     try {
       const Value answer =
           session.call(aws::Service::sagemaker, "CreateTrainingJob", plan["request"], {.at_most_once = true});
-      return handle_of(plan["engine"], answer["TrainingJobArn"].text(), run.name);
+      return to_stored(JobHandle{SavedPlan::of(plan), answer["TrainingJobArn"].text(), run.name});
     } catch (const aws::CallError& error) {
       const std::string& words = error.failure().message;
       if (error.is("ResourceInUse")) return std::unexpected(refusal_of_name(session, run));
@@ -110,14 +109,16 @@ class SageMaker final : public TrainingEngine {
     return error.failure().status == 400 && (words.contains("debugger") || words.contains("profiler"));
   }
 
-  Status status_of_run(aws::Session& session, const RunRef& run) override {
-    const auto found = describe_training_job(session, run.handle["name"].text());
+  Status status_of_run(aws::Session& session, const JobHandle& handle) override {
+    const auto found = describe_training_job(session, handle.name);
     if (found) return status_of(*found);
     return {.reason = fmt::format("SageMaker does not know {}: it was deleted, or these keys are another account's",
-                                  run.handle["arn"].text())};
+                                  handle.arn)};
   }
 
-  Strings training_jobs(aws::Session& /*session*/, const RunRef& run) override { return {run.handle["name"].text()}; }
+  Strings training_jobs(aws::Session& /*session*/, const RunRef& run) override {
+    return {from_stored<JobHandle>(run.handle).name};
+  }
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
-#include "engines/sagemaker/secrets.hpp"
-
 #include <fmt/format.h>
+
+#include "engines/sagemaker/internal.hpp"
 
 namespace sortie::sagemaker {
 namespace {

@@ -1,5 +1,3 @@
-#include "engines/sagemaker/toolkit.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,7 +6,7 @@
 #include "core/catalog/instances.hpp"
 #include "core/catalog/limits.hpp"
 #include "core/config/path.hpp"
-#include "engines/sagemaker/hyperparameters.hpp"
+#include "engines/sagemaker/internal.hpp"
 #include "job/node/arguments.hpp"
 #include "job/placeholders.hpp"
 #include "job/rules/rule.hpp"

@@ -4,15 +4,9 @@
 
 #include "core/base/parallel.hpp"
 #include "core/catalog/limits.hpp"
-#include "engines/sagemaker/channels.hpp"
-#include "engines/sagemaker/debugger.hpp"
-#include "engines/sagemaker/node.hpp"
-#include "engines/sagemaker/online_checks.hpp"
-#include "engines/sagemaker/request.hpp"
+#include "engines/sagemaker/internal.hpp"
 #include "engines/sagemaker/rules.hpp"
-#include "engines/sagemaker/secrets.hpp"
 #include "engines/sagemaker/training_job.hpp"
-#include "engines/sagemaker/uploads.hpp"
 
 namespace sortie::sagemaker {
 namespace {
@@ -64,19 +58,22 @@ Billing billing_of(const Job& job) {
 
 void TrainingEngine::gather(const Job& job, Reach reach, Facts& facts, Findings& findings) {
   const Estimator estimator = estimator_of(job);
-  facts.engine =
-      Value::map({{"region", engines::require_region(job.document, findings)}, {"profile", estimator.profile}});
+  AwsFacts found{{engines::require_region(job.document, findings), estimator.profile}};
+  facts.engine = to_stored(found);
   list_uploads(job, estimator, facts, findings);
   facts.folders = node::container_folders(job);
   if (estimator.model_uri)
     facts.folders.channels.emplace_back(estimator.model_channel_name, channel_folder(estimator.model_channel_name));
   if (reach == Reach::offline) return;
 
-  aws::Session& session = access(facts.engine).session;
+  aws::Session& session = access(found.place).session;
   facts.account = session.identity().account;
   if (estimator.role && !estimator.role->starts_with("arn:")) {
     // Only IAM knows the role's path. Most roles have none.
-    unless_denied([&] { facts.engine.set("role_arn", require_role(session, *estimator.role, findings)["Arn"]); });
+    unless_denied([&] {
+      found.role_arn = from_stored<std::optional<std::string>>(require_role(session, *estimator.role, findings)["Arn"]);
+    });
+    facts.engine = to_stored(found);
   }
   if (!job.job_name) return;
   unless_denied([&] {
@@ -91,19 +88,20 @@ Plan TrainingEngine::plan(const Job& job, const Facts& facts, Findings& findings
   plan.sent = Value::map({{"request", request_of(spec, plan.node, findings)}});
   plan.fields = Value::map(
       {{"runner", Value::map({{"name", spec.runner.ours ? "sortie" : "toolkit"}, {"reason", spec.runner.reason}})}});
-  plan.engine =
-      Value::map({{"region", spec.region}, {"profile", spec.estimator.profile}, {"secrets", secret_parameters(spec)}});
+  plan.engine = to_stored(SavedPlan{{spec.region, spec.estimator.profile},
+                                    secret_parameters(spec),
+                                    from_stored<AwsFacts>(facts.engine).earlier_jobs});
   plan.checkpoints = spec.estimator.checkpoint_s3_uri.and_then(checkpoints_at);
   plan.most_secret_bytes = catalog::limit("ssm.value.bytes").most;
   return plan;
 }
 
 void TrainingEngine::verify(const Job& job, const Facts& facts, const Plan& plan, Findings& findings) {
-  check_online(access(plan.engine), known_spec(job, facts), findings);
+  check_online(access(from_stored<SavedPlan>(plan.engine).place), known_spec(job, facts), findings);
 }
 
 void TrainingEngine::stage(const RunRef& run, const Job& job, const Facts& facts, const Plan& plan) {
-  Access& aws = access(plan.engine);
+  Access& aws = access(from_stored<SavedPlan>(plan.engine).place);
   upload(aws.s3, known_spec(job, facts), plan.node, [&] {
     if (auto clash = clash_of_name(aws.session, job, run.name)) throw input_error(std::move(*clash));
   });
@@ -111,7 +109,7 @@ void TrainingEngine::stage(const RunRef& run, const Job& job, const Facts& facts
 
 std::expected<Handle, Error> TrainingEngine::submit(const RunRef& run, const Named<std::string>& secrets) {
   const Value plan = run.plan();
-  aws::Session& session = access(plan["engine"]).session;
+  aws::Session& session = access(SavedPlan::of(plan).place).session;
   try {
     store_secrets(session, run.id, secrets);
   } catch (const Error& error) {
@@ -130,11 +128,12 @@ std::optional<FoundJob> TrainingEngine::find(const JobQuery& query) {
 }
 
 Status TrainingEngine::look_at(const RunRef& run) {
-  aws::Session& session = access(run.handle).session;
-  Status status = status_of_run(session, run);
+  const auto handle = from_stored<JobHandle>(run.handle);
+  aws::Session& session = access(handle.saved.place).session;
+  Status status = status_of_run(session, handle);
   if (!has_ended(status.state)) return status;
   try {
-    remove_secrets(session, run.handle["secrets"].texts());
+    remove_secrets(session, handle.saved.secrets);
   } catch (const aws::CallError& error) {
     progress_.say(fmt::format("the run's secrets are still in SSM, until `sortie clean {}`: {}", run.id, error.what()));
   }
@@ -162,13 +161,13 @@ std::vector<Status> TrainingEngine::status(std::span<const RunRef> runs) {
 }
 
 LogPage TrainingEngine::logs(const RunRef& run, const LogQuery& query) {
-  aws::Session& session = access(run.handle).session;
+  aws::Session& session = access(from_stored<JobHandle>(run.handle).saved.place).session;
   return log_reader_.read(session, LogReader::begins_pass(query.cursor) ? training_jobs(session, run) : Strings{},
                           query.cursor, query.rank);
 }
 
 void TrainingEngine::fetch(const RunRef& run, const fs::path& into) {
-  Access& aws = access(run.handle);
+  Access& aws = access(from_stored<JobHandle>(run.handle).saved.place);
   const Strings attempts = training_jobs(aws.session, run);
   const auto description = attempts.empty() ? std::nullopt : describe_training_job(aws.session, attempts.back());
   if (!description)
@@ -179,8 +178,8 @@ void TrainingEngine::fetch(const RunRef& run, const fs::path& into) {
 
 // Code, results and checkpoints stay: they are in the user's bucket, under that bucket's own rules.
 void TrainingEngine::release(const RunRef& run, bool /*checkpoints_too*/) {
-  const Value engine = run.plan()["engine"];
-  if (engine["secrets"].size() > 0 && run.was_sent) remove_secrets(access(engine).session, engine["secrets"].texts());
+  const auto saved = SavedPlan::of(run.plan());
+  if (!saved.secrets.empty() && run.was_sent) remove_secrets(access(saved.place).session, saved.secrets);
 }
 
 Outputs TrainingEngine::outputs(const RunRef& run, Reach reach) {
@@ -188,15 +187,9 @@ Outputs TrainingEngine::outputs(const RunRef& run, Reach reach) {
   return {.checkpoints = checkpoints_at(run.plan()["job"]["checkpoint_s3_uri"].text())};
 }
 
-Value TrainingEngine::place_of(const Job& job) {
-  return Value::map({{"region", access(job.document).session.region()}, {"profile", job.document["profile"]}});
-}
-
-Handle TrainingEngine::handle_of(const Value& engine, const std::string& arn, const std::string& name) {
-  Handle handle = engine;
-  handle.set("arn", arn);
-  handle.set("name", name);
-  return handle;
+Place TrainingEngine::place_of(const Job& job) {
+  const auto given = from_stored<Place>(job.document);
+  return {access(given).session.region(), given.profile};
 }
 
 Finding TrainingEngine::name_taken(const std::string& message) {

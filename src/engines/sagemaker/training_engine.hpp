@@ -1,15 +1,66 @@
 #pragma once
 
+#include <chrono>
+#include <mutex>
+#include <optional>
+
+#include "aws/session.hpp"
 #include "engines/engine.hpp"
 #include "engines/sagemaker/access.hpp"
-#include "engines/sagemaker/logs.hpp"
 
 namespace sortie::sagemaker {
 
+/// Reads training jobs' streams from CloudWatch Logs, within its rate limits. Any thread may call it.
+///
+/// A pass lists the streams, then reads each until its token comes back unchanged. It may take many pages.
+class LogReader {
+ public:
+  /// Whether the next page begins a pass, and so needs the names of the training jobs.
+  static bool begins_pass(const Value& cursor) { return cursor["pending"].size() == 0; }
+
+  /// `training_jobs` are the attempts of one job, oldest first.
+  LogPage read(aws::Session& session, const Strings& training_jobs, const Value& cursor, std::optional<int> rank);
+
+ private:
+  Value call(aws::Session& session, std::string_view operation, Value input);
+  Strings list_streams(aws::Session& session, const std::string& training_job);
+  void begin_pass(aws::Session& session, const Strings& training_jobs, std::optional<int> rank, Value& cursor);
+  Value next_events(aws::Session& session, const std::string& stream, const Value& place);
+
+  std::mutex mutex_;
+  std::chrono::steady_clock::time_point next_turn_;
+};
+
+/// `Plan::engine`.
+struct SavedPlan {
+  Place place;
+  Strings secrets;       ///< the SSM parameters
+  Strings earlier_jobs;  ///< Batch: the ids of jobs that had the run's name before it
+
+  static SavedPlan of(const Value& plan) { return from_stored<SavedPlan>(plan["engine"]); }
+  void fields(this auto& self, const auto& field) {
+    self.place.fields(field);
+    field("secrets", self.secrets);
+    field("earlier_jobs", self.earlier_jobs, unless_default);
+  }
+};
+
+struct JobHandle {
+  SavedPlan saved;
+  std::string arn;
+  std::string name;
+  std::string id;  ///< Batch's
+
+  void fields(this auto& self, const auto& field) {
+    self.saved.fields(field);
+    field("arn", self.arn);
+    field("name", self.name);
+    field("id", self.id, unless_default);
+  }
+};
+
 /// What the engines `sagemaker` and `batch` share: both plan, stage and watch SageMaker training jobs, and differ in
 /// whom they give the request to.
-///
-/// A plan's `engine` has `region`, `profile` and `secrets` (the SSM parameters); a handle has those, `arn` and `name`.
 class TrainingEngine : public Engine {
  public:
   explicit TrainingEngine(Progress& progress) : progress_(progress), accesses_(progress) {}
@@ -28,10 +79,9 @@ class TrainingEngine : public Engine {
   Outputs outputs(const RunRef& run, Reach reach) final;
 
  protected:
-  Access& access(const Value& place) { return accesses_.at(place); }
-  /// A plan's `engine` for a job that Sortie did not start.
-  Value place_of(const Job& job);
-  static Handle handle_of(const Value& engine, const std::string& arn, const std::string& name);
+  Access& access(const Place& place) { return accesses_.at(place); }
+  /// Where to look for a job that Sortie did not start.
+  Place place_of(const Job& job);
   static Finding name_taken(const std::string& message);
 
   /// Why a job may not have this name, if it may not.
@@ -40,7 +90,7 @@ class TrainingEngine : public Engine {
   virtual std::expected<Handle, Error> send(aws::Session& session, const RunRef& run, const Value& plan) = 0;
   virtual std::optional<FoundJob> look_up(const UnconfirmedRun& sought) = 0;
   virtual std::optional<FoundJob> look_up(const ForeignName& sought) = 0;
-  virtual Status status_of_run(aws::Session& session, const RunRef& run) = 0;
+  virtual Status status_of_run(aws::Session& session, const JobHandle& handle) = 0;
   /// The training jobs of a run, oldest first.
   virtual Strings training_jobs(aws::Session& session, const RunRef& run) = 0;
 
@@ -53,5 +103,6 @@ class TrainingEngine : public Engine {
 };
 
 Billing billing_of(const Job& job);
+EngineInfo engine_info();
 
 }  // namespace sortie::sagemaker

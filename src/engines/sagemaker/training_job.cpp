@@ -8,6 +8,7 @@
 
 #include "aws/staging/download.hpp"
 #include "core/config/path.hpp"
+#include "engines/sagemaker/training_engine.hpp"
 
 namespace sortie::sagemaker {
 namespace {
@@ -188,7 +189,8 @@ bool may_belong_to(const UnconfirmedRun& sought, const std::string& arn, Time cr
   // AWS refuses a signature from a clock that is further off than this.
   constexpr std::chrono::minutes clock_skew{5};
   if (created < sought.run.created - clock_skew) return false;
-  return std::ranges::none_of(sought.namesakes(), [&](const Handle& other) { return other["arn"].text() == arn; });
+  return std::ranges::none_of(sought.namesakes(),
+                              [&](const Handle& other) { return from_stored<JobHandle>(other).arn == arn; });
 }
 
 void fetch_results(aws::S3& s3, const Value& description, const std::filesystem::path& into) {

@@ -5,6 +5,8 @@
 #include <string>
 
 #include "aws/s3.hpp"
+#include "aws/s3_uri.hpp"
+#include "aws/session.hpp"
 #include "engines/engine.hpp"
 
 /// One SageMaker training job, as DescribeTrainingJob tells of it.
@@ -30,5 +32,21 @@ aws::S3Uri results_folder(const Value& description);
 
 /// Unpacks the job's results in `into`/model and `into`/output.
 void fetch_results(aws::S3& s3, const Value& description, const std::filesystem::path& into);
+
+// attach.cpp: the way back from DescribeTrainingJob's answer to a job's keys.
+
+/// With a `framework`, the job must have run one of its images, or an image that is no other framework's.
+Value keys_of_training_job(aws::Session& session, const Value& description, const std::string& framework,
+                           const std::string& model_channel_name);
+
+/// Where the job leaves its model: the URI of an archive, or else an `uncompressed_model`.
+Value model_data_of(const Value& description);
+/// The API's ModelDataSource for a folder.
+Value uncompressed_model(const aws::S3Uri& folder);
+
+/// `pytorch` or `huggingface` for one of AWS's training images; else empty.
+std::string framework_of_training_image(const std::string& uri);
+/// Where `image_uri` is such an image, puts its framework and versions in its place.
+void name_versions_of_image(Value& keys);
 
 }  // namespace sortie::sagemaker

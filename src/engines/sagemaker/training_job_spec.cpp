@@ -5,7 +5,7 @@
 #include "aws/staging/upload.hpp"
 #include "core/catalog/instances.hpp"
 #include "core/catalog/regions.hpp"
-#include "engines/sagemaker/toolkit.hpp"
+#include "engines/sagemaker/internal.hpp"
 #include "job/node/node_spec.hpp"
 
 namespace sortie::sagemaker {
@@ -16,7 +16,7 @@ std::string account_of(const Facts& facts) { return facts.account.value_or(std::
 std::string role_arn_of(const TrainingJobSpec& spec) {
   std::string role = spec.estimator.role.value_or("");
   if (role.empty() || role.starts_with("arn:")) return role;
-  if (const Value& looked_up = spec.facts.engine["role_arn"]; looked_up.is_text()) return looked_up.text();
+  if (const auto looked_up = from_stored<AwsFacts>(spec.facts.engine).role_arn) return *looked_up;
   return fmt::format("arn:{}:iam::{}:role/{}", catalog::partition_of(spec.region).name, account_of(spec.facts), role);
 }
 
@@ -78,7 +78,7 @@ TrainingJobSpec spec_of(const Job& job, const Facts& facts, Findings& findings) 
                        .facts = facts,
                        .estimator = estimator_of(job),
                        .framework = engines::framework_of(job.document),
-                       .region = facts.engine["region"].text()};
+                       .region = from_stored<AwsFacts>(facts.engine).place.region};
   spec.role_arn = role_arn_of(spec);
   spec.instance_type = training_instance_type(job, spec.estimator);
   if (job.image_uri) {

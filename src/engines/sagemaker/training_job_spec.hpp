@@ -6,10 +6,24 @@
 
 #include "aws/s3_uri.hpp"
 #include "engines/framework.hpp"
+#include "engines/sagemaker/access.hpp"
 #include "engines/sagemaker/estimator.hpp"
 #include "job/rules/facts.hpp"
 
 namespace sortie::sagemaker {
+
+/// `Facts::engine`.
+struct AwsFacts {
+  Place place;
+  std::optional<std::string> role_arn;  ///< from IAM, for a role that the job gives by name
+  Strings earlier_jobs;                 ///< as in `SavedPlan`
+
+  void fields(this auto& self, const auto& field) {
+    self.place.fields(field);
+    field("role_arn", self.role_arn);
+    field("earlier_jobs", self.earlier_jobs);
+  }
+};
 
 /// A channel that the user asked for: one of `inputs`, or the model.
 struct Input {

@@ -1,11 +1,9 @@
-#include "engines/sagemaker/uploads.hpp"
-
 #include <algorithm>
 
 #include "aws/staging/upload.hpp"
 #include "core/base/interrupt.hpp"
-#include "engines/local_inputs.hpp"
-#include "engines/sagemaker/debugger.hpp"
+#include "engines/placement.hpp"
+#include "engines/sagemaker/internal.hpp"
 
 namespace sortie::sagemaker {
 namespace {

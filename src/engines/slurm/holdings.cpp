@@ -1,4 +1,4 @@
-#include "engines/slurm/holdings.hpp"
+#include "engines/slurm/internal.hpp"
 
 namespace sortie::slurm {
 namespace {
@@ -9,18 +9,18 @@ bool is_present(const fs::path& path) {
 }
 
 bool has_no_workdir(const Value& plan) {
-  return plan["engine"]["host"].is_null() && plan["job"]["slurm"]["workdir"].is_null();
+  return !SavedPlan::of(plan).site.host && plan["job"]["slurm"]["workdir"].is_null();
 }
 
 /// Whether the job ran in the folder of its record. A `slurm.workdir` may name the folder of all records.
 bool ran_in_its_record(const Value& plan) {
-  const Site site = Site::from(plan["engine"]);
+  const Site site = SavedPlan::of(plan).site;
   return has_no_workdir(plan) || (!site.host && is_present(site.folder / "run.json"));
 }
 
 /// The folder that goes when this record is cleaned, if any.
 std::optional<Site> own_site(const RunRef& run, const Value& plan) {
-  const Site site = Site::from(plan["engine"]);
+  const Site site = SavedPlan::of(plan).site;
   // Never a folder that is not this run's, whatever the record says.
   if (site.folder.filename() != run.id) return std::nullopt;
   if (ran_in_its_record(plan)) return Site{.folder = run.folder};
@@ -29,10 +29,10 @@ std::optional<Site> own_site(const RunRef& run, const Value& plan) {
 
 }  // namespace
 
-Strings stored_folders(const Value& engine) {
+Strings StoredFolders::all() const {
   Strings folders;
-  if (engine["stored"]["code"].is_text()) folders.push_back(engine["stored"]["code"].text());
-  for (const auto& input : engine["stored"]["inputs"].entries()) folders.push_back(input.value.text());
+  if (code) folders.push_back(*code);
+  for (const auto& [channel, folder] : inputs) folders.push_back(folder);
   return folders;
 }
 
@@ -43,9 +43,9 @@ Site site_to_read(const RunRef& run, Site recorded) {
 }
 
 std::optional<CheckpointPlace> checkpoints_of(const RunRef& run) {
-  const Value engine = run.plan()["engine"];
-  const Site site = Site::from(engine);
-  const fs::path folder = engine["checkpoints"].text();
+  const auto saved = SavedPlan::of(run.plan());
+  const Site& site = saved.site;
+  const fs::path folder = saved.checkpoints;
   if (folder.empty()) return std::nullopt;
   return site.place_of(folder == site.folder / "checkpoints" ? site_to_read(run, site).folder / "checkpoints" : folder);
 }
@@ -61,13 +61,13 @@ void release(const RunRef& run, bool checkpoints_too, Logins& logins, Progress& 
   const auto site = own_site(run, plan);
   if (!site) return;
   const bool is_the_record = ran_in_its_record(plan);
-  Strings stored = stored_folders(plan["engine"]);
+  Strings stored = SavedPlan::of(plan).stored.all();
   if (has_no_workdir(plan)) {
     // That store lies in Sortie's home, and is copied with it.
     for (auto& folder : stored)
       folder = run.folder.parent_path().parent_path() / "stored" / fs::path(folder).filename();
   } else if (std::error_code absent;
-             is_the_record && !fs::equivalent(Site::from(plan["engine"]).folder, run.folder, absent)) {
+             is_the_record && !fs::equivalent(SavedPlan::of(plan).site.folder, run.folder, absent)) {
     return;  // the store is the original's
   }
   if (is_the_record && stored.empty()) return;

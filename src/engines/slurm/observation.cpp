@@ -1,18 +1,16 @@
-#include "engines/slurm/observation.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "engines/log_clock.hpp"
-#include "engines/slurm/site.hpp"
+#include "engines/log_files.hpp"
+#include "engines/slurm/internal.hpp"
 #include "engines/slurm/state.hpp"
 
 namespace sortie::slurm {
 namespace {
 
 struct Snapshot {
-  const Handle* handle = nullptr;
+  JobHandle handle;
   std::string id;  ///< the job that Slurm was asked about
   std::optional<JobRow> row;
   Traces traces;
@@ -23,7 +21,7 @@ void match_rows(std::span<Snapshot* const> snapshots, const std::vector<JobRow>&
   std::multimap<std::string_view, const JobRow*> by_id;
   for (const JobRow& row : rows) by_id.emplace(row.id, &row);
   for (Snapshot* seen : snapshots) {
-    const std::string& folder = (*seen->handle)["folder"].text();
+    const std::string& folder = seen->handle.site.folder.native();
     for (auto [found, end] = by_id.equal_range(seen->id); found != end; ++found) {
       if (folder.empty() || found->second->folder.empty() || found->second->folder == folder)
         seen->row = *found->second;
@@ -48,8 +46,7 @@ void ask_accounting(std::span<Snapshot* const> snapshots, Login& login) {
 
 void look(std::span<Snapshot* const> snapshots, Login& login) {
   Call call{{"look"}};
-  for (const Snapshot* seen : snapshots)
-    call.words.append_range(Strings{(*seen->handle)["folder"].text(), (*seen->handle)["id"].text()});
+  for (const Snapshot* seen : snapshots) call.words.append_range(Strings{seen->handle.site.folder, seen->handle.id});
   const Answer answer = login.ask(call);
   std::size_t count = 0;
   for (const auto& [name, content] : answer.records) {
@@ -67,9 +64,8 @@ Status conclude(const Snapshot& seen) {
   const std::string& claim = seen.traces.claim;
   // A second sending claimed the folder while Slurm was asked about the first.
   if (!claim.empty() && claim != seen.id) return {.state = State::starting};
-  const bool is_foreign = (*seen.handle)["folder"].text().empty();
-  Status status = is_foreign ? status_of(seen.row)
-                             : status_of(seen.row, seen.traces, static_cast<int>((*seen.handle)["nodes"].integer()));
+  const bool is_foreign = seen.handle.site.folder.empty();
+  Status status = is_foreign ? status_of(seen.row) : status_of(seen.row, seen.traces, seen.handle.nodes);
   status.details.set("job_id", seen.id);
   return status;
 }
@@ -80,14 +76,14 @@ struct LogFile {
 };
 
 /// By their names in a cursor.
-std::map<std::string, LogFile> log_files(const Handle& handle, std::optional<int> rank) {
-  if (handle.contains("log")) return {{"all", {0, handle["log"].text()}}};
+std::map<std::string, LogFile> log_files(const JobHandle& handle, std::optional<int> rank) {
+  if (handle.log) return {{"all", {0, *handle.log}}};
   std::map<std::string, LogFile> files;
-  for (int node = 0; node < handle["nodes"].integer(); ++node) {
+  for (int node = 0; node < handle.nodes; ++node) {
     for (const std::string_view ending : {"log", "err"}) {
-      if ((rank && node != *rank) || (ending == "err" && !handle["split_stderr"].boolean())) continue;
+      if ((rank && node != *rank) || (ending == "err" && !handle.split_stderr)) continue;
       const auto name = fmt::format("node-{}.{}", node, ending);
-      files[name] = {node, Site::from(handle).folder / "logs" / name};
+      files[name] = {node, handle.site.folder / "logs" / name};
     }
   }
   return files;
@@ -100,8 +96,8 @@ std::vector<Status> statuses_of(std::span<const RunRef> runs, Logins& logins) {
   std::vector<Snapshot> snapshots(runs.size());
   std::map<std::optional<std::string>, std::vector<Snapshot*>> by_host;
   for (std::size_t index = 0; index < runs.size(); ++index) {
-    snapshots[index].handle = &runs[index].handle;
-    by_host[Site::from(runs[index].handle).host].push_back(&snapshots[index]);
+    snapshots[index].handle = from_stored<JobHandle>(runs[index].handle);
+    by_host[snapshots[index].handle.site.host].push_back(&snapshots[index]);
   }
   std::vector<Status> statuses(runs.size());
   for (const auto& [host, group] : by_host) {
@@ -122,7 +118,7 @@ std::vector<Status> statuses_of(std::span<const RunRef> runs, Logins& logins) {
   return statuses;
 }
 
-LogPage read_logs(const Handle& handle, const Value& cursor, std::optional<int> rank, Logins& logins) {
+LogPage read_logs(const JobHandle& handle, const Value& cursor, std::optional<int> rank, Logins& logins) {
   constexpr std::size_t page_bytes = 4 << 20;
   const auto files = log_files(handle, rank);
   const std::size_t share = std::max<std::size_t>(4096, page_bytes / std::max<std::size_t>(1, files.size()));
@@ -133,10 +129,10 @@ LogPage read_logs(const Handle& handle, const Value& cursor, std::optional<int> 
   };
   for (const auto& [name, file] : files) {
     ask_for(name, file.path, share);
-    if (!handle.contains("log")) ask_for(name + ending, file.path + ending, engines::clock_share(share));
+    if (!handle.log) ask_for(name + ending, file.path + ending, engines::clock_share(share));
   }
   std::map<std::string, std::string> pieces;
-  for (auto& [name, bytes] : logins.at(Site::from(handle).host).ask(call).records) pieces[name] = std::move(bytes);
+  for (auto& [name, bytes] : logins.at(handle.site.host).ask(call).records) pieces[name] = std::move(bytes);
   LogPage page{.cursor = cursor};
   for (const auto& [name, file] : files) {
     // Not the machine's name, which changes from one attempt to the next.

@@ -1,13 +1,9 @@
-#include "engines/slurm/planner.hpp"
-
 #include <algorithm>
 #include <array>
 
 #include "aws/staging/upload.hpp"
-#include "engines/fabric.hpp"
-#include "engines/local_inputs.hpp"
-#include "engines/slurm/rules.hpp"
-#include "engines/slurm/script.hpp"
+#include "engines/placement.hpp"
+#include "engines/slurm/internal.hpp"
 #include "engines/slurm/time_limit.hpp"
 
 namespace sortie::slurm {
@@ -27,26 +23,28 @@ std::string kind_of(const fs::path& path) {
   return fs::is_directory(path, counts_as_absent) ? "folder" : fs::exists(path, counts_as_absent) ? "file" : "missing";
 }
 
-/// Sets `home`, and `kinds`: for each input that is used in place, whether it is a folder, a file or missing.
-void survey(const Job& job, const std::optional<std::string>& host, Logins& logins, Value& known) {
+/// Looks up the home folder, and whether each input that is used in place is a folder, a file or missing.
+void survey_cluster(const Job& job, const std::optional<std::string>& host, Logins& logins, Survey& survey) {
   Strings names;
   Call call{{"survey"}};
   for (const auto& [name, channel] : job.inputs) {
     if (!is_in_place(channel)) continue;
     names.push_back(name);
     call.words.push_back(channel.location.resolved());
-    if (!host) known.slot("kinds").set(name, kind_of(call.words.back()));
   }
-  if (!host) return;
-  const Answer answer = logins.at(host).ask(call);
-  known.set("home", answer.record("home"));
-  for (std::size_t index = 0; index < names.size(); ++index)
-    known.slot("kinds").set(names[index], answer.records.at(index + 1).second);
+  const Answer answer = host ? logins.at(host).ask(call) : Answer();
+  if (host) survey.home = answer.record("home");
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    const std::string kind = host ? answer.records.at(index + 1).second : kind_of(call.words[index + 1]);
+    if (kind == "file") survey.single_files.push_back(names[index]);
+    if (kind == "missing") survey.missing_inputs.push_back(names[index]);
+  }
 }
 
 class Planner {
  public:
-  Planner(const Job& job, const Facts& facts) : job_(job), facts_(facts), settings_(settings_of(job)) {
+  Planner(const Job& job, const Facts& facts)
+      : job_(job), facts_(facts), settings_(settings_of(job)), survey_(from_stored<Survey>(facts.engine)) {
     const auto workdir = settings_.host ? settings_.workdir.value_or(WrittenPath{"sortie-runs"}) : settings_.workdir;
     site_ = {settings_.host, workdir ? on_cluster(*workdir) / facts.run_id : facts.run_folder};
     store_ = (workdir ? on_cluster(*workdir) : facts.run_folder.parent_path().parent_path()) / "stored";
@@ -56,7 +54,9 @@ class Planner {
     for (std::size_t index = 0; index < job.inputs.size(); ++index) {
       const auto& [name, channel] = job.inputs[index];
       if (is_in_place(channel) && !is_single_file(name)) outside_.channels[index].second = channel.location.resolved();
-      if (const Value stored = stored_inputs()[name]; stored.is_text()) outside_.channels[index].second = stored.text();
+      for (const auto& [uploaded, folder] : stored_inputs()) {
+        if (uploaded == name) outside_.channels[index].second = folder;
+      }
     }
   }
 
@@ -83,22 +83,21 @@ class Planner {
     for (const auto& [name, text] : engines::fabric_variables(job_)) {
       if (!job_.document["environment"].contains(name)) plan.node.runner_config.slot("environment").erase(name);
     }
-    const AtLimit then = at_limit(job_, settings_, Seconds(facts_.engine["written_max_run"].integer()));
+    const AtLimit then = at_limit(job_, settings_, survey_.written_max_run);
     if (then == AtLimit::requeue_if_saved) plan.node.runner_config.set("report_saving", true);
     const Launch launch{job_,     settings_, plan.node, plan.name, site_, working_folder(), outside_.checkpoints,
                         mounts(), then};
     check_rules(launch, facts_, findings);
     plan.sent = Value::map({{"script", batch_script(launch)}});
-    plan.engine = site_.to_value();
     plan.checkpoints = site_.place_of(outside_.checkpoints);
-    plan.engine.set("sbatch", sbatch_options(launch));
-    plan.engine.set("split_stderr", settings_.split_stderr);
-    plan.engine.set("folders", Strings{site_.folder / "logs", site_.folder / "results", outside_.model,
-                                       outside_.output_data, outside_.checkpoints});
-    plan.engine.set("checkpoints", outside_.checkpoints);
-    plan.engine.set("links", links());
-    plan.engine.set("stored",
-                    Value::map({{"code", code ? Value(code->string()) : Value()}, {"inputs", stored_inputs()}}));
+    plan.engine = to_stored(SavedPlan{.site = site_,
+                                      .sbatch = sbatch_options(launch),
+                                      .split_stderr = settings_.split_stderr,
+                                      .folders = {site_.folder / "logs", site_.folder / "results", outside_.model,
+                                                  outside_.output_data, outside_.checkpoints},
+                                      .checkpoints = outside_.checkpoints,
+                                      .links = links(),
+                                      .stored = {code, stored_inputs()}});
     plan.summary = {{"folder", site_.address_of(site_.folder)}};
     if (const auto limit = attempt_limit(job_, settings_); limit && settings_.time)
       plan.summary.emplace_back("an attempt", "at most " + human(*limit) + sequels.at(static_cast<std::size_t>(then)));
@@ -108,11 +107,9 @@ class Planner {
  private:
   [[nodiscard]] bool in_containers() const { return settings_.container != Container::none; }
   [[nodiscard]] bool is_single_file(const std::string& channel) const {
-    return facts_.engine["kinds"][channel].text() == "file";
+    return std::ranges::contains(survey_.single_files, channel);
   }
-  [[nodiscard]] fs::path home() const {
-    return facts_.engine["home"].is_text() ? facts_.engine["home"].text() : std::string(unknown_home);
-  }
+  [[nodiscard]] fs::path home() const { return survey_.home.value_or(std::string(unknown_home)); }
 
   /// On another host, `~` and relative paths start at the home folder there.
   [[nodiscard]] fs::path on_cluster(const WrittenPath& path) const {
@@ -124,7 +121,7 @@ class Planner {
   /// `setup` and `python` may name relative paths.
   [[nodiscard]] std::string working_folder() const {
     if (in_containers()) return ".";
-    return settings_.host ? home().string() : facts_.engine["working_folder"].text();
+    return settings_.host ? home().string() : survey_.working_folder;
   }
 
   /// A run that lies in its own record's folder needs no second copy.
@@ -133,15 +130,15 @@ class Planner {
     return store_ / ("code-" + facts_.code.manifest.digest);
   }
 
-  [[nodiscard]] Value stored_inputs() const {
-    Value folders = Value::map();
+  [[nodiscard]] Named<std::string> stored_inputs() const {
+    Named<std::string> folders;
     for (const auto& [name, manifest] : facts_.uploads)
-      folders.set(name, (store_ / ("input-" + manifest.digest)).string());
+      folders.emplace_back(name, store_ / ("input-" + manifest.digest));
     return folders;
   }
 
   /// A channel is a folder, so one that names a single file gets a folder with a link to it.
-  [[nodiscard]] Value links() const {
+  [[nodiscard]] Named<std::string> links() const {
     return engines::links_to_single_files(
         job_, outside_.channels, [&](const std::string& name) { return !in_containers() && is_single_file(name); });
   }
@@ -174,6 +171,7 @@ class Planner {
   const Job& job_;
   const Facts& facts_;
   Settings settings_;
+  Survey survey_;
   Site site_;
   fs::path store_;
   node::Folders outside_;
@@ -183,10 +181,9 @@ class Planner {
 
 void gather(const Job& job, Reach reach, Logins& logins, Facts& facts, Findings& findings) {
   const auto host = settings_of(job).host;
-  facts.engine.set("working_folder", node::setup_folder(job));
-  // By the time of planning, `max_cost` may have set or lowered it.
-  facts.engine.set("written_max_run", job.max_run.value_or(Seconds(0)).count());
-  if (!host || reach == Reach::submit) survey(job, host, logins, facts.engine);
+  Survey survey{.working_folder = node::setup_folder(job), .written_max_run = job.max_run.value_or(Seconds(0))};
+  if (!host || reach == Reach::submit) survey_cluster(job, host, logins, survey);
+  facts.engine = to_stored(survey);
   for (const auto& [name, channel] : job.inputs) {
     if (!channel.is_path() || is_in_place(channel)) continue;
     const bool scanned = std::ranges::contains(facts.uploads, name, &Named<bundle::Manifest>::value_type::first);

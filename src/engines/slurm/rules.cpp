@@ -1,4 +1,4 @@
-#include "engines/slurm/rules.hpp"
+#include "job/rules/rules.hpp"
 
 #include <fmt/format.h>
 
@@ -7,9 +7,9 @@
 
 #include "core/catalog/instances.hpp"
 #include "core/config/path.hpp"
+#include "engines/slurm/internal.hpp"
 #include "engines/slurm/time_limit.hpp"
 #include "job/rules/rule.hpp"
-#include "job/rules/rules.hpp"
 
 namespace sortie::slurm {
 namespace {
@@ -146,7 +146,7 @@ void all_can_reach_the_cluster(const Launch& launch, const Facts& facts, Report&
 
 void inputs_are_on_the_cluster(const Launch& launch, const Facts& facts, Report& report) {
   for (const auto& [name, channel] : launch.job.inputs) {
-    if (facts.engine["kinds"][name].text() != "missing") continue;
+    if (!std::ranges::contains(from_stored<Survey>(facts.engine).missing_inputs, name)) continue;
     report.add(
         {job::key_of_channel(launch.job, name),
          fmt::format("{} has no {}", launch.site.host.value_or("this machine"), channel.location.resolved().string()),

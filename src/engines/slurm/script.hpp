@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "engines/mounts.hpp"
+#include "engines/placement.hpp"
 #include "engines/slurm/settings.hpp"
 #include "engines/slurm/site.hpp"
 #include "engines/slurm/time_limit.hpp"

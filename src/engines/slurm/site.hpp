@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "engines/stored.hpp"
 #include "job/rules/facts.hpp"
-#include "core/config/value.hpp"
 
 namespace sortie::slurm {
 
@@ -14,11 +14,10 @@ struct Site {
   std::optional<std::string> host;
   std::filesystem::path folder;  ///< empty for a job that Sortie did not start
 
-  /// From a plan's `engine`, or from a handle.
-  static Site from(const Value& stored) {
-    return {stored["host"].is_text() ? std::optional(stored["host"].text()) : std::nullopt, stored["folder"].text()};
+  void fields(this auto& self, const auto& field) {
+    field("host", self.host);
+    field("folder", self.folder);
   }
-  [[nodiscard]] Value to_value() const { return Value::map({{"host", host}, {"folder", folder.string()}}); }
 
   [[nodiscard]] std::filesystem::path launch() const { return folder / "launch"; }
 

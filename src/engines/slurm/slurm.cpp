@@ -1,15 +1,10 @@
-#include "engines/slurm/slurm.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
-#include "engines/slurm/holdings.hpp"
-#include "engines/slurm/observation.hpp"
-#include "engines/slurm/planner.hpp"
+#include "engines/slurm/internal.hpp"
 #include "engines/slurm/state.hpp"
-#include "engines/slurm/transfer.hpp"
 
 namespace sortie::slurm {
 namespace {
@@ -67,11 +62,8 @@ Error refusal(const Answer& answer, const Value& written) {
 }
 
 Handle handle_of(const Value& plan, const std::string& id) {
-  Handle handle = Site::from(plan["engine"]).to_value();
-  handle.set("id", id);
-  handle.set("nodes", plan["node"]["count"]);
-  handle.set("split_stderr", plan["engine"]["split_stderr"]);
-  return handle;
+  const auto saved = SavedPlan::of(plan);
+  return to_stored(JobHandle{saved.site, id, static_cast<int>(plan["node"]["count"].integer()), saved.split_stderr});
 }
 
 std::optional<Diagnosis> diagnose_tools() {
@@ -89,6 +81,7 @@ std::optional<Diagnosis> diagnose_tools() {
   return Diagnosis{ok, "its tools are in " + find_program("sbatch")->parent_path().string()};
 }
 
+/// A batch job on a Slurm cluster, reached from a login node or through the user's `ssh`.
 class Slurm final : public Engine {
  public:
   explicit Slurm(Progress& progress) : progress_(progress) {}
@@ -103,23 +96,24 @@ class Slurm final : public Engine {
 
   void verify(const Job& job, const Facts& /*facts*/, const Plan& plan, Findings& findings) override {
     Call call{.words = {"try"}, .data = plan.sent["script"].text()};
-    call.words.append_range(plan.engine["sbatch"].texts());
-    const Answer answer = login_of(plan.engine).attempt(call);
+    call.words.append_range(from_stored<SavedPlan>(plan.engine).sbatch);
+    const Answer answer = login_of(plan).attempt(call);
     if (answer.exit_code == 0) return;
-    if (!is_refusal(answer)) throw login_of(plan.engine).failure(answer);
+    if (!is_refusal(answer)) throw login_of(plan).failure(answer);
     findings.push_back(refusal(answer, job.document["slurm"]).findings().front());
   }
 
   void stage(const RunRef& run, const Job& /*job*/, const Facts& facts, const Plan& plan) override {
-    slurm::stage(run, facts, plan, login_of(plan.engine), progress_);
+    slurm::stage(run, facts, plan, login_of(plan), progress_);
   }
 
   std::expected<Handle, Error> submit(const RunRef& run, const Named<std::string>& secrets) override {
     constexpr int no_such_program = 127;
     const Value plan = run.plan();
-    Login& login = login_of(plan["engine"]);
-    Call call{.words = {"submit", plan["engine"]["folder"].text()}, .exported = secrets};
-    call.words.append_range(plan["engine"]["sbatch"].texts());
+    const auto saved = SavedPlan::of(plan);
+    Login& login = logins_.at(saved.site.host);
+    Call call{.words = {"submit", saved.site.folder}, .exported = secrets};
+    call.words.append_range(saved.sbatch);
     const Answer answer = login.attempt(call);
     if (answer.exit_code == no_such_program || answer.lacks_keys()) return std::unexpected(login.failure(answer));
     if (answer.exit_code != 0 && is_refusal(answer)) return std::unexpected(refusal(answer, plan["job"]["slurm"]));
@@ -137,20 +131,21 @@ class Slurm final : public Engine {
   std::vector<Status> status(std::span<const RunRef> runs) override { return statuses_of(runs, logins_); }
 
   LogPage logs(const RunRef& run, const LogQuery& query) override {
-    Handle handle = run.handle;
-    handle.set("folder", site_to_read(run, Site::from(handle)).folder.string());
+    auto handle = from_stored<JobHandle>(run.handle);
+    handle.site = site_to_read(run, handle.site);
     return read_logs(handle, query.cursor, query.rank, logins_);
   }
 
   void stop(const RunRef& run, StopMode mode) override {
-    const std::string& folder = run.handle["folder"].text();
-    login_of(run.handle)
-        .ask({folder.empty() ? Strings{"cancel", run.handle["id"].text()}
+    const auto handle = from_stored<JobHandle>(run.handle);
+    const fs::path& folder = handle.site.folder;
+    logins_.at(handle.site.host)
+        .ask({folder.empty() ? Strings{"cancel", handle.id}
                              : Strings{"stop", folder, mode == StopMode::kill ? "kill" : "graceful"}});
   }
 
   void fetch(const RunRef& run, const fs::path& into) override {
-    const Site site = site_to_read(run, Site::from(run.handle));
+    const Site site = site_to_read(run, from_stored<JobHandle>(run.handle).site);
     if (site.folder.empty())
       throw input_error("run.no-results", "Sortie did not start this job, so it does not know where its results are");
     fetch_results(site, into, logins_.at(site.host), progress_);
@@ -168,7 +163,8 @@ class Slurm final : public Engine {
  private:
   std::optional<FoundJob> look_up(const UnconfirmedRun& sought) {
     const Value plan = sought.run.plan();
-    const std::string id = login_of(plan["engine"]).ask({{"find", plan["engine"]["folder"].text()}}).record("id");
+    const Site site = SavedPlan::of(plan).site;
+    const std::string id = logins_.at(site.host).ask({{"find", site.folder}}).record("id");
     return id.empty() ? std::nullopt : std::optional(FoundJob{handle_of(plan, id)});
   }
 
@@ -178,15 +174,15 @@ class Slurm final : public Engine {
     const auto rows = parse_job_rows(answer.record("jobs"));
     if (rows.empty()) return std::nullopt;
     const JobRow& row = rows.front();
-    Handle handle = site.to_value();
-    handle.set("id", row.id);
     // Before 24.05 accounting does not keep the log's path, so that leaves sbatch's default.
     const std::string log = answer.record("log");
-    handle.set("log", (fs::path(row.folder) / (log.empty() ? fmt::format("slurm-{}.out", row.id) : log)).string());
-    return FoundJob{.handle = handle, .engine = site.to_value()};  // one log, however many nodes
+    const JobHandle handle{.site = site,
+                           .id = row.id,
+                           .log = fs::path(row.folder) / (log.empty() ? fmt::format("slurm-{}.out", row.id) : log)};
+    return FoundJob{.handle = to_stored(handle), .engine = to_stored(site)};  // one log, however many nodes
   }
 
-  Login& login_of(const Value& site) { return logins_.at(Site::from(site).host); }
+  Login& login_of(const Plan& plan) { return logins_.at(from_stored<SavedPlan>(plan.engine).site.host); }
 
   Progress& progress_;
   Logins logins_;

@@ -1,12 +1,10 @@
-#include "engines/slurm/transfer.hpp"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "core/bundle/archive.hpp"
-#include "engines/slurm/holdings.hpp"
+#include "engines/slurm/internal.hpp"
 #include "engines/slurm/shell.hpp"
 
 namespace sortie::slurm {
@@ -24,12 +22,11 @@ bundle::Manifest launch_files(const Plan& plan) {
 }
 
 /// Returns the stored folders that are not there yet.
-Strings prepare(const RunRef& run, const Plan& plan, Login& login) {
-  Strings words{"prepare", plan.engine["folder"].text()};
-  for (const auto& folder : plan.engine["folders"].texts()) words.append_range(Strings{"--folder", folder});
-  for (const auto& link : plan.engine["links"].entries())
-    words.append_range(Strings{"--link", link.value.text(), link.key});
-  for (const auto& folder : stored_folders(plan.engine)) words.append_range(Strings{"--use", folder});
+Strings prepare(const RunRef& run, const Plan& plan, const SavedPlan& saved, Login& login) {
+  Strings words{"prepare", saved.site.folder};
+  for (const auto& folder : saved.folders) words.append_range(Strings{"--folder", folder});
+  for (const auto& [link, target] : saved.links) words.append_range(Strings{"--link", target, link});
+  for (const auto& folder : saved.stored.all()) words.append_range(Strings{"--use", folder});
   Progress silent;
   const Answer answer =
       login.upload(words, run.folder, [&](const Sink& sink) { bundle::pack(launch_files(plan), sink, silent); });
@@ -44,9 +41,9 @@ void send_file(const fs::path& file, const Sink& sink) {
 }
 
 /// Refuses when the job cannot go on from the checkpoints in `from`. False when there is nothing to copy.
-bool must_copy_checkpoints(const std::string& from, const Plan& plan, Login& login, Progress& progress) {
-  const Site site = Site::from(plan.engine);
-  const std::string& to = plan.engine["checkpoints"].text();
+bool must_copy_checkpoints(const std::string& from, const SavedPlan& saved, Login& login, Progress& progress) {
+  const Site& site = saved.site;
+  const std::string& to = saved.checkpoints;
   const std::string finding = login.ask({.words = {"compare", from, to}, .is_slow = true}).record("finding");
   if (finding == "gone") {
     throw input_error("rerun.no-checkpoints", fmt::format("the checkpoints in {} are gone", site.address_of(from)),
@@ -66,29 +63,31 @@ bool must_copy_checkpoints(const std::string& from, const Plan& plan, Login& log
 }  // namespace
 
 void stage(const RunRef& run, const Facts& facts, const Plan& plan, Login& login, Progress& progress) {
+  const auto saved = from_stored<SavedPlan>(plan.engine);
   const fs::path archive = run.folder / "launch" / node::bundle_name;
   const auto& earlier = facts.earlier_checkpoints;
-  const bool copies = earlier && must_copy_checkpoints(earlier->path, plan, login, progress);
+  const bool copies = earlier && must_copy_checkpoints(earlier->path, saved, login, progress);
   if (!facts.code.manifest.files.empty()) {
     bundle::store(facts.code.manifest, archive, progress);
     // It may be a hard link to the cache's, which later runs get.
     std::error_code has_no_modes;
     fs::permissions(archive, fs::perms::owner_read, has_no_modes);
   }
-  Strings lacking = prepare(run, plan, login);
-  if (const std::string& code = plan.engine["stored"]["code"].text(); std::erase(lacking, code) > 0) {
-    login.upload({"store", code, std::to_string(fs::file_size(archive)), std::string(node::bundle_name)}, run.folder,
+  Strings lacking = prepare(run, plan, saved, login);
+  if (const auto& code = saved.stored.code; code && std::erase(lacking, *code) > 0) {
+    login.upload({"store", *code, std::to_string(fs::file_size(archive)), std::string(node::bundle_name)}, run.folder,
                  [&](const Sink& sink) { send_file(archive, sink); });
   }
-  for (const auto& [name, manifest] : facts.uploads) {
-    const std::string& folder = plan.engine["stored"]["inputs"][name].text();
+  for (std::size_t index = 0; index < facts.uploads.size(); ++index) {
+    const auto& [name, manifest] = facts.uploads[index];
+    const std::string& folder = saved.stored.inputs.at(index).second;
     if (std::erase(lacking, folder) == 0) continue;
     progress.say(fmt::format("uploading the input {} ({})", name, human_bytes(manifest.bytes)));
     login.upload({"store", folder}, run.folder, [&](const Sink& sink) { bundle::send(manifest, sink, progress); });
   }
   if (!copies) return;
-  progress.say("copying the checkpoints in " + Site::from(plan.engine).address_of(earlier->path));
-  login.ask({.words = {"copy", earlier->path, plan.engine["checkpoints"].text()}, .is_slow = true});
+  progress.say("copying the checkpoints in " + saved.site.address_of(earlier->path));
+  login.ask({.words = {"copy", earlier->path, saved.checkpoints}, .is_slow = true});
 }
 
 void fetch_results(const Site& site, const fs::path& into, Login& login, Progress& progress) {

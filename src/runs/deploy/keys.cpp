@@ -5,7 +5,6 @@
 #include "core/catalog/limits.hpp"
 #include "core/config/path.hpp"
 #include "engines/framework.hpp"
-#include "engines/sagemaker/adapt.hpp"
 #include "engines/sagemaker/estimator.hpp"
 #include "job/instance_names.hpp"
 

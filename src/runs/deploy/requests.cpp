@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "engines/sagemaker/attach.hpp"
+#include "engines/sagemaker/training_job.hpp"
 #include "runs/deploy/plan.hpp"
 
 namespace sortie::deploy {

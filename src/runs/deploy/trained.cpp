@@ -3,7 +3,6 @@
 #include <array>
 
 #include "core/config/json.hpp"
-#include "engines/sagemaker/attach.hpp"
 #include "engines/sagemaker/training_job.hpp"
 #include "job/secret_sources.hpp"
 #include "runs/control.hpp"

@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view events_file = "events.jsonl";
 constexpr std::string_view events_lock = "events.lock";
 constexpr std::string_view launcher_lock = "launcher.lock";
-// Empty files that outlive a log which is cut short, and a folder which is removed from its group.
+// Marker files: they show that a job reached its engine even after its log was truncated or its folder removed.
 constexpr std::string_view arrival_mark = "arrived";
 constexpr std::string_view marks_of_members = "jobs-arrived";
 
@@ -50,7 +50,7 @@ void append_event(const Run& run, std::string_view name, Value data = {}) {
   file.close();
 }
 
-/// From here on a log without events is a damaged one. It reaches the disk with the next event.
+/// Writes the first event, so that an empty log later means damage. The next event syncs it to disk.
 void begin_events(const fs::path& folder) {
   Descriptor file = Descriptor::open(folder / events_file, O_WRONLY | O_CREAT);
   file.write(event_line("created"));
@@ -106,7 +106,7 @@ History Run::history() const {
     const Value event = config::parse_json(line).value_or(Value());
     const std::string& kind = event["event"].text();
     has_events = has_events || !kind.empty();
-    // A line that a crash has torn is no event, but may have been this one.
+    // A line torn by a crash may have been the `sending` event, so it counts as one.
     if (kind == "sending" || (kind.empty() && !line.empty())) history.sending = true;
     if (kind == "started") history.started = time_from_seconds(event["data"].number());
     if (kind == "submitted") history.handle = event["data"];

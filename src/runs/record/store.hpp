@@ -24,7 +24,7 @@ bool stands_alone(const Run& run);
 /// An input Error when there is no such run, and an outside one when it cannot be read.
 Run find(std::string_view reference);
 
-/// The newest run of a back end that has this name.
+/// The newest run of an engine that has this name.
 std::optional<Run> find_by_name(std::string_view backend, std::string_view name);
 
 /// Removes the run's folder. With `keep`, that one subfolder moves to `runs/.kept/ID-NAME` if it holds anything, and

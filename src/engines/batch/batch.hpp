@@ -1,9 +1,0 @@
-#pragma once
-
-#include "engines/engine.hpp"
-
-namespace sortie::batch {
-
-EngineInfo engine_info();
-
-}  // namespace sortie::batch

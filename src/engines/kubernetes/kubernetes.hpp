@@ -1,9 +1,0 @@
-#pragma once
-
-#include "engines/engine.hpp"
-
-namespace sortie::kubernetes {
-
-EngineInfo engine_info();
-
-}  // namespace sortie::kubernetes

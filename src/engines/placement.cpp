@@ -1,0 +1,83 @@
+#include "engines/placement.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/catalog/instances.hpp"
+
+namespace sortie::engines {
+namespace {
+
+// Older libfabric must be told to use RDMA on these, and aborts when told so on a type that has none.
+constexpr std::array<std::string_view, 4> rdma_families{"p4d", "p4de", "trn1", "trn1n"};
+
+}  // namespace
+
+bool require_local_path(const std::string& key, const WrittenPath& written, Findings& findings) {
+  const auto path = written.resolved();
+  if (std::error_code counts_as_absent; std::filesystem::exists(path, counts_as_absent)) return true;
+  findings.push_back({.code = "input.missing",
+                      .key = key,
+                      .message = "there is no file or folder " + path.string(),
+                      .hint = "a path is relative to the file that holds it"});
+  return false;
+}
+
+bool require_local_input(const Job& job, const std::string& name, const Channel& channel, Findings& findings) {
+  if (channel.settings.contains("files")) return false;  // which `check_plain_channels` refuses
+  return require_local_path(job::key_of_channel(job, name), channel.location, findings);
+}
+
+Named<std::string> links_to_single_files(const Job& job, const Named<std::string>& folders,
+                                         const std::function<bool(const std::string& channel)>& is_single_file) {
+  Named<std::string> links;
+  for (std::size_t index = 0; index < job.inputs.size(); ++index) {
+    const auto& [name, channel] = job.inputs[index];
+    const auto file = channel.location.resolved();
+    if (is_single_file(name)) links.emplace_back((folders[index].second / file.filename()).string(), file.string());
+  }
+  return links;
+}
+
+Mount parse_mount(std::string_view text, const std::function<std::string(const std::string&)>& resolve) {
+  Strings parts = split(text, ':');
+  const bool has_mode = parts.size() > 1 && (parts.back() == "ro" || parts.back() == "rw");
+  const bool read_only = has_mode && parts.back() == "ro";
+  if (has_mode) parts.pop_back();
+  const std::string outside = resolve(parts.empty() ? "" : parts.front());
+  return {outside, parts.size() > 1 ? join(std::span(parts).subspan(1), ":") : outside, read_only};
+}
+
+Strings mount_options(const Mount& mount) {
+  return {"--mount", fmt::format("type=bind,{},{}{}", csv_field("source=" + mount.outside),
+                                 csv_field("target=" + mount.inside), mount.read_only ? ",readonly" : "")};
+}
+
+std::string csv_field(const std::string& text) {
+  return text.find_first_of(",\"\n") == std::string::npos ? text : '"' + replace_all(text, "\"", "\"\"") + '"';
+}
+
+int efa_interfaces(const Job& job) {
+  const catalog::Instance* instance = catalog::find_instance(job.instance_type.value_or(""));
+  return instance != nullptr ? instance->efa_interfaces : 0;
+}
+
+Named<std::string> fabric_variables(const Job& job, bool with_efa) {
+  const std::string type = job.instance_type.value_or("");
+  if (job.instance_count < 2 || catalog::family_of(type).empty()) return {};
+  // As the HyperPod launcher sets them. veth_def_agent is the interface of HyperPod's health agent.
+  Named<std::string> variables{{"NCCL_SOCKET_IFNAME", "^lo,docker0,veth_def_agent"},
+                               {"NCCL_IGNORE_DISABLED_P2P", "1"},
+                               {"TORCH_NCCL_ASYNC_ERROR_HANDLING", "1"}};
+  if (!with_efa || efa_interfaces(job) == 0) return variables;
+  variables.emplace_back("FI_PROVIDER", "efa");
+  variables.emplace_back("FI_EFA_FORK_SAFE", "1");  // data loaders fork
+  if (std::ranges::contains(rdma_families, catalog::family_of(type))) {
+    variables.emplace_back("FI_EFA_USE_DEVICE_RDMA", "1");
+  }
+  return variables;
+}
+
+}  // namespace sortie::engines

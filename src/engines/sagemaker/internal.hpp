@@ -1,0 +1,130 @@
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "aws/s3.hpp"
+#include "aws/session.hpp"
+#include "core/config/value.hpp"
+#include "engines/sagemaker/training_job_spec.hpp"
+#include "job/node/node_spec.hpp"
+#include "job/rules/rule.hpp"
+#include "job/shape.hpp"
+
+/// What the files of this engine share, and nothing else uses.
+namespace sortie::sagemaker {
+
+/// Copies those of the SDK's arguments that are given, each under the API's name for it.
+inline void copy_renamed(const Value& from, Value& to,
+                         std::initializer_list<std::pair<std::string_view, std::string_view>> names) {
+  for (const auto& [argument, field] : names) to.set_if_given(field, from[argument]);
+}
+
+// channels.cpp
+
+/// The channel that brings runner.pyz, node.json and the bundle.
+inline constexpr std::string_view runner_channel = "sortie";
+
+/// The request's `InputDataConfig`: the user's channels, then those that bring the code and our runner.
+Value channels_of(const TrainingJobSpec& spec);
+
+/// The mode of channels that name none.
+std::string input_mode_of(const TrainingJobSpec& spec);
+
+/// Where the container finds a channel.
+std::string channel_folder(std::string_view name);
+
+/// Whether the code's archive comes in a channel of its own, as when the toolkit has no network to download it.
+bool has_code_channel(const TrainingJobSpec& spec);
+/// That archive, in the container.
+std::string code_in_channel(const TrainingJobSpec& spec);
+
+/// Where the local files that `gather` listed under `name` will be.
+aws::S3Uri uploaded_uri(const TrainingJobSpec& spec, std::string_view name);
+
+// debugger.cpp
+
+bool has_profiler(const TrainingJobSpec& spec);
+
+/// Adds the fields for Debugger, Profiler, their rules and TensorBoard.
+void add_debugging(const TrainingJobSpec& spec, Value& request);
+void check_debugging(const TrainingJobSpec& spec, Findings& findings);
+
+/// The rules' own source files that lie on this machine, by key.
+Named<WrittenPath> local_rule_sources(const Estimator& estimator);
+
+// debugger_keys.cpp: the SDK's Debugger and Profiler objects, each as a map of its arguments.
+
+job::ShapePtr hook_shape();
+job::ShapePtr rules_shape();
+job::ShapePtr profiler_shape();
+job::ShapePtr tensorboard_shape();
+
+// framework_profile.cpp: the SDK's FrameworkProfile (debugger/framework_profile.py and metrics_config.py).
+
+/// The request's `ProfilingParameters`.
+Value framework_profile_parameters(const Value& profile);
+
+/// Reports ranges that are given both in steps and in time.
+void check_framework_profile(const Value& profile, const std::string& key, rules::Report& report);
+
+// hyperparameters.cpp
+
+/// The `sagemaker_*` values that tell the image's libraries of the distribution and the compiler.
+Value framework_parameters(const TrainingJobSpec& spec);
+
+/// The request's `HyperParameters` as the SDK makes them: its own first, then the user's, each as text.
+Value encoded_hyperparameters(const TrainingJobSpec& spec);
+
+/// The instance groups that run the distribution. A job's only group is implied.
+Strings distribution_groups(const TrainingJobSpec& spec);
+
+// node.cpp
+
+/// The time that SageMaker allows between SIGTERM and SIGKILL.
+inline constexpr Seconds stop_grace{120};
+
+/// What each node runs. Under the toolkit it only describes the job: node.json is not sent.
+node::NodeSpec node_of(const TrainingJobSpec& spec);
+
+// request.cpp
+
+/// The body of CreateTrainingJob. Under the toolkit it equals the SDK's.
+Value request_of(const TrainingJobSpec& spec, const node::NodeSpec& node, Findings& findings);
+
+// secrets.cpp: a secret read on this machine waits in an SSM SecureString parameter, from which the node runner fetches
+// it.
+
+/// node.json's `aws_secrets`: where the runner finds each secret.
+Value secret_sources(const TrainingJobSpec& spec);
+
+/// The parameters that this run may create.
+Strings secret_parameters(const TrainingJobSpec& spec);
+
+void store_secrets(aws::Session& session, const std::string& run_id, const Named<std::string>& values);
+
+/// A parameter that is not there is fine.
+void remove_secrets(aws::Session& session, const Strings& parameters);
+
+// toolkit.cpp: what the image's sagemaker-training toolkit can and cannot do.
+
+/// Picks the runner. When that is the toolkit, what it cannot do is an error, and what it would change a warning.
+RunnerChoice choose_runner(const TrainingJobSpec& spec, Findings& findings);
+
+/// Whether the entry of `HyperParameters` or `Environment` is within SageMaker's limits. `map` is the job's key for it.
+bool fits_request(std::string_view map, const Value::Entry& entry);
+
+// uploads.cpp
+
+/// Lists the local inputs and rule sources, in `facts.uploads`.
+void list_uploads(const Job& job, const Estimator& estimator, Facts& facts, Findings& findings);
+
+/// Puts inputs, code and our runner in S3. A job's code lies under its name, so before other code there is replaced,
+/// `require_free_name` must throw if a job has that name.
+void upload(aws::S3& s3, const TrainingJobSpec& spec, const node::NodeSpec& node,
+            const std::function<void()>& require_free_name);
+
+}  // namespace sortie::sagemaker
