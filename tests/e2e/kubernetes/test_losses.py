@@ -108,9 +108,10 @@ def test_a_run_whose_model_went_with_its_pod_has_not_succeeded(sortie, job, clus
 
 
 def test_a_script_that_saves_nothing_needs_no_storage_and_its_log_has_no_mark(sortie, job, cluster):
-    lines = sortie("run", job(setup="echo prepared"), check=True).out.splitlines()
+    done = sortie("run", job(setup="echo prepared"), check=True)
 
-    assert [line.split()[-1] for line in lines] == ["prepared", "hello"]
+    assert [line.split()[-1] for line in done.out.splitlines()] == ["prepared", "hello"]
+    assert "sortie fetch" not in done.err
 
 
 def test_a_user_who_is_not_root_gets_private_folders_on_the_claim(sortie, job, cluster):

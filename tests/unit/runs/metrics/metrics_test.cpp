@@ -4,7 +4,6 @@
 #include <cmath>
 #include <random>
 
-#include "engines/log_clock.hpp"
 #include "engines/log_files.hpp"
 #include "job/metrics/definitions.hpp"
 #include "runs/metrics/curve.hpp"
