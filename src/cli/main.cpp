@@ -1,6 +1,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 
 #include "api/jobs.hpp"
@@ -63,6 +64,15 @@ void fill_closed_streams() {
   }
 }
 
+// The AWS SDK is never shut down, so its threads must not meet static destructors. No output is buffered.
+[[noreturn]] void leave(Exit exit) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  std::exit(static_cast<int>(exit));  // The sanitizers report at exit.
+#else
+  std::_Exit(static_cast<int>(exit));
+#endif
+}
+
 }  // namespace
 }  // namespace sortie::cli
 
@@ -71,7 +81,7 @@ int main(int count, char** words) {
   try {
     sortie::cli::fill_closed_streams();
     sortie::catch_interrupts();
-    return static_cast<int>(sortie::cli::run({words + 1, words + count}));
+    sortie::cli::leave(sortie::cli::run({words + 1, words + count}));
   } catch (...) {
     return static_cast<int>(Exit::outside_failure);  // even the report could not be written
   }
