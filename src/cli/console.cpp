@@ -9,11 +9,11 @@
 #include <bit>
 #include <utility>
 
+#include "core/base/encoding.hpp"
 #include "core/base/environment.hpp"
 #include "core/base/error.hpp"
 #include "core/base/random.hpp"
 #include "core/config/json.hpp"
-#include "core/base/encoding.hpp"
 
 namespace sortie::cli {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "cli/about.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "cli/about.hpp"
 
 namespace sortie::cli {
 namespace {

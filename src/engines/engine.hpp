@@ -24,7 +24,7 @@ enum class Reach {
   submit,   ///< also asks the engine what a submission needs to know, such as the account
 };
 
-/// What a job takes of this machine. It is nothing where an engine shares out the machines.
+/// The cores and GPUs that a job takes on this machine. Empty where an engine allocates the machines.
 struct Demand {
   int cores = 0;
   Strings gpus;
@@ -48,7 +48,7 @@ struct Plan {
   Value engine;
 };
 
-/// The most that the engine lets a job hold, from which its cost follows.
+/// The most nodes and time that the engine lets a job hold, from which its worst cost follows.
 struct Billing {
   Named<int> nodes;    ///< by instance type
   Seconds overtime{};  ///< of one attempt, beyond `max_run`

@@ -26,7 +26,7 @@ std::optional<LogStamp> parse_clock_line(std::string_view line) {
   return LogStamp{static_cast<std::size_t>(*size), time_from_seconds(seconds)};
 }
 
-/// Returns how many bytes of `clock` tell of nothing after the chunk, which starts at `offset` of its log.
+/// Returns how many bytes of `clock` are used up by the chunk, which starts at `offset` of its log.
 std::size_t stamp(LogChunk& chunk, std::size_t offset, std::string_view clock) {
   std::size_t used = 0;
   std::size_t stamped = 0;
@@ -65,7 +65,7 @@ void add_to_page(LogPage& page, const std::string& name, LogChunk chunk, std::st
   page.more = page.more || chunk.bytes.size() == share;
   const std::size_t stamped = chunk.stamps.empty() ? 0 : chunk.stamps.back().end;
   if (clock.size() == clock_share(share) && used > 0 && stamped < chunk.bytes.size()) {
-    // The rest has its times in the clock's next piece.
+    // The times of the remaining bytes are in the next part of the clock file.
     chunk.bytes.resize(stamped);
     page.more = true;
   }

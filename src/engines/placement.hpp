@@ -33,7 +33,7 @@ Mount parse_mount(std::string_view text, const std::function<std::string(const s
 /// The arguments of `docker run` and `podman run` for it.
 Strings mount_options(const Mount& mount);
 
-/// Both engines read --mount and --gpus as one line of CSV.
+/// Docker and Podman read --mount and --gpus as one line of CSV.
 std::string csv_field(const std::string& text);
 
 /// The Elastic Fabric Adapters of each node, by `instance_type`. 0 when the job names no type or the catalog lacks it.

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "core/base/encoding.hpp"
 #include "core/base/environment.hpp"
 #include "core/base/files.hpp"
 #include "core/bundle/key_files.hpp"
 #include "core/bundle/repository.hpp"
 #include "core/config/limits.hpp"
-#include "core/base/encoding.hpp"
 #include "job/job.hpp"
 
 namespace sortie::job {

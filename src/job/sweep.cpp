@@ -190,7 +190,7 @@ Sweep::Step Sweep::step_at(std::size_t index) const {
 
 Value Sweep::varied(std::size_t index) const { return step_at(index).changes; }
 
-std::vector<Origin> Sweep::choices(const Origin& origin, std::size_t index) const {
+std::vector<Origin> Sweep::alternatives(const Origin& origin, std::size_t index) const {
   std::vector<Origin> all(fallback_.size() + 1, origin);
   const Step step = step_at(index);
   for (std::size_t choice = 0; choice < all.size(); ++choice) {

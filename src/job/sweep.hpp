@@ -31,7 +31,7 @@ class Sweep {
   /// What sets one job apart from the others, by dotted key.
   [[nodiscard]] Value varied(std::size_t index) const;
   /// One job, then each of its fallbacks.
-  [[nodiscard]] std::vector<Origin> choices(const Origin& origin, std::size_t index) const;
+  [[nodiscard]] std::vector<Origin> alternatives(const Origin& origin, std::size_t index) const;
 
  private:
   struct Step {

@@ -16,7 +16,7 @@
 namespace sortie::runs {
 namespace {
 
-// What is younger may belong to a launcher that is still at work.
+// A younger temporary folder may belong to a launcher that is still at work.
 constexpr std::chrono::hours youngest_draft{1};
 
 Finding staying_for(const Error& error, const Run& run) {
@@ -74,7 +74,7 @@ void spare_unfetched(Cleaning& cleaning, Engines& engines, Findings& findings) {
   });
 }
 
-/// Returns what the runs that then stay need.
+/// Takes the runs that others need out of `cleaning`, and returns the needs of the runs that stay.
 Needs spare_needed(Cleaning& cleaning, std::vector<Run> staying, Engines& engines) {
   std::set<std::string> going;
   for (const Run& run : cleaning.runs) going.insert(run.id);

@@ -7,7 +7,7 @@ namespace sortie::runs {
 namespace {
 
 bool may_move_on(const Group::GroupJob& member, const GroupJobState& state) {
-  return state.choice + 1 < member.choices.size() || member.choices[state.choice].max_pending;
+  return state.choice + 1 < member.alternatives.size() || member.alternatives[state.choice].max_pending;
 }
 
 /// Records the job's first start, since an engine shows a requeued or evicted job as one that never ran.
@@ -31,7 +31,7 @@ void settle(const Group::GroupJob& member, GroupJobState& state) {
   } else if (state.status.state != State::succeeded && (history.given_up || state.status.details.contains("lacking"))) {
     if (history.given_up) state.status.reason = "it did not start within max_pending";
     state.status.state = State::failed;
-    if (state.choice + 1 < member.choices.size()) state = {.choice = state.choice + 1};
+    if (state.choice + 1 < member.alternatives.size()) state = {.choice = state.choice + 1};
   }
 }
 
@@ -39,7 +39,7 @@ void settle(const Group::GroupJob& member, GroupJobState& state) {
 
 std::vector<Run> runs_of(const Group::GroupJob& member) {
   std::vector<Run> made;
-  for (const auto& choice : member.choices) {
+  for (const auto& choice : member.alternatives) {
     try {
       if (const auto folder = folder_for(choice.id); fs::exists(folder)) made.push_back(Run::open(folder));
     } catch (const Error& error) {
@@ -64,21 +64,21 @@ std::vector<GroupJobState> observe_members(const Run& run, const Group& group, E
   for (std::size_t index = 0; index < known.size(); ++index) {
     GroupJobState& state = known[index];
     if (!state.unsent && has_ended(state.status.state)) continue;
-    const auto& choices = group.members[index].choices;
-    const auto exists = [&](std::size_t choice) { return fs::exists(folder_for(choices[choice].id)); };
+    const auto& alternatives = group.members[index].alternatives;
+    const auto exists = [&](std::size_t choice) { return fs::exists(folder_for(alternatives[choice].id)); };
     const auto was_begun = [&](std::size_t choice) {
-      return exists(choice) || run.has_seen_arrive(choices[choice].id);
+      return exists(choice) || run.has_seen_arrive(alternatives[choice].id);
     };
     state = {.choice = state.choice};
-    while (state.choice + 1 < choices.size() && was_begun(state.choice + 1)) ++state.choice;
+    while (state.choice + 1 < alternatives.size() && was_begun(state.choice + 1)) ++state.choice;
     if (!was_begun(state.choice)) continue;
     state.unsent = false;
-    if (!exists(state.choice) && run.has_seen_arrive(choices[state.choice].id)) {
+    if (!exists(state.choice) && run.has_seen_arrive(alternatives[state.choice].id)) {
       state.status = {.state = State::failed, .reason = "it was sent, and its folder has been removed since"};
       continue;
     }
     try {
-      state.run = asked.emplace_back(Run::open(folder_for(choices[state.choice].id)));
+      state.run = asked.emplace_back(Run::open(folder_for(alternatives[state.choice].id)));
       places.push_back(index);
     } catch (const Error& error) {
       state.status = {.reason = error.what()};
@@ -114,7 +114,7 @@ bool needs_launcher(const Group::GroupJob& member, const GroupJobState& state) {
   // Without an answer it may never have reached its engine.
   if (state.status.state == State::unknown && !history.handle) return !history.damaged;
   // While it is being stopped it counts as running, and the next choice is still to be sent.
-  if (state.choice + 1 < member.choices.size() && history.given_up) return true;
+  if (state.choice + 1 < member.alternatives.size() && history.given_up) return true;
   return may_move_on(member, state) && state.status.state != State::running && !state.status.started;
 }
 

@@ -15,7 +15,7 @@ constexpr std::array telling_first{State::running, State::starting, State::submi
                                    State::unknown, State::failed,   State::stopped,    State::succeeded};
 
 Value member_report(const Group::GroupJob& member, const GroupJobState& state, std::size_t index) {
-  const auto& choice = member.choices[state.choice];
+  const auto& choice = member.alternatives[state.choice];
   Value value =
       report(state.run.value_or(Run{.id = choice.id, .name = choice.name, .backend = choice.backend}), state.status);
   value.set("index", index);
@@ -52,7 +52,7 @@ const Group& cached_group(const Run& run, GroupCache& cache) {
   cache.group = Group::open(run);
   // The stored jobs are most of a sweep's size, and only its scheduler needs them.
   for (auto& member : cache.group.members) {
-    for (auto& choice : member.choices) choice.job = std::string();
+    for (auto& choice : member.alternatives) choice.job = std::string();
   }
   return cache.group;
 }
@@ -143,7 +143,7 @@ void stop_group(const Run& run, GroupCache& cache, StopMode mode, Engines& engin
 Pace pace_of(std::span<const Group::GroupJob> members) {
   Pace pace;
   for (const auto& member : members) {
-    for (const auto& choice : member.choices) {
+    for (const auto& choice : member.alternatives) {
       const EngineInfo& info = Engines::info(choice.backend);
       pace = {std::max(pace.poll_interval, info.poll_interval), std::max(pace.log_delay, info.log_delay),
               pace.stops_on_interrupt && info.stops_on_interrupt};

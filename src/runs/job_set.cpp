@@ -137,7 +137,7 @@ JobSet job_set_of(const prepare::Request& request) {
   if (job_set.is_sweep) base = job::without_axes(std::move(base));
   job_set.member = [sweep, shared, base = std::move(base)](std::size_t index) {
     JobSet::Member member{.varied = sweep->varied(index)};
-    for (auto& origin : sweep->choices(base, index)) {
+    for (auto& origin : sweep->alternatives(base, index)) {
       member.alternatives.push_back(shared);
       member.alternatives.back().origin = std::move(origin);
     }
@@ -222,9 +222,9 @@ NewRun record_group(const JobSet& jobs, const CheckedSet& checked, Named<std::st
       const Job& job = prepared.job();
       recorded.varied = prepare::without_removed_secrets(recorded.varied, prepared);
       store_code(prepared, builder.folder(), engines.progress());
-      recorded.choices.push_back({prepared.facts().run_id, prepared.facts().job_name, job.backend,
-                                  job::max_pending(job), config::to_json(stored_job(prepared, engines)),
-                                  prepared.plan().demand});
+      recorded.alternatives.push_back({prepared.facts().run_id, prepared.facts().job_name, job.backend,
+                                       job::max_pending(job), config::to_json(stored_job(prepared, engines)),
+                                       prepared.plan().demand});
       if (const auto limit = prepare::imposed_limit(prepared); limit && limits.insert(*limit).second)
         engines.progress().say(*limit);
       most_nodes = std::max(most_nodes, prepared.plan().node.count);

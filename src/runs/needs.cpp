@@ -15,7 +15,7 @@ std::string unsent_part(const Run& run) {
   std::string text;
   bool has_begun = false;
   for (const auto& member : group.members) {
-    for (const auto& choice : member.choices) {
+    for (const auto& choice : member.alternatives) {
       const bool is_sent = run.has_seen_arrive(choice.id);
       has_begun = has_begun || is_sent;
       if (!is_sent) text += choice.job;

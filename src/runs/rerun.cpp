@@ -118,11 +118,11 @@ JobSet job_set_of_group(const Run& run, const RerunOptions& options, Engines& en
   JobSet job_set{.is_sweep = group->is_sweep,
                  .size = chosen.size(),
                  .max_parallel = group->max_parallel,
-                 .has_max_pending = group->members.front().choices.front().max_pending.has_value()};
+                 .has_max_pending = group->members.front().alternatives.front().max_pending.has_value()};
   job_set.member = [group, chosen, options, run, &engines](std::size_t place) {
     const auto& [index, earlier] = chosen[place];
     JobSet::Member member{.varied = group->members[index].varied};
-    for (const auto& choice : group->members[index].choices) {
+    for (const auto& choice : group->members[index].alternatives) {
       // Checkpoints tie a job to where it ran, and --on says where it is to run.
       if (options.keep_checkpoints && earlier && choice.id != earlier->id) continue;
       member.alternatives.push_back(

@@ -65,8 +65,8 @@ bool Scheduler::may_start() {
 }
 
 void Scheduler::give_up_if_overdue(const Group::GroupJob& member, const GroupJobState& state) {
-  const auto& limit = member.choices[state.choice].max_pending;
-  // One that has started before waits again after a requeue or an eviction, and has checkpoints to lose.
+  const auto& limit = member.alternatives[state.choice].max_pending;
+  // A job that has run before is waiting after a requeue or an eviction, and giving it up would lose its progress.
   if (!limit || !state.is_waiting() || state.status.started) return;
   const History history = state.run->history();
   if (!history.submitted || now() - *history.submitted < *limit) return;
@@ -79,7 +79,7 @@ void Scheduler::give_up_if_overdue(const Group::GroupJob& member, const GroupJob
 }
 
 void Scheduler::start(std::size_t index, Engines& engines) {
-  const auto& choice = group_.members[index].choices[members_[index].choice];
+  const auto& choice = group_.members[index].alternatives[members_[index].choice];
   const Value stored = config::parse_json(choice.job).value_or(Value());
   prepare::Request request = request_to_repeat(stored, run_.folder);
   request.project = run_.project;
@@ -105,7 +105,7 @@ void Scheduler::start(std::size_t index, Engines& engines) {
     if (fs::exists(folder)) discard(Run::open(folder), engines.get(choice.backend), engines.progress());
     submit(prepared, engines);
   }
-  // `stop` may have looked before this run was there.
+  // `stop` may have listed the group's jobs before this one existed.
   if (run_.history().stop_requested) request_stop(Run::open(folder), StopMode::graceful, engines);
 }
 
@@ -144,7 +144,7 @@ void Scheduler::start_all(const std::vector<std::size_t>& indexes) {
 
 std::vector<std::size_t> Scheduler::jobs_due() const {
   const auto demand_of = [&](std::size_t index) -> const Demand& {
-    return group_.members[index].choices[members_[index].choice].demand;
+    return group_.members[index].alternatives[members_[index].choice].demand;
   };
   Room room;
   int active = 0;
@@ -211,7 +211,7 @@ void drive(const Run& run, const FileLock& launcher, const Named<std::string>& s
   try {
     if (Scheduler(run, engines, secrets).advance()) drive_in_background(run, launcher, secrets);
   } catch (const Error& error) {
-    // Never bad input, which would say that nothing was submitted.
+    // Never an input error, whose exit code would say that nothing was submitted.
     throw with_note(error, ErrorKind::outside, "campaign.unfinished", "some jobs were not sent; those that were run on",
                     fmt::format("`sortie resume {0}` sends the rest, and `sortie stop {0}` stops them all", run.id));
   }

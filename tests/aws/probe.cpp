@@ -5,12 +5,12 @@
 #include <iostream>
 
 #include "aws/s3.hpp"
+#include "aws/staging/download.hpp"
+#include "aws/staging/upload.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/base/interrupt.hpp"
 #include "core/config/json.hpp"
-#include "aws/staging/upload.hpp"
-#include "aws/staging/download.hpp"
 
 namespace sortie {
 namespace {

@@ -135,9 +135,7 @@ def test_keys_come_from_the_pods_role(tmp_path, source):
         url = f"http://127.0.0.1:{server.server_port}"
         env = {"AWS_ENDPOINT_URL": url, "AWS_EC2_METADATA_SERVICE_ENDPOINT": url, "AWS_EC2_METADATA_DISABLED": "true"}
         env |= {name: value.format(url=url, token=tmp_path / "token") for name, value in source.items()}
-        script = (
-            "import os; from sortie_node.aws.credentials import *; print(*CredentialSource(os.environ, '').get())"
-        )
+        script = "import os; from sortie_node.aws.credentials import *; print(*CredentialSource(os.environ, '').get())"
         printed = subprocess.check_output([sys.executable, "-Bc", script], env=env, cwd=ROOT / "runner", text=True)
         server.shutdown()
 

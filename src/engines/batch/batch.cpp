@@ -138,7 +138,7 @@ class Batch final : public sagemaker::TrainingEngine {
     return to_stored(JobHandle{saved, job["jobArn"].text(), job["jobName"].text(), job["jobId"].text()});
   }
 
-  // Batch itself takes a name twice, but the two jobs would share the place of their code.
+  // Batch accepts a name twice, but the two jobs would share the S3 prefix of their code.
   std::optional<Finding> clash_of_name(aws::Session& session, const Job& job, const std::string& name) override {
     const std::string queue = queue_of(job).name;
     if (std::ranges::all_of(jobs_in_queue(session, queue, name), is_over))
@@ -148,7 +148,7 @@ class Batch final : public sagemaker::TrainingEngine {
 
   std::expected<Handle, Error> send(aws::Session& session, const RunRef& run, const Value& plan) override {
     Value request = plan["request"];
-    // With one token, no number of sendings makes a second job.
+    // The client token makes a repeated request start no second job.
     request.set("clientToken", "sortie-" + run.id);
     try {
       return handle_for(SavedPlan::of(plan),
@@ -156,7 +156,7 @@ class Batch final : public sagemaker::TrainingEngine {
     } catch (const aws::CallError& error) {
       const std::scoped_lock lock(mutex_);
       if (error.failure().maybe_carried_out) unanswered_.insert(run.id);
-      // Batch refuses a repeat as it does any mistake, and may not list the first yet.
+      // Batch refuses a repeated request like any mistake, and may not list the first job yet.
       const bool may_be_a_repeat = unanswered_.contains(run.id) || lower(error.failure().message).contains("token");
       if (error.is("ClientException") && may_be_a_repeat)
         throw outside_error(error.cause(), error.code(), error.what());
@@ -177,7 +177,7 @@ class Batch final : public sagemaker::TrainingEngine {
   Strings training_jobs(aws::Session& session, const RunRef& run) override {
     if (const auto found = describe_service_job(session, from_stored<JobHandle>(run.handle).id))
       return attempts_of(*found);
-    // SageMaker remembers for longer than Batch.
+    // SageMaker keeps a job's record for longer than Batch does.
     const Value last = run.end.value_or(Status{}).details["training_job"];
     return last.is_text() ? Strings{last.text()} : Strings{};
   }

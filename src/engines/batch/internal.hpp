@@ -39,7 +39,7 @@ std::optional<Value> describe_service_job(aws::Session& session, const std::stri
 /// The summaries of the queue's jobs of exactly this name, newest first.
 Value::List jobs_named(aws::Session& session, const std::string& queue, const std::string& name);
 
-/// Of a description or a summary.
+/// The job's status, from its description or its summary.
 bool is_over(const Value& service_job);
 
 /// The names of the attempts' training jobs, oldest first. Batch chooses them.

@@ -27,7 +27,7 @@ std::string training_job_of(const Value& attempt) {
   return arn.substr(arn.rfind('/') + 1);
 }
 
-/// How long the attempts that are over have run, but for the training job `counted`.
+/// The total running time of the attempts that have ended, except the training job `counted`.
 std::int64_t seconds_of_attempts(const Value& description, const std::string& counted) {
   Milliseconds total{};
   for (const Value& attempt : description["attempts"].items()) {
@@ -39,7 +39,7 @@ std::int64_t seconds_of_attempts(const Value& description, const std::string& co
   return std::chrono::ceil<Seconds>(total).count();
 }
 
-/// Batch has the last word on whether a job is over: an attempt that has ended may be followed by another.
+/// Batch decides whether a job is over: an attempt that has ended may be followed by another.
 Status while_running(const std::string& word, const std::optional<Status>& training) {
   if (training && !has_ended(training->state) && training->state != State::unknown) return *training;
   if (word == "SCHEDULED") return {.state = State::queued, .reason = "waiting for capacity"};
@@ -66,7 +66,7 @@ std::optional<Value> describe_service_job(aws::Session& session, const std::stri
   try {
     return session.call(aws::Service::batch, "DescribeServiceJob", Value::map({{"jobId", id}}));
   } catch (const aws::CallError& error) {
-    // Batch has one name for all that is the caller's fault.
+    // Batch uses one error name for every mistake of the caller's.
     if (error.is("ClientException")) return std::nullopt;
     throw;
   }

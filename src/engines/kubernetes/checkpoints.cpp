@@ -14,7 +14,7 @@ std::string plain_folder(const std::string& path) {
   return plain;
 }
 
-/// The store ends in the claim's name. Only a namespace that the job names is known to an offline plan.
+/// The store's name ends in the claim's. An offline plan knows the namespace only if the job names it.
 CheckpointPlace place_on_claim(const std::string& name_space, const std::string& claim, const std::string& path) {
   return {fmt::format("{} claim {}", name_space.empty() ? "the" : name_space + "'s", claim), plain_folder(path)};
 }

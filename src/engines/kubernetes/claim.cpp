@@ -21,7 +21,7 @@ constexpr std::chrono::hours longest_transfer{12};
 constexpr std::chrono::minutes longest_start{20};
 constexpr Seconds longest_obstacle{120};
 
-// Whoever loses a race to fill the place finds it there, and drops its own draft.
+// When two uploads race, the loser finds the folder filled and removes its own temporary copy.
 // Root closes the folder above to other users: the kubelet mounts the place itself, for a script of any user.
 constexpr const char* put_script = R"sh(
 draft="./$1.$3"
@@ -42,7 +42,7 @@ for place; do
 done
 )sh";
 
-// An equal copy is from a launch that failed later on.
+// An identical copy was left by an earlier launch that failed, and is accepted.
 constexpr const char* copy_script = R"sh(
 if [ -d "./$2" ] && [ -n "$(ls -A "./$2/")" ]; then
   diff -rq "./$1/" "./$2/" >/dev/null 2>&1 || echo other

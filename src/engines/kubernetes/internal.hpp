@@ -117,7 +117,7 @@ void take_over_checkpoints(const Facts& facts, const Plan& plan, Progress& progr
 struct Snapshot {
   Value job;                ///< null when it is gone
   std::vector<Value> pods;  ///< the oldest first
-  Time time = now();        ///< when the look began
+  Time time = now();        ///< when the snapshot was requested
 };
 
 /// The condition of that type, if it is true. Else null.
@@ -129,19 +129,19 @@ std::optional<int> rank_of(const Value& pod, const Value& job);
 /// The statuses of its init containers, and last that of its training container. Sidecars are left out.
 std::vector<Value> containers_of(const Value& pod);
 
-/// Whether it has ended, and holds nothing on a machine.
+/// Whether the pod has ended, and so holds nothing on a machine.
 bool is_finished(const Value& pod);
-/// Whether it is being taken away, or has been, so that its end says nothing about the job.
+/// Whether the pod is evicted or deleted, so that its exit code says nothing about the job.
 bool is_evicted(const Value& pod);
-/// Whether a Job made it in the place of a pod that was taken away, which may have left no other trace.
+/// Whether a Job made this pod to replace an evicted one, which may have left no other trace.
 bool is_replacement(const Value& pod, const Value& job);
 
 // status.cpp
 
-/// What a job that exists has come to. Pure.
+/// The status of a job that still exists in the cluster. It makes no call.
 Status status_of(const Snapshot& seen, const SavedPlan& saved, Time now);
 
-/// Whether any of its pods still holds a place, or waits for one.
+/// Whether any of the job's pods still holds a machine, or waits for one.
 bool has_live_pods(const Snapshot& seen);
 
 // logs.cpp
@@ -164,7 +164,7 @@ LogPage read_logs(const RunRef& run, const Value& cursor, std::optional<int> ran
 std::vector<Snapshot> look_at(std::span<const RunRef> runs);
 
 /// The run's status. Where the run has ended and was stopped, or still holds machines, this also copies its logs and
-/// deletes its objects. With `explain`, a job that waits for no visible reason costs a look at the cluster's events.
+/// deletes its objects. With `explain`, it reads the cluster's events for a job that waits for no visible reason.
 Status settle(const RunRef& run, const Snapshot& seen, bool explain);
 
 /// How the run ended, once its objects have been deleted.
@@ -172,7 +172,7 @@ std::optional<Status> kept_end(const RunRef& run);
 
 void stop(const RunRef& run, StopMode mode);
 
-/// Deletes all that bears the run's label, and waits until it has gone.
+/// Deletes every object with the run's label, and waits until they are gone.
 void delete_objects(const SavedPlan& saved);
 
 // submission.cpp
@@ -180,12 +180,12 @@ void delete_objects(const SavedPlan& saved);
 /// Fails when the cluster does not answer, lacks the kind, or has a job of the plan's name.
 void require_free_name(const Plan& plan);
 
-/// The job is created last, so one that exists has all that it needs. It then comes to own the rest.
+/// Creates the job last, so that a job that exists has all it needs, then makes it the owner of the other objects.
 std::expected<Handle, Error> submit(const RunRef& run, const Named<std::string>& secrets);
 std::optional<FoundJob> look_up(const UnconfirmedRun& sought);
 std::optional<FoundJob> look_up(const ForeignName& sought);
 
-/// A dry run on the server, and a look for what the pods will need.
+/// A dry run on the server, and a check that the claims, accounts and Secrets of the pods exist.
 void verify(const Job& job, const Plan& plan, Findings& findings);
 
 // storage.cpp
@@ -208,7 +208,7 @@ class Remover {
   std::optional<std::string> results_at_stake(const Value& plan);
 
  private:
-  /// Null when the claim has gone, and what lay on it.
+  /// Null when the claim has been deleted, with its files.
   const Claim* claim_of(const Value& plan);
   /// Each returns whether anything is left.
   bool remove_from_claim(const Value& plan, const Strings& parts);

@@ -18,7 +18,7 @@ struct Kubectl {
   static Kubectl pinned(const Settings& settings);
 
   [[nodiscard]] Command command(const Strings& arguments) const;
-  /// Whatever its exit code.
+  /// Runs kubectl and returns its result, whatever its exit code.
   [[nodiscard]] ToolResult attempt(const Strings& arguments, const ToolOptions& options = {}) const;
   /// The output of a call that must succeed.
   std::string call(const Strings& arguments, const ToolOptions& options = {}) const;
@@ -40,7 +40,7 @@ Diagnosis diagnose_kubectl();
 /// Objects as one document for `--filename=-`.
 std::string as_list(const Value::List& objects);
 
-/// Whether the cluster has answered, and said no. After any other failure a request may have been carried out.
+/// Whether the cluster refused the request. After any other failure it may have been carried out.
 bool is_refusal(const ToolResult& result);
 /// Set when the cluster would refuse any request of this user just now.
 std::optional<Error> refusal_of_keys(const ToolResult& result);

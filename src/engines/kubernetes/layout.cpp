@@ -13,7 +13,7 @@
 namespace sortie::kubernetes {
 namespace {
 
-// Source code shrinks to about a quarter, so packing more than this is wasted on a plan.
+// Source code compresses to about a quarter, so more than this cannot fit in a ConfigMap.
 constexpr std::uint64_t most_bytes_to_try = 8 << 20;
 
 std::string below(const std::optional<Storage>& storage, const std::string& rest) {

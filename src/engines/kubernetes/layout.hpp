@@ -34,7 +34,7 @@ struct Gathered {
   }
 };
 
-/// A job with all that its objects are made from, and where its things lie. Places are S3 URIs or folders on the claim.
+/// A job with all that its objects are made from, and where its files go: S3 URIs, or folders on the claim.
 struct Layout {
   const Job& job;
   const Facts& facts;
@@ -43,7 +43,7 @@ struct Layout {
 
   [[nodiscard]] const std::string& name() const { return facts.job_name; }
   [[nodiscard]] bool has_runner() const { return settings.start == Start::runner; }
-  /// Whether the runners end and restart together by themselves. The other operators see to that.
+  /// Whether the runners end and restart the nodes together. For the other kinds the operator does.
   [[nodiscard]] bool has_gang() const;
   [[nodiscard]] bool on_claim() const { return settings.storage && settings.storage->claim; }
   [[nodiscard]] bool on_s3() const { return settings.storage && !settings.storage->claim; }

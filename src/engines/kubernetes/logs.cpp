@@ -79,7 +79,7 @@ class Copy {
       write_file(record_, config::to_json(read_));
     }
     for (const auto& id : read_["containers"].keys()) {
-      // Another Sortie may have read a container that is newer than our look.
+      // Another Sortie may have read a container that is newer than our snapshot.
       const bool is_older = read_["containers"][id]["time"].number() < seconds_since_1970(seen.time);
       if (is_older && !std::ranges::contains(sources, id, &Source::id)) mark_as_gone(id);
     }
@@ -141,13 +141,13 @@ class Copy {
     const auto start = static_cast<std::size_t>(read_["bytes"].integer());
     std::string clock;
     for (const auto& [end, time] : lines.stamps) clock += engines::clock_line(start + end, time);
-    // First, so that no reader finds a line without its time.
+    // Write the times first, so that no reader finds a line without its time.
     append_to(log_.native() + std::string(engines::clock_ending), "clock_bytes", clock);
     append_to(log_, "bytes", lines.bytes);
     copied_.bytes += lines.bytes.size();
   }
 
-  /// At the recorded end: what lies past it is from a Sortie that died before it could record it, and is written again.
+  /// Writes at the recorded end of the file. Bytes past it were left by a Sortie that died, and are overwritten.
   void append_to(const fs::path& path, std::string_view size_key, const std::string& bytes) {
     Descriptor file = Descriptor::open(path, O_WRONLY | O_CREAT);
     const auto end = read_[size_key].integer();

@@ -33,7 +33,7 @@ Value variables(const Layout& layout, const Named<std::string>& plain) {
   Value all = Value::list();
   for (const auto& [name, text] : plain) all.push(Value::map({{"name", name}, {"value", literal(text)}}));
   for (const auto& name : layout.own_secrets()) {
-    // One that is optional may be absent from the Secret. Those that are not were checked at launch.
+    // An optional secret may be absent from the Secret. The required ones were checked at launch.
     const auto given = std::ranges::find(layout.job.secrets, name, &Named<Secret>::value_type::first);
     Value reference = Value::map({{"name", layout.name() + "-secrets"}, {"key", name}});
     if (given != layout.job.secrets.end() && given->second.optional) reference.set("optional", true);
@@ -162,7 +162,7 @@ for place; do
 done
 )sh";
 
-/// Left to the kubelet, the folders would be root's. `spec` is patched, so that this runs as the script's user.
+/// The kubelet would make these folders as root. `spec` is already patched, so this runs as the script's user.
 void add_folder_maker(Value& spec, const Layout& layout, const Value& mount) {
   const auto found = std::ranges::find(spec["containers"].items(), container_name,
                                        [](const Value& each) -> std::string_view { return each["name"].text(); });
@@ -172,16 +172,17 @@ void add_folder_maker(Value& spec, const Layout& layout, const Value& mount) {
   for (const auto& [folder, place] : layout.folders_on_the_claim()) command.push_back(place);
   const auto& image = layout.settings.transfer_image;
   spec.slot("initContainers")
-      .push(without_blanks(Value::map({{"name", folder_maker_name},
-                                       {"image", image ? Value(image) : training["image"]},
-                                       {"imagePullPolicy", training["imagePullPolicy"]},
-                                       {"command", literals(command)},
-                                       {"workingDir", mount["mountPath"]},
-                                       // A quota may demand them, and the pod needs no more for having them twice.
-                                       {"resources", training["resources"]},
-                                       {"securityContext", training["securityContext"]},
-                                       {"volumeMounts", Value::list({mount})},
-                                       {"terminationMessagePolicy", "FallbackToLogsOnError"}})));
+      .push(without_blanks(Value::map(
+          {{"name", folder_maker_name},
+           {"image", image ? Value(image) : training["image"]},
+           {"imagePullPolicy", training["imagePullPolicy"]},
+           {"command", literals(command)},
+           {"workingDir", mount["mountPath"]},
+           // A quota may demand requests on every container. An init container's do not add to the pod's total.
+           {"resources", training["resources"]},
+           {"securityContext", training["securityContext"]},
+           {"volumeMounts", Value::list({mount})},
+           {"terminationMessagePolicy", "FallbackToLogsOnError"}})));
 }
 
 /// What all pods of a job have in common, with `own` on top.

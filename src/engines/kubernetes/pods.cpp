@@ -71,7 +71,7 @@ bool is_replacement(const Value& pod, const Value& job) {
   if (job["kind"].text() != facts_of(Kind::job).name) return false;
   if (job["spec"].contains("backoffLimitPerIndex"))
     return number_in(pod["metadata"]["annotations"]["batch.kubernetes.io/job-index-ignored-failure-count"]) > 0;
-  // Other Jobs keep no count. A lone pod is made as its Job starts, and a replacement after a pause of 10 s.
+  // Other Jobs do not count replacements. A first pod is made as its Job starts, a replacement 10 s or more later.
   constexpr Seconds late{10};
   const auto started = parse_timestamp(job["status"]["startTime"].text());
   return job["spec"]["completions"].integer() == 1 && started &&

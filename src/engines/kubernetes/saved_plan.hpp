@@ -15,10 +15,10 @@ struct SavedPlace : CheckpointPlace {
 /// `Plan::engine`. It is also the run's handle, so that later commands need not read the plan, which holds the code.
 struct SavedPlan {
   Kubectl kubectl;
-  std::string resource;  ///< the job's, as kubectl takes it
+  std::string resource;  ///< the job's resource type, as kubectl takes it
   std::string name;
   std::string run;     ///< empty for a job that Sortie did not start
-  std::string uid;     ///< only for such a job
+  std::string uid;     ///< only for a job that Sortie did not start
   Strings companions;  ///< the resources of the run's other objects
   Strings own_secrets;
   int nodes = 0;

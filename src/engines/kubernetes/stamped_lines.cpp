@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "engines/kubernetes/kinds.hpp"
 #include "core/base/time.hpp"
+#include "engines/kubernetes/kinds.hpp"
 
 namespace sortie::kubernetes {
 namespace {

@@ -8,7 +8,7 @@
 namespace sortie::kubernetes {
 namespace {
 
-/// Never a folder that is not this run's, whatever the record says.
+/// Guards against removing a folder that is not this run's, whatever the record says.
 bool has_own_results(const SavedPlan& saved) { return saved.results.ends_with("/" + saved.run); }
 
 std::string results_in_words(const SavedPlan& saved) {
@@ -118,7 +118,7 @@ bool Remover::remove_from_s3(const SavedPlan& saved, const Strings& parts) {
     parallel_for(objects.size(), [&](std::size_t index) { s3.remove({folder.bucket, objects[index].key}); }, at_once);
     return kept > 0;
   } catch (const aws::CallError& error) {
-    // The pods may be the only ones with the right, and the run could then never be cleaned.
+    // Only the pods may have the right to delete. Failing here would make the run impossible to clean.
     if (!is_out_of_reach(error)) throw;
     progress_.say("left what is in " + folder.text() + ": " + error.what());
     return false;

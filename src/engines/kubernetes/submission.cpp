@@ -35,7 +35,7 @@ Error refused(const ToolResult& result) {
       is_unknown_kind(result) ? "install its operator, or leave kubernetes.kind out" : "");
 }
 
-/// Enough for kubectl to find the objects by.
+/// The objects' names and kinds, which is all that kubectl needs to find them.
 Value::List names_of(const Value::List& objects) {
   Value::List names;
   for (const Value& object : objects) {
@@ -77,7 +77,7 @@ std::optional<Error> create_once(const SavedPlan& saved, const Value::List& obje
   return present.size() == objects.size() ? std::nullopt : std::optional(refused(result));
 }
 
-/// So that whoever deletes the job, the rest goes too. Without the right to patch, `release` still removes it.
+/// Makes the job own its objects, so that deleting it deletes them. If patching is denied, `release` does that.
 void give_to(const Value& job, const Value& plan) {
   const Value::List companions = companions_in(plan);
   if (companions.empty()) return;

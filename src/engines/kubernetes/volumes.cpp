@@ -78,7 +78,7 @@ void Volumes::add_folders(Value& mounts) {
       mounts.push(mount({.mount = folder}));
     }
   };
-  // Without `source_dir`, code that the image holds there must stay in sight.
+  // Without `source_dir`, mount nothing there: a mount would hide the image's own code.
   if (layout_.job.source_dir) add(folders.code, std::nullopt);
   add(folders.input, std::nullopt);
   add(folders.output, std::nullopt);

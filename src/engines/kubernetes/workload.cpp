@@ -8,7 +8,7 @@ namespace sortie::kubernetes {
 namespace {
 
 /// The runner enforces `max_run` itself, because the cluster's deadline counts waiting too, and deletes the pods with
-/// their logs. That one is left as a backstop.
+/// their logs. The cluster's deadline is kept as a backstop.
 Seconds beyond_max_run(const Layout& layout) {
   return layout.has_gang() ? layout.settings.rendezvous_timeout + layout.job.stop_grace : Seconds(0);
 }

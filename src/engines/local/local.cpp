@@ -25,7 +25,7 @@ void require_programs(const Plan& plan) {
   }
   const std::string& python = plan.node.python;
   const std::string path = python.contains('/') ? (fs::path(saved.working_folder) / python).string() : python;
-  // `setup` may be what provides it.
+  // `setup` may put the interpreter on PATH.
   if (!plan.node.setup.empty() || find_program(path)) return;
   throw outside_error("system.missing-program", "cannot find the program " + python + ", which runs the nodes",
                       "install Python 3.8 or later, activate your environment, or set `python` to its path");
@@ -125,7 +125,7 @@ class Local final : public Engine {
 
   std::expected<Handle, Error> submit(const RunRef& run, const Named<std::string>& secrets) override {
     Handle handle = handle_of(run);
-    // Taken here and inherited, so that there is no moment when a starting supervisor looks dead.
+    // The supervisor inherits this lock, so that it never looks dead while it starts.
     const auto lock = FileLock::try_acquire(Layout{run.folder}.supervisor_lock());
     if (!lock) return handle;
     const int descriptor = lock->descriptor().number();
@@ -151,7 +151,7 @@ class Local final : public Engine {
   }
 
   LogPage logs(const RunRef& run, const LogQuery& query) override {
-    // No error: a sweep's other logs are still worth reading.
+    // Missing logs are only reported: a sweep's other logs are still worth reading.
     const fs::path folder = Layout{run.folder}.log("").parent_path();
     if (!fs::exists(folder) && lost_logs_.insert(run.id).second) progress_.say(damage_to(folder).what());
     return read_logs(run, from_stored<JobHandle>(run.handle).nodes, query.cursor, query.rank);
@@ -176,7 +176,7 @@ class Local final : public Engine {
     if (missing) throw damage_to(*missing);
   }
 
-  // Only a supervisor that was killed leaves these behind.
+  // Removes containers and their network, which are left only when the supervisor was killed.
   void release(const RunRef& run, bool /*checkpoints_too*/) override {
     const Layout layout{run.folder};
     if (!fs::exists(layout.claim()) || fs::exists(layout.outcome())) return;
@@ -198,7 +198,7 @@ class Local final : public Engine {
 
  private:
   Progress& progress_;
-  std::set<std::string> lost_logs_;  ///< the runs for which that has been said
+  std::set<std::string> lost_logs_;  ///< the runs whose missing logs have been reported
 };
 
 }  // namespace

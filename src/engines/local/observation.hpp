@@ -4,7 +4,7 @@
 
 namespace sortie::local {
 
-/// From the run's locks and files alone, so it is true whatever has died.
+/// Reads the status from the run's locks and files alone, so it is right whichever process has died.
 Status status_of(const RunRef& run);
 
 LogPage read_logs(const RunRef& run, int node_count, const Value& cursor, std::optional<int> rank);

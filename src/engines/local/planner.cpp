@@ -103,7 +103,7 @@ class Planner {
         {{"host", hosts_[rank]}, {"argv", containers_.run_command(container)}, {"variables", Value::map()}});
   }
 
-  // Never /opt/ml itself, which would hide code that the image holds.
+  // Never mount /opt/ml itself: that would hide the image's own code.
   [[nodiscard]] std::vector<Mount> mounts_of(const std::string& host) const {
     const auto& inside = facts_.folders;
     std::vector<Mount> mounts{{layout_.launch(), std::string(launch_folder_inside), true},
@@ -128,7 +128,7 @@ class Planner {
     for (const auto& host : hosts_) {
       folders.append_range(Strings{layout_.node(host) / "input", layout_.node(host) / "output"});
     }
-    // So that what a container leaves among downloaded inputs is handed over too.
+    // Listed so that files which a container leaves among downloaded inputs are given to the user too.
     for (std::size_t index = 0; index < job_.inputs.size(); ++index) {
       if (job_.inputs[index].second.location.is_s3()) folders.push_back(outside_.channels[index].second);
     }

@@ -36,7 +36,7 @@ std::vector<Download> downloads_of(const Job& job, const Facts& facts, const Lay
   return downloads;
 }
 
-// S3 tells where a bucket is, so any region will do for a start.
+// S3 redirects to a bucket's own region, so any region will do as a start.
 aws::SessionOptions access_of(const Job& job) {
   const std::string& profile = job.document["profile"].text();
   return {aws::find_region(job.region.value_or(""), profile).value_or("us-east-1"), profile};

@@ -46,7 +46,7 @@ constexpr std::array key_sources{
     KeySource{"disable_profiler", "ProfilerConfig.DisableProfiler"},
 };
 
-// The repositories of AWS's images start so.
+// The prefixes of the repositories of AWS's images.
 constexpr std::array other_frameworks{"tensorflow-", "mxnet-", "sagemaker-", "pytorch-", "huggingface-"};
 
 bool says_nothing(const Value& value) {
@@ -117,7 +117,7 @@ void add_listed_tags(aws::Session& session, const Value& description, Value& key
   do {
     const Value page = session.call(aws::Service::sagemaker, "ListTags", input);
     for (const Value& tag : page["Tags"].items()) {
-      // AWS's own cannot be sent again.
+      // Tags that AWS added itself cannot be sent in a request.
       if (!tag["Key"].text().starts_with("aws:")) keys.slot("tags").push(tag);
     }
     input.set("NextToken", page["NextToken"]);

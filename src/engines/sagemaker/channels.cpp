@@ -87,7 +87,7 @@ aws::S3Uri uploaded_uri(const TrainingJobSpec& spec, std::string_view name) {
   for (const auto& [listed, manifest] : spec.facts.uploads) {
     if (listed == name) return staging::input_uri(spec.locations.root, manifest);
   }
-  return spec.locations.root;  // The path is missing, which is a finding.
+  return spec.locations.root;  // The path is missing, which has already been reported.
 }
 
 }  // namespace sortie::sagemaker

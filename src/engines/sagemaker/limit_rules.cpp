@@ -107,7 +107,7 @@ void amounts_fit(const TrainingJobSpec& spec, Report& report) {
   }
 }
 
-// AWS raises this one for an account on request.
+// AWS raises this limit for an account on request.
 void run_time_is_usual(const TrainingJobSpec& spec, Report& report) {
   const Seconds longest(catalog::limit("max_run.seconds").most);
   if (max_run_of(spec.job) > longest)

@@ -42,7 +42,7 @@ std::vector<LogChunk> in_order_of_time(const Strings& streams, const std::vector
   };
   std::vector<Line> lines;
   for (std::size_t stream = 0; stream < streams.size(); ++stream) {
-    // Never back in time, so that sorting keeps each stream's own order.
+    // Keep a stream's times from going backwards, so that sorting preserves its order.
     std::int64_t time = 0;
     for (const Value& event : answers[stream]["events"].items()) {
       time = std::max(time, event["timestamp"].integer());
@@ -79,7 +79,7 @@ Value LogReader::call(aws::Session& session, std::string_view operation, Value i
   try {
     return session.call(aws::Service::logs, operation, input);
   } catch (const aws::CallError& error) {
-    // The group comes with the account's first line.
+    // The log group does not exist until the account's first job has logged a line.
     if (error.is("ResourceNotFoundException")) return {};
     throw;
   }
@@ -100,7 +100,7 @@ Strings LogReader::list_streams(aws::Session& session, const std::string& traini
 
 void LogReader::begin_pass(aws::Session& session, const Strings& training_jobs, std::optional<int> rank,
                            Value& cursor) {
-  // An attempt that has a successor is over, so one more pass is its last.
+  // An attempt with a successor has ended, so one more pass reads all of its log.
   const auto finished = static_cast<std::size_t>(cursor["finished_attempts"].integer());
   Strings pending;
   for (std::size_t attempt = finished; attempt < training_jobs.size(); ++attempt)

@@ -82,7 +82,7 @@ void check_image(aws::Session& session, const std::string& uri, Findings& findin
   }
 }
 
-/// Asks for no value in the clear.
+/// Checks that the secrets exist, without reading their values.
 void check_secret(aws::Session& session, const Secret& secret, const std::string& key, Findings& findings) {
   const std::string id = secret.secrets_manager.value_or(secret.ssm.value_or(""));
   const aws::CallOptions options{.region = id.starts_with("arn:") ? Value(split(id, ':')).item(3).text() : ""};

@@ -90,7 +90,7 @@ class SageMaker final : public TrainingEngine {
     }
   }
 
-  /// Throws while it cannot be seen whose job has the name: it may be that of an earlier sending.
+  /// Throws while it is unclear whose job has the name: an earlier attempt to send this run may have made it.
   static Error refusal_of_name(aws::Session& session, const RunRef& run) {
     bool settled = false;
     try {

@@ -17,7 +17,7 @@ TrainingJobSpec known_spec(const Job& job, const Facts& facts) {
   return spec_of(job, facts, already_reported);
 }
 
-/// For what a launch can do without, so that the least policy need not allow it.
+/// Runs a call that a launch can do without, so that the least IAM policy need not allow it.
 void unless_denied(const std::function<void()>& ask) {
   try {
     ask();

@@ -60,7 +60,7 @@ struct JobHandle {
 };
 
 /// What the engines `sagemaker` and `batch` share: both plan, stage and watch SageMaker training jobs, and differ in
-/// whom they give the request to.
+/// which API gets the request.
 class TrainingEngine : public Engine {
  public:
   explicit TrainingEngine(Progress& progress) : progress_(progress), accesses_(progress) {}
@@ -84,7 +84,7 @@ class TrainingEngine : public Engine {
   Place place_of(const Job& job);
   static Finding name_taken(const std::string& message);
 
-  /// Why a job may not have this name, if it may not.
+  /// The finding that refuses this name, if a job already has it.
   virtual std::optional<Finding> clash_of_name(aws::Session& session, const Job& job, const std::string& name);
   /// Sends `plan["request"]` once, with the contract of `submit`. A CallError that surely had no effect is a refusal.
   virtual std::expected<Handle, Error> send(aws::Session& session, const RunRef& run, const Value& plan) = 0;

@@ -36,7 +36,7 @@ std::optional<int> exit_code_of(const Value& description) {
   // The toolkit exits 1 whatever the script's code was.
   if (!description["AlgorithmSpecification"].contains("ContainerEntrypoint"))
     return of_container == 1 ? std::nullopt : of_container;
-  // A long reason loses its end, but our runner's starts with the code.
+  // SageMaker cuts off the end of a long reason, so our runner puts the exit code at its start.
   return of_container.or_else([&] { return number_after(headline, " exited with code "); }).or_else([&] {
     return number_after(headline, " (code ");
   });
@@ -74,7 +74,7 @@ void read_progress(const Value& description, Status& status) {
     status.details.set("lacking", "capacity");
     if (status.reason.empty()) status.reason = "waiting for capacity";
   } else {
-    // The list of stages may grow, so one that is unknown goes by whether training has begun.
+    // AWS may add stages, so an unknown one is mapped by whether training has begun.
     const auto is_training = [](const Value& transition) { return transition["Status"].text() == "Training"; };
     const bool preparing = stage == "Starting" || stage == "Restarting" || stage.starts_with("Downloading");
     const bool trains = stage == "Training" || stage == "Uploading" ||
@@ -111,7 +111,7 @@ std::optional<Value> describe_training_job(aws::Session& session, const std::str
   try {
     return session.call(aws::Service::sagemaker, "DescribeTrainingJob", Value::map({{"TrainingJobName", name}}));
   } catch (const aws::CallError& error) {
-    // The API declares the first and gives the second, whose words vary.
+    // The API documents the first error but returns the second, with varying words.
     if (error.is("ResourceNotFound") || error.is("ValidationException")) return std::nullopt;
     throw;
   }
@@ -140,7 +140,7 @@ Status status_of(const Value& description) {
     status.ended =
         time_at(description["TrainingEndTime"]).or_else([&] { return time_at(description["LastModifiedTime"]); });
   status.details.set("capacity_wait_seconds", seconds_waiting(description));
-  // SageMaker counts both for one node.
+  // SageMaker gives both times for one node, not for the whole job.
   for (const auto& [field, name] : {std::pair("TrainingTimeInSeconds", "training_seconds"),
                                     std::pair("BillableTimeInSeconds", "billable_seconds")}) {
     if (description.contains(field))

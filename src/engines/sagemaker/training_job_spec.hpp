@@ -56,7 +56,7 @@ struct TrainingJobSpec {
   /// The type that trains: with instance groups, the first that has GPUs.
   std::string instance_type;
   std::string image;
-  /// In full. Empty for an image of the user's own, about which nothing is assumed.
+  /// The image's full PyTorch version. Empty for the user's own image, about which nothing is assumed.
   std::string image_pytorch;
   std::vector<Input> inputs;
   Locations locations;

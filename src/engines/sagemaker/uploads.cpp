@@ -97,7 +97,7 @@ void upload(aws::S3& s3, const TrainingJobSpec& spec, const node::NodeSpec& node
   } catch (const aws::CallError& error) {
     if (error.failure().status != 412 && !error.is("ConditionalRequestConflict")) throw;
   }
-  // It was left by a launch that failed, or is that of one under way, whose job is about to appear.
+  // This code was left by a launch that failed, or belongs to one in progress whose job is about to appear.
   s3.session().progress().say("other code lies under the name " + spec.facts.job_name +
                               "; making sure that no job uses it");
   pause_for(Seconds(2));

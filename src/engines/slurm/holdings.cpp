@@ -21,7 +21,7 @@ bool ran_in_its_record(const Value& plan) {
 /// The folder that goes when this record is cleaned, if any.
 std::optional<Site> own_site(const RunRef& run, const Value& plan) {
   const Site site = SavedPlan::of(plan).site;
-  // Never a folder that is not this run's, whatever the record says.
+  // Never remove a folder that is not this run's, whatever the record says.
   if (site.folder.filename() != run.id) return std::nullopt;
   if (ran_in_its_record(plan)) return Site{.folder = run.folder};
   return run.is_copy ? std::nullopt : std::optional(site);

@@ -10,7 +10,7 @@
 namespace sortie::slurm {
 namespace {
 
-// What comes before it is the output of the user's profile.
+// Marks the start of our answer. What comes before it was printed by the user's shell profile.
 constexpr std::string_view answer_mark = "\n-- sortie answers --\n";
 constexpr int ssh_failed = 255;
 // Long enough to type a password and a second factor.

@@ -26,7 +26,7 @@ struct Answer {
 
   /// The first record of that name; empty when there is none.
   [[nodiscard]] std::string record(std::string_view name) const;
-  /// Whether Slurm would not believe who we are, and so has done nothing.
+  /// Whether Slurm failed to authenticate us, and so has done nothing.
   [[nodiscard]] bool lacks_keys() const;
 };
 
@@ -40,7 +40,7 @@ class Login {
   Login& operator=(const Login&) = delete;
   ~Login();
 
-  /// Whatever the call's exit code. Only a failure to get its answer is an Error.
+  /// Returns the answer whatever the call's exit code. Only a failure to get one is an Error.
   Answer attempt(const Call& call);
   /// For a call that must succeed.
   Answer ask(const Call& call);

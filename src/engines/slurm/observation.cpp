@@ -16,7 +16,7 @@ struct Snapshot {
   Traces traces;
 };
 
-/// Ids come round again, so a row must not name another folder. Accounting's may name none yet.
+/// Slurm reuses job ids, so ignore a row that names another folder. Accounting's rows may name none yet.
 void match_rows(std::span<Snapshot* const> snapshots, const std::vector<JobRow>& rows) {
   std::multimap<std::string_view, const JobRow*> by_id;
   for (const JobRow& row : rows) by_id.emplace(row.id, &row);
@@ -62,7 +62,7 @@ void look(std::span<Snapshot* const> snapshots, Login& login) {
 
 Status conclude(const Snapshot& seen) {
   const std::string& claim = seen.traces.claim;
-  // A second sending claimed the folder while Slurm was asked about the first.
+  // A second submission of the run claimed the folder while we asked Slurm about the first.
   if (!claim.empty() && claim != seen.id) return {.state = State::starting};
   const bool is_foreign = seen.handle.site.folder.empty();
   Status status = is_foreign ? status_of(seen.row) : status_of(seen.row, seen.traces, seen.handle.nodes);
@@ -75,7 +75,7 @@ struct LogFile {
   std::string path;
 };
 
-/// By their names in a cursor.
+/// The run's log files, by their names in a cursor.
 std::map<std::string, LogFile> log_files(const JobHandle& handle, std::optional<int> rank) {
   if (handle.log) return {{"all", {0, *handle.log}}};
   std::map<std::string, LogFile> files;
@@ -135,7 +135,7 @@ LogPage read_logs(const JobHandle& handle, const Value& cursor, std::optional<in
   for (auto& [name, bytes] : logins.at(handle.site.host).ask(call).records) pieces[name] = std::move(bytes);
   LogPage page{.cursor = cursor};
   for (const auto& [name, file] : files) {
-    // Not the machine's name, which changes from one attempt to the next.
+    // Name the node by its rank: the machine's name changes from one attempt to the next.
     LogChunk chunk{.rank = file.rank,
                    .host = fmt::format("node-{}", file.rank),
                    .bytes = std::move(pieces[name]),

@@ -12,7 +12,7 @@ namespace {
 using engines::Mount;
 
 constexpr std::string_view unknown_home = "/<home>";
-/// By `AtLimit`.
+/// In the order of `AtLimit`.
 constexpr std::array sequels{"", "; requeued if the script saves on SIGTERM",
                              "; requeued while its checkpoints change"};
 
@@ -143,7 +143,7 @@ class Planner {
         job_, outside_.channels, [&](const std::string& name) { return !in_containers() && is_single_file(name); });
   }
 
-  // Never /opt/ml itself, which would hide code that the image holds.
+  // Never mount /opt/ml itself: that would hide the image's own code.
   [[nodiscard]] std::vector<Mount> mounts() const {
     if (!in_containers()) return {};
     const auto& inside = facts_.folders;

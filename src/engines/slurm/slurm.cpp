@@ -9,7 +9,7 @@
 namespace sortie::slurm {
 namespace {
 
-// These are no verdict on the job, and after most the controller may have taken it. Source: slurm_errno.c.
+// Errors that do not refuse the job: after most of them the controller may have it. Source: slurm_errno.c.
 constexpr std::array lost_replies{"timed out",
                                   "Zero Bytes",
                                   "Unable to contact",
@@ -27,7 +27,7 @@ constexpr std::array lost_replies{"timed out",
                                   "standby mode",
                                   "MaxJobCount"};
 
-/// What a refusal is about, by a word of it.
+/// The job key that a refusal concerns, found by a word in its message.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 10> refused_keys{{
     {"time limit", "time"},
     {"account", "account"},

@@ -47,8 +47,8 @@ struct Traces {
 /// For a job that Sortie did not start. `row` is empty when Slurm no longer knows it.
 Status status_of(const std::optional<JobRow>& row);
 
-/// Slurm says whether the job lives. How it ended comes from the folder, which is still there when Slurm has forgotten
-/// the job.
+/// Slurm says whether the job is alive. How it ended comes from the folder, which is still there when Slurm has
+/// forgotten the job.
 Status status_of(const std::optional<JobRow>& row, const Traces& traces, int node_count);
 
 }  // namespace sortie::slurm

@@ -22,7 +22,7 @@ std::optional<Seconds> attempt_limit(const Job& job, const Settings& settings);
 enum class AtLimit { stop, requeue_if_saved, requeue };
 
 /// What follows an attempt that reaches its limit. `written_max_run` is zero unless the user gave one: a `max_run` that
-/// comes from `max_cost` is no wish for requeues.
+/// comes from `max_cost` does not ask for requeues.
 AtLimit at_limit(const Job& job, const Settings& settings, Seconds written_max_run);
 
 }  // namespace sortie::slurm

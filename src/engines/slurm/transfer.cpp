@@ -69,7 +69,7 @@ void stage(const RunRef& run, const Facts& facts, const Plan& plan, Login& login
   const bool copies = earlier && must_copy_checkpoints(earlier->path, saved, login, progress);
   if (!facts.code.manifest.files.empty()) {
     bundle::store(facts.code.manifest, archive, progress);
-    // It may be a hard link to the cache's, which later runs get.
+    // The archive may be a hard link to the cache's copy, which later runs use.
     std::error_code has_no_modes;
     fs::permissions(archive, fs::perms::owner_read, has_no_modes);
   }

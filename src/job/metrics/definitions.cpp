@@ -5,8 +5,8 @@
 
 #include "core/base/text.hpp"
 #include "core/config/path.hpp"
-#include "job/types.hpp"
 #include "job/metrics/pattern.hpp"
+#include "job/types.hpp"
 
 namespace sortie::metrics {
 namespace {

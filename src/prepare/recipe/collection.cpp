@@ -11,8 +11,8 @@
 #include "core/base/text.hpp"
 #include "core/config/limits.hpp"
 #include "core/config/read.hpp"
-#include "core/remote/web.hpp"
 #include "core/remote/git.hpp"
+#include "core/remote/web.hpp"
 #include "job/placeholders.hpp"
 #include "job/written_path.hpp"
 
@@ -133,8 +133,7 @@ Found look_up(const Value& given, Progress& progress) {
   const bool is_looked_up = could_be_a_name && (!names_a_file || std::ranges::count(name, '/') >= 2);
   if (auto collection = is_looked_up ? find_collection(has_it, progress) : std::nullopt) {
     const auto title = collection->version.empty() ? name : fmt::format("{} of {}", name, collection->version);
-    return {config::read_document(collection->file_of(name)), title, name, collection->file_of(name),
-            collection};
+    return {config::read_document(collection->file_of(name)), title, name, collection->file_of(name), collection};
   }
   if (names_a_file)
     throw not_found(given, "recipe.missing-file", fmt::format("there is no file {}", file.string()),

@@ -7,7 +7,7 @@
 namespace sortie {
 namespace {
 
-/// Reads lines one at a time, and takes any that is missing or torn for damage.
+/// Reads lines one at a time. A missing or incomplete line means that the file is damaged.
 class Lines {
  public:
   explicit Lines(fs::path file) : file_(std::move(file)), text_(read_file_if_present(file_).value_or("")) {}
@@ -45,14 +45,14 @@ Group Group::open(const Run& run) {
     GroupJob& member = group.members.emplace_back(written["varied"]);
     for (const Value& choice : written["choices"].items()) {
       const Value& pending = choice["max_pending"];
-      member.choices.push_back({choice["id"].text(),
-                                choice["name"].text(),
-                                choice["backend"].text(),
-                                pending.is_null() ? std::nullopt : std::optional(Seconds(pending.integer())),
-                                std::string(lines.next()),
-                                {static_cast<int>(choice["cores"].integer()), choice["gpus"].texts()}});
+      member.alternatives.push_back({choice["id"].text(),
+                                     choice["name"].text(),
+                                     choice["backend"].text(),
+                                     pending.is_null() ? std::nullopt : std::optional(Seconds(pending.integer())),
+                                     std::string(lines.next()),
+                                     {static_cast<int>(choice["cores"].integer()), choice["gpus"].texts()}});
     }
-    if (member.choices.empty()) throw lines.damaged();
+    if (member.alternatives.empty()) throw lines.damaged();
   }
   if (group.members.empty()) throw lines.damaged();
   return group;
@@ -65,18 +65,18 @@ void Group::write(const fs::path& folder) const {
           {{"sweep", is_sweep}, {"max_parallel", max_parallel}, {"after", after}, {"members", members.size()}})) +
       "\n");
   for (const GroupJob& member : members) {
-    Value choices;
+    Value alternatives;
     std::string jobs;
-    for (const Alternative& choice : member.choices) {
-      choices.push(Value::map({{"id", choice.id},
-                               {"name", choice.name},
-                               {"backend", choice.backend},
-                               {"max_pending", choice.max_pending ? Value(choice.max_pending->count()) : Value()},
-                               {"cores", choice.demand.cores},
-                               {"gpus", choice.demand.gpus}}));
+    for (const Alternative& choice : member.alternatives) {
+      alternatives.push(Value::map({{"id", choice.id},
+                                    {"name", choice.name},
+                                    {"backend", choice.backend},
+                                    {"max_pending", choice.max_pending ? Value(choice.max_pending->count()) : Value()},
+                                    {"cores", choice.demand.cores},
+                                    {"gpus", choice.demand.gpus}}));
       jobs += choice.job + "\n";
     }
-    file.write(config::to_json(Value::map({{"varied", member.varied}, {"choices", choices}})) + "\n" + jobs);
+    file.write(config::to_json(Value::map({{"varied", member.varied}, {"choices", alternatives}})) + "\n" + jobs);
   }
   file.commit();
 }

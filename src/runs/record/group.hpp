@@ -24,7 +24,7 @@ struct Group {
   /// One job, and the ways in which it may run, in the order in which they are tried.
   struct GroupJob {
     Value varied;
-    std::vector<Alternative> choices;
+    std::vector<Alternative> alternatives;
   };
 
   bool is_sweep = false;

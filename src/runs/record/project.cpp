@@ -36,9 +36,9 @@ Strings project_folders(const Strings& others) {
 
 Strings project_of(const Run& run) try {
   if (!run.project.empty()) return run.project;
-  const Value stored = run.is_group
-                           ? config::parse_json(Group::open(run).members.front().choices.front().job).value_or(Value())
-                           : run.job();
+  const Value stored =
+      run.is_group ? config::parse_json(Group::open(run).members.front().alternatives.front().job).value_or(Value())
+                   : run.job();
   if (!stored["base_folders"].is_map()) return {};
   return {real_folder(stored["base_folders"][""].text()),
           real_folder(fs::path(stored["job_file"].text()).remove_filename())};

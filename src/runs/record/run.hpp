@@ -83,7 +83,7 @@ struct NewRun {
   FileLock launcher;
 };
 
-/// Fills a run's folder out of sight, so that it appears whole or not at all.
+/// Fills a run's folder under a temporary name, so that it appears whole or not at all.
 class RunBuilder {
  public:
   explicit RunBuilder(const fs::path& run_folder);

@@ -46,7 +46,7 @@ std::set<std::string> ids_of_members(const Run& run) {
   std::set<std::string> ids;
   if (!run.is_group) return ids;
   for (const auto& member : Group::open(run).members) {
-    for (const auto& choice : member.choices) ids.insert(choice.id);
+    for (const auto& choice : member.alternatives) ids.insert(choice.id);
   }
   return ids;
 }
@@ -65,7 +65,7 @@ Error no_last_run(const std::vector<Run>& others) {
                      "go to the project's folder, or name a run; the newest are " + join(candidates, ", "));
 }
 
-/// Never an earlier run in place of one that cannot be read: `stop last` would stop the wrong job.
+/// Fails if a newer run cannot be read: falling back to an earlier one would make `stop last` stop the wrong job.
 Run last_run() {
   Findings damaged;
   auto readable = all(damaged);
@@ -156,7 +156,7 @@ std::optional<fs::path> remove(const Run& run, const std::optional<std::string>&
 }
 
 void remove_at_once(const fs::path& path) {
-  // With a dot first it counts as an abandoned draft, if we die before it is gone.
+  // If we die halfway, the next `clean` knows this name and removes the rest.
   const fs::path hidden = path.parent_path() / (".removing-" + random_word(12));
   if (move_if_there(path, hidden)) remove_tree(hidden);
 }

@@ -106,9 +106,9 @@ Run WithFakeEngine::submit_job(const std::string& name, const Value& keys) {
 Run WithFakeEngine::record_group(const std::vector<Strings>& jobs, Group group, const Group::Alternative& each) {
   group.is_sweep = jobs.size() > 1;
   for (const Strings& names : jobs) {
-    auto& choices = group.members.emplace_back().choices;
+    auto& alternatives = group.members.emplace_back().alternatives;
     for (const auto& name : names) {
-      choices.push_back(
+      alternatives.push_back(
           {new_id(), name, "fake", each.max_pending, config::to_json(stored_job_named(name, {})), each.demand});
     }
   }

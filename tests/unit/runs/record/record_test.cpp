@@ -77,9 +77,9 @@ TEST_F(Record, IsFoundByItsIdAUniquePrefixOrTheNewestOfItsName) {
 
 TEST_F(Record, OfAGroupIsDamagedWhenItIsCutShort) {
   const auto run = make("abc");
-  Group{.max_parallel = 2, .members = {{.choices = {{.id = "one", .max_pending = Seconds(9), .job = "{}"}}}}}.write(
-      run.folder);
-  EXPECT_EQ(Group::open(run).members.at(0).choices.at(0).max_pending, Seconds(9));
+  Group{.max_parallel = 2, .members = {{.alternatives = {{.id = "one", .max_pending = Seconds(9), .job = "{}"}}}}}
+      .write(run.folder);
+  EXPECT_EQ(Group::open(run).members.at(0).alternatives.at(0).max_pending, Seconds(9));
 
   fs::resize_file(run.folder / group_file, fs::file_size(run.folder / group_file) - 1);
 
