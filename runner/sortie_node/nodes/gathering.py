@@ -118,5 +118,5 @@ def cluster_key(spec: Spec) -> bytes:
         with open(path, "rb") as file:
             key = file.read().strip()
     if not key:
-        raise Unready(f"MPI on several nodes needs a cluster key: SORTIE_CLUSTER_KEY is not set, nor is there {path}")
+        raise Unready(f"the nodes need a cluster key to meet: SORTIE_CLUSTER_KEY is not set, nor is there {path}")
     return key

@@ -78,3 +78,13 @@ def test_no_container_outlives_a_stopped_job(cluster, sortie, docker, in_docker,
 
     wait_until(lambda: not docker("ps", "--all", "--quiet", "--filter", "label=stopped-by-test"), "its removal")
     assert "".join(line for line in cluster.log().splitlines(True) if line in ("ready\n", "saving\n")) == log
+
+
+def test_slurms_warning_signal_reaches_a_script_in_docker(cluster, sortie, docker, in_docker):
+    script = "signal.signal(signal.SIGUSR1, lambda *_: sys.exit(0)); print('ready'); time.sleep(3600)"
+    cluster.start(script, in_docker, image_uri=docker.base_image)
+    cluster.wait_for_log("ready")
+
+    cluster.bed.run("scancel", "--signal=USR1", str(cluster.status()["details"]["job_id"]))
+
+    assert sortie.json("wait", "last", timeout=60)["state"] == "succeeded"

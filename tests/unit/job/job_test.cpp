@@ -48,9 +48,9 @@ TEST(AnInput, IsNamedTrainingWhenItStandsAlone) {
 TEST(KeysOfAnotherBackend, ShareOneNoteUnlessTheJobWouldMeanSomethingElse) {
   const auto anything = std::make_shared<const Shape>();
   const Shape shape =
-      shape_with({{.name = "a", .shape = anything, .engines = {"there"}},
-                  {.name = "b", .shape = anything, .engines = {"there"}},
-                  {.name = "c", .shape = anything, .engines = {"there"}, .elsewhere = Severity::error}});
+      shape_with({{.name = "a", .shape = anything, .backends = {"there"}},
+                  {.name = "b", .shape = anything, .backends = {"there"}},
+                  {.name = "c", .shape = anything, .backends = {"there"}, .elsewhere = Severity::error}});
   Findings findings;
 
   report_foreign_keys(decode(yaml("{backend: here, a: 1, b: 1, c: 1}"), shape, findings), shape, findings);

@@ -45,7 +45,7 @@ free_port() {
   echo $port
 }
 
-# The clock of each node's log, as engines/log_clock.hpp describes it. It ticks less often as the job gets older.
+# The clock of each node's log, as engines/log_files.hpp describes it. It ticks less often as the job gets older.
 declare -A logged
 next_tick=0
 tick_clocks() {

@@ -19,7 +19,8 @@ fi
 # So that a tag means the same on every node. If the image is not here either, `docker run` says why.
 docker pull --quiet -- "$image" >/dev/null 2>&1
 
-own=()
+# Slurm's signals reach only the client here, so the runner must pass them on.
+own=(--env SORTIE_OUTSIDE_STEP=1)
 for name in "${!SLURM@}" "${!SORTIE_@}"; do own+=(--env "$name"); done
 for device in /dev/infiniband/* /dev/gdrdrv /dev/neuron*; do
   [[ -c $device ]] && own+=(--device "$device")

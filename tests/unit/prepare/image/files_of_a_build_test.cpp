@@ -110,7 +110,7 @@ TEST(Dockerignore, LooksIntoAnIgnoredFolderOnlyForAnException) {
   EXPECT_FALSE(Dockerignore("*\n!src/*.py\n!dx").has_exception_below("d"));
 }
 
-TEST(container::Reference, TellsARegistryFromAFolderAndAPortFromATag) {
+TEST(Reference, TellsARegistryFromAFolderAndAPortFromATag) {
   EXPECT_EQ(container::Reference::of("lab/train:v1").registry, "");
   EXPECT_EQ(container::Reference::of("lab/train:v1").tag, "v1");
   EXPECT_EQ(container::Reference::of("localhost:5000/train").registry, "localhost:5000");
@@ -121,7 +121,7 @@ TEST(container::Reference, TellsARegistryFromAFolderAndAPortFromATag) {
     EXPECT_FALSE(container::Reference::of(bad).is_valid()) << bad;
 }
 
-TEST(container::EcrRegistry, IsOnlyAHostOfAws) {
+TEST(EcrRegistry, IsOnlyAHostOfAws) {
   EXPECT_EQ(container::EcrRegistry::of("123456789012.dkr.ecr.cn-north-1.amazonaws.com.cn")->region, "cn-north-1");
   EXPECT_EQ(container::EcrRegistry::of("123456789012.dkr-ecr.eu-west-1.on.aws")->account, "123456789012");
   for (const char* other : {"", "123456789012", "public.ecr.aws", "123456789012.dkr.ecr.us-west-2",
