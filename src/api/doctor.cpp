@@ -13,7 +13,7 @@
 #include "core/base/parallel.hpp"
 #include "core/base/tool.hpp"
 #include "core/container/tool.hpp"
-#include "engines/local/gpus.hpp"
+#include "engines/local/machine.hpp"
 
 namespace sortie::api {
 namespace {

@@ -9,7 +9,6 @@
 #include "runs/group_jobs.hpp"
 #include "runs/observe.hpp"
 #include "runs/record/store.hpp"
-#include "runs/stale_values.hpp"
 #include "runs/stored_job.hpp"
 
 namespace sortie::runs {

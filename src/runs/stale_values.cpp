@@ -1,11 +1,10 @@
-#include "runs/stale_values.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "core/config/json.hpp"
 #include "core/config/path.hpp"
+#include "runs/rerun.hpp"
 #include "runs/stored_job.hpp"
 
 namespace sortie::runs {

@@ -167,22 +167,22 @@ void add_folder_maker(Value& spec, const Layout& layout, const Value& mount) {
   const auto found = std::ranges::find(spec["containers"].items(), container_name,
                                        [](const Value& each) -> std::string_view { return each["name"].text(); });
   if (found == spec["containers"].items().end()) return;
-  const Value training = *found;
+  const Value& training = *found;
   Strings command{"sh", "-c", make_folders_script, "sh"};
   for (const auto& [folder, place] : layout.folders_on_the_claim()) command.push_back(place);
   const auto& image = layout.settings.transfer_image;
-  spec.slot("initContainers")
-      .push(without_blanks(Value::map(
-          {{"name", folder_maker_name},
-           {"image", image ? Value(image) : training["image"]},
-           {"imagePullPolicy", training["imagePullPolicy"]},
-           {"command", literals(command)},
-           {"workingDir", mount["mountPath"]},
-           // A quota may demand requests on every container. An init container's do not add to the pod's total.
-           {"resources", training["resources"]},
-           {"securityContext", training["securityContext"]},
-           {"volumeMounts", Value::list({mount})},
-           {"terminationMessagePolicy", "FallbackToLogsOnError"}})));
+  Value maker = without_blanks(
+      Value::map({{"name", folder_maker_name},
+                  {"image", image ? Value(image) : training["image"]},
+                  {"imagePullPolicy", training["imagePullPolicy"]},
+                  {"command", literals(command)},
+                  {"workingDir", mount["mountPath"]},
+                  // A quota may demand requests on every container. An init container's do not add to the pod's total.
+                  {"resources", training["resources"]},
+                  {"securityContext", training["securityContext"]},
+                  {"volumeMounts", Value::list({mount})},
+                  {"terminationMessagePolicy", "FallbackToLogsOnError"}}));
+  spec.slot("initContainers").push(std::move(maker));
 }
 
 /// What all pods of a job have in common, with `own` on top.

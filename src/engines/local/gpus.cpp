@@ -1,9 +1,8 @@
-#include "engines/local/gpus.hpp"
-
 #include <algorithm>
 #include <cstdlib>
 
 #include "core/base/tool.hpp"
+#include "engines/local/machine.hpp"
 
 namespace sortie::local {
 namespace {

@@ -9,9 +9,9 @@
 #include "core/bundle/archive.hpp"
 #include "core/container/tool.hpp"
 #include "engines/framework.hpp"
-#include "engines/local/gpus.hpp"
 #include "engines/local/internal.hpp"
-#include "engines/local/observation.hpp"
+#include "engines/local/machine.hpp"
+#include "engines/local/supervisor.hpp"
 
 namespace sortie::local {
 namespace {

@@ -1,10 +1,9 @@
-#include "engines/local/observation.hpp"
-
 #include <algorithm>
 
 #include "core/base/files.hpp"
 #include "core/config/json.hpp"
 #include "engines/local/layout.hpp"
+#include "engines/local/supervisor.hpp"
 #include "engines/log_files.hpp"
 #include "engines/node_results.hpp"
 

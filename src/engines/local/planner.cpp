@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "core/container/tool.hpp"
-#include "engines/local/gpus.hpp"
 #include "engines/local/internal.hpp"
+#include "engines/local/machine.hpp"
 #include "engines/placement.hpp"
 
 namespace sortie::local {

@@ -24,7 +24,7 @@ struct Place {
 
 /// The AWS clients of one profile in one region.
 struct Access {
-  Access(aws::SessionOptions options, Progress& progress) : session(std::move(options), progress) {}
+  Access(const aws::SessionOptions& options, Progress& progress) : session(options, progress) {}
 
   aws::Session session;
   aws::S3 s3{session};

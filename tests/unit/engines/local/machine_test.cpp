@@ -5,7 +5,6 @@
 #include <set>
 
 #include "engines/local/containers.hpp"
-#include "engines/local/gpus.hpp"
 
 namespace sortie::local {
 namespace {
