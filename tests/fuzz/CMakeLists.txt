@@ -17,7 +17,7 @@ if(SORTIE_FUZZ)
     compat/hyperpod/overrides.cpp
     prepare/image/dockerfile.cpp
     prepare/image/dockerignore.cpp
-    runs/record/status.cpp)
+    engines/status.cpp)
   list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)
   add_library(fuzzed_parsers STATIC EXCLUDE_FROM_ALL ${parsers})
   target_link_libraries(fuzzed_parsers PUBLIC sortie_config PkgConfig::pugixml)
