@@ -200,7 +200,7 @@ def local_digits(tmp_path_factory, bed):
         sortie.close()
 
 
-@pytest.mark.slow_on("local_processes", "slurm_through_ssh")
+@pytest.mark.slow_on("local_processes", "local_containers", "slurm_through_ssh", "kubernetes", "sagemaker")
 def test_digits_trains_on_two_nodes_to_the_same_weights_as_on_this_machine(sortie, place, local_digits):
     assert local_digits["accuracy"] >= 0.90
     assert digits_metrics(sortie, place.keys | place.with_torch()) == local_digits
