@@ -87,6 +87,8 @@ struct LogQuery {
   std::optional<int> rank;  ///< only this node's log
   /// Only copy what is new into the run's folder, and give no chunks. Asked of an engine that `loses_logs`.
   bool save_only = false;
+  /// With a null cursor: start at, or a little before, this many lines from the end of each node's log.
+  std::optional<std::size_t> tail;
 };
 
 struct LogPage {
@@ -126,7 +128,9 @@ struct FoundJob {
 /// Where a run's model, output and checkpoints lie.
 struct Outputs {
   std::optional<CheckpointPlace> checkpoints;  ///< as `Plan::checkpoints`
-  bool keeps_results = true;                   ///< false when `fetch` has no place to look
+  /// Its output folder, or the S3 prefix with its output.tar.gz. Empty without our runner, which keeps files there.
+  std::optional<CheckpointPlace> output;
+  bool keeps_results = true;  ///< false when `fetch` has no place to look
   /// Where a model or output lies that cleaning the run would remove, in words for the user.
   std::optional<std::string> at_stake;
 };
@@ -158,7 +162,7 @@ class Engine {
   /// Empty only when the engine says that it has no such job. No answer is an Error.
   virtual std::optional<FoundJob> find(const JobQuery& query) = 0;
 
-  // These four get only runs that have a handle.
+  // These five get only runs that have a handle.
 
   /// One status for each run, in order, so that many runs can cost one call. An end, once given, is recorded for good.
   virtual std::vector<Status> status(std::span<const RunRef> runs) = 0;
@@ -167,6 +171,10 @@ class Engine {
   virtual void stop(const RunRef& run, StopMode mode) = 0;
   /// Puts the results in `into`/model and `into`/output, which are empty.
   virtual void fetch(const RunRef& run, const fs::path& into) = 0;
+  /// Puts the checkpoints as they are now in the empty folder `into`. The run may still be writing them.
+  virtual void fetch_checkpoints(const RunRef& /*run*/, const fs::path& /*into*/) {
+    throw input_error("fetch.no-checkpoints", "this back end cannot fetch checkpoints");
+  }
 
   /// With `Reach::offline` it reads the run's plan. With `Reach::submit` it looks into the storage, for `at_stake`
   /// alone.

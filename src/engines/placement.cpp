@@ -30,15 +30,30 @@ bool require_local_input(const Job& job, const std::string& name, const Channel&
   return require_local_path(job::key_of_channel(job, name), channel.location, findings);
 }
 
-Named<std::string> links_to_single_files(const Job& job, const Named<std::string>& folders,
-                                         const std::function<bool(const std::string& channel)>& is_single_file) {
-  Named<std::string> links;
+bool DiskInputs::is_single_file(const std::string& channel) const {
+  return std::ranges::contains(single_files, channel);
+}
+
+Named<std::string> DiskInputs::links() const {
+  Named<std::string> all;
   for (std::size_t index = 0; index < job.inputs.size(); ++index) {
     const auto& [name, channel] = job.inputs[index];
     const auto file = channel.location.resolved();
-    if (is_single_file(name)) links.emplace_back((folders[index].second / file.filename()).string(), file.string());
+    if (is_single_file(name)) all.emplace_back((folders[index].second / file.filename()).string(), file.string());
   }
-  return links;
+  return all;
+}
+
+std::vector<Mount> DiskInputs::mounts(const Named<std::string>& inside, const Strings& read_only) const {
+  std::vector<Mount> all;
+  for (std::size_t index = 0; index < job.inputs.size(); ++index) {
+    const auto& [name, channel] = job.inputs[index];
+    const std::filesystem::path folder = inside[index].second;
+    const auto file = channel.location.resolved();
+    all.push_back(is_single_file(name) ? Mount{file, folder / file.filename()}
+                                       : Mount{folders[index].second, folder, std::ranges::contains(read_only, name)});
+  }
+  return all;
 }
 
 Mount parse_mount(std::string_view text, const std::function<std::string(const std::string&)>& resolve) {

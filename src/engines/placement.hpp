@@ -16,15 +16,23 @@ bool require_local_path(const std::string& key, const WrittenPath& written, Find
 /// Whether a channel's path is there on this machine. If not, that is a finding.
 bool require_local_input(const Job& job, const std::string& name, const Channel& channel, Findings& findings);
 
-/// A channel is a folder, so outside a container a single file gets a link in one: {the link's path: the file}.
-/// `folders` has each channel's, in the job's order.
-Named<std::string> links_to_single_files(const Job& job, const Named<std::string>& folders,
-                                         const std::function<bool(const std::string& channel)>& is_single_file);
-
 struct Mount {
   std::string outside;
   std::string inside;
   bool read_only = false;
+};
+
+/// Inputs that lie on a disk of the nodes. A channel is a folder, so one that names a single file gets a folder for it.
+struct DiskInputs {
+  const Job& job;
+  Named<std::string> folders;  ///< on that disk, in the job's order
+  Strings single_files;        ///< the names of the channels that are one file
+
+  [[nodiscard]] bool is_single_file(const std::string& channel) const;
+  /// For nodes without a container: {a link's path: the single file}.
+  [[nodiscard]] Named<std::string> links() const;
+  /// For containers, which see the channels at `inside`. A channel in `read_only` is shared with other runs.
+  [[nodiscard]] std::vector<Mount> mounts(const Named<std::string>& inside, const Strings& read_only = {}) const;
 };
 
 /// `PATH`, `PATH:INSIDE` or `PATH:INSIDE:ro`. `resolve` makes PATH absolute.

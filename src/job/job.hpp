@@ -11,7 +11,7 @@
 
 namespace sortie {
 
-enum class ArgumentStyle { sagemaker, json, flags, hydra, model_trainer };
+enum class ArgumentStyle { sagemaker, json, flags, hydra, model_trainer, equals };
 
 /// What starts the ranks.
 enum class Launcher { none, torchrun, mpi, smddp, xla };
@@ -29,6 +29,8 @@ struct Channel {
   std::optional<std::string> claim;
   /// The arguments of the SDK's TrainingInput or FileSystemInput; null for a bare location.
   Value settings;
+  /// A path inside the code at which the input appears too.
+  std::optional<std::string> at;
 
   [[nodiscard]] bool is_file_system() const { return settings.contains("file_system_id"); }
   [[nodiscard]] bool is_path() const { return !is_file_system() && !claim && !location.is_remote(); }
@@ -55,6 +57,7 @@ struct Job {
   std::string backend;
   std::optional<std::string> job_name;
   std::optional<std::string> base_job_name;
+  std::optional<std::string> note;
 
   std::optional<WrittenPath> entry_point;
   bool entry_point_on_nodes = false;

@@ -33,7 +33,7 @@ Table<Job> program_keys() {
       key("hyperparameters", &Job::hyperparameters, either<Value>({open_map(), unread(path().shape)}),
           "Named arguments for the script, or a YAML or JSON file of them."),
       key("argument_style", &Job::argument_style,
-          enumeration<ArgumentStyle>({"sagemaker", "json", "flags", "hydra", "model_trainer"}),
+          enumeration<ArgumentStyle>({"sagemaker", "json", "flags", "hydra", "model_trainer", "equals"}),
           "How hyperparameters become arguments.")
           .by_default("sagemaker"),
   };
@@ -74,6 +74,7 @@ Table<Job> run_keys() {
   return {
       key("job_name", &Job::job_name, text(), "The job's name; by default one is generated."),
       key("base_job_name", &Job::base_job_name, text(), "The start of a generated name."),
+      key("note", &Job::note, text(), "A line of your own about the run, which `list` and `status` show."),
       key("max_run", &Job::max_run, duration(1),
           "The longest that the job may run. SageMaker and Batch need a limit, and get a day by default.")
           .formerly("train_max_run"),

@@ -71,7 +71,10 @@ Facts first_facts(const Request& request, const Decoded& decoded) {
               .run_folder = request.identity.folder,
               .account = request.account,
               .may_lack_earlier_checkpoints = !request.identity.group.empty()};
-  if (request.continues) facts.earlier_checkpoints = request.continues->checkpoints;
+  if (const auto& earlier = request.continues) {
+    facts.earlier_checkpoints = earlier->checkpoints;
+    facts.earlier_output = earlier->output;
+  }
   if (const auto& name = request.identity.name ? request.identity.name : decoded.job.job_name) {
     facts.job_name = job::readable(*name).text();
     return facts;

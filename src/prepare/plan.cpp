@@ -19,7 +19,11 @@ void plan_build(const image::BuildSpec& build, const Job& job, const Gathered& g
 }
 
 void plan_continuation(const EarlierRun& earlier, Plan& plan, Findings& findings) {
-  const CheckpointPlace& from = earlier.checkpoints;
+  if (!earlier.checkpoints) {
+    plan.summary.emplace_back("continues", "from the files that " + earlier.id + " wrote in its working folder");
+    return;
+  }
+  const CheckpointPlace& from = *earlier.checkpoints;
   if (!plan.checkpoints || plan.checkpoints->store != from.store) {
     findings.push_back({.code = "rerun.no-checkpoints",
                         .message = fmt::format("the checkpoints of {} are at {} ({}), out of this job's reach",

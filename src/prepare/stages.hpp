@@ -25,7 +25,8 @@ struct Identity {
 /// The run that `rerun --continue` goes on from.
 struct EarlierRun {
   std::string id;
-  CheckpointPlace checkpoints;
+  std::optional<CheckpointPlace> checkpoints;
+  std::optional<CheckpointPlace> output;
 };
 
 struct Request {

@@ -19,8 +19,8 @@ prepare::EarlierRun run_to_continue(const Run& earlier, Engines& engines) {
     throw input_error("run.not-ended", fmt::format("the run {} may still write its checkpoints", earlier.id),
                       fmt::format("wait for it, or `sortie stop {}`", earlier.id));
   }
-  if (const auto place = engines.get(earlier.backend).outputs(earlier.ref(), Reach::offline).checkpoints)
-    return {earlier.id, *place};
+  const Outputs kept = engines.get(earlier.backend).outputs(earlier.ref(), Reach::offline);
+  if (kept.checkpoints || kept.output) return {earlier.id, kept.checkpoints, kept.output};
   throw input_error("rerun.no-checkpoints", fmt::format("the run {} kept no checkpoints", earlier.id),
                     "leave --continue out, and give the new job a place for them");
 }

@@ -107,6 +107,15 @@ fs::path unpacked_code(const fs::path& archive, Findings& findings) {
   return folder;
 }
 
+Value place_value(const std::optional<CheckpointPlace>& place) {
+  return place ? Value::map({{"store", place->store}, {"path", place->path}}) : Value::map();
+}
+
+std::optional<CheckpointPlace> place_from(const Value& value) {
+  if (!value.contains("path")) return std::nullopt;
+  return CheckpointPlace{value["store"].text(), value["path"].text()};
+}
+
 }  // namespace
 
 Value stored_job(const prepare::Prepared& prepared, Engines& engines) {
@@ -142,9 +151,9 @@ Value stored_job(const prepare::Prepared& prepared, Engines& engines) {
   }
   for (const auto& [channel, manifest] : prepared.facts().uploads) stored.slot("inputs").set(channel, manifest.digest);
   if (const auto& earlier = request.continues) {
-    stored.set(
-        "continues",
-        Value::map({{"run", earlier->id}, {"store", earlier->checkpoints.store}, {"path", earlier->checkpoints.path}}));
+    stored.set("continues", place_value(earlier->checkpoints));
+    stored.slot("continues").set("run", earlier->id);
+    stored.slot("continues").set("output", place_value(earlier->output));
   }
   return stored;
 }
@@ -187,7 +196,7 @@ prepare::Request request_to_repeat(const Value& stored, const fs::path& folder) 
   if (const fs::path archive = stored_archive(stored, folder); !archive.empty())
     request.code->folder = unpacked_code(archive, request.findings);
   if (const Value& earlier = stored["continues"]; earlier.is_map())
-    request.continues = {earlier["run"].text(), {earlier["store"].text(), earlier["path"].text()}};
+    request.continues = {earlier["run"].text(), place_from(earlier), place_from(earlier["output"])};
   for (const auto& entry : stored["references"].entries())
     request.references[entry.key].insert_range(entry.value.texts());
   request.allow = stored["allow"].texts();

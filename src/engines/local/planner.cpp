@@ -59,7 +59,7 @@ class Planner {
     plan.sent = Value::map({{"processes", nodes}});
     plan.engine = to_stored(SavedPlan{.containers = settings_.container ? std::optional(containers_) : std::nullopt,
                                       .folders = folders_to_make(),
-                                      .links = links(),
+                                      .links = settings_.container ? Named<std::string>() : inputs().links(),
                                       .checkpoints = outside_.checkpoints,
                                       .working_folder = machine_.working_folder,
                                       .max_run = job_.max_run,
@@ -70,9 +70,7 @@ class Planner {
   }
 
  private:
-  [[nodiscard]] bool is_single_file(const std::string& channel) const {
-    return std::ranges::contains(machine_.single_files, channel);
-  }
+  [[nodiscard]] engines::DiskInputs inputs() const { return {job_, outside_.channels, machine_.single_files}; }
 
   [[nodiscard]] Demand demand() const {
     const Value& chosen = job_.document["environment"]["CUDA_VISIBLE_DEVICES"];
@@ -112,13 +110,7 @@ class Planner {
                               {outside_.output_data, inside.output_data},
                               {outside_.model, inside.model},
                               {outside_.checkpoints, inside.checkpoints}};
-    for (std::size_t index = 0; index < job_.inputs.size(); ++index) {
-      const auto& [name, channel] = job_.inputs[index];
-      const fs::path folder = inside.channels[index].second;
-      const fs::path file = channel.location.resolved();
-      mounts.push_back(is_single_file(name) ? Mount{file, folder / file.filename()}
-                                            : Mount{outside_.channels[index].second, folder});
-    }
+    mounts.append_range(inputs().mounts(inside.channels));
     for (const auto& written : job_.document["local"]["mounts"].items()) mounts.push_back(mount_from(written));
     return mounts;
   }
@@ -133,12 +125,6 @@ class Planner {
       if (job_.inputs[index].second.location.is_s3()) folders.push_back(outside_.channels[index].second);
     }
     return folders;
-  }
-
-  /// A channel is a folder, so one that names a single file gets a folder with a link to it.
-  [[nodiscard]] Named<std::string> links() const {
-    return engines::links_to_single_files(
-        job_, outside_.channels, [&](const std::string& name) { return !settings_.container && is_single_file(name); });
   }
 
   const Job& job_;

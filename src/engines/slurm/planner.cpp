@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "aws/staging/upload.hpp"
 #include "engines/placement.hpp"
@@ -53,7 +54,8 @@ class Planner {
     if (settings_.checkpoints) outside_.checkpoints = on_cluster(*settings_.checkpoints);
     for (std::size_t index = 0; index < job.inputs.size(); ++index) {
       const auto& [name, channel] = job.inputs[index];
-      if (is_in_place(channel) && !is_single_file(name)) outside_.channels[index].second = channel.location.resolved();
+      if (is_in_place(channel) && !inputs().is_single_file(name))
+        outside_.channels[index].second = channel.location.resolved();
       for (const auto& [uploaded, folder] : stored_inputs()) {
         if (uploaded == name) outside_.channels[index].second = folder;
       }
@@ -96,7 +98,7 @@ class Planner {
                                       .folders = {site_.folder / "logs", site_.folder / "results", outside_.model,
                                                   outside_.output_data, outside_.checkpoints},
                                       .checkpoints = outside_.checkpoints,
-                                      .links = links(),
+                                      .links = in_containers() ? Named<std::string>() : inputs().links(),
                                       .stored = {code, stored_inputs()}});
     plan.summary = {{"folder", site_.address_of(site_.folder)}};
     if (const auto limit = attempt_limit(job_, settings_); limit && settings_.time)
@@ -106,9 +108,7 @@ class Planner {
 
  private:
   [[nodiscard]] bool in_containers() const { return settings_.container != Container::none; }
-  [[nodiscard]] bool is_single_file(const std::string& channel) const {
-    return std::ranges::contains(survey_.single_files, channel);
-  }
+  [[nodiscard]] engines::DiskInputs inputs() const { return {job_, outside_.channels, survey_.single_files}; }
   [[nodiscard]] fs::path home() const { return survey_.home.value_or(std::string(unknown_home)); }
 
   /// On another host, `~` and relative paths start at the home folder there.
@@ -137,12 +137,6 @@ class Planner {
     return folders;
   }
 
-  /// A channel is a folder, so one that names a single file gets a folder with a link to it.
-  [[nodiscard]] Named<std::string> links() const {
-    return engines::links_to_single_files(
-        job_, outside_.channels, [&](const std::string& name) { return !in_containers() && is_single_file(name); });
-  }
-
   // Never mount /opt/ml itself: that would hide the image's own code.
   [[nodiscard]] std::vector<Mount> mounts() const {
     if (!in_containers()) return {};
@@ -152,14 +146,7 @@ class Planner {
                            {outside_.output_data, inside.output_data},
                            {outside_.checkpoints, inside.checkpoints}};
     if (const auto code = stored_code()) all.push_back({*code, *code, true});
-    for (std::size_t index = 0; index < job_.inputs.size(); ++index) {
-      const auto& [name, channel] = job_.inputs[index];
-      const fs::path folder = inside.channels[index].second;
-      const fs::path file = channel.location.resolved();
-      // Other runs share what was uploaded.
-      all.push_back(is_single_file(name) ? Mount{file, folder / file.filename()}
-                                         : Mount{outside_.channels[index].second, folder, !is_in_place(channel)});
-    }
+    all.append_range(inputs().mounts(inside.channels, facts_.uploads | std::views::keys | std::ranges::to<Strings>()));
     for (const auto& written : job_.document["slurm"]["mounts"].items()) {
       const auto base = WrittenPath::of(written).base;
       all.push_back(

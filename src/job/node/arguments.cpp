@@ -55,6 +55,13 @@ Strings flag_words(const Value& hyperparameters) {
   return words;
 }
 
+Strings equals_words(const Value& hyperparameters) {
+  Strings words;
+  for (const auto& entry : hyperparameters.entries())
+    words.push_back("--" + entry.key + "=" + toolkit_word(entry.value));
+  return words;
+}
+
 // The SDK's modules/train/container_drivers/common/utils.py. It reads a text that is JSON as that value.
 Strings model_trainer_words(const Value& hyperparameters) {
   Strings words;
@@ -96,6 +103,8 @@ Strings hyperparameter_words(const Value& hyperparameters, ArgumentStyle style) 
       return hydra_words(hyperparameters);
     case ArgumentStyle::model_trainer:
       return model_trainer_words(hyperparameters);
+    case ArgumentStyle::equals:
+      return equals_words(hyperparameters);
   }
   std::unreachable();
 }

@@ -24,6 +24,11 @@ struct Placement {
   std::string bundle = std::string(bundle_name);
   /// The engine's own variables. The job's win over them.
   Named<std::string> environment;
+  /// Where the node finds `Facts::earlier_output`, for an engine that does not itself copy its `kept_files` into this
+  /// job's output: the folder, or a folder that holds it as output.tar.gz.
+  std::optional<std::string> earlier_output;
+  /// The job continues from those files alone, and so must not start without any.
+  bool needs_earlier_files = false;
 };
 
 /// What every node runs.

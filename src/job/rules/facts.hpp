@@ -45,6 +45,8 @@ struct Facts {
   /// With `rerun --continue`, the earlier run's checkpoints. Unless that is the job's own place too, `stage` copies
   /// them there and leaves the original as it is.
   std::optional<CheckpointPlace> earlier_checkpoints;
+  /// With `rerun --continue`, the earlier run's `Outputs::output`. The job starts with the files that were kept there.
+  std::optional<CheckpointPlace> earlier_output;
   /// A job of a sweep may have ended before its first checkpoint, and must not hold up the others for that.
   bool may_lack_earlier_checkpoints = false;
   /// Whatever else the engine's `gather` found, for its own `plan`.

@@ -69,7 +69,9 @@ class FakeEngine final : public Engine {
 
   Outputs outputs(const RunRef& run, Reach /*reach*/) override {
     if (run.handle.is_null()) return {};
-    return {job_of(run).checkpoints, cluster_.keeps_results, job_of(run).results};
+    return {.checkpoints = job_of(run).checkpoints,
+            .keeps_results = cluster_.keeps_results,
+            .at_stake = job_of(run).results};
   }
 
   void release(const RunRef& run, bool /*checkpoints_too*/) override {
