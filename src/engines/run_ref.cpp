@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/environment.hpp"
 #include "core/config/json.hpp"
 
 namespace sortie {
@@ -14,6 +15,17 @@ Value RunRef::plan() const {
 
 fs::path source_archive(const fs::path& folder, const std::string& digest) {
   return folder / "sources" / (digest + ".tar.gz");
+}
+
+std::optional<Status> unseen_from_here(std::string_view what, std::string_view host, const fs::path& record) {
+  if (host.empty() || host == host_name()) return std::nullopt;
+  return Status{.reason = fmt::format("its {0} was started on {1}, and cannot be seen from this machine\n"
+                                      "ask on {1}; if that machine is gone for good, delete {2}",
+                                      what, host, record.string())};
+}
+
+std::optional<Status> unseen_launcher(const fs::path& folder) {
+  return unseen_from_here("launcher", trim(read_file_if_present(folder / host_file).value_or("")), folder / host_file);
 }
 
 Value read_record(const fs::path& file) {

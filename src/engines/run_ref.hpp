@@ -33,6 +33,15 @@ inline constexpr std::string_view group_file = "campaign.jsonl";
 /// Where a run's folder keeps the job's own code.
 fs::path source_archive(const fs::path& folder, const std::string& digest);
 
+/// The file in a run's folder that names the machine of its launcher.
+inline constexpr std::string_view host_file = "launcher.host";
+
+/// Some file systems show a lock only on the machine that holds it, so a free lock says nothing of a process
+/// elsewhere. This gives the `unknown` state of `what`, if `record` says that it runs on another `host` than this one.
+std::optional<Status> unseen_from_here(std::string_view what, std::string_view host, const fs::path& record);
+/// The same for the launcher of the run in `folder`.
+std::optional<Status> unseen_launcher(const fs::path& folder);
+
 /// The JSON map in a file of a run's folder. Throws `damage_to(file)` when there is none.
 Value read_record(const fs::path& file);
 

@@ -34,11 +34,14 @@ class Engines {
   [[nodiscard]] Progress& progress() const { return progress_; }
   /// The images that this command has made, by what was asked for, so that a sweep builds once.
   std::map<std::string, std::string>& images() { return images_; }
+  /// What it has found in each build's context, so that a sweep reads that once.
+  std::map<std::string, Findings>& context_findings() { return context_findings_; }
 
  private:
   Progress& progress_;
   std::map<std::string, std::unique_ptr<Engine>> made_;
   std::map<std::string, std::string> images_;
+  std::map<std::string, Findings> context_findings_;
   prepare::CodeFinder code_finder_;
   aws::Prices prices_;
 };

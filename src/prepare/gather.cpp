@@ -69,6 +69,7 @@ Facts first_facts(const Request& request, const Decoded& decoded) {
               .now = now(),
               .run_id = request.identity.id,
               .run_folder = request.identity.folder,
+              .turn = request.turn,
               .account = request.account,
               .may_lack_earlier_checkpoints = !request.identity.group.empty()};
   if (const auto& earlier = request.continues) {

@@ -40,8 +40,9 @@ struct Request {
   Strings project;                     ///< of the run that it repeats
   Named<std::string> known_secrets;    ///< read earlier, and so not read again
   std::vector<fs::path> secret_files;  ///< of the other jobs of its sweep, its fallbacks and its targets
-  std::size_t sharers_of_cap = 1;      ///< the jobs among which `max_cost` is divided
-  Findings findings;                   ///< of whatever made the job, reported with the job's own
+  Turn turn;
+  std::size_t sharers_of_cap = 1;  ///< the jobs among which `max_cost` is divided
+  Findings findings;               ///< of whatever made the job, reported with the job's own
 };
 
 struct Loaded {

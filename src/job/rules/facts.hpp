@@ -29,6 +29,13 @@ struct CheckpointPlace {
   auto operator<=>(const CheckpointPlace&) const = default;
 };
 
+/// A job's place among those of its sweep that may run at the same time, for sharing out this machine.
+struct Turn {
+  int slot = 0;  ///< no other running job of the sweep has it
+  int jobs = 1;  ///< in the sweep
+  std::optional<int> max_parallel;
+};
+
 /// All that was read from the world before a job is checked and planned, so that both can be pure.
 struct Facts {
   Abilities abilities;
@@ -36,6 +43,7 @@ struct Facts {
   std::string run_id;
   std::filesystem::path run_folder;  ///< not yet made
   std::string job_name;              ///< given or generated
+  Turn turn;
   /// The AWS account, from `--account` or from asking. A plan shows a placeholder without it.
   std::optional<std::string> account;
   node::Code code;
