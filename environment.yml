@@ -28,6 +28,7 @@ dependencies:
   - pcre2
   - pugixml
   - simdutf
+  - eigen
   - gtest
   - gmock
   - python=3.12
