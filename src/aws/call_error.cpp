@@ -46,7 +46,8 @@ Finding finding_of(const Failure& failure, std::string hint) {
   if (!failure.message.empty()) message += ": " + failure.message;
   return {.code = std::string(wording.code),
           .message = std::move(message),
-          .hint = hint.empty() ? std::string(wording.hint) : std::move(hint)};
+          .hint = hint.empty() ? std::string(wording.hint) : std::move(hint),
+          .service_code = failure.name};
 }
 
 }  // namespace

@@ -17,6 +17,8 @@ constexpr auto services = std::to_array<ServiceFacts>({
     {Service::pricing, "pricing", "api.pricing", "api.pricing-fips", "pricing", json, "AWSPriceListService"},
     {Service::s3, "s3", "s3", "s3-fips", "s3", rest_xml, ""},
     {Service::sagemaker, "sagemaker", "api.sagemaker", "api-fips.sagemaker", "sagemaker", json, "SageMaker"},
+    {Service::sagemaker_metrics, "sagemaker_metrics", "metrics.sagemaker", "metrics-fips.sagemaker", "sagemaker",
+     rest_json, "/"},
     {Service::sagemaker_runtime, "sagemaker_runtime", "runtime.sagemaker", "runtime-fips.sagemaker", "sagemaker",
      rest_json, "/"},
     {Service::secretsmanager, "secrets_manager", "secretsmanager", "secretsmanager-fips", "secretsmanager", json,

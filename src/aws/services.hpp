@@ -13,6 +13,7 @@ enum class Service {
   pricing,
   s3,
   sagemaker,
+  sagemaker_metrics,
   sagemaker_runtime,
   secretsmanager,
   servicequotas,

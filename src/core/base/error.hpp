@@ -21,6 +21,7 @@ enum class Cause {
   transient,    ///< the same may work in a while: throttling, an outage, a lost reply
   credentials,  ///< any job would fail until the user logs in again
   quota,        ///< the account may not have what the job asks for
+  no_room,      ///< it may, once other jobs have ended. A group's jobs that get the same message wait in one line
   other,
 };
 

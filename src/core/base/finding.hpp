@@ -32,6 +32,7 @@ struct Finding {
   std::string message;
   std::string hint;
   Position position;
+  std::string service_code;  ///< the name that a service gave this refusal, or would give it: `ResourceInUse`
 };
 
 using Findings = std::vector<Finding>;
