@@ -1,11 +1,13 @@
 #include "api/jobs.hpp"
 
+#include "core/remote/web.hpp"
 #include "runs/scheduler.hpp"
 #include "runs/submit.hpp"
 
 namespace sortie::api {
 
 Outcome check(const runs::JobSet& jobs, const CheckOptions& options, job::Mask& mask, Engines& engines) {
+  remote::forget_downloads();
   if (options.online) engines.prices().allow(aws::Prices::Asking::always);
   Value plans;
   std::optional<double> total = 0;
@@ -34,6 +36,7 @@ Outcome plan(const runs::JobSet& jobs, job::Mask& mask, Engines& engines) {
 
 std::expected<Started, Outcome> run(const runs::JobSet& jobs, const RunEvents& events, job::Mask& mask,
                                     Engines& engines) {
+  remote::forget_downloads();
   engines.prices().allow(aws::Prices::Asking::for_a_cap);
   Started started{.logs = !jobs.is_sweep};
   auto checked = runs::check_set(jobs, engines, [&](std::size_t, std::size_t, prepare::Prepared& prepared) {
@@ -71,6 +74,7 @@ Value findings_value(const Findings& findings) {
                           {"line", placed ? Value(at.line) : Value()},
                           {"column", placed ? Value(at.column) : Value()},
                           {"hint", finding.hint.empty() ? Value() : Value(finding.hint)}}));
+    if (!finding.service_code.empty()) list.mutable_items().back().set("service_code", finding.service_code);
   }
   return list;
 }

@@ -18,6 +18,12 @@ Filter Filter::global() {
   return filter;
 }
 
+Filter Filter::without_git() {
+  Filter filter = without_global_rules();
+  filter.follows_git_ = false;
+  return filter;
+}
+
 std::optional<Filter> Filter::with_repository_above(const fs::path& folder) const {
   if (!active_) return std::nullopt;
   fs::path top = folder;
@@ -26,8 +32,7 @@ std::optional<Filter> Filter::with_repository_above(const fs::path& folder) cons
     top = top.parent_path();
   }
   if (top == folder) return std::nullopt;
-  Filter filter;
-  filter.active_ = true;
+  Filter filter = follows_git_ ? without_global_rules() : without_git();
   for (const auto& step : folder.lexically_relative(top)) {
     filter.read(top);
     top /= step;
@@ -42,13 +47,13 @@ std::optional<Filter> Filter::with_repository_above(const fs::path& folder) cons
 
 void Filter::read(const fs::path& folder) {
   if (!active_) return;
-  if (auto repository = Repository::at(folder)) {
+  if (auto repository = follows_git_ ? Repository::at(folder) : nullptr) {
     repository_ = std::move(repository);
     ignored_by_git_ = false;
     git_layers_.clear();
     add(git_layers_, repository_->excludes());
   }
-  add(git_layers_, read_if_possible(folder / ".gitignore"));
+  if (follows_git_) add(git_layers_, read_if_possible(folder / ".gitignore"));
   // Git takes its own files byte by byte, and so must we. Ours may be saved in any way.
   const fs::path own = folder / ".sortieignore";
   if (auto bytes = read_if_possible(own)) add(own_layers_, config::decoded_text({.name = own, .text = *bytes}));
@@ -60,8 +65,8 @@ bool Filter::packs(const fs::path& entry, bool is_folder) const {
   return repository_ && (repository_->tracks(entry) || (is_folder && repository_->tracks_below(entry)));
 }
 
-bool Filter::guards(const fs::path& entry) const {
-  return active_ && ignores(own_layers_, entry.filename(), false).value_or(true);
+bool Filter::guards(const fs::path& entry, bool is_folder) const {
+  return active_ && ignores(own_layers_, entry.filename(), is_folder).value_or(true);
 }
 
 Filter Filter::enter(const fs::path& entry) const {

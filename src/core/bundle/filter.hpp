@@ -19,6 +19,8 @@ class Filter {
   static Filter without_global_rules();
   /// Only the user's global rules, as for a folder outside any repository.
   static Filter global();
+  /// Follows .sortieignore, and none of git's rules.
+  static Filter without_git();
 
   /// Adds the rules of the repository that `folder` lies in. Empty when there is none.
   [[nodiscard]] std::optional<Filter> with_repository_above(const std::filesystem::path& folder) const;
@@ -27,8 +29,8 @@ class Filter {
 
   /// For an entry of this folder.
   [[nodiscard]] bool packs(const std::filesystem::path& entry, bool is_folder) const;
-  /// Whether a key file here is left out: true unless a `!` pattern in .sortieignore includes it.
-  [[nodiscard]] bool guards(const std::filesystem::path& entry) const;
+  /// Whether a key file or a Python environment here is left out: true unless a `!` in .sortieignore includes it.
+  [[nodiscard]] bool guards(const std::filesystem::path& entry, bool is_folder = false) const;
   /// The filter for an entry that is a folder, before its own files are read.
   [[nodiscard]] Filter enter(const std::filesystem::path& entry) const;
 
@@ -46,6 +48,7 @@ class Filter {
   [[nodiscard]] Verdict judge(const std::string& name, bool is_folder) const;
 
   bool active_ = false;
+  bool follows_git_ = true;
   bool entered_ = false;  ///< the folder is an entry of another, not an item of its own
   std::shared_ptr<Repository> repository_;
   Layers git_layers_;  ///< the weakest first

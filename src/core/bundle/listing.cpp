@@ -10,7 +10,7 @@
 #include "core/base/interrupt.hpp"
 #include "core/bundle/filter.hpp"
 #include "core/bundle/key_files.hpp"
-#include "core/bundle/manifest.hpp"
+#include "core/bundle/selection.hpp"
 
 namespace sortie::bundle {
 namespace {
@@ -27,13 +27,21 @@ bool holds(const fs::path& folder, const fs::path& path) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
+/// A virtual environment or a conda environment. Neither works once it is moved.
+bool is_python_environment(const fs::path& folder) {
+  std::error_code absent;
+  return fs::exists(folder / "pyvenv.cfg", absent) || fs::exists(folder / "conda-meta/history", absent);
+}
+
 class Lister {
  public:
-  Lister(const Contents& contents, Findings& findings) : findings_(findings) {
+  Lister(const Contents& contents, const Selection& selection, Findings& findings)
+      : selection_(selection), findings_(findings) {
     std::error_code absent;
     // Only for a folder, since it starts git.
     const auto is_folder = [&](const Item& item) { return fs::is_directory(item.from, absent); };
-    if (contents.honour_ignore_files && std::ranges::any_of(contents.items, is_folder)) outermost_ = Filter::global();
+    if (contents.honour_ignore_files && std::ranges::any_of(contents.items, is_folder))
+      outermost_ = selection.use_gitignore ? Filter::global() : Filter::without_git();
     for (const auto& folder : contents.excluded) excluded_.push_back(fs::canonical(folder, absent));
   }
 
@@ -116,6 +124,7 @@ class Lister {
   }
 
   void add_folder(const fs::path& real, const std::string& path, Filter filter) {
+    constexpr std::size_t most_unasked_files = 50'000;
     throw_if_interrupted();
     filter.read(real);
     std::vector<std::pair<std::string, fs::file_type>> entries;
@@ -130,15 +139,34 @@ class Lister {
     std::ranges::sort(entries);
     for (const auto& [name, type] : entries) {
       const fs::path entry = real / name;
+      const std::string inner = below(path, name);
       if (type == fs::file_type::symlink) {
-        add_link(entry, below(path, name), filter);
+        add_link(entry, inner, filter);
       } else if (type != fs::file_type::directory) {
-        if (filter.packs(entry, false) && !holds_back(entry, entry, below(path, name), filter))
-          add_file(entry, below(path, name));
-      } else if (!std::ranges::contains(excluded_, entry) && filter.packs(entry, true)) {
-        add_folder(entry, below(path, name), filter.enter(entry));
+        if (takes(entry, inner, false, filter) && !holds_back(entry, entry, inner, filter)) add_file(entry, inner);
+      } else if (!std::ranges::contains(excluded_, entry) && takes(entry, inner, true, filter)) {
+        add_folder(entry, inner, filter.enter(entry));
+      }
+      if (selection_.is_unasked && files_.size() > most_unasked_files) {
+        throw unasked_folder_error(
+            key_, fmt::format("the code has over {} files; counting stopped at {}", most_unasked_files, inner));
       }
     }
+  }
+
+  bool takes(const fs::path& entry, const std::string& path, bool is_folder, const Filter& filter) {
+    if (!filter.packs(entry, is_folder) || (selection_.leaves_out && selection_.leaves_out(path))) return false;
+    if (!is_folder || !filter.guards(entry, true)) return true;
+    if (is_python_environment(entry)) {
+      findings_.push_back({Severity::note, "bundle.environment", key_,
+                           fmt::format("{} is left out of the code: it is a Python environment", path),
+                           "list it in .gitignore or .sortieignore, and name its packages under requirements"});
+      return false;
+    }
+    // Git's rules may be all that kept the keys in such a folder out.
+    if (selection_.use_gitignore || entry.filename() != ".env") return true;
+    key_files_[key_].insert(path);
+    return false;
   }
 
   /// Whether the entry is a key file that stays out. `real` is where it leads.
@@ -166,7 +194,7 @@ class Lister {
     const fs::path target = fs::canonical(link, error);
     const bool to_folder = !error && fs::is_directory(target);
     // For git a link is never a folder, but whoever ignores `data/` does not want what a link named data leads to.
-    if (!filter.packs(link, to_folder) || (!error && std::ranges::contains(excluded_, target))) return;
+    if ((!error && std::ranges::contains(excluded_, target)) || !takes(link, path, to_folder, filter)) return;
     const auto is_inside_target = [&](const fs::path& each) { return holds(target, each); };
     if (error == std::errc::too_many_symbolic_link_levels ||
         (to_folder && (is_inside_target(link) || std::ranges::any_of(followed_, is_inside_target)))) {
@@ -195,6 +223,7 @@ class Lister {
     }
   }
 
+  const Selection& selection_;
   Findings& findings_;
   Filter outermost_;
   std::vector<fs::path> excluded_;
@@ -210,7 +239,11 @@ class Lister {
 }  // namespace
 
 std::vector<File> list_files(const Contents& contents, Findings& findings) {
-  Lister lister(contents, findings);
+  return list_files(contents, {}, findings);
+}
+
+std::vector<File> list_files(const Contents& contents, const Selection& selection, Findings& findings) {
+  Lister lister(contents, selection, findings);
   for (const auto& item : contents.items) lister.add_item(item);
   for (const auto& file : contents.generated)
     lister.put({.path = file.path, .content = file.content, .bytes = file.content.size()});

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <ranges>
 
 #include "core/base/descriptor.hpp"
 #include "core/base/digest.hpp"
@@ -13,6 +14,7 @@
 #include "core/base/interrupt.hpp"
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
+#include "core/bundle/selection.hpp"
 
 namespace sortie::bundle {
 namespace {
@@ -58,10 +60,13 @@ Manifest manifest_of(std::vector<File> sorted) {
   return manifest;
 }
 
-Finding large_bundle_warning(const Manifest& manifest, std::string key) {
+/// The total and the largest parts, when the total is large.
+std::optional<std::string> size_if_large(const std::vector<File>& files) {
   constexpr std::size_t most_named = 3;
+  const auto total = std::ranges::fold_left(files | std::views::transform(&File::bytes), 0UZ, std::plus{});
+  if (total <= large_bundle) return std::nullopt;
   std::map<std::string, std::uint64_t> by_top;
-  for (const auto& file : manifest.files) {
+  for (const auto& file : files) {
     const auto slash = file.path.find('/');
     by_top[slash == std::string::npos ? file.path : file.path.substr(0, slash + 1)] += file.bytes;
   }
@@ -70,12 +75,8 @@ Finding large_bundle_warning(const Manifest& manifest, std::string key) {
   tops.resize(std::min(tops.size(), most_named));
   Strings largest;
   for (const auto& [path, bytes] : tops) largest.push_back(fmt::format("{} ({})", path, human_bytes(bytes)));
-  return {.severity = Severity::warning,
-          .code = "bundle.large",
-          .key = std::move(key),
-          .message = fmt::format("the code is {} in {}; largest: {}", human_bytes(manifest.bytes),
-                                 counted(manifest.files.size(), "file"), join(largest, ", ")),
-          .hint = "list what the job does not need in .sortieignore, and pass data through inputs"};
+  return fmt::format("the code is {} in {}; largest: {}", human_bytes(total), counted(files.size(), "file"),
+                     join(largest, ", "));
 }
 
 }  // namespace
@@ -85,14 +86,26 @@ const File* Manifest::find(std::string_view path) const {
   return found != files.end() && found->path == path ? &*found : nullptr;
 }
 
-Manifest scan(const Contents& contents, Findings& findings) {
-  std::vector<File> files = list_files(contents, findings);
-  parallel_for(files.size(), [&](std::size_t index) { digest_file(files[index]); });
-  Manifest manifest = manifest_of(std::move(files));
-  if (contents.honour_ignore_files && !contents.items.empty() && manifest.bytes > large_bundle) {
-    findings.push_back(large_bundle_warning(manifest, contents.items.front().key));
+Manifest scan(const Contents& contents, Findings& findings) { return scan(contents, {}, findings); }
+
+Manifest scan(const Contents& contents, const Selection& selection, Findings& findings) {
+  std::vector<File> files = list_files(contents, selection, findings);
+  if (const auto size = size_if_large(files); size && contents.honour_ignore_files && !contents.items.empty()) {
+    const std::string& key = contents.items.front().key;
+    if (selection.is_unasked) throw unasked_folder_error(key, *size);
+    findings.push_back({Severity::warning, "bundle.large", key, *size,
+                        "list what the job does not need in .sortieignore, and pass data through inputs"});
   }
-  return manifest;
+  parallel_for(files.size(), [&](std::size_t index) { digest_file(files[index]); });
+  return manifest_of(std::move(files));
+}
+
+Error unasked_folder_error(std::string key, std::string message) {
+  const std::string hint = fmt::format(
+      "run from the project's own folder, and list its data in .sortieignore; before any --, {0}=. sends all of this "
+      "folder and {0}=null sends the script alone",
+      key);
+  return input_error({.code = "bundle.unasked", .key = std::move(key), .message = std::move(message), .hint = hint});
 }
 
 Manifest with_files(const Manifest& manifest, const Files& more) {

@@ -9,9 +9,7 @@
 #include "core/base/tool.hpp"
 
 namespace sortie::bundle {
-namespace {
 
-/// The NUL-separated answer. Empty when git is missing, refuses the folder, or has nothing to say.
 Strings ask_git(const fs::path& folder, const Strings& question) {
   if (!find_program("git")) return {};
   // Inside a git hook, these variables would point git at another repository.
@@ -24,8 +22,6 @@ Strings ask_git(const fs::path& folder, const Strings& question) {
   std::erase(answer, "");
   return answer;
 }
-
-}  // namespace
 
 std::optional<std::string> read_if_possible(const fs::path& path) {
   std::error_code ignored;

@@ -9,6 +9,9 @@
 
 namespace sortie::bundle {
 
+/// The NUL-separated answer. Empty when git is missing, refuses the folder, or has nothing to say.
+Strings ask_git(const std::filesystem::path& folder, const Strings& question);
+
 /// Empty when the file is absent or unreadable, which is how git treats its own files.
 std::optional<std::string> read_if_possible(const std::filesystem::path& path);
 

@@ -55,6 +55,21 @@ std::string key_of(const Node& node) {
   return container.is_map() ? child_key(parent, container.entries()[*index].key) : item_key(parent, *index);
 }
 
+/// Whether the steps lead from `top` to a value other than `from` and those that hold it, as far as can be seen before
+/// anything is evaluated.
+bool leads_elsewhere(Node& top, std::span<const std::string> steps, const Node& from, bool join_steps) {
+  Node* at = &top;
+  while (!steps.empty() && !needs_evaluation(*at)) {
+    const auto index = take_child(*at->value, steps, join_steps);
+    if (!index) return false;
+    at = &children_of(*at)[*index];
+  }
+  for (const Node* holder = &from; holder != nullptr; holder = holder->parent) {
+    if (holder == at) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Evaluator::Descent::Descent(Evaluator& evaluator) : evaluator_(evaluator) {
@@ -79,11 +94,16 @@ Node* Evaluator::walk(std::string_view path, Node& from, bool required) {
   Node* at = reference.dots == 0 ? &root_ : &from;
   for (std::size_t up = 0; up < reference.dots && at != nullptr; ++up) at = at->parent;
   if (at == nullptr) throw above_root_error(path);
-  if (reference.dots == 0) {
+  Node* const own_top = reference.dots == 0 ? top_of_included_file(from) : nullptr;
+  if (own_top != nullptr && leads_elsewhere(*own_top, steps, from, required)) {
+    at = own_top;
+  } else if (reference.dots == 0) {
     if (auto provided = options_.provide ? options_.provide(steps) : std::nullopt) return &keep(std::move(*provided));
     if (std::ranges::contains(options_.root_aliases, steps.front()) && !root_.value->contains(steps.front())) {
       steps = steps.subspan(1);
     }
+    // What neither has is reported as missing from the file.
+    if (auto rest = steps; own_top != nullptr && required && !take_child(*root_.value, rest, true)) at = own_top;
   }
   while (!steps.empty()) {
     const auto index = take_child(*at->value, steps, required);
@@ -99,6 +119,13 @@ Node* Evaluator::walk(std::string_view path, Node& from, bool required) {
     at = &follow_or_fail(child);
   }
   return at;
+}
+
+/// Null unless `from` was written in that file.
+Node* Evaluator::top_of_included_file(const Node& from) {
+  const auto& [key, source] = options_.included;
+  if (!source || from.value->position().source != source || !(*root_.value)[key].is_map()) return nullptr;
+  return &children_of(root_)[root_.value->entry(key) - root_.value->entries().data()];
 }
 
 Node& Evaluator::keep(Value value) {

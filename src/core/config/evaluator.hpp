@@ -76,6 +76,7 @@ class Evaluator {
 
  private:
   Node* walk(std::string_view path, Node& from, bool required);
+  Node* top_of_included_file(const Node& from);
   Node& keep(Value value);
   Node* follow(Node& node);
   Node& follow_or_fail(Node& node);

@@ -10,6 +10,12 @@
 
 namespace sortie::config {
 
+/// A file whose content stands under a top-level key. Its references look there first, and then from the root.
+struct IncludedFile {
+  std::string key;
+  std::shared_ptr<const Source> source;
+};
+
 struct ResolveOptions {
   /// Asked first for each reference from the root, with its steps: how names that are not in the file, such as
   /// `${paths.model}`, get a value. The answer is final and is not scanned.
@@ -22,6 +28,7 @@ struct ResolveOptions {
   std::vector<std::string> root_aliases;
   /// Top-level keys that are copied unresolved. References into them still resolve.
   std::vector<std::string> deferred;
+  IncludedFile included;
 };
 
 /// Resolves every `${...}` as OmegaConf does. Each value that cannot be resolved, or is still `???`, is one finding

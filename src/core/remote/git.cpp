@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <sys/time.h>
 
+#include <map>
+
 #include "core/base/cache.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/files.hpp"
@@ -17,7 +19,11 @@ constexpr std::size_t shortest_whole_commit = 40;
 fs::path git_cache() { return cache_folder(Cache::git); }
 
 fs::path folder_of(const Repository& repository, const std::string& commit) {
-  return git_cache() / fmt::format("{}-{}", digest_of(repository.address), commit);
+  std::string content = repository.address;
+  for (const auto& path : repository.with_submodules) content += "\n" + path;
+  // Installing git-lfs must bring the files that were pointers without it.
+  if (!repository.with_submodules.empty() && find_program("git-lfs")) content += "\n/lfs";
+  return git_cache() / fmt::format("{}-{}", digest_of(content), commit);
 }
 
 /// Holds the commit that the ref or the short commit named, or nothing when there was none.
@@ -57,10 +63,36 @@ void remove_outward_links(const fs::path& tree) {
   for (const auto& link : outward) fs::remove(link);
 }
 
+/// A submodule's address, which may be relative to that of its parent as if that were a folder.
+std::string submodule_address(std::string parent, std::string_view written) {
+  if (!written.starts_with("./") && !written.starts_with("../")) return std::string(written);
+  while (parent.ends_with('/')) parent.pop_back();
+  char separator = '/';
+  for (; written.starts_with("./") || written.starts_with("../"); written.remove_prefix(written.find('/') + 1)) {
+    const auto last = parent.find_last_of("/:");
+    if (written.starts_with("./") || last == std::string::npos) continue;
+    separator = parent[last];
+    parent.resize(last);
+  }
+  return (parent + separator).append(written);
+}
+
+/// Those of `paths` that bear on the submodule at `path`, as seen from its top.
+Strings paths_within(const std::string& path, const Strings& paths) {
+  Strings within;
+  for (const auto& each : paths) {
+    if (each.empty() || (path + "/").starts_with(each + "/")) return {""};
+    if (each.starts_with(path + "/")) within.push_back(each.substr(path.size() + 1));
+  }
+  return within;
+}
+
 /// An empty repository that fetches from one address, and is gone afterwards.
 class Fetcher {
  public:
-  explicit Fetcher(const Repository& repository) : repository_(repository), scratch_(git_cache()) {
+  /// Without `is_users_own`, the address is another repository's word, and git refuses a folder on this machine.
+  explicit Fetcher(const Repository& repository, bool is_users_own = true)
+      : repository_(repository), is_users_own_(is_users_own), scratch_(git_cache()) {
     must({"init", "--quiet", "--bare"});
   }
 
@@ -93,8 +125,7 @@ class Fetcher {
 
   void unpack(const std::string& commit, const fs::path& folder) const {
     const fs::path tree = scratch_.path() / "tree";
-    make_folders(tree);
-    must({"--work-tree", tree, "read-tree", "--reset", "-u", commit});
+    write_tree(commit, tree);
     remove_outward_links(tree);
     std::error_code failure;
     fs::rename(tree, folder, failure);
@@ -103,12 +134,66 @@ class Fetcher {
   }
 
  private:
+  void write_tree(const std::string& commit, const fs::path& tree) const {
+    make_folders(tree);
+    Strings words;
+    if (find_program("git-lfs")) {
+      // The filter finds its server through the remote, and its settings at HEAD.
+      must({"update-ref", "--no-deref", "HEAD", commit});
+      words = {"-c", "remote.origin.url=" + repository_.address,
+               "-c", "filter.lfs.process=git-lfs filter-process",
+               "-c", "filter.lfs.required=true"};
+    }
+    words.append_range(Strings{"--work-tree", tree, "read-tree", "--reset", "-u", commit});
+    must(words);
+    for (const auto& [path, address] : submodules(commit)) write_submodule(commit, path, address, tree);
+  }
+
+  /// Each one's path, and its address as written.
+  [[nodiscard]] Named<std::string> submodules(const std::string& commit) const {
+    if (repository_.with_submodules.empty()) return {};
+    std::map<std::string, std::string> settings;
+    for (const auto& entry : split(run({"config", "-z", "--list", "--blob", commit + ":.gitmodules"}).out, '\0'))
+      settings[entry.substr(0, entry.find('\n'))] = entry.substr(entry.find('\n') + 1);
+    Named<std::string> found;
+    for (const auto& [key, path] : settings) {
+      const auto url = settings.find(key.substr(0, key.rfind('.')) + ".url");
+      if (key.ends_with(".path") && url != settings.end()) found.emplace_back(path, url->second);
+    }
+    return found;
+  }
+
+  void write_submodule(const std::string& commit, const std::string& path, const std::string& written_address,
+                       const fs::path& tree) const {
+    constexpr std::string_view gitlink = "160000 commit ";
+    const Address address = split_address(submodule_address(repository_.address, written_address));
+    const bool shares_host = is_web_address(address.url) && origin_of(address.url) == origin_of(repository_.address);
+    Repository inner{.address = address.url,
+                     .credentials = shares_host ? repository_.credentials : address.credentials,
+                     .with_submodules = paths_within(path, repository_.with_submodules)};
+    if (inner.with_submodules.empty()) return;
+    const std::string entry = run({"--literal-pathspecs", "ls-tree", "-z", commit, "--", path}).out;
+    if (!entry.starts_with(gitlink) || entry.substr(entry.find('\t') + 1) != path + '\0') return;
+    inner.commit = entry.substr(gitlink.size(), entry.find('\t') - gitlink.size());
+    try {
+      const Fetcher fetcher(inner, is_users_own_ && !repository_.address.contains(':'));
+      if (fetcher.fetch(inner.commit).empty()) throw outside_error("git.failed", "there is no " + describe(inner));
+      fetcher.write_tree(inner.commit, tree / path);
+    } catch (const Error& error) {
+      if (!is_within(error.code(), "git")) throw;
+      throw input_error("git.submodule", fmt::format("the submodule {}: {}", path, error.findings().front().message),
+                        "check its address in .gitmodules, your credentials for it, and that its commit was pushed");
+    }
+  }
+
   [[nodiscard]] ToolResult run(const Strings& words) const {
-    Command git{.argv = {"git", "--git-dir", scratch_.path() / "git", "-c", "core.autocrlf=false", "-c", "gc.auto=0",
-                         "-c", "maintenance.auto=false"},
-                .set = {{"GIT_TERMINAL_PROMPT", "0"}},
-                // A git hook that runs Sortie has these set for the user's own repository.
-                .unset = {"GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"}};
+    Command git{
+        .argv = {"git", "--git-dir", scratch_.path() / "git", "-c", "core.autocrlf=false", "-c", "gc.auto=0", "-c",
+                 "maintenance.auto=false"},
+        .set = {{"GIT_TERMINAL_PROMPT", "0"}},
+        // A git hook that runs Sortie has these set for the user's own repository.
+        .unset = {"GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_LFS_SKIP_SMUDGE"}};
+    if (!is_users_own_) git.set.emplace_back("GIT_PROTOCOL_FROM_USER", "0");
     if (const auto& given = repository_.credentials; !given.empty() && is_web_address(repository_.address)) {
       // The empty helper drops the user's own, which would store these credentials.
       constexpr std::string_view helper =
@@ -130,6 +215,7 @@ class Fetcher {
   }
 
   const Repository& repository_;
+  bool is_users_own_;
   TemporaryFolder scratch_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "core/base/cache.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/encoding.hpp"
@@ -12,6 +14,12 @@ namespace sortie::remote {
 namespace {
 
 std::size_t start_of_host(std::string_view url) { return url.find("://") + 3; }
+
+/// This launch's copies, by URL.
+std::map<std::string, fs::path>& downloads() {
+  thread_local std::map<std::string, fs::path> copies;
+  return copies;
+}
 
 // curl's exit codes.
 constexpr int malformed_url = 3;
@@ -52,7 +60,7 @@ std::string shown_url(const std::string& url) {
 }
 
 fs::path download(const std::string& url, std::uint64_t most_bytes, Progress& progress) {
-  fs::path file = cache_folder(Cache::downloads) / digest_of(url);
+  fs::path& file = downloads()[url];
   if (fs::exists(file)) return file;
   if (url.find_first_of("\r\n") != std::string::npos)
     throw input_error("download.failed", "the address holds a line break", "write it on one line");
@@ -75,9 +83,12 @@ fs::path download(const std::string& url, std::uint64_t most_bytes, Progress& pr
                   .message = fmt::format("cannot download {}: {}", shown_url(url), trim(result.err)),
                   .hint = "check the address, or download the file yourself and give its path"}});
   }
-  make_cache_folder(Cache::downloads);
+  // Named by its content, so that another launch cannot change it under this one.
+  file = make_cache_folder(Cache::downloads) / digest_of(content);
   write_file(file, content);
   return file;
 }
+
+void forget_downloads() { downloads().clear(); }
 
 }  // namespace sortie::remote

@@ -34,7 +34,11 @@ std::string origin_of(std::string_view url);
 /// The URL without its credentials and its query, which may be a signature.
 std::string shown_url(const std::string& url);
 
-/// The cached copy of a file on the web, fetched with `curl` the first time. An HTTP 4xx answer is an input Error.
+/// A copy of a file on the web, fetched with `curl` once for each launch, so that all jobs of a sweep get the same. An
+/// HTTP 4xx answer is an input Error.
 std::filesystem::path download(const std::string& url, std::uint64_t most_bytes, Progress& progress);
+
+/// Starts a launch on this thread: each file is fetched anew.
+void forget_downloads();
 
 }  // namespace sortie::remote

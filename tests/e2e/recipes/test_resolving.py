@@ -83,13 +83,16 @@ def test_the_list_is_filtered_by_every_word(sortie, repository):
     assert sortie.json("recipes", "list", "llama", "lora") == []
 
 
-def test_a_url_is_downloaded_once(sortie, repository, web, errors):
-    repository.commit({"tiny.yaml": RECIPE})
+def test_a_url_is_downloaded_once_for_each_launch(sortie, repository, web, errors):
+    sweep = {"grid": {"instance_count": [1, 2]}}
+    job = sortie.job({"training_recipe": f"{web.url}/tiny.yaml", "entry_point": "train.py", "sweep": sweep})
+    sortie.write("train.py", "")
 
-    for _ in range(2):
-        assert sortie.json("recipes", "show", f"{web.url}/tiny.yaml")["model"]["ranks"] == 1
+    for edition in (1, 2):
+        repository.commit({"tiny.yaml": f"{RECIPE}edition: {edition}\n"})
+        assert [plan["recipe"]["edition"] for plan in sortie.json("plan", job)["plans"]] == [edition, edition]
 
-    assert web.paths == ["/tiny.yaml"]
+    assert web.paths == ["/tiny.yaml"] * 2
     assert errors("recipes", "show", f"{web.url}/gone.yaml") == [("download.failed", "training_recipe")]
 
 
