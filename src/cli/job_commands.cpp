@@ -5,8 +5,10 @@
 #include "api/jobs.hpp"
 #include "cli/commands.hpp"
 #include "cli/finding_text.hpp"
+#include "cli/parse.hpp"
 #include "cli/run_text.hpp"
 #include "core/catalog/regions.hpp"
+#include "job/one_off.hpp"
 #include "runs/observe.hpp"
 
 namespace sortie::cli {
@@ -48,13 +50,14 @@ Exit run(const Arguments& arguments, Console& console) {
   return run_jobs(runs::job_set_of(request_from(arguments)), arguments.has("--detach"), engines, console);
 }
 
-std::vector<Parameter> job_parameters(std::vector<Parameter> further) {
-  further.insert_range(further.begin(),
-                       std::vector<Parameter>{{"JOB", one_required, "A YAML or JSON job file, or - for standard input"},
-                                              {"OVERRIDE", many, "dotted.key=value, merged over the job"},
-                                              {"--on", one, "A target of the job, or a back end", "NAME"},
-                                              allow_parameter()});
-  return further;
+std::vector<Parameter> job_parameters(const std::vector<Parameter>& further) {
+  std::vector<Parameter> all{{"JOB", one, "A YAML or JSON job file, - for standard input, or a script"},
+                             {"OVERRIDE", many, "dotted.key=value, merged over the job"},
+                             {"--on", one, "A target of the job, or a back end", "NAME"},
+                             allow_parameter()};
+  all.append_range(further);
+  all.push_back({trailing_words, many, "Further arguments for JOB; without one, the command to run in this folder"});
+  return all;
 }
 
 }  // namespace
@@ -68,9 +71,15 @@ Strings allowed_codes(const Arguments& arguments) {
 }
 
 prepare::Request request_from(const Arguments& arguments) {
-  prepare::Request request{.origin = job::read_origin(*arguments.one("JOB")), .account = arguments.one("--account")};
+  Strings leading = arguments.all("JOB");
+  leading.append_range(arguments.all("OVERRIDE"));
+  const Strings words = arguments.all(trailing_words);
+  if (leading.empty() && words.empty()) {
+    throw input_error("cli.usage", "JOB is required, or a command after --",
+                      "for example: sortie run job.yaml, or sortie run -- python train.py");
+  }
+  prepare::Request request{.origin = job::origin_of(std::move(leading), words), .account = arguments.one("--account")};
   request.origin.on = arguments.one("--on");
-  request.origin.overrides = arguments.all("OVERRIDE");
   request.allow = allowed_codes(arguments);
   if (request.account && !catalog::is_account(*request.account)) {
     throw input_error("cli.usage", "--account " + *request.account + " is not an AWS account", "give its 12 digits");

@@ -66,20 +66,36 @@ Error unexpected_word(const CommandSpec& command, const std::string& word) {
   const auto name = word.substr(0, word.find('='));
   auto hint = word.starts_with('-') ? did_you_mean(name, options) : "";
   if (hint.empty() && word.starts_with("--") && std::ranges::contains(options, "JOB")) {
-    hint = fmt::format("to give it to the script, write hyperparameters.{}=VALUE", name.substr(2));
+    hint = fmt::format("to give it to the script, put it after -- or write hyperparameters.{}=VALUE", name.substr(2));
   }
   return input_error("cli.usage", fmt::format("`sortie {}` does not take {}", command.name, word),
                      hint.empty() ? fmt::format("see `sortie {} --help`", command.name) : hint);
 }
 
+Strings take_trailing_words(Strings& words) {
+  const auto dashes = std::ranges::find(words, "--");
+  if (dashes == words.end()) return {};
+  Strings trailing(dashes + 1, words.end());
+  words.erase(dashes, words.end());
+  return trailing;
+}
+
 std::variant<Invocation, Help, Version> parse_arguments(const CommandSpec& command, Strings words) {
+  Invocation invocation{.command = &command};
   CLI::App app(command.summary, "sortie " + command.name);
   app.allow_extras();
-  app.footer("example:\n  " + command.example);
+  std::string footer;
+  Named<CLI::Option*> options;
+  for (const auto& parameter : command.parameters) {
+    if (parameter.name == trailing_words) {
+      footer = fmt::format("  {:<28}{}\n\n", parameter.name, parameter.help);
+      invocation.arguments.add(parameter.name, take_trailing_words(words));
+    } else {
+      options.emplace_back(parameter.name, declare(app, parameter));
+    }
+  }
+  app.footer(footer + "example:\n  " + command.example);
   app.get_formatter()->enable_footer_formatting(false);
-  std::vector<CLI::Option*> options;
-  options.reserve(command.parameters.size());
-  for (const auto& parameter : command.parameters) options.push_back(declare(app, parameter));
   app.add_flag("--json", about::json_help);
   try {
     std::ranges::reverse(words);
@@ -90,10 +106,8 @@ std::variant<Invocation, Help, Version> parse_arguments(const CommandSpec& comma
     throw input_error("cli.usage", error.what(), "for example: " + command.example);
   }
 
-  Invocation invocation{.command = &command};
-  for (std::size_t index = 0; index < options.size(); ++index) {
-    if (options[index]->count() > 0)
-      invocation.arguments.add(command.parameters[index].name, options[index]->results());
+  for (const auto& [name, option] : options) {
+    if (option->count() > 0) invocation.arguments.add(name, option->results());
   }
   Strings others = app.remaining();
   std::erase(others, "--");
@@ -105,7 +119,8 @@ std::variant<Invocation, Help, Version> parse_arguments(const CommandSpec& comma
 }  // namespace
 
 std::variant<Invocation, Help, Version> parse(std::span<const CommandSpec> commands, Strings words) {
-  std::erase(words, "--json");
+  const auto dashes = std::ranges::find(words, "--");
+  words.erase(std::remove(words.begin(), dashes, "--json"), dashes);
   if (words.empty() || (words.size() == 1 && asks_for_help(words[0]))) return Help{overview(commands, "")};
   if (words[0] == "--version") return Version{about::version};
   if (words[0] == "help") {

@@ -8,6 +8,9 @@
 
 namespace sortie::cli {
 
+/// A parameter of this name takes all the words after `--`, whatever they look like.
+inline constexpr const char* trailing_words = "-- WORDS";
+
 struct Invocation {
   const CommandSpec* command = nullptr;
   Arguments arguments;

@@ -4,12 +4,38 @@
 namespace sortie::job {
 namespace {
 
+Field at_field() {
+  return {"at", text().shape, "A path inside the code at which the input appears too, such as `data/train`."};
+}
+
+/// In one spelling. The top of the code is empty.
+std::optional<std::string> place_in_code(const Value& at) {
+  if (!at.is_text()) return std::nullopt;
+  std::string path = std::filesystem::path(at.text()).lexically_normal();
+  if (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  return path == "." ? "" : path;
+}
+
+/// A map of `rows` and `at`. `read` sees the rows alone.
+Type<Channel> placeable(std::vector<Field> rows, Strings markers, Channel (*read)(const Value&)) {
+  rows.push_back(at_field());
+  return {fields(std::move(rows), std::move(markers)), [read](const Value& value) {
+            Value rest = value;
+            rest.erase("at");
+            Channel channel = read(rest);
+            channel.at = place_in_code(value["at"]);
+            return channel;
+          }};
+}
+
+Channel of_settings(const Value& settings) { return {.settings = settings}; }
+
 Type<Channel> bare_location() {
   return converted<Channel>(path(), [](const WrittenPath& location) { return Channel{.location = location}; });
 }
 
 Type<Channel> training_input() {
-  const auto shape = fields(
+  return placeable(
       {
           {.name = "s3_data", .shape = path().shape, .meaning = "The S3 URI, or a local path.", .required = true},
           {"s3_data_type", one_of({"S3Prefix", "ManifestFile", "AugmentedManifestFile", "Converse"}).shape,
@@ -31,13 +57,12 @@ Type<Channel> training_input() {
           {"model_access_config", open_map().shape, "The API's ModelAccessConfig."},
           {"hub_access_config", open_map().shape, "The API's HubAccessConfig."},
       },
-      {"s3_data"});
-  return {shape,
-          [](const Value& value) { return Channel{.location = WrittenPath::of(value["s3_data"]), .settings = value}; }};
+      {"s3_data"},
+      [](const Value& value) { return Channel{.location = WrittenPath::of(value["s3_data"]), .settings = value}; });
 }
 
 Type<Channel> file_system_input() {
-  const auto shape = fields(
+  return placeable(
       {
           {.name = "file_system_id",
            .shape = text().shape,
@@ -51,37 +76,47 @@ Type<Channel> file_system_input() {
           {"file_system_access_mode", one_of({"ro", "rw"}).shape, "Whether the job may write.", "ro"},
           {"content_type", text().shape, "The data's MIME type."},
       },
-      {"file_system_id", "file_system_type", "directory_path"});
-  return {shape, [](const Value& value) { return Channel{.settings = value}; }};
+      {"file_system_id", "file_system_type", "directory_path"}, of_settings);
 }
 
 Type<Channel> claim_input() {
-  return record<Channel>({key("claim", &Channel::claim, text(), "A Kubernetes persistent volume claim.").required(),
-                          key("path", &Channel::location, path(), "The folder on the claim; by default all of it.")},
-                         {"claim"});
+  return placeable(
+      {{.name = "claim", .shape = text().shape, .meaning = "A Kubernetes persistent volume claim.", .required = true},
+       {"path", path().shape, "The folder on the claim; by default all of it."}},
+      {"claim"}, [](const Value& value) {
+        return Channel{.location = WrittenPath::of(value["path"]), .claim = value["claim"].text()};
+      });
 }
 
 Type<Channel> written_input() {
-  const auto shape = fields({{.name = "files",
-                              .shape = map_of(text()).shape,
-                              .meaning = "SageMaker: the channel's files, each as its name and its text.",
-                              .required = true}},
-                            {"files"});
-  return {shape, [](const Value& value) { return Channel{.settings = value}; }};
+  return placeable({{.name = "files",
+                     .shape = map_of(text()).shape,
+                     .meaning = "SageMaker: the channel's files, each as its name and its text.",
+                     .required = true}},
+                   {"files"}, of_settings);
 }
 
-const Type<Channel>& channel() {
-  static const auto type =
-      either<Channel>({bare_location(), training_input(), file_system_input(), claim_input(), written_input()});
-  return type;
+Type<Channel> path_input(Strings markers) {
+  return placeable({{.name = "path", .shape = path().shape, .meaning = "A path, or an S3 URI.", .required = true}},
+                   std::move(markers),
+                   [](const Value& value) { return Channel{.location = WrittenPath::of(value["path"])}; });
+}
+
+Type<Channel> channel(Strings markers_of_a_path) {
+  static const std::vector others{bare_location(), training_input(), file_system_input(), claim_input(),
+                                  written_input()};
+  auto forms = others;
+  forms.push_back(path_input(std::move(markers_of_a_path)));
+  return either<Channel>(forms);
 }
 
 }  // namespace
 
 Type<Named<Channel>> channels() {
+  // `inputs: {path: data}` is a channel of that name.
   const auto alone =
-      converted<Named<Channel>>(channel(), [](const Channel& one) { return Named<Channel>{{"training", one}}; });
-  return either<Named<Channel>>({alone, map_of(channel())});
+      converted<Named<Channel>>(channel({"at"}), [](const Channel& one) { return Named<Channel>{{"training", one}}; });
+  return either<Named<Channel>>({alone, map_of(channel({"path", "at"}))});
 }
 
 std::string key_of_channel(const Job& job, std::string_view name) {

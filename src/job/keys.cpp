@@ -27,7 +27,8 @@ Table<Job> program_keys() {
       key("dependencies", &Job::dependencies, list_of(path()),
           "Further files and folders, each packed under its base name."),
       key("requirements", &Job::requirements, path(),
-          "A requirements file to install on each node; by default `requirements.txt` at the top of the code."),
+          "A requirements file or a `pyproject.toml` to install on each node; by default `requirements.txt` at the top "
+          "of the code."),
       key("args", &Job::args, texts(), "Arguments passed as they are, before the hyperparameters."),
       // The layers read a file in place of its path, before the job is decoded.
       key("hyperparameters", &Job::hyperparameters, either<Value>({open_map(), unread(path().shape)}),
@@ -100,6 +101,10 @@ const Named<Table<Job>>& job_tables() {
 std::vector<KeyGroup> common_keys(const Strings& engine_names) {
   std::vector<KeyGroup> groups;
   for (const auto& [title, table] : job_tables()) groups.push_back({title, fields_of(table)});
+  groups.front().fields.append_range(std::vector<Field>{
+      {"use_gitignore", boolean().shape, "Whether the files that git ignores are left out of the code.", true},
+      {"ignore_patterns", text_or_texts().shape,
+       "Names of files and folders to leave out of the code, as `shutil.ignore_patterns` takes them."}});
   groups.push_back(
       {"The file",
        {{"backend", one_of(engine_names).shape, "Where the job runs.", "local"},

@@ -15,6 +15,7 @@
 #include "core/config/read.hpp"
 #include "core/config/resolve.hpp"
 #include "core/config/source_text.hpp"
+#include "job/node_variables.hpp"
 #include "job/placeholders.hpp"
 #include "job/written_path.hpp"
 #include "job/written_prices.hpp"
@@ -97,6 +98,23 @@ Value target_layer(const Value& targets, const std::string& name, const Strings&
   return layer;
 }
 
+void merge_program(Value& job, const Value& program) {
+  if (!program.is_map()) return;
+  config::merge(job, program);
+  for (const auto& entry : program.entries()) {
+    if (entry.value.is_null()) job.erase(entry.key);
+  }
+}
+
+void add_words(Value& job, const Value& words) {
+  if (words.is_null()) return;
+  if (job["args"].is_null()) {
+    job.set({.key = "args", .value = words, .position = words.position()});
+  } else if (job["args"].is_list()) {
+    job.slot("args").mutable_items().append_range(words.items());
+  }
+}
+
 struct Merged {
   Value job = Value::map();
   WrittenPrices prices;
@@ -139,6 +157,7 @@ Merged merge_files(const Origin& origin, const Strings& engine_names, Findings& 
     note_price(grown, first_of_sweep);
   }
   if (origin.on) config::merge(job, target_layer(job["targets"], *origin.on, engine_names));
+  merge_program(job, origin.program);
   after_layer(job);
   note_price(job, first_of_sweep);
   apply_overrides(false);
@@ -150,6 +169,7 @@ Merged merge_files(const Origin& origin, const Strings& engine_names, Findings& 
     }
     note_price(job, origin.sweep);
   }
+  escape_node_variables(job);
   return merged;
 }
 
@@ -213,7 +233,7 @@ Value read_named_map(const Value& name, const std::string& key, std::string_view
 void read_hyperparameters_file(Value& job, const Origin& origin, const std::function<Value()>& whole_job,
                                Findings& findings, References* references) {
   Value name = job[hyperparameters];
-  if (!name.is_text() || name.text() == "???") return;
+  if (name.text() == "???") return;
   if (name.text().contains("${")) {
     Value context = whole_job();
     context.set(hyperparameters, name);
@@ -294,12 +314,17 @@ Strings project_folders(const Origin& origin) {
 
 Value load_layers(const Origin& origin, const Strings& engine_names, Findings& findings, References* references) {
   const auto whole_job = [&] { return merge_layers(origin, engine_names); };
+  config::IncludedFile included{.key = std::string(hyperparameters)};
   auto [merged, prices] = merge_files(origin, engine_names, findings, [&](Value& job) {
+    if (!job[hyperparameters].is_text()) return;
     read_hyperparameters_file(job, origin, whole_job, findings, references);
+    if (job[hyperparameters].is_map()) included.source = job[hyperparameters].position().source;
   });
   auto options = noting(references, resolution_of(merged, origin.sweep));
   options.deferred.append_range(keys_of_the_set);
+  options.included = std::move(included);
   Value job = config::resolve(merged, findings, options);
+  add_words(job, origin.words);
   for (const char* key : keys_of_the_set) job.erase(key);
   job.erase("targets");
   keep_own_price(job, std::move(prices), origin, engine_names);

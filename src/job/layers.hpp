@@ -17,11 +17,13 @@ using References = std::map<std::string, std::set<std::string>>;
 /// A job as the command line gives it.
 struct Origin {
   Value file;                     ///< the job file's content
-  std::filesystem::path path;     ///< the job file; empty when there is none
+  std::filesystem::path path;     ///< the job file, or a one-off job's folder with a final slash; else empty
   std::optional<std::string> on;  ///< a target or an engine
   /// Set when `on` is a fallback: the `on` of the first choice, or empty text for none.
   std::optional<std::string> first_on;
+  Value program;  ///< a one-off job's keys, which are merged over the target. A null one is taken out
   Strings overrides;
+  Value words;  ///< what followed `--` for the script; added to `args` once that is resolved
   /// Maps of dotted keys, set after the overrides: what a sweep varies, a fallback.
   std::vector<Value> changes;
   Value sweep;                ///< `{index, number}`, for `${sweep.*}`

@@ -141,7 +141,9 @@ Value readable(Value value) {
 }
 
 Value unresolved(Value value) {
-  rewrite_texts(value, [](const std::string& text, const std::string&) {
+  rewrite_texts(value, [](const std::string& text, const std::string& key) -> std::string {
+    // A typed word may be ???, which has no escape.
+    if (text == "???" && (is_within(key, "args") || is_within(key, "command"))) return R"(${oc.decode:"'???'"})";
     if (!text.contains(mark)) return config::escape_interpolations(text);
     std::string result;
     bool is_name = false;

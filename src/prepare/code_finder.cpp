@@ -3,20 +3,38 @@
 #include "core/base/files.hpp"
 #include "core/base/tool.hpp"
 #include "core/config/json.hpp"
+#include "job/node/git_gaps.hpp"
+#include "job/node/requirements.hpp"
 
 namespace sortie::prepare {
 namespace {
 
 /// All that decides which files a job has.
 std::string key_of(const Job& job, const std::optional<node::RepositoryCode>& repository) {
-  Value parts = Value::list({repository && repository->entry_point, job.entry_point_on_nodes,
-                             job.document["git_config"], job.document["git"]});
+  Value parts =
+      Value::list({repository && repository->entry_point, job.entry_point_on_nodes, job.document["git_config"],
+                   job.document["git"], job.document["use_gitignore"], job.document["ignore_patterns"],
+                   node::runs_on_this_disk(job), node::pretends_a_version(job)});
   const auto add = [&](const std::optional<WrittenPath>& path) {
     parts.push(path ? Value::list({path->text, path->base.string()}) : Value());
   };
   for (const auto& path : {job.entry_point, job.source_dir, job.requirements}) add(path);
   for (const auto& path : job.dependencies) add(path);
+  for (const auto& [name, channel] : job.inputs) {
+    if (channel.at && channel.is_path()) parts.push(Value::list({channel.at, channel.location.resolved().string()}));
+  }
   return config::to_json(parts);
+}
+
+node::Code find_on_this_machine(const Job& job, const std::optional<node::RepositoryCode>& repository,
+                                Findings& findings) {
+  node::Code code = repository ? node::find_code_beside(job, *repository, findings) : node::find_code(job, findings);
+  if (repository && repository->holds_sources) return code;
+  node::complete_requirements(code, job, findings);
+  const char* key = job.source_dir ? "source_dir" : "dependencies";
+  node::report_lfs_pointers(code.manifest, key, "run `git lfs pull`", findings);
+  node::report_empty_submodules(code.manifest, key, findings);
+  return code;
 }
 
 std::optional<std::string> text_if_any(const Value& value) {
@@ -60,9 +78,7 @@ node::Code CodeFinder::find(const Job& job, const std::optional<node::Repository
   const std::string key = stored ? stored->folder.string() : key_of(job, repository);
   if (!found_.contains(key)) {
     Findings own;
-    node::Code code = stored       ? node::Code{files_of(*stored, own)}
-                      : repository ? node::find_code_beside(job, *repository, own)
-                                   : node::find_code(job, own);
+    node::Code code = stored ? node::Code{files_of(*stored, own)} : find_on_this_machine(job, repository, own);
     found_.emplace(key, std::pair(std::move(code), std::move(own)));
   }
   auto [code, own_findings] = found_.at(key);

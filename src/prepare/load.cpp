@@ -2,10 +2,19 @@
 
 #include "job/instance_names.hpp"
 #include "job/keys.hpp"
+#include "job/one_off.hpp"
 #include "job/rules/rules.hpp"
 #include "prepare/stages.hpp"
 
 namespace sortie::prepare {
+namespace {
+
+/// SageMaker's toolkit would lose what the script writes in its working folder.
+void prefer_our_runner(Value& document) {
+  if (document["runner"].is_null() || lower(document["runner"].text()) == "auto") document.set("runner", "sortie");
+}
+
+}  // namespace
 
 Loaded load(const Request& request) {
   const Strings names = engine_names();
@@ -23,6 +32,7 @@ Loaded load(const Request& request) {
     }
     Engines::info(engine).adapt(document, findings);
   } while (lower(document["backend"].text()) != engine);
+  if (job::is_one_off(request.origin) && Engines::info(engine).abilities.training_jobs) prefer_our_runner(document);
   const std::string stored_for = request.origin.stands_alone ? lower(request.origin.file["backend"].text()) : "";
   Engines::info(engine).add_defaults(document, stored_for, findings);
   return loaded;

@@ -6,6 +6,8 @@
 
 #include "core/base/files.hpp"
 #include "core/bundle/key_files.hpp"
+#include "job/node/git_gaps.hpp"
+#include "job/node/requirements.hpp"
 
 namespace sortie::node {
 namespace {
@@ -96,6 +98,9 @@ void add_repository(Code& code, const RepositoryCode& repository, Findings& find
          .message = fmt::format("there is no {} in the code from {}", *needed, describe(repository.repository)),
          .hint = "check the path, and the branch or commit"});
   }
+  if (!repository.holds_sources) return;
+  report_lfs_pointers(added, repository.key, "install git-lfs, and Sortie fetches them", findings);
+  check_requirements(code, repository.job, findings);
 }
 
 void add_files(Code& code, const std::vector<AddedFile>& files, Findings& findings) {

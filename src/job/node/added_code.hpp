@@ -20,6 +20,7 @@ struct RepositoryCode {
   /// Whether the job's `source_dir` and `dependencies` are among `paths`, and so not on this machine.
   bool holds_sources = false;
   std::optional<remote::Checkout> checkout;
+  Job job;  ///< whose sources it holds
 };
 
 /// A file that Sortie writes for the job.

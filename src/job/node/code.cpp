@@ -1,10 +1,17 @@
 #include "job/node/code.hpp"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <array>
+#include <ranges>
 
 #include "core/base/environment.hpp"
 #include "core/base/text.hpp"
+#include "core/bundle/selection.hpp"
 #include "core/config/path.hpp"
+#include "job/one_off.hpp"
 
 namespace sortie::node {
 namespace {
@@ -32,6 +39,25 @@ std::string advice_for_missing(const fs::path& path, std::string otherwise) {
   return hint.empty() ? std::move(otherwise) : std::move(hint);
 }
 
+bool is_the_same(const fs::path& one, const fs::path& other) {
+  std::error_code absent;
+  return fs::equivalent(one, other, absent);
+}
+
+void refuse_folder_of_everything(const fs::path& folder) {
+  const bool is_home = is_the_same(folder, home_folder());
+  if (!is_home && !std::ranges::contains(std::array{"/", "/home", "/tmp"}, folder.native())) return;
+  throw bundle::unasked_folder_error(
+      "source_dir", fmt::format("the code would be all of {}{}", is_home ? "your home folder, " : "", folder.native()));
+}
+
+/// As `shutil.ignore_patterns`: by the name alone, and with no escapes.
+bool matches_any(const Strings& patterns, const fs::path& path) {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+    return ::fnmatch(pattern.c_str(), path.filename().c_str(), FNM_NOESCAPE) == 0;
+  });
+}
+
 class CodeFinder {
  public:
   CodeFinder(const Job& job, Findings& findings) : job_(job), findings_(findings) {}
@@ -51,8 +77,7 @@ class CodeFinder {
     }
     add_dependencies();
     add_requirements();
-    contents_.excluded = {runs_folder(), cache_folder()};
-    code_.manifest = bundle::scan(contents_, findings_);
+    scan();
     return std::move(code_);
   }
 
@@ -78,6 +103,27 @@ class CodeFinder {
   void insist_on(const std::string& relative, const std::string& key) {
     if (fs::canonical(*source_ / relative) == fs::canonical(*source_) / relative)
       add_file(*source_ / relative, relative, key);
+  }
+
+  void scan() {
+    const bool is_unasked = source_ && job::is_implied(job_.document["source_dir"]);
+    contents_.excluded = {runs_folder(), cache_folder()};
+    if (is_unasked) {
+      refuse_folder_of_everything(*source_);
+      contents_.excluded.push_back(home_folder());
+    }
+    const Value& given = job_.document["ignore_patterns"];
+    const Strings patterns = given.is_text() ? Strings{given.text()} : given.texts();
+    const auto leaves_out = [&](const std::string& path) { return matches_any(patterns, path) || is_an_input(path); };
+    code_.manifest =
+        bundle::scan(contents_, {job_.document["use_gitignore"] != Value(false), leaves_out, is_unasked}, findings_);
+  }
+
+  /// Whether this path of the code is an input that will appear there anyway.
+  [[nodiscard]] bool is_an_input(const std::string& path) const {
+    return source_ && std::ranges::any_of(job_.inputs | std::views::values, [&](const Channel& input) {
+             return input.at == path && input.is_path() && is_the_same(input.location.resolved(), *source_ / path);
+           });
   }
 
   void use_archive() {
@@ -138,13 +184,21 @@ class CodeFinder {
           fs::exists(status_of(beside_code)))
         path = beside_code;
     }
+    const bool is_pyproject = lower(path.extension().native()) == ".toml";
+    code_.requirements = add_named(path, is_pyproject ? "pyproject.toml" : "requirements.txt");
+    if (const fs::path lock = path.parent_path() / "uv.lock"; is_pyproject && fs::is_regular_file(status_of(lock)))
+      add_named(lock, "uv.lock");
+  }
+
+  /// A file of the requirements keeps its path in the code, or else lies at the top as `name`. Returns which.
+  std::string add_named(const fs::path& path, const std::string& name) {
     const auto inside = source_ ? path_inside(path, *source_) : std::nullopt;
-    code_.requirements = inside.value_or("requirements.txt");
     if (inside && fs::is_regular_file(status_of(path))) {
       insist_on(*inside, "requirements");
     } else {
-      add_file(path, *code_.requirements, "requirements");
+      add_file(path, inside.value_or(name), "requirements");
     }
+    return inside.value_or(name);
   }
 
   const Job& job_;

@@ -1,5 +1,7 @@
 #include "job/node/git_keys.hpp"
 
+#include <ranges>
+
 #include "core/config/path.hpp"
 #include "job/types.hpp"
 
@@ -55,6 +57,7 @@ remote::Repository read_repository(const Job& job, const std::string& key, remot
   remote::Repository repository =
       keys.contains("repo") ? remote::Repository{.address = address_of(keys["repo"])} : std::move(otherwise);
   repository.follows_ref = keys.contains("repo") || keys.contains("branch");
+  if (keys.contains("repo")) repository.with_submodules = {""};
   if (keys.contains("branch")) repository.ref = keys["branch"].text();
   if (keys.contains("commit")) repository.commit = keys["commit"].text();
 
@@ -93,8 +96,10 @@ std::string path_in_repository(const std::string& text, const std::string& key, 
 
 std::optional<RepositoryCode> git_config_code(const Job& job, Findings& findings) {
   if (!job.document["git_config"].contains("repo")) return std::nullopt;
-  RepositoryCode code{
-      .repository = read_repository(job, "git_config", {}, findings), .key = "git_config", .holds_sources = true};
+  RepositoryCode code{.repository = read_repository(job, "git_config", {}, findings),
+                      .key = "git_config",
+                      .holds_sources = true,
+                      .job = job};
   if (job.entry_point && !job.entry_point_on_nodes)
     code.entry_point = path_in_repository(job.entry_point->text, "entry_point", findings);
   if (job.source_dir || !code.entry_point) {
@@ -109,6 +114,7 @@ std::optional<RepositoryCode> git_config_code(const Job& job, Findings& findings
         path_in_repository(job.dependencies[index].text, config::item_key("dependencies", index), findings);
     code.paths.emplace_back(path, fs::path(path).filename());
   }
+  code.repository.with_submodules.assign_range(code.paths | std::views::keys);
   return code;
 }
 

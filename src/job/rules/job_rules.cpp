@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cctype>
 
@@ -9,6 +10,8 @@
 #include "job/exposed_secrets.hpp"
 #include "job/name.hpp"
 #include "job/node/arguments.hpp"
+#include "job/node/requirements.hpp"
+#include "job/rules/input_places.hpp"
 #include "job/rules/rule.hpp"
 #include "job/rules/rules.hpp"
 
@@ -188,6 +191,36 @@ void arguments_fit(const Job& job, const Facts&, Report& report) {
   }
 }
 
+void arguments_are_given_once(const Job& job, const Facts&, Report& report) {
+  if (job.argument_style == ArgumentStyle::hydra) return;
+  for (std::size_t index = 0; index < job.args.size(); ++index) {
+    const std::string flag = job.args[index].substr(0, job.args[index].find('='));
+    const auto* entry = flag.starts_with("--") ? job.hyperparameters.entry(flag.substr(2)) : nullptr;
+    if (entry == nullptr ||
+        node::hyperparameter_words(Value::map({{entry->key, entry->value}}), job.argument_style).empty())
+      continue;
+    report.add({config::item_key("args", index),
+                fmt::format("hyperparameters gives {} again after this, and most scripts take the last", flag),
+                fmt::format("write hyperparameters.{}=VALUE in its place", entry->key)});
+  }
+}
+
+void requirements_are_for_pip(const Job& job, const Facts& facts, Report& report) {
+  if (!node::names_conda_environment(job)) return;
+  const std::string name = std::filesystem::path(job.requirements->text).filename();
+  const std::string packed = facts.code.requirements.value_or("");
+  const bool is_in_the_code = packed.ends_with(name);
+  report.add({"requirements", "this is a conda environment, and Sortie installs with pip or uv",
+              fmt::format("in place of this key, write{}\n"
+                          "    setup:\n"
+                          "      - eval \"$(conda shell.bash hook)\"\n"
+                          "      - prefix=$(mktemp -d)/env\n"
+                          "      - conda env create --quiet --prefix \"$prefix\" --file \"${{paths.code}}/{}\"\n"
+                          "      - conda activate \"$prefix\"",
+                          is_in_the_code ? "" : fmt::format("\n    dependencies: [{}]", job.requirements->text),
+                          is_in_the_code ? packed : name)});
+}
+
 void secrets_are_not_in_the_open(const Job& job, const Facts&, Report& report) {
   for (const auto& [key, value] : job::exposed_secrets(job.document)) {
     report.add(
@@ -218,12 +251,15 @@ constexpr std::array rules{
     JobRule{"path.not-utf8", Severity::error, folders_are_utf8},
     JobRule{"argument.stray-comma", Severity::warning, no_comma_made_a_name},
     JobRule{"argument.too-long", Severity::error, arguments_fit},
+    JobRule{"argument.given-twice", Severity::warning, arguments_are_given_once},
+    JobRule{"requirements.conda", Severity::error, requirements_are_for_pip},
 };
 
 }  // namespace
 
 void check_job(const Job& job, const Facts& facts, Findings& findings) {
   apply_rules(rules, findings, job, facts);
+  check_input_places(job, facts, findings);
   config::warn_of_changed_scalars(job.hyperparameters, "hyperparameters", findings);
   // These keep their source text, but not a backslash in double quotes.
   for (const char* key : {"args", "command", "environment"})

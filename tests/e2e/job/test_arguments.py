@@ -46,6 +46,14 @@ def test_the_flags_style_sends_a_switch_or_leaves_it_out(sortie):
     assert argv == ["--fp16", "--sizes", "1", "2", "--tag", ""]
 
 
+def test_the_equals_style_joins_name_and_value_in_the_order_written(sortie):
+    values = {"n": 1e-5, "compile": False, "sizes": [1, 2], "tag": "", "bias": -1}
+
+    argv = received(sortie, hyperparameters=values, argument_style="equals")
+
+    assert argv == ["--n=1e-05", "--compile=False", "--sizes=[1, 2]", "--tag=", "--bias=-1"]
+
+
 def test_the_hydra_style_keeps_the_order_written(sortie):
     values = {"optim": {"lr": 0.01}, "+trainer.devices": 2, "~callbacks": None}
 

@@ -32,3 +32,17 @@ def test_a_link_to_its_own_parent_is_a_warning_and_the_job_runs(sortie, job):
     assert reply.out == "ran\n"
     assert "the link loop is left out" in reply.err
     assert "[bundle.link-loop]" in reply.err
+
+
+def test_without_gits_rules_all_travels_but_keys_environments_and_the_named_patterns(sortie, job):
+    for path in ("made.yaml", ".env", "a/.env/keys", "env/pyvenv.cfg", "a/cache/x", "a/b.tmp", "own.txt", ".git/HEAD"):
+        sortie.write(f"src/{path}", "x")
+    sortie.write("src/.gitignore", "*")
+    sortie.write("src/.sortieignore", "own.txt")
+
+    plan = sortie.json("plan", job, "use_gitignore=false", "ignore_patterns=['*.tmp', cache, '.*ignore', 'train.*']")
+    named = sortie.json("plan", job, "use_gitignore=false", "dependencies=[src/.env]")
+
+    assert plan["bundle"]["files"] == ["made.yaml", "train.py"]
+    assert {finding["code"] for finding in plan["findings"]} == {"bundle.environment", "bundle.key-file"}
+    assert ".env" in named["bundle"]["files"]

@@ -1,5 +1,6 @@
 """How the files, the target and the command line become one job."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -135,3 +136,37 @@ def test_plan_changes_nothing(sortie):
 
     assert not sortie.home.exists()
     assert sorted(path.name for path in sortie.project.iterdir()) == ["job.yaml", "train.py"]
+
+
+def test_a_hyperparameters_file_refers_to_its_own_keys_first_and_then_to_the_jobs(sortie):
+    sortie.write(
+        "conf.yaml",
+        "name: tiny\nout: runs/${name}\nsize: ${vars.size}\nregion: ${region}\npython: 2\nown: ${python}\n"
+        "paths: {data: d}\nmixed: ${paths.data}-${job_name}\n",
+    )
+    keys = {"command": ["true"], "hyperparameters": "conf.yaml", "vars": {"size": 7}, "region": "r", "job_name": "j"}
+    job = sortie.job({**keys, "python": "python3"})
+
+    found = sortie.json("plan", job, "hyperparameters.name=big")["job"]["hyperparameters"]
+    (outside,) = sortie.json("plan", job, "hyperparameters.more=${name}", status=2)["findings"]
+
+    assert [found[key] for key in ("out", "size", "region", "own", "mixed")] == ["runs/big", 7, "r", 2, "d-j"]
+    assert outside["code"] == "config.missing-key"
+
+
+def test_the_nodes_variables_are_left_for_the_node_and_a_typo_is_not(sortie):
+    left = {"PATH": "${HOME}/bin:${CUDA_HOME}/bin:${PATH}", "HF_HOME": "${HOME}/hf", "no_proxy": "a,${no_proxy}"}
+    typos = {"A": "${vars.sise}/a", "B": "${JOB_NAME}/b", "C": "${TOKEN}", "D": "a${HOME}/d", "region": "${region}"}
+    job = sortie.job({"command": ["/bin/true"], "environment": left})
+
+    findings = sortie.json("plan", sortie.job({"command": ["true"], "environment": typos}, "b.yaml"), status=2)[
+        "findings"
+    ]
+    sortie("run", job, check=True)
+    sortie("rerun", "last", check=True)
+
+    assert [finding["key"] for finding in findings if finding["severity"] == "error"] == [
+        f"environment.{name}" for name in typos
+    ]
+    plans = [json.loads(path.read_text()) for path in sortie.home.glob("runs/*/plan.json")]
+    assert [plan["job"]["environment"] for plan in plans] == [left, left]

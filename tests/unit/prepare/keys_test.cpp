@@ -71,12 +71,14 @@ constexpr std::array companies{
             "{distribution: {smdistributed: {modelparallel: {parameters: {partitions: 2}}}}}"},
     Company{"distribution.smdistributed.modelparallel.parameters",
             "{distribution: {smdistributed: {modelparallel: {enabled: true}}}}"},
+    Company{"ignore_patterns", "{source_dir: code}"},
     Company{"image", "{image_uri: null}"},
     Company{"inputs", "{kubernetes: {storage: {claim: c}}}"},
     Company{"kubernetes.elastic", "{kubernetes: {kind: HyperPodPyTorchJob}}"},
     Company{"kubernetes.ray", "{kubernetes: {kind: RayJob}}"},
     // Without a rule of the job's own, one is added that is named after the time.
     Company{"profiler_config.profile_params", "{profiler_config: {}, rules: [{name: r, kind: profiler}]}"},
+    Company{"use_gitignore", "{source_dir: code}"},
 };
 
 /// A finding with one of these codes says of a whole map that it is not used.
@@ -131,7 +133,9 @@ class EveryKey : public testing::TestWithParam<Engine> {
     for (const char* name : {"HOME", "SORTIE_HOME", "XDG_CONFIG_HOME", "XDG_CONFIG_DIRS"})
       ::setenv(name, project_.path().c_str(), 1);
     fs::current_path(project_.path());
-    for (const char* file : {"train.py", "one", "two"}) write_file(file, std::string(file) + ": 1\n");
+    for (const char* file : {"train.py", "one", "two", "code/train.py", "code/one", "code/made"})
+      write_file(file, std::string(file) + ": 1\n");
+    write_file("code/.gitignore", "made");
   }
   ~EveryKey() override { fs::current_path(earlier_folder_); }
 
