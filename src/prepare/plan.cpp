@@ -10,12 +10,15 @@
 namespace sortie::prepare {
 namespace {
 
-void plan_build(const image::BuildSpec& build, const Job& job, const Gathered& gathered, Planned& planned) {
+void plan_build(const image::BuildSpec& build, const Job& job, const Gathered& gathered, Engines& engines,
+                Planned& planned) {
   image::check_build_spec(build, job, planned.findings);
   planned.plan.summary.emplace_back("builds", image::describe(build));
   planned.lacks_image = !gathered.built_image;
-  if (planned.lacks_image && build.mode != image::Mode::reuse)
-    image::check_context(build.tool, build.build, gathered.secret_files, planned.findings);
+  if (!planned.lacks_image || build.mode == image::Mode::reuse) return;
+  const auto [known, is_new] = engines.context_findings().try_emplace(image::identity_of(build));
+  if (is_new) image::check_context(build.tool, build.build, gathered.secret_files, known->second);
+  planned.findings.append_range(known->second);
 }
 
 void plan_continuation(const EarlierRun& earlier, Plan& plan, Findings& findings) {
@@ -48,7 +51,7 @@ Planned plan(const Request& request, const Expanded& expanded, const Gathered& g
   metrics::check_definitions(job.document, findings);
   planned.plan = engines.get(job.backend).plan(job, facts, findings);
   // An engine that will not use the image reports that itself.
-  if (bound.build && planned.plan.node.image) plan_build(*bound.build, job, gathered, planned);
+  if (bound.build && planned.plan.node.image) plan_build(*bound.build, job, gathered, engines, planned);
   if (request.continues) plan_continuation(*request.continues, planned.plan, findings);
   if (bound.cost) planned.plan.summary.emplace_back("cost", describe(*bound.cost));
   return planned;

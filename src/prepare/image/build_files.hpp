@@ -20,6 +20,9 @@ struct BaseImages {
 
 BaseImages base_images(std::string_view dockerfile, const Named<std::string>& build_args);
 
+/// The patterns of what `COPY` and `ADD` take from the context. One that is not known before the build is `*`.
+Strings copied_patterns(std::string_view dockerfile);
+
 /// The rules of a `.dockerignore`. They are not git's: a pattern starts at the top of the context, and `!` can bring
 /// back a file from a folder that is left out. Paths are relative to the context.
 class Dockerignore {
@@ -42,7 +45,8 @@ class Dockerignore {
 /// the Dockerfile and the arguments. Times and owners do not count, so a colleague's checkout gives the same.
 std::string digest_of_inputs(const container::ContainerTool& tool, const container::Build& build);
 
-/// An error for each of `secret_files` that the container tool would be sent.
+/// An error for each of `secret_files` that the container tool would be sent, and for each key file that the Dockerfile
+/// would copy without naming it.
 void check_context(const container::ContainerTool& tool, const container::Build& build,
                    const std::vector<std::filesystem::path>& secret_files, Findings& findings);
 

@@ -10,6 +10,7 @@
 #include "core/base/files.hpp"
 #include "core/base/interrupt.hpp"
 #include "core/base/parallel.hpp"
+#include "core/bundle/key_files.hpp"
 #include "prepare/image/build_files.hpp"
 
 namespace sortie::image {
@@ -69,17 +70,28 @@ std::vector<Entry> entries_sent(const container::ContainerTool& tool, const cont
 void check_context(const container::ContainerTool& tool, const container::Build& build,
                    const std::vector<fs::path>& secret_files, Findings& findings) {
   std::error_code absent;
-  if (secret_files.empty() || !fs::is_directory(build.context, absent)) return;
+  if (!fs::is_directory(build.context, absent) || !fs::is_regular_file(build.dockerfile, absent)) return;
+  const Strings patterns = copied_patterns(read_file(build.dockerfile));
+  if (secret_files.empty() && patterns.empty()) return;
+  const Dockerignore copied(join(patterns, "\n"));  // both kinds of pattern are matched alike
+  const std::string ignore_file = tool.ignore_file(build).value_or(build.context / ".dockerignore");
   for (const Entry& entry : entries_sent(tool, build)) {
-    const auto is_it = [&](const fs::path& file) { return fs::equivalent(build.context / entry.path, file, absent); };
     // A link is sent as a link, without what it leads to.
-    if (!S_ISREG(entry.mode) || std::ranges::none_of(secret_files, is_it)) continue;
-    findings.push_back(
-        {.code = "secret.in-build-context",
-         .key = "image",
-         .message = entry.path + " is a secret's file, and the build could copy it into the image",
-         .hint = fmt::format("move it out of the build context, or list it in {}",
-                             tool.ignore_file(build).value_or(build.context / ".dockerignore").string())});
+    if (!S_ISREG(entry.mode)) continue;
+    const fs::path path = build.context / entry.path;
+    if (std::ranges::any_of(secret_files, [&](const fs::path& file) { return fs::equivalent(path, file, absent); })) {
+      findings.push_back({.code = "secret.in-build-context",
+                          .key = "image",
+                          .message = entry.path + " is a secret's file, and the build could copy it into the image",
+                          .hint = "move it out of the build context, or list it in " + ignore_file});
+    } else if (copied.ignores(entry.path) && !std::ranges::contains(patterns, entry.path) &&
+               bundle::is_key_file(path)) {
+      findings.push_back(
+          {.code = "image.key-file",
+           .key = "image",
+           .message = entry.path + " holds keys, and the Dockerfile would copy it into the image",
+           .hint = fmt::format("list it in {}; or, if the image is to have it, COPY it by name", ignore_file)});
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 #include <cctype>
 #include <map>
 
+#include "core/config/json.hpp"
 #include "prepare/image/build_files.hpp"
 
 namespace sortie::image {
@@ -217,6 +218,24 @@ BaseImages base_images(std::string_view dockerfile, const Named<std::string>& bu
   stages.use(instructions.syntax());
   for (Strings words = instructions.next(); !words.empty(); words = instructions.next()) stages.read(words);
   return std::move(stages).result();
+}
+
+Strings copied_patterns(std::string_view dockerfile) {
+  Strings patterns;
+  Instructions instructions(dockerfile);
+  for (Strings words = instructions.next(); !words.empty(); words = instructions.next()) {
+    const auto is_from_a_stage = [](const std::string& word) { return word.starts_with("--from="); };
+    if ((words.front() != "copy" && words.front() != "add") || std::ranges::any_of(words, is_from_a_stage)) continue;
+    words.erase(words.begin());
+    std::erase_if(words, [](const std::string& word) { return word.starts_with("--"); });
+    if (const auto list = config::parse_json(join(words, " ")); list && list->is_list()) words = list->texts();
+    if (!words.empty()) words.pop_back();  // the destination
+    for (const auto& word : words) {
+      const auto path = std::filesystem::path(Expansion(word, {}).read()).lexically_normal().relative_path();
+      patterns.push_back(word.contains('$') || path.empty() || path == "." ? "*" : path.string());
+    }
+  }
+  return patterns;
 }
 
 }  // namespace sortie::image

@@ -110,6 +110,14 @@ TEST(Dockerignore, LooksIntoAnIgnoredFolderOnlyForAnException) {
   EXPECT_FALSE(Dockerignore("*\n!src/*.py\n!dx").has_exception_below("d"));
 }
 
+TEST(CopiedPatterns, AreTheSourcesThatComeFromTheContext) {
+  const auto* dockerfile =
+      "FROM a AS b\r\ncopy --chown=1 ./src/ *.txt /app/\r\nCOPY --from=b /x /x\r\n"
+      "ADD [\"my file\", \"/f\"]\r\nCOPY . .\r\nCOPY $WHAT /w\r\nCOPY\r\nRUN cp a b\r\n";
+
+  EXPECT_EQ(copied_patterns(dockerfile), (Strings{"src/", "*.txt", "my file", "*", "*"}));
+}
+
 TEST(Reference, TellsARegistryFromAFolderAndAPortFromATag) {
   EXPECT_EQ(container::Reference::of("lab/train:v1").registry, "");
   EXPECT_EQ(container::Reference::of("lab/train:v1").tag, "v1");
