@@ -35,6 +35,7 @@ std::variant<Status, RunRef> consult_record(const Run& run, Engines& engines) {
   if (history.handle) return run.ref(history);
   if (has_launcher) return Status{.state = State::submitting};
   if (auto job = look_for(run, history, engines)) return std::move(*job);
+  if (auto unseen = unseen_launcher(run.folder)) return std::move(*unseen);
   // Not recorded as its end, in case a request is still on its way.
   return Status{.state = State::failed,
                 .reason = "its launcher ended before the engine had the job, so it never started",
@@ -178,6 +179,7 @@ Value report(const Run& run, const Status& status) {
   Value value = Value::map({{"schema", 1}, {"id", run.id}, {"backend", run.backend}, {"name", run.name}});
   for (const Value fields = to_value(status); const auto& entry : fields.entries()) value.set(entry);
   value.set("created", seconds_since_1970(run.created));
+  value.set("note", run.note.empty() ? Value() : Value(run.note));
   value.set("folder", run.folder.empty() ? Value() : Value(run.folder.string()));
   // One job with fallbacks is wherever it has got to.
   if (status.members.size() == 1 && !is_sweep(run)) {

@@ -11,7 +11,12 @@ namespace sortie::local {
 namespace {
 
 /// The status of a run whose supervisor has died. That signals the nodes to stop, but they may have finished first.
-Status without_supervisor(const RunRef& run, const Layout& layout) {
+Status without_supervisor(const RunRef& run, const Layout& layout, const std::optional<Value>& claim) {
+  const auto unseen = claim ? unseen_from_here("supervisor", (*claim)["host"].text(), layout.claim()) : std::nullopt;
+  if (unseen) return *unseen;
+  // Until the supervisor has claimed the run, only its launcher's machine is known.
+  if (auto starting = claim || fs::exists(layout.nodes_lock()) ? std::nullopt : unseen_launcher(run.folder))
+    return std::move(*starting);
   if (FileLock::is_held(layout.nodes_lock())) {
     return {.state = State::running, .reason = "its supervisor has died, and its nodes are stopping"};
   }
@@ -49,7 +54,7 @@ Status status_of(const RunRef& run) {
     return outcome;
   const auto claim = config::read_json_file(layout.claim());
   Status status =
-      supervised ? Status{.state = claim ? State::running : State::starting} : without_supervisor(run, layout);
+      supervised ? Status{.state = claim ? State::running : State::starting} : without_supervisor(run, layout, claim);
   if (claim) status.started = time_from_seconds((*claim)["started"].number());
   if (supervised && fs::exists(layout.stop_request())) status.reason = "stopping";
   return status;

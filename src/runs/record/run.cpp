@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/base/environment.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/base/platform.hpp"
@@ -58,6 +59,17 @@ void begin_events(const fs::path& folder) {
   create_empty(folder / events_lock);
 }
 
+/// For a record that does not say where it was made. No copy can keep the time at which a file came to be, and the
+/// launcher's lock is made before the first event and never changed.
+bool is_younger_than_its_history(const fs::path& folder) {
+  constexpr double leeway_seconds = 1;
+  const std::string events = read_file_if_present(folder / events_file).value_or("");
+  const Value first = config::parse_json(events.substr(0, events.find('\n'))).value_or(Value());
+  struct stat about{};
+  return first.contains("time") && ::stat((folder / launcher_lock).c_str(), &about) == 0 &&
+         static_cast<double>(about.st_ctime) > first["time"].number() + leeway_seconds;
+}
+
 }  // namespace
 
 Run Run::open(const fs::path& folder) {
@@ -79,7 +91,8 @@ Run Run::open(const fs::path& folder) {
           .is_group = record["is_campaign"].boolean(),
           .group = record["campaign"].text(),
           .project = record["project"].texts(),
-          .first_folder = record["folder"].text()};
+          .first_folder = record["folder"].text(),
+          .note = record["note"].text()};
 }
 
 std::optional<Time> Run::time_of_making(const fs::path& folder) {
@@ -153,19 +166,31 @@ void Run::record_fetching(const fs::path& into) const { append_event(*this, "fet
 void Run::record_fetched() const { append_event(*this, "fetched"); }
 
 bool Run::is_copy() const {
+  if (first_folder.empty()) return is_younger_than_its_history(folder);
   std::error_code absent;
-  return !first_folder.empty() && fs::exists(first_folder / "run.json", absent) &&
-         !fs::equivalent(first_folder, folder, absent);
+  return fs::exists(first_folder / "run.json", absent) && !fs::equivalent(first_folder, folder, absent);
 }
 
 bool Run::has_launcher() const { return FileLock::is_held(folder / launcher_lock); }
 
-std::optional<FileLock> Run::try_become_launcher() const { return FileLock::try_acquire(folder / launcher_lock); }
+std::optional<FileLock> Run::try_become_launcher() const {
+  auto lock = FileLock::try_acquire(folder / launcher_lock);
+  if (!lock) return lock;
+  // A group's job has the group's launcher.
+  if (const auto unseen = group.empty() ? unseen_launcher(folder) : std::nullopt) {
+    const Strings lines = split(unseen->reason, '\n');
+    throw input_error("run.launched-elsewhere", fmt::format("the run {} stays as it is: {}", id, lines.front()),
+                      lines.back());
+  }
+  write_file(folder / host_file, host_name());
+  return lock;
+}
 
 RunBuilder::RunBuilder(const fs::path& run_folder) : draft_(made_parent_of(run_folder)) {}
 
 NewRun RunBuilder::finish(const Run& run, const Value& job, const Value& plan, const std::optional<Value>& handle) && {
   FileLock launcher = FileLock::acquire(folder() / launcher_lock);
+  write_file(folder() / host_file, host_name());
   write_record(folder() / "job.json", job);
   write_record(folder() / "plan.json", plan);
   Value record = Value::map({{"format", Run::format},
@@ -175,6 +200,7 @@ NewRun RunBuilder::finish(const Run& run, const Value& job, const Value& plan, c
                              {"created", seconds_since_1970(run.created)},
                              {"folder", run.folder.string()},
                              {"project", run.project}});
+  if (!run.note.empty()) record.set("note", run.note);
   if (run.is_group) record.set("is_campaign", true);
   if (!run.group.empty()) record.set("campaign", run.group);
   write_record(folder() / "run.json", record);

@@ -39,6 +39,7 @@ struct Run {
   std::string group;      ///< the id of the group that it belongs to, if any
   Strings project;        ///< the folders in which it can be `last`; see project.hpp
   fs::path first_folder;  ///< where `folder` was when the run was made
+  std::string note;       ///< the job's; a group's is the one that all its jobs share
 
   /// An outside Error with the code `run.damaged` or `run.newer-format` when it cannot be read.
   static Run open(const fs::path& folder);

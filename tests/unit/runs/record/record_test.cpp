@@ -1,3 +1,5 @@
+#include <ctime>
+
 #include "runs/record/group.hpp"
 #include "runs/record/store.hpp"
 #include "support/own_home.hpp"
@@ -24,6 +26,18 @@ TEST_F(Record, ShowsAnEngineHowFarTheSubmissionGot) {
 
   run.record_submitted(7);
   EXPECT_EQ(run.ref().handle, Handle(7));
+}
+
+TEST_F(Record, ThatNamesNoFolderIsACopyWhenItsFilesAreYoungerThanItsEvents) {
+  const auto run = make("abc");
+  const auto begin_at = [&](std::time_t time) {
+    write_file(run.folder / "events.jsonl", R"({"event": "created", "time": )" + std::to_string(time) + "}\n");
+  };
+
+  begin_at(std::time(nullptr));
+  EXPECT_FALSE(run.is_copy());
+  begin_at(std::time(nullptr) - 3600);
+  EXPECT_TRUE(run.is_copy());
 }
 
 TEST_F(Record, KeepsTheFirstEnd) {
