@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/environment.hpp"
 #include "core/catalog/instances.hpp"
 
 namespace sortie::engines {
@@ -68,6 +69,26 @@ Mount parse_mount(std::string_view text, const std::function<std::string(const s
 Strings mount_options(const Mount& mount) {
   return {"--mount", fmt::format("type=bind,{},{}{}", csv_field("source=" + mount.outside),
                                  csv_field("target=" + mount.inside), mount.read_only ? ",readonly" : "")};
+}
+
+Strings proxy_variables(const Job& job) {
+  Strings names{"http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY",
+                "all_proxy",  "ALL_PROXY",  "no_proxy",    "NO_PROXY"};
+  std::erase_if(names, [&](const std::string& name) {
+    return !variable(name.c_str()) || job.document["environment"].contains(name) ||
+           job.document["secrets"].contains(name);
+  });
+  return names;
+}
+
+bool names_loopback(const std::string& proxy_variable) {
+  std::string address = lower(variable(proxy_variable.c_str()).value_or(""));
+  for (const std::string_view before_host : {"://", "@"}) {
+    if (const auto at = address.rfind(before_host); at != std::string::npos) address.erase(0, at + before_host.size());
+  }
+  const std::string host = address.substr(0, address.find_first_of(":/"));
+  return lower(proxy_variable) != "no_proxy" &&
+         (host == "localhost" || host.starts_with("127.") || address.starts_with("[::1]"));
 }
 
 std::string csv_field(const std::string& text) {

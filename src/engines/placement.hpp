@@ -41,6 +41,12 @@ Mount parse_mount(std::string_view text, const std::function<std::string(const s
 /// The arguments of `docker run` and `podman run` for it.
 Strings mount_options(const Mount& mount);
 
+/// The proxy variables that are set here and not by the job. A container gets them by name, which keeps a password in
+/// them out of the plan.
+Strings proxy_variables(const Job& job);
+/// Whether that variable's proxy listens on loopback, where a container cannot reach it.
+bool names_loopback(const std::string& proxy_variable);
+
 /// Docker and Podman read --mount and --gpus as one line of CSV.
 std::string csv_field(const std::string& text);
 

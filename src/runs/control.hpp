@@ -6,6 +6,7 @@
 #include "job/layers.hpp"
 #include "job/mask.hpp"
 #include "prepare/engines.hpp"
+#include "runs/fetch.hpp"
 #include "runs/record/run.hpp"
 
 /// What a command can do with a run that has been recorded.
@@ -17,18 +18,6 @@ Run locate(const std::string& reference, const job::Origin& target, Engines& eng
 
 /// Asks the engine to stop the run, and does not wait. A run that has ended is left as it is.
 void request_stop(const Run& run, StopMode mode, Engines& engines);
-
-// fetch.cpp
-
-/// Puts the results of a run that has ended in `into`/model and `into`/output, and a sweep's in `into`/INDEX. Returns
-/// how it ended. It replaces no file: a folder that holds other results is an input Error.
-Status fetch(const Run& run, const fs::path& into, Engines& engines);
-
-/// The same for one job and a temporary folder: the run does not count as fetched.
-void borrow_results(const Run& run, const fs::path& into, Engines& engines);
-
-/// False when `fetch` could bring nothing, since the job had no place to keep its results.
-bool keeps_results(const Run& run, Engines& engines);
 
 // cost.cpp
 

@@ -1,3 +1,5 @@
+#include "runs/fetch.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,7 +8,6 @@
 #include "core/base/environment.hpp"
 #include "core/base/files.hpp"
 #include "core/base/interrupt.hpp"
-#include "runs/control.hpp"
 #include "runs/group_jobs.hpp"
 #include "runs/observe.hpp"
 
@@ -22,20 +23,26 @@ Error in_the_way(const fs::path& path, std::string_view what) {
 
 bool has_results(const Status& status) { return has_ended(status.state) || status.state == State::unknown; }
 
-/// What can be told before anything is downloaded.
-void require_room(const Run& run, const fs::path& into) {
-  const bool is_known = std::ranges::contains(run.history().fetched_into, fs::weakly_canonical(into).string());
-  for (const char* part : result_parts) {
-    const fs::path place = into / part;
-    // The Python package keeps a remote run's model in the run's own folder.
-    if (lies_within(place, runs_folder()) && !lies_within(place, run.folder / "fetched")) {
-      throw input_error("fetch.in-the-way", fmt::format("{} lies among Sortie's own run folders", place.string()),
-                        "fetch into a folder outside " + runs_folder().string());
-    }
-    if (fs::exists(fs::symlink_status(place)) && !fs::is_directory(place)) throw in_the_way(place, "is no folder");
-    if (!is_known && !entries_of(place).empty())
-      throw in_the_way(place, fmt::format("holds files that were not fetched from the run {}", run.id));
+bool was_fetched_into(const Run& run, const fs::path& folder) {
+  return std::ranges::contains(run.history().fetched_into, fs::weakly_canonical(folder).string());
+}
+
+/// What can be told before anything is downloaded. `is_known` says that the run has been fetched there before.
+void require_room_at(const Run& run, const fs::path& place, bool is_known) {
+  // The Python package keeps a remote run's model in the run's own folder.
+  if (lies_within(place, runs_folder()) && !lies_within(place, run.folder / "fetched")) {
+    throw input_error("fetch.in-the-way", fmt::format("{} lies among Sortie's own run folders", place.string()),
+                      "fetch into a folder outside " + runs_folder().string());
   }
+  if (fs::exists(fs::symlink_status(place)) && !fs::is_directory(place)) throw in_the_way(place, "is no folder");
+  if (!is_known && !entries_of(place).empty())
+    throw in_the_way(place, fmt::format("holds files that were not fetched from the run {}", run.id));
+}
+
+void require_room(const Run& run, const fs::path& into, const Status& status, const FetchOptions& options) {
+  if (options.checkpoints) require_room_at(run, into / "checkpoints", was_fetched_into(run, into / "checkpoints"));
+  if (!has_results(status)) return;
+  for (const char* part : result_parts) require_room_at(run, into / part, was_fetched_into(run, into));
 }
 
 bool are_same(const fs::path& first, const fs::path& second) {
@@ -55,6 +62,7 @@ struct Comparison {
   std::vector<std::pair<fs::path, fs::path>> missing;  ///< where each lies now, and where it belongs
   bool shares_a_file = false;
   std::optional<fs::path> foreign;  ///< something in the folder that the download lacks
+  std::optional<fs::path> differing;
 
   void add(const fs::path& downloaded, const fs::path& present) {
     for (const fs::path& entry : entries_of(present)) {
@@ -69,7 +77,7 @@ struct Comparison {
       } else if (are_same(from, to)) {
         shares_a_file = true;
       } else {
-        throw in_the_way(to, "differs from the run's file of that name");
+        differing = to;
       }
     }
   }
@@ -86,13 +94,47 @@ void move_path(const fs::path& from, const fs::path& to) {
 
 /// Adds the files that `into` lacks, or none.
 void place_results(const Run& run, const fs::path& downloaded, const fs::path& into) {
+  std::vector<const char*> parts(result_parts.begin(), result_parts.end());
+  if (const fs::path kept = downloaded / "output" / node::kept_files; fs::is_directory(fs::symlink_status(kept))) {
+    require_room_at(run, into / "files", was_fetched_into(run, into));
+    move_path(kept, downloaded / "files");
+    parts.push_back("files");
+  }
   Comparison comparison;
-  for (const char* part : result_parts) comparison.add(downloaded / part, into / part);
+  for (const char* part : parts) comparison.add(downloaded / part, into / part);
+  if (comparison.differing) throw in_the_way(*comparison.differing, "differs from the run's file of that name");
   // Another run's results may have taken the place of this one's since it was last fetched.
   if (comparison.foreign && (!comparison.missing.empty() || !comparison.shares_a_file))
     throw in_the_way(*comparison.foreign, fmt::format("was not fetched from the run {}", run.id));
   record_if_possible([&] { run.record_fetching(fs::canonical(into)); });
-  for (const char* part : result_parts) make_folders(into / part);
+  for (const char* part : parts) make_folders(into / part);
+  for (const auto& [from, to] : comparison.missing) move_path(from, to);
+}
+
+fs::path unused_name_beside(const fs::path& folder) {
+  for (int number = 1;; ++number) {
+    fs::path name = fmt::format("{}.{}", folder.string(), number);
+    if (!fs::exists(fs::symlink_status(name))) return name;
+  }
+}
+
+void fetch_checkpoints(const Run& run, const RunRef& sent, const fs::path& into, Engines& engines) {
+  const fs::path place = into / "checkpoints";
+  make_folders(into);
+  const TemporaryFolder download(into);
+  engines.get(run.backend).fetch_checkpoints(sent, download.path());
+  Comparison comparison;
+  comparison.add(download.path(), place);
+  // The earlier fetch may hold the only copy of a checkpoint that the run has rewritten since.
+  if (comparison.differing) {
+    const fs::path aside = unused_name_beside(place);
+    move_path(place, aside);
+    engines.progress().say("moved the checkpoints of an earlier fetch to " + aside.string());
+    comparison = {};
+    comparison.add(download.path(), place);
+  }
+  make_folders(place);
+  record_if_possible([&] { run.record_fetching(fs::canonical(place)); });
   for (const auto& [from, to] : comparison.missing) move_path(from, to);
 }
 
@@ -111,35 +153,38 @@ void fetch_job(const Run& run, const RunRef& sent, const fs::path& into, Engines
   if (sent.end && !lies_within(into, runs_folder())) record_if_possible([&] { run.record_fetched(); });
 }
 
-void fetch_group(const Run& run, const fs::path& into, Engines& engines) {
+void fetch_group(const Run& run, const fs::path& into, Engines& engines, const FetchOptions& options) {
   const Group group = Group::open(run);
   const auto members = observe_members(run, group, engines);
   const auto folder_of = [&](std::size_t index) { return group.is_sweep ? into / std::to_string(index) : into; };
   for (std::size_t index = 0; index < members.size(); ++index) {
-    if (members[index].run) require_room(*members[index].run, folder_of(index));
+    if (members[index].run) require_room(*members[index].run, folder_of(index), members[index].status, options);
   }
   for (const char* part : result_parts) make_folders(group.is_sweep ? into : into / part);
   try_each(members, [&](const GroupJobState& member, std::size_t index) {
-    if (member.run && as_submitted(*member.run)) fetch(*member.run, folder_of(index), engines);
+    if (member.run && as_submitted(*member.run)) fetch(*member.run, folder_of(index), engines, options);
   });
 }
 
 }  // namespace
 
-Status fetch(const Run& run, const fs::path& into, Engines& engines) {
+Status fetch(const Run& run, const fs::path& into, Engines& engines, const FetchOptions& options) {
   Status status = observe(run, engines);
   const auto job = find_submitted(run, engines);
-  if (!job || !has_results(status)) {
-    throw input_error(
-        "run.no-results", fmt::format("the run {} has no results yet: its state is {}", run.id, name_of(status.state)),
-        has_ended(status.state) ? status.reason : fmt::format("`sortie wait {}` waits for its end", run.id));
+  if (!job || (!has_results(status) && !options.checkpoints)) {
+    throw input_error("run.no-results",
+                      fmt::format("the run {} has no results yet: its state is {}", run.id, name_of(status.state)),
+                      has_ended(status.state)
+                          ? status.reason
+                          : fmt::format("`sortie wait {}` waits for its end; --checkpoints fetches those now", run.id));
   }
   if (run.is_group) {
-    fetch_group(run, into, engines);
-  } else {
-    require_room(run, into);
-    fetch_job(run, *job, into, engines);
+    fetch_group(run, into, engines, options);
+    return status;
   }
+  require_room(run, into, status, options);
+  if (has_results(status)) fetch_job(run, *job, into, engines);
+  if (options.checkpoints) fetch_checkpoints(run, *job, into, engines);
   return status;
 }
 

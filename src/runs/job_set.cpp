@@ -84,7 +84,7 @@ Finding turns_note() {
           .code = "sweep.takes-turns",
           .key = "sweep",
           .message = "the jobs take turns, so that no two share a GPU and each node has a core",
-          .hint = "sweep.max_parallel runs that many at once; to give each job a GPU of its own, vary local.gpus"};
+          .hint = "sweep.max_parallel runs that many at once, each with its share of the GPUs"};
 }
 
 Finding launcher_note(const JobSet& job_set, bool takes_turns) {
@@ -100,12 +100,13 @@ Finding launcher_note(const JobSet& job_set, bool takes_turns) {
           .hint = "if it dies, jobs that were sent run on, and `sortie resume RUN` takes up the rest"};
 }
 
-prepare::Prepared plan_alternative(const JobSet& jobs, const JobSet::Member& member, std::size_t alternative,
-                                   prepare::Identity identity, Engines& engines) {
+prepare::Prepared plan_alternative(const JobSet& jobs, const JobSet::Member& member, std::size_t index,
+                                   std::size_t alternative, prepare::Identity identity, Engines& engines) {
   throw_if_interrupted();
   prepare::Request request = member.alternatives[alternative];
   // An alternative that is given up may have run, so each has a share of its own.
   request.sharers_of_cap = jobs.size * member.alternatives.size();
+  request.turn = {static_cast<int>(index), static_cast<int>(jobs.size), jobs.max_parallel};
   request.identity = std::move(identity);
   return plan_job(std::move(request), engines);
 }
@@ -167,12 +168,12 @@ CheckedSet check_set(const JobSet& jobs, Engines& engines, const JobVisitor& vis
     const JobSet::Member member = jobs.member(index);
     waits_or_falls_back = waits_or_falls_back || member.alternatives.size() > 1;
     for (std::size_t alternative = 0; alternative < member.alternatives.size(); ++alternative) {
-      auto prepared = plan_alternative(jobs, member, alternative, {}, engines);
+      auto prepared = plan_alternative(jobs, member, index, alternative, {}, engines);
       const auto is_new_name = [&] { return names.emplace(prepared.job().backend, prepared.plan().name).second; };
       bool is_unique = is_new_name();
       // Among thousands, two generated names may be equal.
       if (!is_unique && !prepared.job().job_name) {
-        prepared = plan_alternative(jobs, member, alternative, {}, engines);
+        prepared = plan_alternative(jobs, member, index, alternative, {}, engines);
         is_unique = is_new_name();
       }
       checked.identities.push_back({.id = prepared.facts().run_id, .name = prepared.facts().job_name});
@@ -211,7 +212,7 @@ NewRun record_group(const JobSet& jobs, const CheckedSet& checked, Named<std::st
     const JobSet::Member member = jobs.member(index);
     auto& recorded = group.members.emplace_back(job::readable(member.varied));
     for (std::size_t alternative = 0; alternative < member.alternatives.size(); ++alternative) {
-      auto prepared = plan_alternative(jobs, member, alternative, *identity++, engines);
+      auto prepared = plan_alternative(jobs, member, index, alternative, *identity++, engines);
       prepare::read_secrets(prepared);
       // The stored job must name its image by digest, and its repository's commit.
       if (prepared.planned.lacks_image || prepared.facts().code.repository) prepare::make_ready(prepared, engines);
@@ -228,6 +229,7 @@ NewRun record_group(const JobSet& jobs, const CheckedSet& checked, Named<std::st
       if (const auto limit = prepare::imposed_limit(prepared); limit && limits.insert(*limit).second)
         engines.progress().say(*limit);
       most_nodes = std::max(most_nodes, prepared.plan().node.count);
+      if (alternative == 0 && job.note != run.note) run.note = index == 0 ? job.note.value_or("") : "";
       if (!run.backend.empty()) continue;
       run.backend = job.backend;
       run.project = project_folders_of(prepared.request);

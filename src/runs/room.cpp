@@ -18,4 +18,14 @@ bool Room::take_if_free(const Demand& demand) {
   return true;
 }
 
+std::vector<int> free_slots(const std::vector<Run>& running, std::size_t count) {
+  std::set<std::int64_t> taken;
+  for (const Run& run : running) taken.insert(run.job()["slot"].integer());
+  std::vector<int> slots;
+  for (int slot = 0; slots.size() < count; ++slot) {
+    if (!taken.contains(slot)) slots.push_back(slot);
+  }
+  return slots;
+}
+
 }  // namespace sortie::runs

@@ -5,6 +5,7 @@
 
 #include "core/base/parallel.hpp"
 #include "runs/record/group.hpp"
+#include "runs/record/run.hpp"
 
 namespace sortie::runs {
 
@@ -22,5 +23,8 @@ class Room {
   std::size_t cores_taken_ = 0;
   std::set<std::string> gpus_taken_;
 };
+
+/// For each of `count` jobs that are about to start, a `Turn::slot` that none of the `running` ones has.
+std::vector<int> free_slots(const std::vector<Run>& running, std::size_t count);
 
 }  // namespace sortie::runs

@@ -136,6 +136,7 @@ Value stored_job(const prepare::Prepared& prepared, Engines& engines) {
                              {"job_file", job_file.string()},
                              {"allow", prepared.allowed()},
                              {"sharers_of_cap", request.sharers_of_cap},
+                             {"slot", request.turn.slot},
                              {"code", Value::map({{"digest", digest},
                                                   {"commit", commit},
                                                   {"entry_point", code.entry_point},

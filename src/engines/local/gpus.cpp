@@ -50,4 +50,13 @@ std::vector<Strings> split_gpus(const Strings& gpus, int nodes) {
   return shares;
 }
 
+Strings gpus_of_slot(const Strings& gpus, int slot, int slots, int needed) {
+  const auto count = static_cast<int>(gpus.size());
+  const int each = std::min(count, std::max(count / slots, needed));
+  Strings share;
+  for (int taken = 0; taken < each; ++taken)
+    share.push_back(gpus[static_cast<std::size_t>(((slot * each) + taken) % count)]);
+  return share;
+}
+
 }  // namespace sortie::local

@@ -40,6 +40,9 @@ struct Machine {
   std::string container_tool;
   Strings single_files;  ///< the channels that name a file
   Strings missing_mounts;
+  int jobs_at_once = 1;  ///< of its sweep, which share the cores
+  Strings proxies;       ///< the names of the proxy variables that are set
+  Strings loopback_proxies;
 
   void fields(this auto& self, const auto& field) {
     field("gpus", self.gpus);
@@ -47,6 +50,9 @@ struct Machine {
     field("container_tool", self.container_tool);
     field("single_files", self.single_files);
     field("missing_mounts", self.missing_mounts);
+    field("jobs_at_once", self.jobs_at_once);
+    field("proxies", self.proxies);
+    field("loopback_proxies", self.loopback_proxies);
   }
 };
 

@@ -24,9 +24,8 @@ void require_programs(const Plan& plan) {
     return;
   }
   const std::string& python = plan.node.python;
-  const std::string path = python.contains('/') ? (fs::path(saved.working_folder) / python).string() : python;
-  // `setup` may put the interpreter on PATH.
-  if (!plan.node.setup.empty() || find_program(path)) return;
+  // `setup` may make the interpreter, or put it on PATH.
+  if (!plan.node.setup.empty() || find_program(python)) return;
   throw outside_error("system.missing-program", "cannot find the program " + python + ", which runs the nodes",
                       "install Python 3.8 or later, activate your environment, or set `python` to its path");
 }
@@ -51,6 +50,11 @@ void copy_checkpoints(const Job& job, const Facts& facts, const Plan& plan) {
         "local.initial_checkpoints");
   }
   copy_tree(from, own, runs_folder());
+}
+
+void copy_kept_files(const CheckpointPlace& earlier_output, const fs::path& run_folder) {
+  const fs::path from = fs::path(earlier_output.path) / node::kept_files;
+  if (fs::is_directory(from)) copy_tree(from, run_folder / "output" / node::kept_files, runs_folder());
 }
 
 Handle handle_of(const RunRef& run) {
@@ -112,6 +116,7 @@ class Local final : public Engine {
       if (saved.containers && folder.starts_with(run.folder.native())) fs::permissions(folder, fs::perms::all);
     }
     copy_checkpoints(job, facts, plan);
+    if (facts.earlier_output) copy_kept_files(*facts.earlier_output, run.folder);
     for (const auto& [link, target] : saved.links) {
       make_folders(fs::path(link).parent_path());
       fs::create_symlink(target, link);
@@ -176,6 +181,23 @@ class Local final : public Engine {
     if (missing) throw damage_to(*missing);
   }
 
+  void fetch_checkpoints(const RunRef& run, const fs::path& into) override {
+    constexpr int most_tries = 5;
+    const fs::path folder = checkpoints_of(run).path;
+    if (!fs::is_directory(folder))
+      throw input_error("fetch.no-checkpoints",
+                        fmt::format("the checkpoints at {} have been removed", folder.string()));
+    for (int tries = 1;; ++tries) {
+      try {
+        return copy_tree(folder, into, run.folder.parent_path());
+      } catch (const Error& error) {
+        // A running script renames and removes its checkpoints while they are read.
+        if (run.end || tries == most_tries || !is_within(error.code(), "system")) throw;
+        for (const fs::path& partial : entries_of(into)) remove_tree(partial);
+      }
+    }
+  }
+
   // Removes containers and their network, which are left only when the supervisor was killed.
   void release(const RunRef& run, bool /*checkpoints_too*/) override {
     const Layout layout{run.folder};
@@ -189,7 +211,8 @@ class Local final : public Engine {
   }
 
   Outputs outputs(const RunRef& run, Reach reach) override {
-    if (reach == Reach::offline) return {.checkpoints = checkpoints_of(run)};
+    if (reach == Reach::offline)
+      return {.checkpoints = checkpoints_of(run), .output = checkpoint_place(run.folder / "output")};
     for (const char* name : {"model", "output"}) {
       if (!entries_of(run.folder / name).empty()) return {.at_stake = run.folder / name};
     }

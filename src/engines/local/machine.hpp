@@ -18,6 +18,10 @@ Strings visible_gpus();
 /// each gets one, and they share.
 std::vector<Strings> split_gpus(const Strings& gpus, int nodes);
 
+/// The GPUs of one of `slots` jobs that run at the same time: an even share, but at least `needed`. Jobs share a GPU
+/// only when there are too few.
+Strings gpus_of_slot(const Strings& gpus, int slot, int slots, int needed);
+
 /// A free TCP port, which no other Sortie on this machine takes while `claim` is open.
 struct ReservedPort {
   int number = 0;

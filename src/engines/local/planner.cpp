@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "core/container/tool.hpp"
 #include "engines/local/internal.hpp"
@@ -26,12 +27,6 @@ node::Folders host_folders(const Job& job, const Facts& facts, const Machine& ma
   return folders;
 }
 
-Named<std::string> node_variables(const Strings& hosts, std::size_t rank, const Strings& gpus) {
-  return {{"SORTIE_HOSTS", join(hosts, ",")},
-          {"SORTIE_NODE_RANK", std::to_string(rank)},
-          {"SORTIE_NUM_GPUS", std::to_string(gpus.size())}};
-}
-
 class Planner {
  public:
   Planner(const Job& job, const Facts& facts)
@@ -52,6 +47,9 @@ class Planner {
                                  .folders = facts_.folders,
                                  .image = settings_.container ? job_.image_uri : std::nullopt,
                                  .region = job_.region});
+    // A link is not followed: that would lead out of a virtual environment.
+    if (!settings_.container && job_.python.contains('/'))
+      plan.node.python = WrittenPath::of(job_.document["python"]).resolved();
     Value nodes;
     for (std::size_t rank = 0; rank < hosts_.size(); ++rank) {
       nodes.push(settings_.container ? container_node(plan.node, rank) : process_node(plan.node, rank));
@@ -78,8 +76,17 @@ class Planner {
             .gpus = chosen.is_null() ? machine_.gpus : gpus_in(chosen.is_text() ? chosen.text() : chosen.spelling())};
   }
 
+  [[nodiscard]] Named<std::string> node_variables(std::size_t rank) const {
+    Named<std::string> variables{{"SORTIE_HOSTS", join(hosts_, ",")},
+                                 {"SORTIE_NODE_RANK", std::to_string(rank)},
+                                 {"SORTIE_NUM_GPUS", std::to_string(gpus_[rank].size())}};
+    if (const int sharers = job_.instance_count * machine_.jobs_at_once; sharers > 1)
+      variables.emplace_back("SORTIE_CPU_SHARERS", std::to_string(sharers));
+    return variables;
+  }
+
   [[nodiscard]] Value process_node(const node::NodeSpec& node, std::size_t rank) const {
-    auto variables = node_variables(hosts_, rank, gpus_[rank]);
+    auto variables = node_variables(rank);
     variables.append_range(Named<std::string>{{"SORTIE_MASTER_ADDR", "127.0.0.1"}, {"SORTIE_NETWORK_INTERFACE", "lo"}});
     if (settings_.gpus || !gpus_[rank].empty()) variables.emplace_back("CUDA_VISIBLE_DEVICES", join(gpus_[rank], ","));
     return Value::map({{"host", hosts_[rank]},
@@ -90,12 +97,13 @@ class Planner {
   [[nodiscard]] Value container_node(const node::NodeSpec& node, std::size_t rank) const {
     ContainerNode container{.host = hosts_[rank],
                             .mounts = mounts_of(hosts_[rank]),
-                            .variables = node_variables(hosts_, rank, gpus_[rank]),
+                            .variables = node_variables(rank),
                             .passed_variables = {"SORTIE_CLUSTER_KEY"},
                             .gpus = gpus_[rank],
                             .options = {"--shm-size", settings_.shm_size},
                             .command = node::start_command(node, launch_folder_inside, "--supervise")};
     for (const auto& [name, secret] : job_.secrets) container.passed_variables.push_back(name);
+    container.passed_variables.append_range(machine_.proxies);
     container.options.append_range(settings_.run_args);
     return Value::map(
         {{"host", hosts_[rank]}, {"argv", containers_.run_command(container)}, {"variables", Value::map()}});
@@ -153,6 +161,16 @@ void check_checkpoint_folders(const Settings& settings, const Facts& facts, Find
     refuse_file("local.initial_checkpoints", initial->resolved());
 }
 
+/// Gives a job of a sweep its share of the machine. GPUs that the job names are its own choice.
+void share_out(Machine& machine, const Job& job, const Settings& settings, const Turn& turn) {
+  // Without `max_parallel`, jobs that want the same GPUs take turns.
+  const bool takes_turns = !turn.max_parallel && !settings.gpus && !machine.gpus.empty();
+  machine.jobs_at_once = takes_turns ? 1 : std::min(turn.jobs, turn.max_parallel.value_or(turn.jobs));
+  if (settings.gpus) return;
+  const int ranks = job.instance_count * job::processes_per_host(job).value_or(1);
+  machine.gpus = gpus_of_slot(machine.gpus, turn.slot % machine.jobs_at_once, machine.jobs_at_once, ranks);
+}
+
 /// Thrown, since such a job is too large to plan, and `allow` could not make it run.
 void refuse_too_many_processes(const Job& job) {
   constexpr std::int64_t least_bytes_of_a_process = 32 << 20;
@@ -180,6 +198,7 @@ void gather(const Job& job, Facts& facts, Findings& findings) {
   refuse_too_many_processes(job);
   const Settings settings = settings_of(job);
   Machine machine{.gpus = settings.gpus ? *settings.gpus : visible_gpus(), .working_folder = node::setup_folder(job)};
+  share_out(machine, job, settings, facts.turn);
   for (const auto& [name, channel] : job.inputs) {
     if (!channel.is_path() || !engines::require_local_input(job, name, channel, findings)) continue;
     if (!fs::is_directory(channel.location.resolved())) machine.single_files.push_back(name);
@@ -187,6 +206,9 @@ void gather(const Job& job, Facts& facts, Findings& findings) {
   check_checkpoint_folders(settings, facts, findings);
   if (settings.container) {
     machine.container_tool = container::ContainerTool::find(settings.engine).program;
+    machine.proxies = engines::proxy_variables(job);
+    machine.loopback_proxies = machine.proxies;
+    std::erase_if(machine.loopback_proxies, std::not_fn(engines::names_loopback));
     for (const auto& written : job.document["local"]["mounts"].items()) {
       const std::string path = mount_from(written).outside;
       if (std::error_code counts_as_absent; !fs::exists(path, counts_as_absent)) machine.missing_mounts.push_back(path);

@@ -79,6 +79,19 @@ void gpus_are_split_by_us(const Job& job, const Settings&, const Facts&, Report&
               "list them under local.gpus, which splits them among the nodes"});
 }
 
+void proxies_are_within_reach(const Job&, const Settings&, const Facts& facts, Report& report) {
+  for (const auto& name : from_stored<Machine>(facts.engine).loopback_proxies) {
+    report.add({"local.container", name + " names a proxy on this machine's loopback, which a container cannot reach",
+                fmt::format("set environment.{} to an address of this machine that it can, such as 172.17.0.1", name)});
+  }
+}
+
+void earlier_files_are_here(const Job&, const Settings&, const Facts& facts, Report& report) {
+  if (facts.earlier_checkpoints || !facts.earlier_output || facts.earlier_output->store == "local") return;
+  report.add({"", "the earlier run's files are at " + facts.earlier_output->path + ", out of this job's reach",
+              "fetch them, and leave --continue out"});
+}
+
 using LocalRule = rules::Rule<Job, Settings, Facts>;
 constexpr std::array rules{
     LocalRule{"local.no-image", Severity::error, containers_have_an_image},
@@ -90,6 +103,8 @@ constexpr std::array rules{
     LocalRule{"local.not-here", Severity::error, inputs_are_within_reach},
     LocalRule{"local.too-few-gpus", Severity::warning, nodes_have_their_own_gpus},
     LocalRule{"local.same-gpus", Severity::warning, gpus_are_split_by_us},
+    LocalRule{"local.proxy-on-loopback", Severity::warning, proxies_are_within_reach},
+    LocalRule{"rerun.no-checkpoints", Severity::error, earlier_files_are_here},
 };
 
 }  // namespace

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.files import files_in
+from support.waiting import wait_until
 
 
 def saving(**files):
@@ -97,3 +98,51 @@ def test_a_fetched_link_to_another_runs_file_outlasts_that_run(sortie, shell):
     sortie("clean", first["id"], check=True)
 
     assert files_in(sortie.project / "out") == {"model/weights": "a"}
+
+
+def test_what_the_script_wrote_beside_its_code_comes_back_as_files(sortie, shell):
+    shell('mkdir out; printf a >out/ckpt.pt; printf b >"$SM_OUTPUT_DATA_DIR/scores"')
+
+    for _ in range(2):
+        sortie("fetch", "last", "got", check=True)
+
+    assert files_in(sortie.project / "got") == {"files/out/ckpt.pt": "a", "output/scores": "b"}
+    assert refusal(sortie, shell("printf c >other")["id"], "got") == ["fetch.in-the-way"]
+
+
+def test_a_run_without_such_files_leaves_the_users_folder_of_that_name_alone(sortie, shell):
+    sortie.write("got/files/mine", "mine")
+    shell(saving(weights="a"))
+
+    sortie("fetch", "last", "got", check=True)
+
+    assert files_in(sortie.project / "got") == {"files/mine": "mine", "model/weights": "a"}
+
+
+def test_a_rerun_that_continues_has_those_files_and_leaves_the_originals(sortie, shell):
+    first = shell("printf x >>steps")
+
+    later = [sortie.json("rerun", first["id"], *words) for words in (["--continue"], [])]
+
+    for run, steps in zip([first, *later], ["x", "xx", "x"], strict=True):
+        sortie("fetch", run["id"], run["id"], check=True)
+        assert files_in(sortie.project / run["id"]) == {"files/steps": steps}
+
+
+def test_checkpoints_come_from_a_running_job_and_an_earlier_fetch_is_not_lost(sortie, shell):
+    script = 'printf 1 >"$0/last"; echo saved; until [ -e "$GO" ]; do sleep .05; done; printf 2 >"$0/last"'
+    job = sortie.job({"command": ["sh", "-c", script, "${paths.checkpoints}"]})
+    sortie("run", job, "--detach", env={"GO": sortie.project / "go"}, check=True)
+    wait_until(lambda: "saved" in sortie("logs", "last").out, "the first checkpoint")
+    sortie.write("mine/checkpoints/last", "mine")
+
+    assert refusal(sortie, "last", "got") == ["run.no-results"]
+    assert refusal(sortie, "last", "mine", "--checkpoints") == ["fetch.in-the-way"]
+    sortie("fetch", "last", "got", "--checkpoints", check=True)
+    assert files_in(sortie.project / "got") == {"checkpoints/last": "1"}
+
+    sortie.write("go", "")
+    sortie("wait", "last", check=True)
+    for _ in range(2):
+        sortie("fetch", "last", "got", "--checkpoints", check=True)
+    assert files_in(sortie.project / "got") == {"checkpoints/last": "2", "checkpoints.1/last": "1"}

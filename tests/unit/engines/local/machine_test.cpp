@@ -18,6 +18,17 @@ TEST(Gpus, AreSplitEvenlyAndSharedOnlyWhenTooFew) {
   EXPECT_THAT(split_gpus({}, 2), ElementsAre(Strings{}, Strings{}));
 }
 
+TEST(Gpus, OfJobsThatRunAtOnceDifferUnlessThereAreTooFew) {
+  const Strings four{"0", "1", "2", "3"};
+
+  EXPECT_EQ(gpus_of_slot(four, 0, 1, 1), four);
+  EXPECT_THAT(gpus_of_slot(four, 1, 2, 1), ElementsAre("2", "3"));
+  EXPECT_THAT(gpus_of_slot(four, 2, 3, 1), ElementsAre("2"));
+  EXPECT_THAT(gpus_of_slot(four, 5, 8, 1), ElementsAre("1"));
+  EXPECT_THAT(gpus_of_slot(four, 3, 4, 2), ElementsAre("2", "3"));
+  EXPECT_THAT(gpus_of_slot({}, 1, 2, 1), ElementsAre());
+}
+
 TEST(Gpus, AreNamedToEachEngineInItsOwnWay) {
   const ContainerNode node{.host = "algo-1", .gpus = {"2", "3"}, .command = {"python3"}};
 
