@@ -21,8 +21,12 @@ def _dispatch(arguments: list[str]) -> int:
         from .ranks.shim import remote_shell
 
         return remote_shell(arguments[1], arguments[2:])
-    if arguments[:-1] not in ([], ["--supervise"], ["--pod"]) or not arguments or arguments[-1].startswith("-"):
-        print("usage: python3 runner.pyz [--supervise | --pod] NODE_JSON", file=sys.stderr)
+    if (
+        arguments[:-1] not in ([], ["--supervise"], ["--pod"], ["--unpack"])
+        or not arguments
+        or arguments[-1].startswith("-")
+    ):
+        print("usage: python3 runner.pyz [--supervise | --pod | --unpack] NODE_JSON", file=sys.stderr)
         return 2
     from .base.outcome import CannotStart, explain, say
 
@@ -41,6 +45,11 @@ def _run(mode: list[str], path: str) -> int:
         from .node import run_node
 
         return run_node(Spec(path))
+    if mode == ["--unpack"]:
+        from .setup.source import provide_code_early
+
+        provide_code_early(Spec(path))
+        return 0
     from .nodes.platform import Platform
     from .nodes.supervisor import Supervisor
 

@@ -17,7 +17,10 @@ from .ranks.monitor import Monitor, Peers
 from .setup.cluster import Cluster, job_variables, locate, wait_for_master
 from .setup.devices import count_devices
 from .setup.environment import for_script
+from .setup.imports import prepare_pythons
+from .setup.inputs import link_inputs
 from .setup.job import Job
+from .setup.kept import KeptFiles
 from .setup.program import worker_program
 from .setup.requirements import install
 from .setup.sagemaker import write_config_files
@@ -44,18 +47,22 @@ def run_node(spec: Spec) -> int:
 
 def _run(spec: Spec, cluster: Cluster) -> Ending:
     linux.adopt_orphans()
+    kept = None
     try:
         _on_stop(_raise_stopped)
         job = _prepare(spec, cluster)
         launch, peers = _plan(job)
-        return Monitor(job, launch, peers).run()
+        kept = KeptFiles(spec, cluster)
+        kept.start()
+        ending = Monitor(job, launch, peers).run()
     except Stopped:
-        return stopped()
+        ending = stopped()
     except Exception as error:
-        return not_started(cluster.host, explain(error))
+        ending = not_started(cluster.host, explain(error))
     finally:
         _on_stop(_ignore)
         processes.end_all()
+    return kept.finish(ending) if kept else ending
 
 
 def _on_stop(handler: Callable[[int, object], None]) -> None:
@@ -63,6 +70,7 @@ def _on_stop(handler: Callable[[int, object], None]) -> None:
         signal.signal(number, handler)
     for number in PASSED_ON:
         signal.signal(number, _ignore)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, PASSED_ON)  # The supervisor has blocked them for Python's start.
 
 
 def _raise_stopped(_number: int, _frame: object) -> None:
@@ -87,7 +95,8 @@ def _prepare(spec: Spec, cluster: Cluster) -> Job:
         folders.scratch,
     ):
         os.makedirs(folder, exist_ok=True)
-    folders = folders._replace(code=provide_code(spec, folders.code))
+    folders = folders._replace(code=provide_code(spec, folders))
+    link_inputs(spec, cluster.host, folders)
     if spec.aws_secrets:
         from .aws.secrets import fetch_secrets
 
@@ -112,6 +121,12 @@ def _wait_for_first_node(job: Job) -> None:
         say(f"{error}; starting without it")
 
 
+def _ready_python(job: Job, python: str, environment: dict[str, str]) -> str:
+    python = install(job, python, environment)
+    prepare_pythons(job, environment)
+    return python
+
+
 def _plan(job: Job) -> tuple[Launch, Peers]:
     if len(job.cluster.hosts) > 1:
         _wait_for_first_node(job)
@@ -119,11 +134,12 @@ def _plan(job: Job) -> tuple[Launch, Peers]:
         from .launchers import mpi
 
         environment = for_script(job, mpi.defaults(job))
-        return mpi.plan(job, install(job, sys.executable, environment), environment)
+        return mpi.plan(job, _ready_python(job, sys.executable, environment), environment)
     environment = for_script(job, xla.defaults(job) if job.distribution == "xla" else {})
     if job.distribution == "torchrun":
-        return torchrun.plan(job, install(job, torchrun.interpreter(environment), environment), environment), Peers()
-    python = install(job, sys.executable, environment)
+        python = _ready_python(job, torchrun.interpreter(environment), environment)
+        return torchrun.plan(job, python, environment), Peers()
+    python = _ready_python(job, sys.executable, environment)
     if job.distribution == "xla":
         return xla.plan(job, python, environment), Peers()
     return Launch(worker_program(job, python), environment, runner_command("--shim")), Peers()

@@ -1,9 +1,13 @@
 """What the script finds: variables, files and arguments."""
 
+import ast
 import json
 import random
+import subprocess
 
 import pytest
+from beds.namespace import ADDRESS
+from support.engines import ROOT, require
 
 SHOW = "print(json.dumps({'env': dict(os.environ), 'argv': sys.argv[1:], 'cwd': os.getcwd()}))"
 
@@ -158,6 +162,74 @@ def test_only_visible_gpus_count(job, visible, count):
     env = seen_by_script(job, env={"SORTIE_NUM_GPUS": None, "CUDA_VISIBLE_DEVICES": visible})["env"]
 
     assert (env["SM_NUM_GPUS"], env["SM_NUM_NEURONS"]) == (count, "4")
+
+
+@pytest.mark.parametrize(
+    ("variables", "count"),
+    [
+        ({"ROCR_VISIBLE_DEVICES": "0,1", "SLURM_GPUS_ON_NODE": "2"}, "2"),
+        ({"ROCR_VISIBLE_DEVICES": "0,1", "HIP_VISIBLE_DEVICES": "1"}, "1"),
+        ({"SLURM_GPUS_ON_NODE": "4"}, "4"),
+    ],
+)
+def test_amd_gpus_count(job, variables, count):
+    assert seen_by_script(job, env={"SORTIE_NUM_GPUS": None, **variables})["env"]["SM_NUM_GPUS"] == count
+
+
+@pytest.mark.parametrize(("own", "threads"), [(None, "1"), ("3", "3")])
+def test_a_node_that_shares_the_machine_gets_a_cpu_at_least(job, own, threads):
+    env = seen_by_script(job, env={"SORTIE_CPU_SHARERS": "9999", "OMP_NUM_THREADS": own})["env"]
+
+    assert (env["SM_NUM_CPUS"], env["OMP_NUM_THREADS"]) == ("1", threads)
+
+
+def test_only_the_cpus_that_slurm_has_allocated_count(job):
+    assert seen_by_script(job, env={"SLURM_CPUS_ON_NODE": "1"})["env"]["SM_NUM_CPUS"] == "1"
+
+
+@pytest.mark.parametrize(("own", "start"), [(None, ""), (".lab.test", ".lab.test,")])
+def test_the_nodes_join_the_exceptions_of_a_proxy(job, own, start):
+    env = seen_by_script(job, of=2, env={"HTTPS_PROXY": "http://127.0.0.1:1", "NO_PROXY": own})["env"]
+
+    assert env["no_proxy"] == env["NO_PROXY"]
+    assert env["no_proxy"].startswith(f"{start}127.0.0.1,algo-1,algo-2,")
+
+
+def test_python_is_told_of_its_node_and_only_a_shell_of_slurms_tasks(new_job):
+    python, shell = new_job(), new_job()
+    shell.files["run.sh"] = "echo $SLURM_NTASKS; python train.py; SLURM_STEP_ID=1 python train.py"
+    shell.spec["start"]["entry_point"] = "run.sh"
+    for job in (python, shell):
+        job.script("print(json.dumps([os.getenv('SLURM_NTASKS'), os.environ['NODE_RANK']]))")
+        job.env["SLURM_NTASKS"] = "2"
+
+    assert python.run(rank=1, of=2).printed == [[None, "1"]]
+    assert shell.run(rank=1, of=2).printed == [2, [None, "1"], ["2", "1"]]
+
+
+def test_gloo_takes_the_interface_that_leads_to_the_other_nodes(new_job, private_network):
+    require(private_network, "root, for a network of its own")
+    job = new_job(prefix=private_network)
+    neighbour = ADDRESS.rpartition(".")[0] + ".77"
+    job.env.update(SORTIE_HOSTS=f"algo-1,{neighbour}", SORTIE_MASTER_ADDR=ADDRESS, SORTIE_NETWORK_INTERFACE=None)
+
+    env = seen_by_script(job)["env"]
+
+    assert (env["GLOO_SOCKET_IFNAME"], env.get("NCCL_SOCKET_IFNAME")) == ("br0", None)
+
+
+def test_a_python_that_is_too_old_is_named(job):
+    pretend = (
+        "import runpy, sys; sys.version_info, sys.version = (3, 6), '3.6.8 x'; runpy.run_path(sys.argv[1], {}, '')"
+    )
+    job.write()
+
+    done = subprocess.run([job.python, "-c", pretend, job.runner, job.folder / "node.json"], capture_output=True)
+
+    assert done.returncode == 3
+    assert b"is Python 3.6.8, and Sortie needs 3.8" in done.stderr
+    assert b"`python`" in done.stderr
+    ast.parse((ROOT / "runner/__main__.py").read_text(), feature_version=(3, 4))
 
 
 def test_any_text_reaches_the_script_unchanged(job):

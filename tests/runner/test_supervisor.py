@@ -1,6 +1,8 @@
 """The supervisor as local and Slurm start it, with no starter around it. test_pod.py has it in a pod."""
 
+import os
 import signal
+from contextlib import suppress
 
 import pytest
 
@@ -83,6 +85,33 @@ def test_a_node_that_need_not_meet_runs_alone_and_gets_warnings(supervised):
     end(supervised, 1, 0)
 
     assert (node.code, node.result["outcome"], node.stderr) == (0, "succeeded", "")
+
+
+@pytest.mark.parametrize("to_all", [False, True], ids=["the task alone", "every process"])
+def test_each_of_slurms_signals_reaches_the_script_once(supervised, pair, to_all):
+    for number, word in ((signal.SIGUSR1, "warned"), (signal.SIGTERM, "heard")):
+        for pid in supervised.processes() if to_all else []:
+            with suppress(ProcessLookupError):
+                os.kill(pid, number)
+        for node in pair:  # as node.sh passes it on
+            node.process.send_signal(number)
+        for node in pair:
+            node.wait_for(word)
+    for rank in (0, 1):
+        end(supervised, rank, 0)
+
+    assert [(node.result["outcome"], node.stdout) for node in pair] == [("stopped", b"ready\nwarned\nheard\n")] * 2
+
+
+def test_what_the_script_wrote_is_kept_when_its_runner_has_to_be_killed(supervised):
+    node = supervised.start()
+    node.wait_for("ready")
+    (supervised.folder / "code/last.pt").write_text("weights")
+
+    node.process.send_signal(signal.SIGALRM)
+
+    assert node.result["outcome"] == "stopped"
+    assert (supervised.folder / "data/.sortie-files/last.pt").read_text() == "weights"
 
 
 def test_the_starters_report_of_a_failure_ends_a_node_without_its_whole_grace(supervised):

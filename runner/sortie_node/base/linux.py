@@ -10,6 +10,8 @@ import struct
 from contextlib import suppress
 
 PR_SET_CHILD_SUBREAPER = 36
+RTM_NEWROUTE, RTM_GETROUTE, NLM_F_REQUEST, RTA_DST, RTA_OIF = 24, 26, 1, 1, 4
+AMD_TOPOLOGY = "/sys/class/kfd/kfd/topology/nodes"
 
 
 def adopt_orphans() -> None:
@@ -76,6 +78,33 @@ def kill_own_group_on_close(pipe: int) -> None:
 
 def usable_cpus() -> int:
     return len(os.sched_getaffinity(0))
+
+
+def amd_gpus() -> int:
+    """Those whose device is here. A container sees all of the machine's in the topology, and the CPUs too."""
+    count = 0
+    for node in os.listdir(AMD_TOPOLOGY) if os.path.isdir(AMD_TOPOLOGY) else []:
+        with suppress(OSError, KeyError, ValueError), open(f"{AMD_TOPOLOGY}/{node}/properties") as file:
+            facts = dict(line.split() for line in file)
+            count += facts["simd_count"] != "0" and os.access(f"/dev/dri/renderD{facts['drm_render_minor']}", os.R_OK)
+    return count
+
+
+def interface_towards(address: str) -> str | None:
+    """Asks the kernel's routing, as `ip route get` does. Source: rtnetlink(7)."""
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    with suppress(OSError), socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as kernel:
+        packed = socket.inet_pton(family, address)
+        route = struct.pack("BB10xHH", family, 8 * len(packed), 4 + len(packed), RTA_DST) + packed
+        kernel.send(struct.pack("IHH8x", 16 + len(route), RTM_GETROUTE, NLM_F_REQUEST) + route)
+        reply = kernel.recv(4096)
+        attributes = reply[28:] if struct.unpack_from("4xH", reply)[0] == RTM_NEWROUTE else b""
+        while len(attributes) >= 8:
+            size, kind, value = struct.unpack_from("HHI", attributes)
+            if kind == RTA_OIF:
+                return socket.if_indextoname(value)
+            attributes = attributes[(size + 3) // 4 * 4 :]
+    return None
 
 
 def socket_address(name: str) -> str:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import select
+import signal
 import subprocess
 import threading
 import time
 
+from .events import PASSED_ON
 from .lifeline import hold, new_lifeline
 from .masking import Masker
 from .outcome import open_lines
@@ -18,6 +20,12 @@ CHUNK = 1 << 16
 LINE_WAIT_MS = 50
 
 _locks = {1: threading.Lock(), 2: threading.Lock()}
+
+
+def _become_tool(lifeline: int) -> None:
+    hold(lifeline)
+    # Slurm may send its warnings to every process, and torchrun or pip would die of them. The shim unblocks them.
+    signal.pthread_sigmask(signal.SIG_BLOCK, PASSED_ON)
 
 
 class Output:
@@ -44,7 +52,7 @@ class Output:
                 stderr=self.ends[1],
                 start_new_session=True,
                 pass_fds=[lifeline],
-                preexec_fn=lambda: hold(lifeline),
+                preexec_fn=lambda: _become_tool(lifeline),
             )
         finally:
             os.close(lifeline)

@@ -27,8 +27,6 @@ class Platform:
         self.folders = spec.folders(self.cluster.host)
         self.variables = {**os.environ, **job_variables(spec, self.cluster)}
         self.signals = [*stop_signals(), signal.SIGALRM]
-        # Slurm sends a signal to every process of a step, but a Docker container is outside the step.
-        self.signals_all = "SLURM_STEP_ID" in os.environ and "SORTIE_OUTSIDE_STEP" not in os.environ
         self.received: int | None = None  # the first of those signals to arrive
 
     def meeting(self) -> Meeting | None:

@@ -41,7 +41,7 @@ class Supervisor:
     def _on_signal(self, number: int) -> None:
         if number in self._platform.signals:
             self._platform.received = self._platform.received or number
-        elif number in PASSED_ON and self._runner and not self._platform.signals_all:
+        elif number in PASSED_ON and self._runner:
             processes.send(self._runner, number)
 
     def _pending_event(self) -> Event | None:
@@ -84,7 +84,8 @@ class Supervisor:
     def _run_node(self, gang: Gang) -> Ending:
         spec, output = self._platform.spec, self._platform.folders.output
         forget_last_attempt(output)
-        self._runner = runner = os.posix_spawn(sys.executable, [sys.executable, RUNNER, spec.file], os.environ)
+        argv = [sys.executable, RUNNER, spec.file]
+        self._runner = runner = os.posix_spawn(sys.executable, argv, os.environ, setsigmask=PASSED_ON)
         kill_at = None
         while (code := dict(processes.reap()).get(runner)) is None:
             self._events.wait(POLL)
@@ -98,5 +99,10 @@ class Supervisor:
                 processes.send(runner, signal.SIGKILL)
         self._runner = None
         processes.end_all(min(spec.stop_grace, processes.LINGER) if code >= 0 else 0)  # such as daemons of `setup`
+        if ending := read_result(output):
+            return ending
+        from ..setup.kept import KeptFiles
+
         crashed = Ending("failed", shell_code(code) or 1, f"{self._host}: the runner {how_it_ended(code)}")
-        return read_result(output) or (crashed._replace(time=time.time()) if kill_at is None else stopped())
+        ending = crashed._replace(time=time.time()) if kill_at is None else stopped()
+        return KeptFiles(spec, self._platform.cluster).finish(ending)

@@ -64,6 +64,7 @@ class Monitor:
         self._stopped_at: float | None = None
         self._kill_at: float | None = None
         self._saving: SaveWatch | None = None
+        self._warnings: dict[int, float] = {}  # when to pass each on; further copies until then are the same signal
         self.address = f"sortie-{os.urandom(16).hex()}"
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.bind(linux.socket_address(self.address))
@@ -80,7 +81,7 @@ class Monitor:
         if self._launch.launcher and not self.ending:
             self.start_launcher(self._launch.launcher)
         while not self.ending:
-            self.events.wait(None)
+            self._wait(POLL if self._warnings else None)
         if self._kill_at is not None:
             self._stop_workers(self._kill_at)
         self._peers.share("end", code=self._launcher_code or 0, failure=self._failure)
@@ -127,8 +128,7 @@ class Monitor:
         if number == signal.SIGCHLD:
             self._reap()
         elif number in PASSED_ON:
-            for worker in self._workers:
-                worker.signal(number)
+            self._warnings.setdefault(number, time.monotonic() + BROADCAST_WAIT)
         else:
             self.stop()
 
@@ -181,7 +181,7 @@ class Monitor:
         elif kind == "signalled" and message["by_launcher"]:
             worker.terminate()
         elif kind == "signalled":
-            worker.note_broadcast()
+            worker.note_broadcast(message["number"])
         elif kind == "refused":
             self.fail(worker.refusal(self._host, message["errno"]))
             self._on_worker_end(worker, 127)
@@ -203,14 +203,22 @@ class Monitor:
     def _idle(self) -> bool:
         return not any(worker.lives for worker in self._workers)
 
+    def _wait(self, timeout: float | None) -> None:
+        due = [number for number, moment in self._warnings.items() if time.monotonic() >= moment]
+        self.events.wait(timeout)
+        for number in due:
+            del self._warnings[number]
+            for worker in self._workers:
+                worker.pass_on(number)
+
     def _pause(self) -> None:
-        self.events.wait(POLL)
+        self._wait(POLL)
         if self._saving:
             self._saving.look_if_due()
 
     def _wait_until(self, done: Callable[[], bool], deadline: float) -> None:
         while not done() and time.monotonic() < deadline:
-            self.events.wait(POLL)
+            self._wait(POLL)
 
     def _stop_workers(self, deadline: float) -> None:
         self._wait_until(self._idle, time.monotonic() + BROADCAST_WAIT)

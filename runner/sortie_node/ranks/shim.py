@@ -98,7 +98,9 @@ def _wait(pid: int, runner: Channel) -> int:
     while True:
         number, sender = linux.wait_for_signal(AWAITED)
         if number in STOP_SIGNALS:
-            runner.send(kind="signalled", by_launcher=sender == os.getppid())
+            runner.send(kind="signalled", number=signal.SIGTERM, by_launcher=sender == os.getppid())
+        elif number != signal.SIGCHLD and sender != os.getppid():
+            runner.send(kind="signalled", number=number, by_launcher=False)
         ended, status = os.waitpid(pid, os.WNOHANG)
         if ended:
             return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)

@@ -17,7 +17,7 @@ from ..base.outcome import CannotStart, Ending, Unready, how_it_ended, not_start
 from ..base.relay import Output
 from .launch import Launch
 
-BROADCAST_MEMORY = 5.0  # seconds for which a signal from Slurm counts as our own SIGTERM
+BROADCAST_MEMORY = 5.0  # seconds for which a signal from Slurm counts as our own
 
 
 class Worker:
@@ -27,7 +27,7 @@ class Worker:
         self.pid: int | None = None
         self.code: int | None = None
         self.terminated = False
-        self._broadcast_at: float | None = None
+        self._broadcast_at: dict[int, float] = {}
         self.output = Output()
         self._program = launch.program
         lifeline = new_lifeline()
@@ -58,12 +58,16 @@ class Worker:
         """At most once, whoever asks: a second SIGTERM would interrupt a handler that is saving."""
         if self.pid and self.code is None and not self.terminated:
             self.terminated = True
-            if self._broadcast_at is None or time.monotonic() - self._broadcast_at > BROADCAST_MEMORY:
-                self.signal(signal.SIGTERM)
+            self.pass_on(signal.SIGTERM)
 
-    def note_broadcast(self) -> None:
-        """Something other than the launcher signalled the shim. Slurm does, to all processes, the worker included."""
-        self._broadcast_at = time.monotonic()
+    def pass_on(self, number: int) -> None:
+        """Unless the worker has just had that signal directly."""
+        if number not in self._broadcast_at or time.monotonic() - self._broadcast_at[number] > BROADCAST_MEMORY:
+            self.signal(number)
+
+    def note_broadcast(self, number: int) -> None:
+        """Something other than the launcher signalled the shim. Some Slurms signal all processes, the worker too."""
+        self._broadcast_at[number] = time.monotonic()
 
     def failure(self, host: str, code: int) -> Ending:
         noticed = time.time()

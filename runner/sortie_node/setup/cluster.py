@@ -7,7 +7,7 @@ import os
 import re
 import socket
 import time
-from typing import Any, NamedTuple
+from typing import Any, Mapping, NamedTuple
 
 from ..base.outcome import Unready, say
 from .spec import Spec
@@ -50,8 +50,32 @@ class Cluster(NamedTuple):
         return "".join(piece if isinstance(piece, str) else str(facts[piece["node"]]) for piece in item)
 
 
-def job_variables(spec: Spec, cluster: Cluster) -> dict[str, str]:
-    return {name: cluster.fill(value) for name, value in spec.environment.items()}
+def job_variables(spec: Spec, cluster: Cluster, known: Mapping[str, str] = os.environ) -> dict[str, str]:
+    """A variable that a value names is the job's own, or else one of `known`."""
+    values: dict[str, str] = {}
+    for name, value in sorted(spec.environment.items(), key=lambda each: bool(variables_in(each[1]))):
+        values[name] = cluster.fill(_with_variables(value, {**known, **values}) if variables_in(value) else value)
+    return values
+
+
+def variables_in(value: str | list[Any]) -> list[dict[str, str]]:
+    return [] if isinstance(value, str) else [each for each in value if isinstance(each, dict) and "variable" in each]
+
+
+def _with_variables(pieces: list[Any], known: Mapping[str, str]) -> list[Any]:
+    filled = list(pieces)
+    for index, piece in enumerate(pieces):
+        if piece not in variables_in(pieces):
+            continue
+        filled[index] = known.get(piece["variable"]) or piece["otherwise"]
+        if filled[index]:
+            continue
+        # An empty entry in a list of folders would mean the working folder.
+        if index > 0 and str(filled[index - 1]).endswith(":"):
+            filled[index - 1] = filled[index - 1][:-1]
+        elif filled[index + 1 :] and str(filled[index + 1]).startswith(":"):
+            filled[index + 1] = filled[index + 1][1:]
+    return filled
 
 
 def locate(spec: Spec) -> Cluster:
@@ -131,7 +155,7 @@ def wait_for_master(cluster: Cluster, timeout: float) -> None:
         return
     started = time.monotonic()
     announced = False
-    while not _resolves(cluster.master_addr):
+    while not addresses_of(cluster.master_addr):
         waited = time.monotonic() - started
         if waited >= timeout:
             raise Unready(
@@ -144,9 +168,8 @@ def wait_for_master(cluster: Cluster, timeout: float) -> None:
         time.sleep(min(0.1 + waited / 10, 2))
 
 
-def _resolves(name: str) -> bool:
+def addresses_of(name: str) -> list[str]:
     try:
-        socket.getaddrinfo(name.encode(), None)
+        return [str(each[4][0]) for each in socket.getaddrinfo(name.encode(), None, type=socket.SOCK_STREAM)]
     except OSError:
-        return False
-    return True
+        return []

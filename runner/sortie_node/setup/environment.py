@@ -2,37 +2,73 @@
 
 from __future__ import annotations
 
+import json
 import os
+import re
+import shutil
+import sys
 
 from ..base.outcome import say
 from . import fabric, sagemaker
-from .cluster import job_variables
+from .changes import ENVIRONMENT_MARKS
+from .cluster import job_variables, variables_in
 from .job import Job
 
 # Linux refuses to start a program with a longer argument or variable (MAX_ARG_STRLEN).
 STRING_LIMIT = 128 * 1024
+# Another job's channels and hyperparameters, and the nodes' key.
+NOT_PASSED_ON = re.compile("SM_HP_.*|SM_CHANNEL_.*|SORTIE_CLUSTER_KEY")
 
 
 def for_script(job: Job, launcher_defaults: dict[str, str]) -> dict[str, str]:
     cluster = job.cluster
-    # A job started from inside another one must not see that one's channels and hyperparameters.
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("SM_HP_", "SM_CHANNEL_"))}
-    inherited.pop("SORTIE_CLUSTER_KEY", None)
-    added = {
+    inherited = {name: value for name, value in os.environ.items() if not NOT_PASSED_ON.fullmatch(name)}
+    _enter_own_environment(inherited)
+    contract = {
         **sagemaker.variables(job),
         "MASTER_ADDR": cluster.master_addr,
         "MASTER_PORT": str(cluster.master_port),
-        **job_variables(job.spec, cluster),
     }
-    values = {
+    own = _job_variables(job, {**inherited, **contract})
+    defaults = {
         "PYTHONUNBUFFERED": "1",
+        "NODE_RANK": str(cluster.rank),  # for a script that starts its own ranks, as Lightning's do
+        **_thread_limit(job),
         **fabric.defaults(job, on_sagemaker=not os.environ.get("SORTIE_HOSTS")),
         **launcher_defaults,
-        **inherited,
-        **_those_that_fit(added),
     }
+    values = {**defaults, **inherited, **_those_that_fit({**contract, **own})}
+    # So that a job which the script starts can tell them from the user's (src/job/node/variables.cpp).
+    values["SORTIE_DEFAULTS"] = json.dumps({name: defaults[name] for name in defaults.keys() - inherited.keys()})
+    values.update(fabric.proxy_exceptions(cluster, values))
     prepend(values, "PYTHONPATH", job.folders.code)
     return values
+
+
+def _enter_own_environment(environment: dict[str, str]) -> None:
+    """Where the job's `python` names one that is not active, so that `python` and its commands are that one's too."""
+    programs = os.path.join(sys.prefix, "bin")
+    if not any(os.path.exists(os.path.join(sys.prefix, mark)) for mark in ENVIRONMENT_MARKS):
+        return
+    if shutil.which(os.path.basename(sys.executable), path=environment.get("PATH")) != sys.executable:
+        prepend(environment, "PATH", programs)
+        if sys.prefix != sys.base_prefix:
+            environment["VIRTUAL_ENV"] = sys.prefix
+
+
+def _job_variables(job: Job, known: dict[str, str]) -> dict[str, str]:
+    values = job_variables(job.spec, job.cluster, known)
+    for name, value in job.spec.environment.items():
+        for piece in variables_in(value):
+            if piece["otherwise"] and not (known.get(piece["variable"]) or values.get(piece["variable"])):
+                say(f"{name} names the variable {piece['variable']}, which is not set on this node; it stays text")
+    return values
+
+
+def _thread_limit(job: Job) -> dict[str, str]:
+    if not os.environ.get("SORTIE_CPU_SHARERS"):
+        return {}
+    return {"OMP_NUM_THREADS": str(max(1, job.devices.cpus // (1 if job.distribution == "none" else job.processes)))}
 
 
 def prepend(environment: dict[str, str], name: str, folder: str) -> None:

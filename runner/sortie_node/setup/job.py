@@ -27,6 +27,11 @@ class Job(NamedTuple):
         return os.path.join(self.folders.code, inside) if inside else self.folders.code
 
     @property
+    def build_folder(self) -> str:
+        """For this node's own copy of the code, where its packages are built."""
+        return os.path.join(self.folders.scratch, "package")
+
+    @property
     def distribution(self) -> str:
         return self.spec.distribution if self.cluster.host in self.cluster.team else "none"
 

@@ -84,6 +84,8 @@ def variables(job: Job) -> dict[str, str]:
     }
     if training["topology"]:
         values["SM_TOPOLOGY"] = training["topology"]
+    if spec.code_channel:
+        values["SM_CHANNEL_CODE"] = job.folders.code
     if spec.region:
         values["SAGEMAKER_REGION"] = spec.region
     return {name: _as_text(value) for name, value in values.items()}

@@ -1,0 +1,53 @@
+"""Preparing every Python of the job: it imports the packed code, even where its environment names the working copy."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from ..base.files import write_text
+from .job import Job
+from .program import is_python
+
+HOOK_FOLDER = "sortie-imports"
+
+
+def prepare_pythons(job: Job, environment: dict[str, str]) -> None:
+    """Through a sitecustomize module on PYTHONPATH, which child processes inherit."""
+    code = os.path.realpath(job.folders.code)
+    # A container sees the working copy only where it is mounted.
+    places = {
+        spelling: os.path.normpath(os.path.join(code, inside))
+        for original, inside in job.spec.working_copy.items()
+        if not job.spec.container or os.path.exists(original)
+        for spelling in (original, os.path.realpath(original))
+    }
+    if os.path.isdir(job.build_folder):
+        places[os.path.realpath(job.build_folder)] = code
+    # The hook of a job that started this one leads to that job's code.
+    entries = [each for each in environment["PYTHONPATH"].split(os.pathsep) if os.path.basename(each) != HOOK_FOLDER]
+    step = _hide_slurms_tasks(job, environment)
+    if places or step is not None:
+        folder = os.path.join(job.folders.scratch, HOOK_FOLDER)
+        os.makedirs(folder, exist_ok=True)
+        write_text(os.path.join(folder, "sitecustomize.py"), f"{_hook_source()}\n\ninstall({places!a}, {step!a})\n")
+        entries.insert(0, folder)
+    environment["PYTHONPATH"] = os.pathsep.join(entries)
+
+
+def _hide_slurms_tasks(job: Job, environment: dict[str, str]) -> str | None:
+    """Lightning and DeepSpeed would take a node's one task for its only rank. A shell script may count on the number.
+
+    Returns the step in which the Pythons that such a script starts must hide it themselves.
+    """
+    if "SLURM_NTASKS" not in environment or "SLURM_NTASKS" in job.spec.environment:
+        return None
+    if is_python(job) or job.distribution != "none":
+        del environment["SLURM_NTASKS"]
+        return None
+    return environment.get("SLURM_STEP_ID", "")
+
+
+def _hook_source() -> str:
+    path = os.path.join(os.path.dirname(__file__), "import_hook.py")
+    return str(sys.modules[__name__].__loader__.get_data(path).decode())  # type: ignore[union-attr]

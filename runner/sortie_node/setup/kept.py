@@ -1,0 +1,255 @@
+"""Keeping what the script writes in its working folder with the job's output, and putting it back for a later start.
+
+Each working folder has a tree of its own there, since nodes cannot always see what the others keep: the first node's
+is KEPT itself, and another's is KEPT/OTHER_NODES/RANK. `fetch` merges them (src/job/node/kept_files.cpp).
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import threading
+import time
+from contextlib import contextmanager, suppress
+from typing import Iterator
+
+from ..base.files import create_once, draft_beside, lies_within, locked, replacing, write_text
+from ..base.outcome import Ending, Unready, explain, say
+from .changes import Version, list_files, version_of
+from .cluster import Cluster
+from .source import code_folder
+from .spec import Spec
+
+KEPT = ".sortie-files"
+OTHER_NODES = ".sortie-nodes"
+REFRESH_PERIOD = 5.0  # the least seconds between two looks
+REFRESH_SHARE = 0.01  # of the time, at most
+SETTLING_TIME = 2.0  # seconds without a change, after which a file counts as whole
+
+
+class KeptFiles:
+    """Its state is on disk, where the folder's other nodes, later attempts and the supervisor find it."""
+
+    def __init__(self, spec: Spec, cluster: Cluster) -> None:
+        self._spec, self._cluster = spec, cluster
+        self._folders = spec.folders(cluster.host)
+        self._root = _watched_folder(spec, code_folder(spec, self._folders))
+        self._left_out = {os.path.realpath(folder) for folder in self._folders}
+        self._store = os.path.join(self._folders.output_data, KEPT)
+        self._owner = 0 if spec.shares_code else cluster.rank
+        self._tree = _tree_in(self._store, self._owner)
+        state = self._root if os.access(self._root, os.W_OK) else self._folders.scratch
+        self._start_file = os.path.join(state, ".sortie-start")  # the files that are not this folder's results
+        self._restored_mark = os.path.join(state, ".sortie-restored")
+        self._placed: dict[str, Version] = {}  # Not every file system lets a copy have its original's time.
+        self._last_look: set[str] = set()  # the files that were then being written, or gone
+        self._ended = threading.Event()
+        self._busy = threading.Lock()
+
+    def start(self) -> None:
+        """Call it last before the script starts: all that is there by then counts as code."""
+        with locked(self._start_file + ".lock"):
+            if not os.path.exists(self._start_file):
+                create_once(self._start_file, json.dumps([self._cluster.rank, list_files(self._root, self._left_out)]))
+            if not (self._spec.shares_code and os.path.exists(self._restored_mark)):
+                self._restore()
+        if self._read_start()[0] == self._cluster.rank:  # One node is enough for a shared folder.
+            threading.Thread(target=self._refresh, daemon=True).start()
+
+    def finish(self, ending: Ending) -> Ending:
+        """A loss goes into the reason. It does not fail the job, for which SageMaker would drop the model too."""
+        self._ended.set()
+        try:
+            with self._busy:
+                if os.path.exists(self._restored_mark):
+                    self._keep_all()
+        except OSError as error:
+            loss = f"what the script wrote in its working folder was not all kept: {explain(error)}"
+            if not ending.headline:
+                return ending._replace(headline=f"{self._cluster.host}: {loss}")
+            say(loss)
+        return ending
+
+    def _read_start(self) -> tuple[int, dict[str, Version]]:
+        with open(self._start_file, encoding="utf-8") as file:
+            rank, files = json.load(file)
+        return rank, {name: (size, changed) for name, (size, changed) in files.items()}
+
+    def _restore(self) -> None:
+        """Every node gets the others' files too, such as rank 0's checkpoint, but does not keep them as its own."""
+        is_first_time = not os.path.exists(self._restored_mark)
+        rank, start = self._read_start()
+        with self._earlier_stores(is_first_time) as earlier:
+            own, others = self._sources([*earlier, self._store])
+            if is_first_time and self._spec.needs_earlier_files and not (own or others):
+                raise Unready(
+                    "there is nothing to continue from: the earlier run kept no checkpoints and no files",
+                    "Run the job again without --continue.",
+                )
+            for name, source in own.items() if is_first_time else ():
+                self._put_back(source, name, start, may_link=not self._is_earlier_runs(source))
+            foreign = [name for name, source in others.items() if self._put_back(source, name, start, may_link=False)]
+        if foreign:
+            placed = {name: version_of(os.path.join(self._root, name)) for name in foreign}
+            write_text(self._start_file, json.dumps([rank, {**start, **placed}]))
+        write_text(self._restored_mark, "")
+
+    @contextmanager
+    def _earlier_stores(self, wanted: bool) -> Iterator[list[str]]:
+        earlier = self._spec.earlier_output
+        if not (wanted and earlier):
+            yield []
+        elif os.path.isdir(os.path.join(earlier, KEPT)) or not os.path.isfile(os.path.join(earlier, "output.tar.gz")):
+            yield [os.path.join(earlier, KEPT)]
+        else:
+            from .bundle import extract
+
+            unpacked = os.path.join(self._folders.scratch, "earlier")
+            extract(os.path.join(earlier, "output.tar.gz"), unpacked, only=KEPT)
+            yield [os.path.join(unpacked, KEPT)]
+            shutil.rmtree(unpacked, ignore_errors=True)
+
+    def _is_earlier_runs(self, path: str) -> bool:
+        return self._spec.earlier_output is not None and path.startswith(os.path.join(self._spec.earlier_output, KEPT))
+
+    def _sources(self, stores: list[str]) -> tuple[dict[str, str], dict[str, str]]:
+        """The files of this working folder, and those of the others. A later store wins, and then a lower rank."""
+        own: dict[str, str] = {}
+        others: dict[str, str] = {}
+        folder_count = 1 if self._spec.shares_code else len(self._cluster.hosts)
+        for store in stores:
+            ranks = [0]
+            with suppress(FileNotFoundError):
+                ranks += map(int, filter(str.isdecimal, os.listdir(os.path.join(store, OTHER_NODES))))
+            for rank in sorted(ranks, reverse=True):
+                tree = _tree_in(store, rank)
+                heir = rank if rank < folder_count else 0  # An earlier run may have had more nodes.
+                files = own if heir == self._owner else others
+                files.update((name, os.path.join(tree, name)) for name in list_files(tree))
+        return own, others
+
+    def _put_back(self, source: str, name: str, start: dict[str, Version], may_link: bool) -> bool:
+        """Never over what the script has written since, nor over or through an input's link."""
+        path = os.path.join(self._root, name)
+        if version_of(path) != start.get(name) or not lies_within(os.path.realpath(path), self._root):
+            return False
+        # It has just been replaced by its own node, or the code has a folder where it was a file, or the reverse.
+        with suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError, FileExistsError):
+            _place(source, path, may_link)
+            return True
+        return False
+
+    def _refresh(self) -> None:
+        """So that a node that is killed outright does not lose its checkpoints."""
+        pause = REFRESH_PERIOD
+        while not self._ended.wait(pause):
+            began = time.monotonic()
+            with self._busy, suppress(OSError):
+                if not self._ended.is_set():
+                    self._keep_settled()
+            pause = max(REFRESH_PERIOD, (time.monotonic() - began) / REFRESH_SHARE)
+
+    def _keep_settled(self) -> None:
+        """A hard link follows its file, but a copy would stay half written."""
+        written, deleted = self._written(), self._deleted()
+        unsettled = set()
+        if written and not _can_link(self._start_file, self._folders.output_data):
+            unsettled = {name for name, (_, at) in written.items() if abs(time.time() - at / 1e9) < SETTLING_TIME}
+        # A checkpoint may be a folder of files. A file that never settles is a log, and holds nothing back.
+        busy_folders = {os.path.dirname(name) for name in unsettled - self._last_look}
+        due = {name: written[name] for name in written.keys() - unsettled if os.path.dirname(name) not in busy_folders}
+        if not self._keep_each(due, only_whole=True) and not busy_folders:
+            self._forget(deleted & self._last_look if unsettled else deleted)  # Its successor may be unsettled.
+        self._last_look = unsettled | deleted
+
+    def _keep_all(self) -> None:
+        """Old files go only once the new ones are there, unless they stand in their way."""
+        written = self._written()
+        self._keep_each(written)
+        self._forget(self._deleted())
+        # Another node's script may also have replaced a file meanwhile.
+        if written and (errors := self._keep_each(self._written())):
+            raise errors[0]
+
+    def _keep_each(self, written: dict[str, Version], only_whole: bool = False) -> list[OSError]:
+        errors = []
+        for name, version in written.items():
+            try:
+                self._keep_file(name, version, only_whole)
+            except OSError as error:
+                if version_of(os.path.join(self._root, name)):  # and not just deleted
+                    errors.append(error)
+        return errors
+
+    def _written(self) -> dict[str, Version]:
+        start = self._read_start()[1]
+        return {name: now for name, now in list_files(self._root, self._left_out).items() if now != start.get(name)}
+
+    def _keep_file(self, name: str, version: Version, only_whole: bool) -> None:
+        source, path = os.path.join(self._root, name), os.path.join(self._tree, name)
+        kept = version_of(path)
+        if version == kept or (kept and version == self._placed.get(name)):
+            return
+        if os.path.islink(source):
+            self._keep_link(source, path)
+        else:
+            _place(source, path, may_link=True, only_as=version if only_whole else None)
+        self._placed[name] = version
+
+    def _keep_link(self, source: str, path: str) -> None:
+        """One that leads outside would lead a later run to this run's folders."""
+        target = os.path.realpath(source)
+        if lies_within(target, self._root):
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with replacing(path) as draft:
+                os.symlink(os.path.relpath(target, os.path.dirname(source)), draft)
+
+    def _deleted(self) -> set[str]:
+        return {name for name in list_files(self._tree) if version_of(os.path.join(self._root, name)) is None}
+
+    def _forget(self, names: set[str]) -> None:
+        for name in names:
+            with suppress(OSError):  # up to the first folder that is not empty
+                path = os.path.join(self._tree, name)
+                os.unlink(path)
+                while (path := os.path.dirname(path)) != self._folders.output_data.rstrip("/"):
+                    os.rmdir(path)
+
+
+def _watched_folder(spec: Spec, code: str) -> str:
+    """The code folder; or a `working_dir` elsewhere that goes with its container. One on a disk keeps its own files."""
+    code = os.path.realpath(code)
+    working = os.path.realpath(os.path.join(code, spec.working_dir or ""))
+    is_apart = not lies_within(working, code) and not lies_within(code, working) and os.path.isdir(working)
+    return working if spec.container and is_apart and os.stat(working).st_dev == os.stat("/").st_dev else code
+
+
+def _tree_in(store: str, rank: int) -> str:
+    return os.path.join(store, OTHER_NODES, str(rank)) if rank else store
+
+
+def _can_link(file: str, folder: str) -> bool:
+    """Only an attempt tells: two mounts of one file system refuse too."""
+    trial = draft_beside(os.path.join(folder, KEPT))
+    try:
+        os.link(file, trial)
+    except OSError:
+        return False
+    os.unlink(trial)
+    return True
+
+
+def _place(source: str, path: str, may_link: bool, only_as: Version | None = None) -> None:
+    """With `only_as`, a copy fails unless the file still has that version afterwards."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with replacing(path) as draft:
+        if may_link:
+            with suppress(OSError):
+                os.link(source, draft, follow_symlinks=False)
+                return
+        shutil.copyfile(source, draft, follow_symlinks=False)
+        if only_as and version_of(source) != only_as:
+            raise BlockingIOError(f"{source} is being written")
+        with suppress(OSError):  # Scripts find their latest checkpoint by its time.
+            shutil.copystat(source, draft, follow_symlinks=False)

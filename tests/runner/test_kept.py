@@ -1,0 +1,179 @@
+"""What the script writes in its working folder, and inputs that appear there."""
+
+import os
+import shutil
+import tarfile
+
+import pytest
+from support.engines import require
+from support.waiting import wait_until
+
+WRITE = """
+def write(name, text="x"):
+    os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
+    with open(name, "w") as file:
+        file.write(text)
+rank = os.environ["SM_CURRENT_HOST_RANK"]
+"""
+COUNT = """
+count = int(open("out/count").read()) if os.path.exists("out/count") else 0
+write("out/count", str(count + 1))
+"""
+
+
+def kept(job):
+    top = job.folder / "data/.sortie-files"
+    return {str(path.relative_to(top)): path.read_text() for path in top.rglob("*") if not path.is_dir()}
+
+
+def on_its_own_disk(job):
+    require(os.geteuid() == 0, "root, to mount a file system")
+    (job.folder / "code").mkdir(exist_ok=True)
+    return ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', job.folder / "code"]
+
+
+def give_own_folders(job):
+    job.spec["folders"]["code"] = f"{job.folder}/{{host}}/code"
+
+
+@pytest.mark.parametrize("code", [0, 1])
+def test_new_and_changed_files_are_kept_but_no_code_caches_or_environments(job, code):
+    job.files = {"same.txt": "", "changed.txt": "", "helper.py": "", "sub/start": ""}
+    job.spec["working_dir"] = "sub"
+    job.script(f"""{WRITE}
+import helper
+write("../changed.txt", "new")
+for name in ("out/é 1.pt", "build/plot.png", "build/lib/a.py", "a.egg-info/PKG-INFO", "env/pyvenv.cfg", "env/lib/a"):
+    write(name)
+os.symlink(os.path.abspath("out/é 1.pt"), "last.pt")
+os.symlink(os.environ["SM_MODEL_DIR"], "model")
+os.mkfifo("pipe")
+sys.exit({code})
+""")
+
+    assert job.run().code == code
+    assert kept(job) == {"changed.txt": "new", "sub/out/é 1.pt": "x", "sub/build/plot.png": "x", "sub/last.pt": "x"}
+    assert os.readlink(job.folder / "data/.sortie-files/sub/last.pt") == "out/é 1.pt"
+    assert (job.folder / "data/.sortie-files/changed.txt").samefile(job.folder / "code/changed.txt")
+
+
+def test_a_script_that_writes_nothing_leaves_no_folder(job):
+    job.script("")
+
+    assert (job.run().code, os.listdir(job.folder / "data")) == (0, [])
+
+
+def test_files_are_kept_while_the_script_runs_and_follow_a_rename_and_a_stop(job):
+    job.script(f"""{WRITE}
+signal.signal(signal.SIGTERM, lambda *_: (os.renames("draft/a", "final"), sys.exit(0)))
+write("draft/a")
+time.sleep(3600)
+""")
+    node = job.start()
+    wait_until(lambda: (job.folder / "data/.sortie-files/draft/a").exists(), "the file to be kept")
+
+    node.process.terminate()
+
+    assert node.result["outcome"] == "stopped"
+    assert os.listdir(job.folder / "data/.sortie-files") == ["final"]
+
+
+def test_files_are_copied_from_another_file_system(job):
+    job.script(WRITE + COUNT)
+
+    assert [job.run(wrapper=on_its_own_disk(job)).code for _ in range(2)] == [0, 0]
+    assert kept(job) == {"out/count": "2"}
+
+
+def test_a_node_that_is_killed_outright_has_copied_whole_checkpoints_from_another_file_system(job):
+    job.script(f"""{WRITE}
+write("step-1/model")
+write("step-2/model")
+while True:
+    write("step-2/optimizer")
+    time.sleep(0.05)
+""")
+    node = job.start(wrapper=on_its_own_disk(job))
+    wait_until(lambda: (job.folder / "data/.sortie-files/step-1/model").exists(), "the file to be kept")
+
+    node.process.kill()
+
+    assert kept(job) == {"step-1/model": "x"}
+
+
+def test_nodes_that_share_the_folder_keep_each_file_once(job):
+    job.script(WRITE + "for step in range(50): write(f'out/{rank}-{step}')")
+
+    assert [node.code for node in job.start_all(4)] == [0] * 4
+    assert kept(job).keys() == {f"out/{rank}-{step}" for rank in range(4) for step in range(50)}
+
+
+def test_replaced_nodes_get_back_their_own_files_and_the_first_nodes_latest(job):
+    give_own_folders(job)
+    job.script(f"""{WRITE}
+print(json.dumps([open(name).read() for name in ("log", "model") if os.path.exists(name)]))
+write("log", rank)
+if rank == "0":
+    write("model", os.environ["STEP"])
+""")
+    for step in "12":
+        seen = [job.run(rank=rank, of=2, env={"STEP": step}).printed[0] for rank in (0, 1)]
+        for host in ("algo-1", "algo-2"):
+            shutil.rmtree(job.folder / host / "code")
+
+    assert seen == [["0", "1"], ["1", "2"]]
+    assert kept(job) == {"log": "0", "model": "2", ".sortie-nodes/1/log": "1"}
+
+
+@pytest.mark.parametrize("archived", [False, True])
+def test_a_job_continues_from_an_earlier_output_and_leaves_it_alone(job, tmp_path, archived):
+    earlier = tmp_path / "earlier"
+    (earlier / ".sortie-files/out").mkdir(parents=True)
+    for name in ("out/count", "old"):
+        (earlier / ".sortie-files" / name).write_text("5")
+        os.utime(earlier / ".sortie-files" / name, (1000, 1000))
+    with tarfile.open(tmp_path / "output.tar.gz", "w:gz") as archive:
+        archive.add(earlier, ".")
+    job.spec.update(earlier_output=str(tmp_path if archived else earlier), needs_earlier_files=True)
+    job.script(WRITE + COUNT + "print(os.path.getmtime('old'))")
+
+    assert job.run().printed == [1000]
+    assert kept(job) == {"out/count": "6", "old": "5"}
+    assert (earlier / ".sortie-files/out/count").read_text() == "5"
+
+
+def test_a_job_that_needs_earlier_files_does_not_start_without(job, tmp_path):
+    job.spec.update(earlier_output=str(tmp_path / "gone"), needs_earlier_files=True)
+    job.script("print(1)")
+
+    node = job.run()
+
+    assert (node.result["outcome"], node.stdout) == ("unready", b"")
+    assert "nothing to continue from" in node.result["reason"]
+
+
+def test_inputs_appear_in_the_code_on_nodes_that_share_it_and_are_not_kept(job, tmp_path):
+    for name in ("corpus/train.bin", "corpus/meta", "one/vocab.json"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("input")
+    job.files = {"data/char/prepare.py": "code", "data/char/meta": "code"}
+    job.spec["channels"] = {
+        "merged": {"path": str(tmp_path / "corpus"), "at": "data/char", "file": "corpus"},
+        "folder": {"path": str(tmp_path / "one"), "at": "new/place", "file": "one"},
+        "file": {"path": str(tmp_path / "one"), "at": "tokens.json", "file": "vocab.json"},
+    }
+    job.script("""
+        names = ["data/char/prepare.py", "data/char/meta", "data/char/train.bin", "new/place/vocab.json", "tokens.json"]
+        print(json.dumps([open(name).read() for name in names]))
+    """)
+
+    assert [node.printed for node in job.start_all(3)] == [[["code", *["input"] * 4]]] * 3
+    assert os.listdir(job.folder / "data") == []
+    assert sorted(os.listdir(tmp_path / "corpus")) == ["meta", "train.bin"]
+
+
+def test_model_trainers_code_is_a_channel_too(job):
+    job.spec["code_channel"] = True
+    job.script("print(int(os.path.samefile(os.environ['SM_INPUT_DATA_DIR'] + '/code', os.environ['SM_CHANNEL_CODE'])))")
+
+    assert job.run().printed == [1]
