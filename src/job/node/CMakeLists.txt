@@ -12,3 +12,4 @@ add_custom_command(
   DEPENDS ${runner_paths})
 sortie_embed(node sortie::node setup_masker mask_setup.sh)
 sortie_embed(node sortie::node runner_archive ${CMAKE_CURRENT_BINARY_DIR}/runner.pyz)
+sortie_embed(node sortie::node code_unpacker unpack_code.sh)

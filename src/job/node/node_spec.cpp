@@ -3,12 +3,14 @@
 #include "core/config/json.hpp"
 #include "job/exposed_secrets.hpp"
 #include "job/node/arguments.hpp"
+#include "job/node/variables.hpp"
 #include "job/placeholders.hpp"
 
 namespace sortie::node {
 
-/// The bytes of mask_setup.sh.
+/// The bytes of mask_setup.sh and of unpack_code.sh.
 std::string_view setup_masker();
+std::string_view code_unpacker();
 
 namespace {
 
@@ -49,9 +51,46 @@ Value channels_of(const Job& job, const Folders& folders) {
     Value config = Value::map(
         {{"TrainingInputMode", "File"}, {"S3DistributionType", "FullyReplicated"}, {"RecordWrapperType", "None"}});
     config.set_if_given("ContentType", channel.settings["content_type"]);
-    if (channels.contains(name)) channels.slot(name).set("config", std::move(config));
+    if (!channels.contains(name)) continue;
+    channels.slot(name).set("config", std::move(config));
+    if (!channel.at) continue;
+    channels.slot(name).set("at", channel.at);
+    channels.slot(name).set("file", std::filesystem::path(channel.location.text).filename().string());
   }
   return channels;
+}
+
+/// {a packed file or folder of this machine: its path in the code}. Not from the manifest: a rerun's is of a copy.
+Value working_copy_of(const Job& job, const Code& code) {
+  Value places = Value::map();
+  if (code.archive_uri || job.document.contains("git_config")) return places;
+  auto others = job.dependencies;
+  if (job.source_dir) {
+    places.set(job.source_dir->resolved().string(), "");
+  } else if (job.entry_point && !job.entry_point_on_nodes) {
+    others.push_back(*job.entry_point);
+  }
+  for (const auto& path : others) places.set(path.resolved().string(), path.resolved().filename().string());
+  return places;
+}
+
+/// Whether the requirements were packed without the folder that they lie in.
+bool are_requirements_alone(const Job& job, const Code& code) {
+  if (!job.requirements || !code.requirements || code.archive_uri || code.repository) return false;
+  if (!job.source_dir) return true;
+  const auto inside = job.source_dir->resolved() / *code.requirements;
+  const auto* packed = code.manifest.find(*code.requirements);
+  return inside != job.requirements->resolved() && (packed == nullptr || packed->from != inside);
+}
+
+/// The fields that most jobs do without.
+void add_occasional_fields(Value& config, const Job& job, const Code& code, const Placement& placement) {
+  config.set_if_given("earlier_output", placement.earlier_output);
+  if (placement.needs_earlier_files) config.set("needs_earlier_files", true);
+  if (are_requirements_alone(job, code)) config.set("requirements_alone", true);
+  // The SDK's ModelTrainer sends its code as that channel.
+  if (job.argument_style == ArgumentStyle::model_trainer && code.travels() && !config["channels"].contains("code"))
+    config.set("code_channel", true);
 }
 
 Value framework_parameters(const Job& job) {
@@ -86,7 +125,7 @@ Strings token_like_texts(const Job& job) {
 Value runner_config(const Job& job, const Code& code, const Placement& placement, const NodeSpec& node) {
   const Folders& folders = placement.folders;
   Value environment = Value::map();
-  for (const auto& [name, text] : node.env) environment.set(name, job::node_pieces(text));
+  for (const auto& [name, text] : node.env) environment.set(name, variable_pieces(name, text));
   return Value::map({
       {"format", 1},
       {"job_name", placement.job_name},
@@ -104,6 +143,7 @@ Value runner_config(const Job& job, const Code& code, const Placement& placement
       {"requirements", code.requirements},
       {"bundle", code.travels() ? Value(placement.bundle) : Value()},
       {"prefer_image_code", !job.source_dir && !code.wins_over_image && !job.entry_point_on_nodes},
+      {"working_copy", working_copy_of(job, code)},
       {"working_dir", job.working_dir},
       {"module_dir", code.archive_uri.value_or(folders.code)},
       {"container", folders.container},
@@ -120,6 +160,15 @@ Value runner_config(const Job& job, const Code& code, const Placement& placement
   });
 }
 
+/// The line of setup.sh that puts the code in place. The script's own arguments are the runner's command.
+std::string unpacking_line(const Value& config) {
+  const bool image_wins = config["prefer_image_code"].boolean() || config["start"]["kind"].text() == "image";
+  const std::string kind = config["container"].boolean() ? (image_wins ? "unless-filled" : "own") : "shared";
+  return R"sh(sh "${0%/*}/unpack_code.sh" )sh" +
+         shell_words(Strings{config["bundle"].text(), config["folders"]["code"].text(), kind}) +
+         R"sh( "$1" "$2" "${0%/*}/node.json")sh" + "\n";
+}
+
 }  // namespace
 
 NodeSpec node_spec(const Job& job, const Code& code, const Placement& placement) {
@@ -131,6 +180,7 @@ NodeSpec node_spec(const Job& job, const Code& code, const Placement& placement)
                 .python = job.python,
                 .setup = job.setup};
   node.runner_config = runner_config(job, code, placement, node);
+  add_occasional_fields(node.runner_config, job, code, placement);
   if (!node.entry_point && !job.command.empty()) {
     node.entry_point = job.command.front();
     node.args.insert(node.args.begin(), job.command.begin() + 1, job.command.end());
@@ -169,16 +219,27 @@ std::vector<bundle::GeneratedFile> runner_texts(const NodeSpec& node) {
       call = under_bash + R"sh(. "${0%/*}/mask_setup.sh" )sh" + shell_words(secrets) + "\n" + call + under_bash +
              "sortie_end_masking\n";
     }
-    files.push_back({"setup.sh", "set -e\n" + function + call + "exec \"$@\"\n"});
+    // Slurm's warnings are for the script, and would end a shell.
+    std::string start = "set -e\ntrap '' USR1 USR2\n";
+    if (node.runner_config["bundle"].is_text()) {
+      files.push_back({"unpack_code.sh", std::string(code_unpacker())});
+      start += unpacking_line(node.runner_config);
+    }
+    files.push_back({"setup.sh", start + function + call + "exec \"$@\"\n"});
   }
   return files;
 }
 
 Strings start_command(const NodeSpec& node, const std::filesystem::path& folder, std::string_view mode) {
   Strings command;
-  // `source` and `module` need bash, which small images lack.
-  if (!node.setup.empty())
-    command = {"/bin/sh", "-c", R"sh(exec "$(command -v bash || echo sh)" "$@")sh", "sh", folder / "setup.sh"};
+  if (!node.setup.empty()) {
+    // `source` and `module` need bash, which small images lack. On a host no other shell may come first: dash drops
+    // the functions that the caller has exported.
+    command = {"bash"};
+    if (node.runner_config["container"].boolean())
+      command = {"/bin/sh", "-c", R"sh(exec "$(command -v bash || echo sh)" "$@")sh", "sh"};
+    command.push_back(folder / "setup.sh");
+  }
   command.append_range(Strings{node.python, folder / runner_name});
   if (!mode.empty()) command.emplace_back(mode);
   command.push_back(folder / "node.json");

@@ -1,0 +1,87 @@
+"""What a node gives ordinary code, where both the program and the runner have a part in it."""
+
+import json
+from pathlib import Path
+
+import pytest
+from support.waiting import wait_until
+
+SHOW = "import json, os; json.dump(dict(os.environ), open(os.environ['SM_MODEL_DIR'] + '/seen.json', 'w'))"
+
+
+def seen_by(sortie, run):
+    sortie("fetch", run["id"], "fetched", check=True)
+    return json.loads((sortie.project / "fetched/model/seen.json").read_text())
+
+
+def test_setup_finds_the_code_and_the_callers_functions_on_nodes_that_share_a_folder(sortie):
+    sortie.write("src/train.py", "assert len(open('listed').read().split()) == 3")
+    sortie.write("src/greeting", "hello")
+    setup = [
+        'module "$(cat "${paths.code}/greeting")"',
+        'test -f job.yaml && echo node >> "${paths.code}/listed"',
+        'until [ "$(wc -l < "${paths.code}/listed")" = 3 ]; do sleep 0.05; done',
+    ]
+    job = sortie.job({"source_dir": "src", "entry_point": "train.py", "instance_count": 3, "setup": setup})
+
+    run = sortie.json("run", job, env={"BASH_FUNC_module%%": '() { echo "loaded $1"; }'})
+
+    assert sortie("logs", run["id"]).out.count("loaded hello") == 3
+    assert not (Path(run["folder"]) / "output/.sortie-files").exists()
+
+
+def test_a_variable_adds_to_itself_or_starts_with_another(sortie):
+    sortie.write("train.py", SHOW)
+    variables = {"PATH": "/opt/bin:$PATH", "CPATH": "$HOME/include:$CPATH", "A": "$ABSENT/a", "B": "it's $HOME"}
+
+    seen = seen_by(sortie, sortie.json("run", sortie.job({"entry_point": "train.py", "environment": variables})))
+
+    filled = {"PATH": f"/opt/bin:{sortie.env['PATH']}", "CPATH": f"{sortie.env['HOME']}/include"}
+    assert {name: seen[name] for name in variables} == variables | filled
+
+
+def test_a_job_inherits_the_users_variables_but_not_another_jobs_place(sortie):
+    sortie.write("train.py", SHOW)
+    job = sortie.job({"entry_point": "train.py", "environment": {"LOCAL_RANK": "5"}})
+    parents = {"RANK": "0", "WORLD_SIZE": "2", "TORCHELASTIC_RUN_ID": "a", "OMP_NUM_THREADS": "1", "SM_TOPOLOGY": "a"}
+    parents |= {"NCCL_IB_DISABLE": "1", "PET_NNODES": "2", "OMPI_COMM_WORLD_SIZE": "2"}
+    others = {"SM_CURRENT_HOST": "a", "SORTIE_DEFAULTS": '{"NCCL_IB_DISABLE": "1"}', "LOCAL_RANK": "0"}
+
+    seen = seen_by(sortie, sortie.json("run", job, env=parents | others | {"PET_MAX_RESTARTS": "3"}))
+
+    assert (seen.keys() & parents.keys(), seen["LOCAL_RANK"], seen["PET_MAX_RESTARTS"]) == (set(), "5", "3")
+
+
+def test_an_edit_after_the_launch_does_not_run(sortie):
+    sortie.write("src/lab.py", "TEXT = 'packed'")
+    sortie.write("train.py", "import lab; print(lab.TEXT)")
+    job = sortie.job({"source_dir": ".", "entry_point": "train.py", "setup": "until [ -e go ]; do sleep 0.05; done"})
+    run = sortie.json("run", job, "--detach", env={"PYTHONPATH": sortie.project / "src"})
+
+    sortie.write("src/lab.py", "TEXT = 'edited'")
+    sortie.write("go", "")
+
+    wait_until(lambda: sortie.json("status", run["id"])["state"] == "succeeded", "the run to end")
+    assert sortie("logs", run["id"]).out.split() == ["packed"]
+
+
+@pytest.mark.parametrize(
+    ("script", "advice"),
+    [
+        ("open('data/a b.bin')", "`!data/` and `!data/a b.bin` to .sortieignore, or make it an input with `at:"),
+        ("import os; open(os.path.abspath('.env'))", "it looks like a key file"),
+        ("import importlib; importlib.import_module('local')", "Add `!local.py` to .sortieignore"),
+        ("import importlib; importlib.import_module('common')", "it lies outside the code"),
+        ("import importlib; importlib.import_module('data')", None),
+    ],
+)
+def test_a_failure_on_what_was_not_packed_says_how_to_bring_it(sortie, script, advice):
+    for name in ("src/data/a b.bin", "src/.env", "src/local.py", "common.py"):
+        sortie.write(name, "")
+    sortie.write("src/.gitignore", "data/\nlocal.py\n")
+    sortie.write("src/train.py", script)
+
+    reason = sortie.json("run", sortie.job({"source_dir": "src", "entry_point": "train.py"}), status=1)["reason"]
+
+    assert ("was not packed" in reason) == bool(advice), reason
+    assert (advice or "No module named") in reason
