@@ -73,12 +73,8 @@ Strings allowed_codes(const Arguments& arguments) {
 prepare::Request request_from(const Arguments& arguments) {
   Strings leading = arguments.all("JOB");
   leading.append_range(arguments.all("OVERRIDE"));
-  const Strings words = arguments.all(trailing_words);
-  if (leading.empty() && words.empty()) {
-    throw input_error("cli.usage", "JOB is required, or a command after --",
-                      "for example: sortie run job.yaml, or sortie run -- python train.py");
-  }
-  prepare::Request request{.origin = job::origin_of(std::move(leading), words), .account = arguments.one("--account")};
+  prepare::Request request{.origin = job::origin_of(std::move(leading), arguments.all(trailing_words)),
+                           .account = arguments.one("--account")};
   request.origin.on = arguments.one("--on");
   request.allow = allowed_codes(arguments);
   if (request.account && !catalog::is_account(*request.account)) {

@@ -115,6 +115,15 @@ void add_words(Value& job, const Value& words) {
   }
 }
 
+/// A note is prose, in which `: ` and ` #` are not YAML's.
+std::string with_note_quoted(const std::string& argument) {
+  constexpr std::string_view start = "note=";
+  if (!argument.starts_with(start) || argument == "note=null") return argument;
+  const std::string_view text = std::string_view(argument).substr(start.size());
+  const bool is_quoted = text.size() > 1 && text.front() == text.back() && (text[0] == '"' || text[0] == '\'');
+  return is_quoted ? argument : fmt::format("{}'{}'", start, replace_all(text, "'", "''"));
+}
+
 struct Merged {
   Value job = Value::map();
   WrittenPrices prices;
@@ -144,7 +153,8 @@ Merged merge_files(const Origin& origin, const Strings& engine_names, Findings& 
   const auto apply_overrides = [&](bool those_of_targets) {
     for (const auto& argument : origin.overrides) {
       if (is_within(argument.substr(0, argument.find('=')), "targets") != those_of_targets) continue;
-      change_job(job, argument, [&](Value& root) { config::apply_override(root, argument, findings); });
+      change_job(job, argument,
+                 [&](Value& root) { config::apply_override(root, with_note_quoted(argument), findings); });
       after_layer(job);
     }
   };
@@ -324,6 +334,7 @@ Value load_layers(const Origin& origin, const Strings& engine_names, Findings& f
   options.deferred.append_range(keys_of_the_set);
   options.included = std::move(included);
   Value job = config::resolve(merged, findings, options);
+  mend_advice_on_variables(findings);
   add_words(job, origin.words);
   for (const char* key : keys_of_the_set) job.erase(key);
   job.erase("targets");

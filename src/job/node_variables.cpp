@@ -51,4 +51,13 @@ void escape_node_variables(Value& job) {
   rewrite_texts(job.slot("environment"), escape, "${");
 }
 
+void mend_advice_on_variables(Findings& findings) {
+  for (Finding& finding : findings) {
+    const auto escape = finding.hint.find(R"(, or \${)");
+    if (escape == std::string::npos || !is_within(finding.key, "environment")) continue;
+    finding.hint.replace(escape, std::string::npos,
+                         R"(; for the node's, move this to a line of setup: export NAME="VALUE", with \${ for ${)");
+  }
+}
+
 }  // namespace sortie::job

@@ -8,4 +8,7 @@ namespace sortie::job {
 /// value's own variable, and a variable that a path starts with.
 void escape_node_variables(Value& job);
 
+/// No shell reads `environment`, so advice to leave a variable to one would not work there.
+void mend_advice_on_variables(Findings& findings);
+
 }  // namespace sortie::job

@@ -147,8 +147,12 @@ void refuse_command_as_job(const Strings& leading) {
 }  // namespace
 
 Origin origin_of(Strings leading, const Strings& words) {
-  const bool has_job =
-      words.empty() || (!leading.empty() && (!leading.front().contains('=') || is_regular(leading.front())));
+  std::error_code absent;
+  const bool has_job = !leading.empty() && (!leading.front().contains('=') || fs::exists(leading.front(), absent));
+  if (!has_job && words.empty()) {
+    throw input_error("cli.usage", "JOB is required, or a command after --",
+                      "for example: sortie run job.yaml, or sortie run -- python train.py");
+  }
   Origin origin;
   if (has_job) {
     refuse_command_as_job(leading);

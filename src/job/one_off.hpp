@@ -5,8 +5,7 @@
 /// Jobs without a job file: `sortie run -- python train.py`, and `sortie run train.py`.
 namespace sortie::job {
 
-/// The job of the command line `[JOB] [KEY=VALUE...] [-- WORDS...]`, which has a JOB or WORDS. `leading` is what stands
-/// before the `--`.
+/// The job of the command line `[JOB] [KEY=VALUE...] [-- WORDS...]`. `leading` is what stands before the `--`.
 Origin origin_of(Strings leading, const Strings& words);
 
 /// Also true when such a job is repeated.

@@ -75,7 +75,7 @@ SPOILT = {
     "smart quotes": (lambda text: text.replace("café", "“café”"), "config.smart-quotes", "curly", "straight"),
     "Windows-1252": (lambda text: text.encode("cp1252"), "config.encoding", "Windows-1252", "UTF-8"),
     "shell variable": (
-        lambda text: text.replace("café", "${HOME}/x"),
+        lambda text: text.replace("café", "x-${HOME}"),
         "config.missing-key",
         "${HOME}",
         "${oc.env:HOME}",

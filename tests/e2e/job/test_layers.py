@@ -170,3 +170,13 @@ def test_the_nodes_variables_are_left_for_the_node_and_a_typo_is_not(sortie):
     ]
     plans = [json.loads(path.read_text()) for path in sortie.home.glob("runs/*/plan.json")]
     assert [plan["job"]["environment"] for plan in plans] == [left, left]
+
+
+def test_a_shells_own_syntax_in_a_variable_is_sent_to_setup_where_it_works(sortie):
+    job = sortie.job({"command": ["printenv", "CPATH"]})
+
+    (finding,) = sortie.json("check", job, "environment.CPATH=/a${CPATH:+:$CPATH}", status=2)["findings"]
+    cured = sortie("run", job, r'setup=export CPATH="/a\${CPATH:+:$CPATH}"', env={"CPATH": "/b"}, check=True)
+
+    assert finding["hint"].endswith(r'setup: export NAME="VALUE", with \${ for ${')
+    assert cured.out == "/a:/b\n"

@@ -144,3 +144,14 @@ def test_a_huge_folder_is_refused_unless_the_bulk_is_an_input(sortie):
 
     assert "largest: data/ (2" in finding["message"]
     assert planned(sortie, "train.py", "inputs.data={path: data, at: data}")["bundle"]["bytes"] < 1000
+
+
+def test_overrides_alone_are_told_what_is_missing(sortie):
+    (finding,) = sortie.json("run", "instance_count=2", status=2)["findings"]
+
+    assert finding["message"] == "JOB is required, or a command after --"
+
+
+@pytest.mark.parametrize("note", ["try #2: it's [wider]", "1.10", "{a}", "no"])
+def test_a_note_is_taken_as_typed(sortie, note):
+    assert planned(sortie, "train.py", f"note={note}")["job"]["note"] == note
