@@ -47,7 +47,7 @@ Exit show_metrics(const Arguments& arguments, Console& console) {
   } else {
     print_charts(measured, console);
   }
-  if (measured.names.empty()) console.say("no job has been sent yet");
+  if (measured.names.empty()) console.say("no metric has been printed yet");
   for (const auto& job : measured.jobs) {
     for (const auto& note : job.found.notes)
       console.say(measured.is_sweep ? fmt::format("job {}: {}", job.index, note) : note);

@@ -36,8 +36,10 @@ void print_chart(const metrics::Curve& curve, Console& console) {
   if (curve.points.empty()) return console.print("  no line of the log has given a value\n");
   const auto& first = curve.points.front().reading.time;
   const auto& last = curve.points.back().reading.time;
-  console.print(fmt::format("  last {}, lowest {}, highest {}; {}{}\n{}", figure(curve.last()), figure(curve.lowest),
-                            figure(curve.highest), counted(curve.count, "reading"),
+  const auto& step = curve.points.back().reading.step;
+  console.print(fmt::format("  last {}{}, lowest {}, highest {}; {}{}\n{}", figure(curve.last()),
+                            step ? fmt::format(" at step {}", *step) : "", figure(curve.lowest), figure(curve.highest),
+                            counted(curve.count, "reading"),
                             first && last ? " in " + human(std::chrono::round<Seconds>(*last - *first)) : "",
                             chart_of(curve, chart_width())));
 }
@@ -143,7 +145,9 @@ void print_readings_as_json(const runs::MeasuredRun& run, Console& console) {
       run.readings.for_each(*series, [&](const metrics::Reading& reading) {
         out << (std::exchange(is_first, false) ? "\n" : ",\n") << R"(    {"time": )" << time_text(reading.time)
             << R"(, "value": )";
-        (std::isfinite(reading.value) ? out << reading.value : out << config::to_json(reading.value)) << end;
+        (std::isfinite(reading.value) ? out << reading.value : out << config::to_json(reading.value));
+        if (reading.step) out << R"(, "step": )" << *reading.step;
+        out << end;
       });
     }
     out << (is_first ? "]" : "\n  ]");
@@ -154,13 +158,16 @@ void print_readings_as_json(const runs::MeasuredRun& run, Console& console) {
 void print_readings_as_csv(const runs::MeasuredRun& run, Console& console) {
   Spool out(console);
   TimeText time_text("");
-  out << (run.is_sweep ? "job," : "") << "metric,node,time,value\n";
+  const std::string_view before_step = run.readings.has_steps() ? "," : "";
+  out << (run.is_sweep ? "job," : "") << "metric,node,time,value" << (before_step.empty() ? "\n" : ",step\n");
   for (const auto& job : run.jobs) {
     for (const auto& [name, series] : job.found.series) {
       const std::string start =
           (run.is_sweep ? fmt::format("{},", job.index) : "") + csv_cell(console.safe(name)) + ",";
       run.readings.for_each(series, [&](const metrics::Reading& reading) {
-        out << start << reading.node << "," << time_text(reading.time) << "," << reading.value << "\n";
+        out << start << reading.node << "," << time_text(reading.time) << "," << reading.value << before_step;
+        if (reading.step) out << *reading.step;
+        out << "\n";
       });
     }
   }

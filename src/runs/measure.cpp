@@ -9,6 +9,7 @@
 #include "runs/record/store.hpp"
 #include "runs/report/log_ends.hpp"
 #include "runs/report/page.hpp"
+#include "runs/score.hpp"
 
 namespace sortie::runs {
 namespace {
@@ -37,12 +38,13 @@ std::vector<SeenJob> jobs_seen(const Run& run, const Status& status, Progress& p
   return jobs;
 }
 
-metrics::Definitions definitions_for(const Value& job, const MetricRequest& request) {
-  metrics::Definitions definitions = metrics::definitions_in(job);
+metrics::Search search_of(const SeenJob& job, const MetricRequest& request) {
+  metrics::Search search = metrics::search_for(job.run->plan()["job"]);
   const Strings replaced = metrics::names_of(request.definitions);
-  std::erase_if(definitions, [&](const auto& each) { return std::ranges::contains(replaced, each.first); });
-  definitions.append_range(request.definitions);
-  return definitions;
+  std::erase_if(search.definitions, [&](const auto& each) { return std::ranges::contains(replaced, each.first); });
+  search.definitions.append_range(request.definitions);
+  if (request.objective) search.objective = request.objective;
+  return search;
 }
 
 void add_new(Strings& all, const Strings& more) {
@@ -51,19 +53,24 @@ void add_new(Strings& all, const Strings& more) {
   }
 }
 
-metrics::Measurements scan_log(const SeenJob& job, const metrics::Definitions& definitions, Watcher watcher,
-                               metrics::Readings& readings, Engines& engines) {
-  metrics::Scanner scanner(definitions, readings);
-  metrics::LineCutter cutter(status_from(job.shown).ended.value_or(now()),
-                             [&](const metrics::Line& line) { scanner.read(line); });
-  watcher.on_log = [&, also = std::move(watcher.on_log)](const LogChunk& chunk) {
-    if (!definitions.empty()) cutter.add(chunk);
-    if (also) also(chunk);
+/// The job must have a run. `also` sees its log too.
+metrics::Measurements scan_log(const SeenJob& job, const MetricRequest& request, metrics::Readings& readings,
+                               Engines& engines, report::LogEnds* also = nullptr) {
+  const metrics::Search search = search_of(job, request);
+  const Status status = status_from(job.shown);
+  metrics::Scanner scanner(search, readings);
+  metrics::LineCutter cutter(status.ended.value_or(now()), [&](const metrics::Line& line) { scanner.read(line); });
+  const auto on_log = [&](const LogChunk& chunk) {
+    cutter.add(chunk);
+    if (also != nullptr) also->add(chunk);
   };
-  if (job.run) Follower(*job.run, engines, std::move(watcher)).read_logs();
+  Follower(*job.run, engines, {.on_log = on_log, .rank = request.rank}).read_logs();
   // While the job runs, a line without an end may hold half a number.
-  if (has_ended(status_from(job.shown).state)) cutter.finish();
-  return std::move(scanner).finish();
+  if (has_ended(status.state)) cutter.finish();
+  metrics::Measurements found = std::move(scanner).finish();
+  const bool is_its_own = request.definitions.empty() && !request.rank && !request.objective;
+  if (has_ended(status.state) && is_its_own) keep_score(*job.run, search, found, readings);
+  return found;
 }
 
 /// The entries that are the same in both maps.
@@ -126,26 +133,24 @@ class Accountant {
     account_.job = account_.job.is_null() ? plan["job"] : common_part(account_.job, plan["job"]);
     if (!account_.objective) account_.objective = metrics::objective_in(plan["job"]);
     try {
-      read_log(seen, definitions_for(plan["job"], request_), job);
+      read_log(seen, job);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::outside) throw;
       job.notes.push_back(std::string("its log could not be read: ") + error.what());
     }
   }
 
-  void read_log(const SeenJob& seen, const metrics::Definitions& definitions, report::JobAccount& job) {
+  void read_log(const SeenJob& seen, report::JobAccount& job) {
     // So that the page of a large sweep still opens at once.
     constexpr std::size_t points_for_all_jobs = 30'000;
     const std::size_t most_points = std::clamp<std::size_t>(points_for_all_jobs / job_count_, 8, 1000);
-    add_new(account_.metrics, metrics::names_of(definitions));
+    add_new(account_.metrics, metrics::names_of(search_of(seen, request_).definitions));
     const bool shows_log =
         !account_.is_sweep || (job.status.state == State::failed && failures_++ < report::most_failures_shown);
-    if (definitions.empty() && !shows_log) return;
     report::LogEnds ends;
     metrics::Readings readings;
-    auto found =
-        scan_log(seen, definitions, {.on_log = [&](const LogChunk& chunk) { ends.add(chunk); }, .rank = request_.rank},
-                 readings, engines_);
+    auto found = scan_log(seen, request_, readings, engines_, &ends);
+    add_new(account_.metrics, found.names());
     for (const auto& [name, series] : found.series)
       job.curves.emplace_back(name, metrics::curve_of(readings, series, most_points));
     job.notes = std::move(found.notes);
@@ -172,19 +177,18 @@ class Accountant {
 
 MeasuredRun measure(const Run& run, const MetricRequest& request, Engines& engines) {
   MeasuredRun measured{.is_sweep = is_sweep(run)};
-  bool has_begun = false;
-  for (const SeenJob& job : jobs_seen(run, observe(run, engines), engines.progress())) {
-    has_begun = has_begun || job.run;
-    const auto definitions = definitions_for(job.run ? job.run->plan()["job"] : Value(), request);
-    add_new(measured.names, metrics::names_of(definitions));
+  const Status status = observe(run, engines);
+  for (const SeenJob& job : jobs_seen(run, status, engines.progress())) {
     measured.jobs.push_back({measured.jobs.size(), job.shown["varied"]});
-    if (job.run) hide_secrets_of(*job.run, measured.mask);
-    if (!definitions.empty())
-      measured.jobs.back().found = scan_log(job, definitions, {.rank = request.rank}, measured.readings, engines);
+    if (!job.run) continue;
+    hide_secrets_of(*job.run, measured.mask);
+    measured.jobs.back().found = scan_log(job, request, measured.readings, engines);
+    add_new(measured.names, measured.jobs.back().found.names());
   }
-  if (measured.names.empty() && has_begun) {
-    throw input_error("metric.none", "the run " + run.id + " has no metric_definitions",
-                      R"(add some to the job file, or name one here: --define 'loss=loss[=: ]+(\S+)')");
+  add_new(measured.names, metrics::names_of(request.definitions));
+  if (measured.names.empty() && has_ended(status.state)) {
+    throw input_error("metric.none", "the log of the run " + run.id + " has no metric with a usual name",
+                      R"(add metric_definitions to the job, or name one here: --define 'cost=cost[=: ]+(\S+)')");
   }
   return measured;
 }

@@ -32,7 +32,8 @@ struct MeasuredRun {
   job::Mask mask;  ///< knows the secrets of its jobs
 };
 
-/// Reads the metrics in the logs so far of a run, or of each job of a sweep. An input Error when none is defined.
+/// Reads the metrics in the logs so far of a run, or of each job of a sweep. An input Error when it has ended with
+/// none.
 MeasuredRun measure(const Run& run, const MetricRequest& request, Engines& engines);
 
 /// Gathers what a report tells. A log that cannot be read is a note in it.

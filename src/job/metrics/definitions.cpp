@@ -1,27 +1,26 @@
 #include "job/metrics/definitions.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "core/base/text.hpp"
 #include "core/config/path.hpp"
+#include "job/metrics/names.hpp"
 #include "job/metrics/pattern.hpp"
 #include "job/types.hpp"
 
 namespace sortie::metrics {
 namespace {
 
-constexpr std::array words_to_minimize{"loss", "error", "err", "perplexity", "ppl", "nll",
-                                       "mse",  "rmse",  "mae", "wer",        "cer", "fid"};
-constexpr std::array words_to_maximize{"accuracy", "acc",   "f1",  "auc",  "recall", "precision",
-                                       "bleu",     "rouge", "iou", "miou", "reward", "psnr"};
-constexpr std::array words_for_held_out{"val", "valid", "validation", "eval", "dev", "test"};
-
-template <class Words>
-bool has_word(const std::string& name, const Words& words) {
-  std::string spaced = lower(name);
-  std::ranges::replace_if(spaced, [](char c) { return !is_made_of_alnum({&c, 1}); }, ' ');
-  return std::ranges::any_of(split(spaced, ' '), [&](const auto& word) { return std::ranges::contains(words, word); });
+/// Without definitions any name is looked for in the log, so only a likely typo is reported.
+void check_undefined_objective(const std::string& metric, std::string key, Findings& findings) {
+  if (role_of(metric) != Role::unknown) return;
+  const std::string hint = did_you_mean(metric, usual_names());
+  if (hint.empty()) return;
+  findings.push_back({.severity = Severity::warning,
+                      .code = "metric.unknown",
+                      .key = std::move(key),
+                      .message = "the jobs can be ranked only if they print a metric named " + metric,
+                      .hint = hint});
 }
 
 void check_objective(const Value& job, Findings& findings) {
@@ -34,9 +33,11 @@ void check_objective(const Value& job, Findings& findings) {
   const Strings names = names_of(definitions_in(job));
   const auto objective = objective_in(job);
   if (!objective || std::ranges::contains(names, objective->metric)) return;
+  const char* key = objective->maximizes ? "objective.maximize" : "objective.minimize";
+  if (names.empty()) return check_undefined_objective(objective->metric, key, findings);
   const std::string hint = did_you_mean(objective->metric, names);
   findings.push_back({.code = "metric.unknown",
-                      .key = objective->maximizes ? "objective.maximize" : "objective.minimize",
+                      .key = key,
                       .message = "there is no metric named " + objective->metric,
                       .hint = hint.empty() ? "add it to metric_definitions" : hint});
 }
@@ -54,7 +55,8 @@ job::KeyGroup keys() {
   const auto objective = fields({{"minimize", text().shape, "A metric whose lowest last value wins."},
                                  {"maximize", text().shape, "A metric whose highest last value wins."}});
   return {"Metrics",
-          {{"metric_definitions", list_of(unread(metric)).shape, "Metrics to read from the log."},
+          {{"metric_definitions", list_of(unread(metric)).shape,
+            "Metrics to read from the log, in place of those that Sortie finds by itself."},
            {"objective", objective,
             "How `report` ranks a sweep's jobs; by default by a metric whose name says which way is better."}}};
 }
@@ -83,9 +85,8 @@ std::optional<Objective> objective_in(const Value& job) {
 std::optional<Objective> likely_objective(const Strings& names) {
   for (const bool only_held_out : {true, false}) {
     for (const auto& name : names) {
-      if (only_held_out && !has_word(name, words_for_held_out)) continue;
-      if (has_word(name, words_to_minimize)) return Objective{name, false};
-      if (has_word(name, words_to_maximize)) return Objective{name, true};
+      if (only_held_out && !is_held_out(name)) continue;
+      if (const auto higher = is_higher_better(name)) return Objective{name, *higher};
     }
   }
   return std::nullopt;

@@ -35,6 +35,13 @@ std::string without_escapes(std::string_view text) {
   return plain += text;
 }
 
+std::string_view rank_label_of(std::string_view line) {
+  if (!line.starts_with("[rank") && !line.starts_with("[1,")) return {};
+  const auto colon = line.find(':');
+  if (colon == std::string_view::npos || !is_made_of_alnum(line.substr(0, colon), "[],<>")) return {};
+  return line.substr(0, colon + (line.starts_with("[rank") && line.substr(colon).starts_with(": ") ? 2 : 1));
+}
+
 void LineCutter::add(const LogChunk& chunk) {
   const int source = (2 * chunk.rank) + (chunk.is_error_stream ? 1 : 0);
   Log& log = logs_[source];

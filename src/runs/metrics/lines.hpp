@@ -45,4 +45,9 @@ class LineCutter {
 /// The text without a terminal's escape sequences.
 std::string without_escapes(std::string_view text);
 
+inline constexpr std::string_view traceback_header = "Traceback (most recent call last):";
+
+/// What PyTorch or mpirun has put before a rank's line, such as `[rank1]: `. It may be empty.
+std::string_view rank_label_of(std::string_view line);
+
 }  // namespace sortie::metrics

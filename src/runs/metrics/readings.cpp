@@ -21,10 +21,11 @@ class Readings::Cursor {
   [[nodiscard]] std::int64_t time() const { return ahead_.front().time; }
 
   Reading take() {
-    const auto [time, value] = ahead_.front();
+    const auto [time, value, step] = ahead_.front();
     ahead_ = ahead_.subspan(1);
     if (ahead_.empty()) refill();
-    return {time == 0 ? std::nullopt : std::optional(Time(Milliseconds(time))), value, track_->node};
+    return {time == 0 ? std::nullopt : std::optional(Time(Milliseconds(time))), value, track_->node,
+            step < 0 ? std::nullopt : std::optional(step)};
   }
 
  private:
@@ -57,7 +58,9 @@ class Readings::Cursor {
 void Readings::add(std::size_t series, int source, const Reading& reading) {
   Track& track = series_[series].tracks[source];
   track.node = reading.node;
-  track.held.push_back({reading.time.value_or(Time()).time_since_epoch().count(), reading.value});
+  track.held.push_back(
+      {reading.time.value_or(Time()).time_since_epoch().count(), reading.value, reading.step.value_or(-1)});
+  has_steps_ = has_steps_ || reading.step;
   ++series_[series].count;
   if (++held_ >= most_held_) spill();
 }

@@ -15,6 +15,7 @@ struct Reading {
   std::optional<Time> time;  ///< empty where the log has no clock
   double value = 0;
   int node = 0;
+  std::optional<std::int64_t> step;
 };
 
 /// Any number of readings of any number of series, in bounded memory: past `most_held` they move to a temporary file.
@@ -33,6 +34,7 @@ class Readings {
   void add(std::size_t series, int source, const Reading& reading);
 
   [[nodiscard]] std::size_t count(std::size_t series) const { return series_[series].count; }
+  [[nodiscard]] bool has_steps() const { return has_steps_; }
   /// In order of time, across all sources.
   void for_each(std::size_t series, const std::function<void(const Reading&)>& visit) const;
 
@@ -40,6 +42,7 @@ class Readings {
   struct Packed {
     std::int64_t time;  ///< 0 for none
     double value;
+    std::int64_t step;  ///< -1 for none
   };
   struct Extent {
     std::size_t start;
@@ -62,6 +65,7 @@ class Readings {
   std::size_t most_held_ = 1 << 19;
   std::size_t held_ = 0;
   std::size_t spilled_ = 0;
+  bool has_steps_ = false;
   Descriptor file_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 
 #include "core/base/interrupt.hpp"
 #include "core/config/json.hpp"
@@ -13,6 +14,8 @@ namespace {
 
 // A pattern is dropped after hitting its step limit on this many lines: a large log would otherwise take days.
 constexpr std::size_t most_costly_lines = 200;
+// A script may print a dict of all its classes or tokens.
+constexpr std::size_t most_usual_metrics = 200;
 
 /// Parses a number, `nan` or `inf`, ignoring punctuation that a pattern such as `(\S+)` captured with it.
 std::optional<double> number_in(std::string_view text) {
@@ -32,8 +35,14 @@ std::optional<std::size_t> Measurements::series_of(const std::string& name) cons
   return found == series.end() ? std::nullopt : std::optional(found->second);
 }
 
-Scanner::Scanner(const Definitions& definitions, Readings& readings) : readings_(readings) {
-  for (const auto& [name, regex] : definitions) {
+Strings Measurements::names() const { return series | std::views::keys | std::ranges::to<Strings>(); }
+
+Search search_for(const Value& job) {
+  return {definitions_in(job), job["metric_definitions"].size() == 0, objective_in(job)};
+}
+
+Scanner::Scanner(Search search, Readings& readings) : search_(std::move(search)), readings_(readings) {
+  for (const auto& [name, regex] : search_.definitions) {
     auto series = found_.series_of(name);
     if (!series) series = found_.series.emplace_back(name, readings.add_series()).second;
     if (auto pattern = Pattern::compile(regex)) {
@@ -59,6 +68,26 @@ void Scanner::read(const Line& line) {
       probe.first_non_number = text.substr(0, longest_example);
     }
   }
+  if (!search_.finds_usual) return;
+  recognisers_.try_emplace(line.source, search_.objective ? search_.objective->metric : "")
+      .first->second.read(line.text, [&](const std::string& name, double value, std::optional<std::int64_t> step) {
+        add_usual(name, line.source, {line.time, value, line.node, step});
+      });
+}
+
+void Scanner::add_usual(const std::string& name, int source, const Reading& reading) {
+  auto known = usual_series_.find(name);
+  if (known == usual_series_.end()) {
+    if (std::ranges::contains(search_.definitions | std::views::keys, name)) return;
+    // The measures that come after a flood of other names still have room.
+    const bool is_measure = role_of(name) == Role::measure || (search_.objective && search_.objective->metric == name);
+    if (usual_series_.size() >= most_usual_metrics / (is_measure ? 1 : 2)) {
+      has_too_many_ = true;
+      return;
+    }
+    known = usual_series_.insert(found_.series.emplace_back(name, readings_.add_series())).first;
+  }
+  readings_.add(known->second, source, reading);
 }
 
 Measurements Scanner::finish() && {
@@ -75,6 +104,8 @@ Measurements Scanner::finish() && {
                                                   : counted(probe.costly_lines, "line") + " had to be"));
     }
   }
+  if (has_too_many_)
+    found_.notes.emplace_back("the log has too many names to read them all; --define reads one that is missing");
   return std::move(found_);
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "job/metrics/definitions.hpp"
 #include "job/metrics/pattern.hpp"
 #include "runs/metrics/lines.hpp"
 #include "runs/metrics/readings.hpp"
+#include "runs/metrics/recogniser.hpp"
 
 namespace sortie::metrics {
 
@@ -15,13 +17,24 @@ struct Measurements {
   /// For the user: why a metric may lack values.
   Strings notes;
 
+  [[nodiscard]] Strings names() const;
   [[nodiscard]] std::optional<std::size_t> series_of(const std::string& name) const;
 };
 
-/// Applies definitions to the lines of one job's log. Each takes the first match in a line.
+/// What to look for in one job's log.
+struct Search {
+  Definitions definitions;  ///< each takes the first match in a line
+  bool finds_usual = false;
+  std::optional<Objective> objective;
+};
+
+/// By the job's own keys.
+Search search_for(const Value& job);
+
+/// Reads the metrics in the lines of one job's log.
 class Scanner {
  public:
-  Scanner(const Definitions& definitions, Readings& readings);
+  Scanner(Search search, Readings& readings);
 
   void read(const Line& line);
   Measurements finish() &&;
@@ -36,9 +49,15 @@ class Scanner {
     std::string first_non_number;
   };
 
+  void add_usual(const std::string& name, int source, const Reading& reading);
+
+  Search search_;
   Readings& readings_;
   Measurements found_;
   std::vector<Probe> probes_;
+  std::map<int, Recogniser> recognisers_;  ///< by source
+  std::map<std::string, std::size_t> usual_series_;
+  bool has_too_many_ = false;
 };
 
 }  // namespace sortie::metrics

@@ -56,4 +56,30 @@ Named<std::string> LogEnds::telling(const std::string& reason) const {
   return shown;
 }
 
+std::string LogEnds::bytes() const {
+  std::string all;
+  for (const auto& [which, end] : ends_) all += end.bytes + "\n";
+  return all;
+}
+
+std::string reason_beside(std::string_view reason, std::string_view log) {
+  Strings lines = split(trim(reason), '\n');
+  const auto is_in_log = [&](std::string_view line) {
+    // The runner marks where it has cut a line, or left some out.
+    return log.contains(trim(line.substr(0, line.find("[...]"))));
+  };
+  const auto is_frame = [](const std::string& line) { return line.starts_with(' '); };
+  const auto is_unseen_frame = [&](const std::string& line) { return is_frame(line) && !is_in_log(line); };
+  if (log.empty() || lines.empty() || std::ranges::any_of(lines, is_unseen_frame)) return join(lines, "\n");
+  // The first line after the innermost frame, or without a traceback the last words.
+  const auto innermost =
+      std::ranges::find_last_if(lines, [](const auto& line) { return line.starts_with("  File \""); });
+  const auto exception = innermost.empty() ? lines.end() - 1 : std::ranges::find_if_not(innermost, is_frame);
+  Strings kept{lines.front()};
+  for (auto line = lines.begin() + 1; line != lines.end(); ++line) {
+    if (line == exception || !is_in_log(*line)) kept.push_back(*line);
+  }
+  return join(kept, "\n");
+}
+
 }  // namespace sortie::report

@@ -10,6 +10,7 @@
 #include "core/config/python_text.hpp"
 #include "core/config/yaml_writer.hpp"
 #include "runs/report/html.hpp"
+#include "runs/report/log_ends.hpp"
 
 namespace sortie::report {
 namespace {
@@ -167,15 +168,16 @@ class Page {
                "cost");
   }
 
-  /// Place, seconds from the job's start, and value, for each point.
+  /// Place, seconds from the job's start, value and step, for each point.
   static std::string points_of(const metrics::Curve& curve, const JobAccount& job) {
     const auto start = job.status.started.or_else([&] { return curve.points.front().reading.time; });
     Strings points;
     for (const auto& [place, reading] : curve.points) {
       const auto elapsed =
           reading.time && start ? fmt::format("{}", std::max(0.0, in_seconds(*reading.time - *start))) : "null";
-      points.push_back(fmt::format("[{},{},{}]", place, elapsed,
-                                   std::isfinite(reading.value) ? fmt::format("{:.7g}", reading.value) : "null"));
+      points.push_back(fmt::format("[{},{},{},{}]", place, elapsed,
+                                   std::isfinite(reading.value) ? fmt::format("{:.7g}", reading.value) : "null",
+                                   config::to_json(reading.step)));
     }
     return "[" + join(points, ",") + "]";
   }
@@ -200,7 +202,8 @@ class Page {
     const auto section = html_.open("section", {{"id", "metrics"}});
     html_.leaf("h2", {}, "Metrics");
     if (account_.metrics.empty()) {
-      html_.leaf("p", {{"class", "remark"}}, "The job has no metric_definitions. Give it some, or use --define.");
+      html_.leaf("p", {{"class", "remark"}},
+                 "The log has no metric with a usual name. Use metric_definitions or --define.");
     } else {
       html_.trusted(R"(<noscript><p class="remark">The charts need JavaScript.</p></noscript>)");
       const auto charts = html_.open("div", {{"class", "charts"}});
@@ -347,14 +350,16 @@ class Page {
     for (const JobAccount* job : std::span(failed).first(std::min(failed.size(), most_failures_shown))) {
       const auto details =
           html_.open("details", {{"class", "card failure"}, {"open", job == failed.front() ? "open" : ""}});
-      const std::string_view reason = job->status.reason;
+      std::string log;
+      for (const auto& [node, text] : job->log_ends) log += text;
+      const std::string reason = reason_beside(job->status.reason, log);
       const auto headline = reason.substr(0, reason.find('\n'));
       {
         const auto summary = html_.open("summary");
         if (account_.is_sweep) html_.leaf("b", {}, fmt::format("Job {} · {}", job->index, label_of(*job)));
         html_.text(headline.empty() ? "Its engine gave no reason" : headline);
       }
-      if (const auto rest = trim(reason.substr(headline.size())); !rest.empty())
+      if (const auto rest = trim(std::string_view(reason).substr(headline.size())); !rest.empty())
         html_.leaf("pre", {{"class", "reason"}}, rest);
       write_log_ends(*job);
     }

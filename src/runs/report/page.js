@@ -1,7 +1,7 @@
 // Draws the charts and sorts the table. The job's texts reach the page only through textContent.
 "use strict";
 
-const PLACE = 0, SECONDS = 1, VALUE = 2; // the parts of a point
+const PLACE = 0, SECONDS = 1, VALUE = 2, STEP = 3; // the parts of a point
 const MARGIN = { left: 52, right: 10, top: 12, bottom: 24 };
 const MOST_TIP_ROWS = 8;
 const LARGEST = 1e300, SMALLEST = 1e-300; // Beyond these sizes, an axis's arithmetic overflows.
@@ -106,7 +106,7 @@ function showValues(chart, event, x, y) {
   const tip = add(chart.figure, "div", { class: "tip" });
   if (x(at) > box.width / 2) tip.style.right = `${box.width - x(at) + 28}px`;
   else tip.style.left = `${x(at) + 28}px`;
-  add(tip, "h3", {}, (view.across === SECONDS ? "after " : "reading ") + acrossText(at));
+  add(tip, "h3", {}, { [PLACE]: "reading ", [SECONDS]: "after ", [STEP]: "step " }[view.across] + acrossText(at));
   for (const { curve, point } of rows.sort((a, b) => b.point[VALUE] - a.point[VALUE])) {
     add(marks, "circle", { class: curve.style, cx: x(point[view.across]), cy: y(point[VALUE]), r: 4 });
     const row = add(tip, "div", { class: curve.style });
@@ -185,7 +185,9 @@ function setUpCharts() {
   if (!charts.length) return;
   const section = document.getElementById("metrics"), curves = charts.flatMap((chart) => chart.curves);
   const switches = add(section, "div", { class: "switches" });
-  if (curves.some((curve) => curve.points.at(-1)[SECONDS] !== null)) addSwitch(switches, charts, "across", { Reading: PLACE, Time: SECONDS });
+  const isKnown = ([, part]) => curves.some((curve) => curve.points.some((point) => point[part] !== null));
+  const axes = Object.entries({ Reading: PLACE, Step: STEP, Time: SECONDS }).filter(isKnown);
+  if (axes.length > 1) addSwitch(switches, charts, "across", Object.fromEntries(axes));
   addSwitch(switches, charts, "logarithmic", { Linear: false, Log: true });
   if (document.getElementById("jobs")) addLegend(section, curves);
   charts.forEach(draw);

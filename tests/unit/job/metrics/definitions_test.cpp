@@ -32,6 +32,13 @@ TEST(AnObjective, MustNameOneDefinedMetric) {
               ElementsAre(IsError("metric.two-objectives", "objective")));
 }
 
+TEST(AnObjective, NeedsNoDefinitionButALikelyTypoIsReported) {
+  EXPECT_THAT(findings_on("objective: {minimize: val_loss}"), IsEmpty());
+  EXPECT_THAT(findings_on("objective: {maximize: spread}"), IsEmpty());
+  EXPECT_THAT(findings_on("objective: {minimize: val_lsos}"),
+              ElementsAre(IsWarning("metric.unknown", "objective.minimize")));
+}
+
 TEST(TheLikelyObjective, PrefersHeldOutData) {
   EXPECT_THAT(likely_objective({"lr", "train_loss", "val/acc"}), Optional(FieldsAre("val/acc", true)));
   EXPECT_THAT(likely_objective({"lr", "train_loss"}), Optional(FieldsAre("train_loss", false)));
