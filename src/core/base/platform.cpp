@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -75,6 +76,15 @@ bool flush_to_disk(const Descriptor& file) { return ::fdatasync(file.number()) =
 
 Time modification_time(const struct stat& about) {
   return Time(Seconds(about.st_mtim.tv_sec) + Milliseconds(about.st_mtim.tv_nsec / 1'000'000));
+}
+
+std::string folder_identity(const fs::path& folder) {
+  struct statx about{};
+  // Not glibc's wrapper, which is younger than the oldest glibc that the packages run on.
+  if (::syscall(SYS_statx, AT_FDCWD, folder.c_str(), 0, STATX_INO | STATX_BTIME, &about) != 0) return "";
+  // An inode's number alone passes to the next folder that is made.
+  if ((about.stx_mask & STATX_BTIME) == 0 || about.stx_btime.tv_sec == 0) return "";
+  return fmt::format("{}@{}.{:09}", about.stx_ino, about.stx_btime.tv_sec, about.stx_btime.tv_nsec);
 }
 
 bool lock_open_file(const Descriptor& file) {

@@ -25,6 +25,9 @@ Pipe make_pipe();
 Descriptor make_file_in_memory(const std::string& name);
 bool flush_to_disk(const Descriptor& file);
 Time modification_time(const struct stat& about);
+/// A text that stays the same when the folder is renamed, and that no later folder has. Empty where the file system
+/// does not say when a folder was made.
+std::string folder_identity(const fs::path& folder);
 
 /// Locks the open file, not the process: the lock survives exec and the closing of other descriptors. Does not wait.
 bool lock_open_file(const Descriptor& file);

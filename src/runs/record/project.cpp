@@ -1,7 +1,10 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <ranges>
+#include <set>
 
+#include "core/base/platform.hpp"
 #include "core/config/json.hpp"
 #include "runs/record/group.hpp"
 #include "runs/record/store.hpp"
@@ -47,16 +50,31 @@ Strings project_of(const Run& run) try {
   return {};
 }
 
-std::optional<Run> last_of_this_project(std::span<const Run> runs) {
-  const fs::path here = fs::current_path();
-  std::map<std::string, const Run*> last_in;
+Strings identities_of(const Strings& folders) {
+  Strings identities;
+  for (const auto& folder : folders) {
+    if (const auto identity = folder_identity(folder); !identity.empty())
+      identities.push_back(identity + (folder.ends_with('/') ? "/" : ""));
+  }
+  return identities;
+}
+
+std::vector<Run> of_this_project(std::span<const Run> runs) {
+  std::map<std::string, std::set<const Run*>> runs_in;
   for (const Run& run : runs) {
-    for (const auto& folder : project_of(run)) last_in[folder == here ? (here / "").string() : folder] = &run;
+    for (const auto& folder : project_of(run)) runs_in[folder].insert(&run);
+    for (const auto& identity : run.project_identities) runs_in[identity].insert(&run);
   }
+  const fs::path here = fs::current_path();
+  std::set<const Run*> own;
   for (fs::path folder = here;; folder = folder.parent_path()) {
-    if (const auto found = last_in.find(folder / ""); found != last_in.end()) return *found->second;
-    if (!folder.has_relative_path() || may_be_a_project(folder)) return std::nullopt;
+    Strings names{folder / ""};
+    if (folder == here) names.push_back(here);
+    names.append_range(identities_of(names));
+    for (const auto& name : names) own.merge(runs_in[name]);
+    if (!own.empty() || !folder.has_relative_path() || may_be_a_project(folder)) break;
   }
+  return own | std::views::transform([](const Run* run) { return *run; }) | std::ranges::to<std::vector>();
 }
 
 }  // namespace sortie::runs

@@ -11,6 +11,7 @@
 #include "core/base/platform.hpp"
 #include "core/base/text.hpp"
 #include "core/config/json.hpp"
+#include "runs/record/store.hpp"
 
 namespace sortie {
 namespace {
@@ -92,7 +93,8 @@ Run Run::open(const fs::path& folder) {
           .group = record["campaign"].text(),
           .project = record["project"].texts(),
           .first_folder = record["folder"].text(),
-          .note = record["note"].text()};
+          .note = record["note"].text(),
+          .project_identities = record["project_identities"].texts()};
 }
 
 std::optional<Time> Run::time_of_making(const fs::path& folder) {
@@ -199,7 +201,8 @@ NewRun RunBuilder::finish(const Run& run, const Value& job, const Value& plan, c
                              {"backend", run.backend},
                              {"created", seconds_since_1970(run.created)},
                              {"folder", run.folder.string()},
-                             {"project", run.project}});
+                             {"project", run.project},
+                             {"project_identities", runs::identities_of(run.project)}});
   if (!run.note.empty()) record.set("note", run.note);
   if (run.is_group) record.set("is_campaign", true);
   if (!run.group.empty()) record.set("campaign", run.group);

@@ -40,6 +40,8 @@ struct Run {
   Strings project;        ///< the folders in which it can be `last`; see project.hpp
   fs::path first_folder;  ///< where `folder` was when the run was made
   std::string note;       ///< the job's; a group's is the one that all its jobs share
+  /// Those of the `project` folders, as they were when the run was made.
+  Strings project_identities;
 
   /// An outside Error with the code `run.damaged` or `run.newer-format` when it cannot be read.
   static Run open(const fs::path& folder);

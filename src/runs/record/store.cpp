@@ -72,7 +72,8 @@ Run last_run() {
   std::set<std::string> explained;
   for (const Run& run : readable) explained.insert(run.id);
   std::erase_if(readable, std::not_fn(stands_alone));
-  const auto last = last_of_this_project(readable);
+  const auto own = of_this_project(readable);
+  const auto last = own.empty() ? std::nullopt : std::optional(own.back());
   if (last && !damaged.empty()) explained.merge(ids_of_members(*last));
   for (const auto& id : damaged.empty() ? Strings() : all_ids()) {
     if (!explained.contains(id) && Run::time_of_making(folder_for(id)) > (last ? last->created : Time()))

@@ -47,8 +47,11 @@ Strings project_folders(const Strings& others = {});
 /// `Run::project`, or for a run that has none, the folders that its stored job names.
 Strings project_of(const Run& run);
 
-/// The last of `runs` that belongs to the working folder, or failing that to the nearest folder above it. A folder that
-/// may hold a job file of its own ends the search.
-std::optional<Run> last_of_this_project(std::span<const Run> runs);
+/// By which a project's folders are known after they have been renamed.
+Strings identities_of(const Strings& folders);
+
+/// Those of `runs` that belong to the working folder, or failing that to the nearest folder above it. A folder that may
+/// hold a job file of its own ends the search.
+std::vector<Run> of_this_project(std::span<const Run> runs);
 
 }  // namespace sortie::runs
