@@ -47,6 +47,7 @@ struct CommandSpec {
   Exit (*run)(const Arguments&, Console&) = nullptr;
   /// When set, words that no parameter takes are no mistake, and are handed over in order under this name.
   std::string other_words;
+  std::string topic = "other";  ///< its heading in `--help`, which `all_commands` sets
 };
 
 /// In the order of `sortie --help`.

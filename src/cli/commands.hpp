@@ -16,19 +16,31 @@ std::vector<CommandSpec> job_commands();
 /// rerun and resume: the commands that start jobs from what a run has stored.
 std::vector<CommandSpec> group_commands();
 
-/// status, logs, wait, stop and fetch: the commands that take one run.
+/// status, logs, wait and fetch: the commands that take one run.
 std::vector<CommandSpec> run_commands();
 
-/// RUN, then a command's `own` parameters, then those that say where to look for RUN.
+CommandSpec list_command();
+CommandSpec show_command();
+CommandSpec stop_command();
+
+/// RUN for a command that changes something, and so must be told which run.
+Parameter run_parameter();
+/// `--on`, for a job that Sortie did not start.
+Parameter on_parameter();
+/// For a command that only reads: RUN, its `own` parameters, then those that say where to look for RUN.
 std::vector<Parameter> run_parameters(std::vector<Parameter> own = {});
 Run run_from(const Arguments& arguments, Engines& engines);
 /// What `--node` names.
 std::optional<int> rank_from(const Arguments& arguments, const Run& run);
+std::optional<std::size_t> count_from(const Arguments& arguments, const std::string& option);
+std::optional<Seconds> duration_from(const Arguments& arguments, const std::string& option);
+/// What `--state` takes.
+Strings state_names();
 
 /// metrics and report: the commands that read results out of a run's log.
 std::vector<CommandSpec> metric_commands();
 
-/// list, diff and clean: the commands over several runs.
+/// diff and clean: the commands over several runs.
 std::vector<CommandSpec> store_commands();
 
 /// deploy and invoke.
@@ -57,6 +69,9 @@ std::vector<CommandSpec> shell_commands();
 
 /// The hidden command through which the Python package reaches AWS.
 std::vector<CommandSpec> sdk_commands();
+
+/// What `sortie --help` prints, of the commands whose names start with `group`.
+std::string help_overview(std::span<const CommandSpec> commands, std::string_view group);
 
 /// sortie(1), in roff.
 std::string manual_page(std::span<const CommandSpec> commands);

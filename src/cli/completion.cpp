@@ -4,9 +4,11 @@
 #include <ranges>
 
 #include "cli/about.hpp"
+#include "cli/commands.hpp"
 #include "core/base/environment.hpp"
 #include "core/base/error.hpp"
 #include "job/layers.hpp"
+#include "job/one_off.hpp"
 #include "prepare/engines.hpp"
 #include "runs/deploy/keys.hpp"
 #include "runs/record/store.hpp"
@@ -67,13 +69,19 @@ Completion target_choices(const Typed& typed) {
     std::error_code ignored;
     const bool is_file = file != "-" && fs::is_regular_file(file, ignored);
     const Value merged =
-        job::merge_layers(is_file ? job::read_origin(file) : job::Origin{.file = Value::map()}, engines);
+        job::merge_layers(is_file ? job::origin_of({file}, {}) : job::Origin{.file = Value::map()}, engines);
     for (const auto& target : merged["targets"].entries()) {
       if (!std::ranges::contains(engines, target.key)) choices.words.emplace_back(target.key, "A target");
     }
   } catch (const Error&) {
     return choices;  // A file's mistakes are for the command itself to report.
   }
+  return choices;
+}
+
+Completion state_choices() {
+  Completion choices;
+  for (const auto& name : state_names()) choices.words.emplace_back(name, "");
   return choices;
 }
 
@@ -131,8 +139,9 @@ Completion value_choices(const CommandSpec& command, const Parameter& parameter,
   };
   if (is({"JOB", "FILE", "RECIPE"})) return {.paths = Completion::Paths::files};
   if (is({"DIR"})) return {.paths = Completion::Paths::folders};
-  if (is({"RUN", "ENDPOINT", "FIRST", "SECOND"})) return run_choices(typed);
+  if (is({"RUN", "ENDPOINT", "FIRST", "SECOND", "MORE"})) return run_choices(typed);
   if (is({"--on"})) return target_choices(typed);
+  if (is({"STATE"})) return state_choices();
   if (is({"SHELL"})) return {.words = {{"bash", ""}, {"zsh", ""}, {"fish", ""}}};
   if (is({"KEY"})) return override_choices(deploy::deployment_shape(), typed);
   const bool is_about_a_job = std::ranges::contains(command.parameters, "--on", &Parameter::name);
@@ -149,12 +158,14 @@ const Parameter* option_named(const CommandSpec& command, std::string_view name)
 Completion option_choices(const CommandSpec& command) {
   Completion choices{.words = {{"--json", about::json_help}, {"--help", about::help_help}}};
   for (const auto& parameter : command.parameters) {
-    if (parameter.name.starts_with('-')) choices.words.emplace_back(parameter.name, parameter.help);
+    if (parameter.name.starts_with('-') && !parameter.name.contains(' '))
+      choices.words.emplace_back(parameter.name, parameter.help);
   }
   return choices;
 }
 
 Completion argument_choices(const CommandSpec& command, std::span<const std::string> given, const std::string& word) {
+  if (std::ranges::contains(given, "--")) return {.paths = Completion::Paths::files};
   Typed typed{.word = word};
   const auto by_position = [](const Parameter& parameter) { return !parameter.name.starts_with('-'); };
   auto next = std::ranges::find_if(command.parameters, by_position);

@@ -22,8 +22,6 @@ constexpr std::string_view erase_line = "\r\x1b[K";
 
 int descriptor_of(Stream stream) { return stream == Stream::out ? STDOUT_FILENO : STDERR_FILENO; }
 
-bool is_terminal(Stream stream) { return ::isatty(descriptor_of(stream)) == 1 && variable("TERM") != "dumb"; }
-
 void write_all(std::string_view bytes, Stream stream) {
   while (!bytes.empty()) {
     const auto count = ::write(descriptor_of(stream), bytes.data(), bytes.size());
@@ -72,6 +70,8 @@ std::size_t whole_characters(std::string_view bytes) {
 
 }  // namespace
 
+bool is_terminal(Stream stream) { return ::isatty(descriptor_of(stream)) == 1 && variable("TERM") != "dumb"; }
+
 void Console::write(std::string_view bytes, Stream stream) {
   const std::scoped_lock lock(mutex_);
   if (std::exchange(bar_shown_, false)) write_all(erase_line, Stream::err);
@@ -119,6 +119,15 @@ void Console::print_table(std::vector<Strings> rows) {
     table += (table.empty() ? paint(line, Colour::bold, Stream::out) : line) + "\n";
   }
   print(table);
+}
+
+void Console::print_rows(const Named<std::string>& rows) {
+  std::size_t width = 0;
+  for (const auto& [label, value] : rows) width = std::max(width, label.size() + 2);
+  for (const auto& [label, value] : rows) {
+    if (!value.empty())
+      print(fmt::format("{:<{}}{}\n", label, width, replace_all(trim(value), "\n", "\n" + std::string(width, ' '))));
+  }
 }
 
 std::string Console::paint(std::string_view text, Colour colour, Stream stream) {

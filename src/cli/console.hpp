@@ -16,6 +16,8 @@ namespace sortie::cli {
 enum class Stream { out, err };
 enum class Colour { red, green, yellow, cyan, bold, faint };
 
+bool is_terminal(Stream stream);
+
 /// The terminal. Results go to standard output, and progress and findings to standard error.
 class Console final : public Progress {
  public:
@@ -35,6 +37,8 @@ class Console final : public Progress {
   [[nodiscard]] bool logs_go_to_terminal() const;
   /// Columns as wide as their cells; the first row is the heading.
   void print_table(std::vector<Strings> rows);
+  /// Each value behind its label, unless it is empty.
+  void print_rows(const Named<std::string>& rows);
 
   /// Keeps a value that looks like a secret out of all later text.
   void hide(std::string secret) { mask_.hide(std::move(secret)); }

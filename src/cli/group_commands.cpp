@@ -54,7 +54,7 @@ Exit drive_to_the_end(const Arguments& arguments, Console& console) {
 }  // namespace
 
 std::vector<CommandSpec> group_commands() {
-  const Parameter run{"RUN", one_required, "A run's id, the start of one, its name, or last"};
+  const Parameter run = run_parameter();
   const Parameter detach{"--detach", nothing, "Return once what is due is submitted", "", "-d"};
   return {
       {"rerun",

@@ -45,7 +45,7 @@ Exit report(const Error& error, Console& console) {
 }
 
 Exit run(const Strings& words) {
-  Console console(std::ranges::contains(words, "--json"));
+  Console console(std::ranges::contains(words.begin(), std::ranges::find(words, "--"), "--json"));
   try {
     return dispatch(words, console);
   } catch (const Error& error) {

@@ -6,24 +6,12 @@
 #include <algorithm>
 
 #include "cli/about.hpp"
+#include "cli/commands.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 
 namespace sortie::cli {
 namespace {
-
-std::string overview(std::span<const CommandSpec> commands, std::string_view group) {
-  std::string text = fmt::format("Sortie {}.\n\nusage: sortie {}\n\n", about::purpose, about::usage);
-  for (const auto& command : commands) {
-    if (!command.summary.empty() && command.name.starts_with(group))
-      text += fmt::format("  {:<14}{}\n", command.name, command.summary);
-  }
-  Strings statuses;
-  for (const auto& [exit, meaning] : about::exits)
-    statuses.push_back(fmt::format("{} {}", std::to_underlying(exit), meaning));
-  return text + fmt::format("\nexit status: {}\n\nexample:\n  {}\n\n`sortie COMMAND --help` says more.\n",
-                            join(statuses, "; "), about::example);
-}
 
 bool asks_for_help(const std::string& word) { return word == "--help" || word == "-h" || word == "help"; }
 
@@ -121,7 +109,7 @@ std::variant<Invocation, Help, Version> parse_arguments(const CommandSpec& comma
 std::variant<Invocation, Help, Version> parse(std::span<const CommandSpec> commands, Strings words) {
   const auto dashes = std::ranges::find(words, "--");
   words.erase(std::remove(words.begin(), dashes, "--json"), dashes);
-  if (words.empty() || (words.size() == 1 && asks_for_help(words[0]))) return Help{overview(commands, "")};
+  if (words.empty() || (words.size() == 1 && asks_for_help(words[0]))) return Help{help_overview(commands, "")};
   if (words[0] == "--version") return Version{about::version};
   if (words[0] == "help") {
     words.erase(words.begin());
@@ -132,7 +120,7 @@ std::variant<Invocation, Help, Version> parse(std::span<const CommandSpec> comma
   if (std::ranges::none_of(commands, [&](const CommandSpec& command) { return command.name.starts_with(group); })) {
     throw unknown_command(commands, words[0]);
   }
-  if (words.size() == 1 || asks_for_help(words[1])) return Help{overview(commands, group)};
+  if (words.size() == 1 || asks_for_help(words[1])) return Help{help_overview(commands, group)};
   throw unknown_command(commands, group + words[1]);
 }
 

@@ -1,3 +1,5 @@
+#include "cli/plan_text.hpp"
+
 #include <fmt/format.h>
 
 #include "cli/console.hpp"
@@ -35,9 +37,7 @@ Named<std::string> summary_of(const prepare::Prepared& prepared) {
   Named<std::string> rows{{"name", prepared.plan().name}, {"back end", job.backend}, {"nodes", nodes}};
   rows.append_range(prepared.plan().summary);
   if (node["image"].is_text()) rows.emplace_back("image", node["image"].text());
-  std::string program = node["entry_point"].is_text() ? shell_word(node["entry_point"].text()) : "(the image's own)";
-  for (const auto& argument : node["args"].items()) program += " " + shell_word(argument.text());
-  rows.emplace_back("runs", (job.module ? "-m " : "") + program);
+  rows.emplace_back("runs", program_text(node, job.module.has_value()));
   for (const auto& line : job.setup) rows.emplace_back("setup", trim(line));
   for (const auto& variable : node["env"].entries())
     rows.emplace_back("variable", variable.key + "=" + shell_word(variable.value.text()));
@@ -78,7 +78,7 @@ std::string object_text(const Value& object) {
 }
 
 /// Each in the form in which its engine's users read it.
-std::string sent_text(const Value::Entry& sent) {
+std::string sent_body(const Value::Entry& sent) {
   if (sent.value.is_text()) return sent.value.text();
   if (sent.key == "processes") return processes_text(sent.value);
   if (!sent.value.is_list()) return config::to_json(sent.value, config::JsonStyle::pretty) + "\n";
@@ -89,16 +89,23 @@ std::string sent_text(const Value::Entry& sent) {
 
 }  // namespace
 
+std::string program_text(const Value& node, bool is_module) {
+  std::string program = node["entry_point"].is_text() ? shell_word(node["entry_point"].text()) : "(the image's own)";
+  for (const auto& argument : node["args"].items()) program += " " + shell_word(argument.text());
+  return (is_module ? "-m " : "") + program;
+}
+
+std::string sent_text(const Value::Entry& sent) {
+  return fmt::format("\n{}\n{}", Console::paint(sent.key + ":", Colour::bold, Stream::out), sent_body(sent));
+}
+
 std::string plan_text(const prepare::Prepared& prepared) {
   std::string text;
   for (const auto& [label, value] : summary_of(prepared)) {
     text += Console::paint(fmt::format("{:<11}", label), Colour::bold, Stream::out) + " " +
             replace_all(value, "\n", "\n            ") + "\n";
   }
-  for (const auto& sent : prepared.plan().sent.entries()) {
-    text += fmt::format("\n{}\n", Console::paint(sent.key + ":", Colour::bold, Stream::out));
-    text += sent_text(sent);
-  }
+  for (const auto& sent : prepared.plan().sent.entries()) text += sent_text(sent);
   return text;
 }
 

@@ -7,7 +7,10 @@
 #include "cli/run_text.hpp"
 #include "engines/local/supervisor.hpp"
 #include "runs/control.hpp"
+#include "runs/fetch.hpp"
 #include "runs/observe.hpp"
+#include "runs/record/store.hpp"
+#include "runs/score.hpp"
 
 namespace sortie::cli {
 namespace {
@@ -17,21 +20,25 @@ using enum Parameter::Takes;
 Exit status(const Arguments& arguments, Console& console) {
   Engines engines(console);
   const Run run = run_from(arguments, engines);
+  const bool was_open = runs::is_open(run);
   Status status = runs::observe_all({&run, 1}, engines).front();
   if (const auto cost = runs::cost_so_far(run, status)) status.details.set("cost_usd", std::round(*cost * 100) / 100);
   print_status(run, status, console);
+  if (was_open && !console.json()) runs::keep_score(run, status, engines);
   return exit_for(status);
 }
 
 Exit logs(const Arguments& arguments, Console& console) {
+  const auto tail = count_from(arguments, "--tail");
   Engines engines(console);
   const Run run = run_from(arguments, engines);
-  RunView view(run, console, true, rank_from(arguments, run));
+  RunView view(run, console, {.logs = ViewOptions::Logs::exact, .rank = rank_from(arguments, run), .tail = tail});
   runs::Follower follower(run, engines, view.watcher());
   if (arguments.has("--follow")) {
     const Status status = follower.follow();
     view.finish();
-    print_end(run, status, console);
+    if (!tail) runs::keep_score(run, status, engines);
+    print_end(run, status, console, view.log_shown());
     return exit_for(status);
   }
   const Status status = runs::observe(run, engines);
@@ -41,42 +48,54 @@ Exit logs(const Arguments& arguments, Console& console) {
   return Exit::fine;
 }
 
-Status await_end(const Run& run, Engines& engines, Console& console) {
-  RunView view(run, console, false);
-  Status status = runs::Follower(run, engines, view.watcher()).follow();
-  print_end(run, status, console);
-  return status;
-}
-
 Exit wait(const Arguments& arguments, Console& console) {
   Engines engines(console);
-  return exit_for(await_end(run_from(arguments, engines), engines, console));
+  const Run run = run_from(arguments, engines);
+  const Status status = await_end(run, engines, console);
+  print_end(run, status, console);
+  return exit_for(status);
 }
 
-Exit stop(const Arguments& arguments, Console& console) {
-  Engines engines(console);
-  const Run run = run_from(arguments, engines);
-  runs::request_stop(run, arguments.has("--kill") ? StopMode::kill : StopMode::graceful, engines);
-  if (!arguments.has("--detach"))
-    return has_ended(await_end(run, engines, console).state) ? Exit::fine : Exit::outside_failure;
-  print_end(run, runs::observe(run, engines), console);
-  return Exit::fine;
+/// Of one word, which is then DIR. A run's name there is more likely a forgotten DIR than a folder.
+Arguments with_dir_alone(const Arguments& arguments) {
+  const auto word = arguments.one("RUN");
+  const auto names_a_run = [&](const Run& run) {
+    constexpr std::size_t shortest_start = 3;
+    return run.name == word || (word->size() >= shortest_start && run.id.starts_with(*word));
+  };
+  Findings damaged;
+  if (!word || word == "last" || arguments.has("--on") || std::ranges::any_of(runs::all(damaged), names_a_run)) {
+    throw input_error("cli.usage", "DIR is required",
+                      fmt::format("for example: sortie fetch {} results", word.value_or("last")));
+  }
+  Arguments whole = arguments;
+  whole.add("RUN", {"last"});
+  whole.add("DIR", {*word});
+  return whole;
 }
 
 Exit fetch(const Arguments& arguments, Console& console) {
+  if (!arguments.has("DIR")) return fetch(with_dir_alone(arguments), console);
   Engines engines(console);
   const Run run = run_from(arguments, engines);
   const fs::path into = *arguments.one("DIR");
-  Value report = runs::report(run, runs::fetch(run, fs::absolute(into), engines));
-  if (runs::is_sweep(run) && !console.json())
-    console.print((into / "INDEX").string() + " has each job's model and output\n");
-  for (const char* part : {"model", "output"}) {
+  const runs::FetchOptions options{.checkpoints = arguments.has("--checkpoints")};
+  const Status status = runs::fetch(run, fs::absolute(into), engines, options);
+  Value answer = runs::report(run, status);
+  std::string text;
+  if (runs::is_sweep(run)) text = (into / "INDEX").string() + " has each job's results\n";
+  for (const std::string part : {"model", "output", "files", "checkpoints"}) {
     if (runs::is_sweep(run)) break;
-    report.set(part, (fs::absolute(into) / part).lexically_normal().string());
-    if (!console.json())
-      console.print(fmt::format("{}{}\n", (into / part).string(), fs::is_empty(into / part) ? " (empty)" : ""));
+    const bool is_there = fs::is_directory(into / part) && (part != "checkpoints" || options.checkpoints);
+    answer.set(part, is_there ? Value((fs::absolute(into) / part).lexically_normal().string()) : Value());
+    if (is_there) text += fmt::format("{}{}\n", (into / part).string(), fs::is_empty(into / part) ? " (empty)" : "");
+    if (!is_there && part == "checkpoints" && options.checkpoints) console.say("the run has no checkpoints");
   }
-  if (console.json()) console.print_json(report);
+  if (console.json()) {
+    console.print_json(answer);
+  } else {
+    console.print(text);
+  }
   return Exit::fine;
 }
 
@@ -89,7 +108,7 @@ Exit supervise(const Arguments& arguments, Console& /*console*/) {
 
 Run run_from(const Arguments& arguments, Engines& engines) {
   const job::Origin target{.file = Value::map(), .on = arguments.one("--on"), .overrides = arguments.all("OVERRIDE")};
-  return runs::locate(*arguments.one("RUN"), target, engines);
+  return runs::locate(arguments.one("RUN").value_or("last"), target, engines);
 }
 
 std::optional<int> rank_from(const Arguments& arguments, const Run& run) {
@@ -103,29 +122,33 @@ std::optional<int> rank_from(const Arguments& arguments, const Run& run) {
                     fmt::format("give a rank from 0 to {}", count - 1));
 }
 
+Parameter run_parameter() { return {"RUN", one_required, "A run's id, the start of one, its name, or last"}; }
+
+Parameter on_parameter() {
+  return {"--on", one, "Look for RUN by name on this target or back end, even if Sortie did not start it", "NAME"};
+}
+
 std::vector<Parameter> run_parameters(std::vector<Parameter> own) {
-  own.insert(own.begin(), {"RUN", one_required, "A run's id, the start of one, its name, or last"});
+  own.insert(own.begin(), {"RUN", one, run_parameter().help + ", which is the default"});
   own.push_back(
       {"OVERRIDE", many, "With --on: dotted.key=value that says where the engine is, such as region=eu-west-1"});
-  own.push_back(
-      {"--on", one, "Look for RUN by name on this target or back end, even if Sortie did not start it", "NAME"});
+  own.push_back(on_parameter());
   return own;
 }
 
 std::vector<CommandSpec> run_commands() {
   return {
       {"status", "Show a run's state", "sortie status last", run_parameters(), status},
-      {"logs", "Print a run's log", "sortie logs last --follow --node 0",
+      {"logs", "Print a run's log", "sortie logs last --tail 20 --follow",
        run_parameters({{"--follow", nothing, "Go on until the run ends", "", "-f"},
+                       {"--tail", one, "Start at the last N lines of each node's log", "N"},
                        {"--node", one, "Only this node's log, without labels: its rank, from 0, or algo-N", "N"}}),
        logs},
       {"wait", "Wait for a run to end", "sortie wait last && sortie fetch last results", run_parameters(), wait},
-      {"stop", "Stop a run, and wait until it has", "sortie stop last",
-       run_parameters({{"--kill", nothing, "Give the script no time to save"},
-                       {"--detach", nothing, "Ask, and do not wait", "", "-d"}}),
-       stop},
-      {"fetch", "Get a run's results, as DIR/model and DIR/output", "sortie fetch last results",
-       run_parameters({{"DIR", one_required, "The folder to put them in"}}), fetch},
+      {"fetch", "Get a run's results, as DIR/model, DIR/output and DIR/files", "sortie fetch last results",
+       run_parameters({{"DIR", one, "The folder to put them in. It must be given"},
+                       {"--checkpoints", nothing, "Also get DIR/checkpoints; while the run goes on, only those"}}),
+       fetch},
       {"supervise", "", "", {{"FOLDER", one_required}, {"LOCK", one_required}}, supervise},
   };
 }

@@ -5,7 +5,9 @@
 #include "core/base/error.hpp"
 #include "core/config/python_text.hpp"
 #include "runs/control.hpp"
+#include "runs/fetch.hpp"
 #include "runs/observe.hpp"
+#include "runs/score.hpp"
 
 namespace sortie::cli {
 namespace {
@@ -71,10 +73,11 @@ std::string time_taken(const Status& status) {
 void print_status(const Run& run, const Status& status, Console& console) {
   if (console.json()) return console.print_json(runs::report(run, status));
   hide_secrets_of_jobs(run, status, console);
-  const Value report = runs::report(run, status);
+  const Value shown = runs::report(run, status);
   Named<std::string> rows{{"run", run.id},
-                          {"name", report["name"].text()},
-                          {"back end", report["backend"].text()},
+                          {"name", shown["name"].text()},
+                          {"note", run.note},
+                          {"back end", shown["backend"].text()},
                           {"state", painted_state(status.state, Stream::out)},
                           {"exit code", status.exit_code ? std::to_string(*status.exit_code) : ""},
                           {"created", format_utc(run.created)},
@@ -82,24 +85,30 @@ void print_status(const Run& run, const Status& status, Console& console) {
   for (const auto& detail : status.details.entries())
     rows.emplace_back(replace_all(detail.key, "_", " "), config::python_str(detail.value));
   rows.append_range(Named<std::string>{{"folder", run.folder}, {"reason", status.reason}});
-  std::size_t width = 0;
-  for (const auto& [label, value] : rows) width = std::max(width, label.size() + 2);
-  for (const auto& [label, value] : rows) {
-    if (!value.empty())
-      console.print(
-          fmt::format("{:<{}}{}\n", label, width, replace_all(trim(value), "\n", "\n" + std::string(width, ' '))));
-  }
+  console.print_rows(rows);
   print_members(run, status, console);
 }
 
-void print_end(const Run& run, const Status& status, Console& console) {
+void say_end(const Run& run, const Status& status, Console& console, std::string_view log_shown) {
   hide_secrets_of_jobs(run, status, console);
   if (!console.json()) print_members(run, status, console);
   const auto taken = time_taken(status);
   console.say(fmt::format("run {} {}{}{}{}", run.id, has_ended(status.state) ? "" : "is ",
                           painted_state(status.state, Stream::err), taken.empty() ? "" : " after " + taken,
-                          status.reason.empty() ? "" : ": " + std::string(trim(status.reason))));
+                          status.reason.empty() ? "" : ": " + report::reason_beside(status.reason, log_shown)));
+}
+
+void print_end(const Run& run, const Status& status, Console& console, std::string_view log_shown) {
+  say_end(run, status, console, log_shown);
   if (console.json()) console.print_json(runs::report(run, status));
+}
+
+Status await_end(const Run& run, Engines& engines, Console& console) {
+  const bool was_open = runs::is_open(run);
+  RunView view(run, console, {});
+  Status status = runs::Follower(run, engines, view.watcher()).follow();
+  if (was_open) runs::keep_score(run, status, engines);
+  return status;
 }
 
 Exit attend(const Run& run, Attendance attendance, Engines& engines, Console& console) {
@@ -113,22 +122,24 @@ Exit attend(const Run& run, Attendance attendance, Engines& engines, Console& co
     }
     return Exit::fine;
   }
-  RunView view(run, console, attendance.logs);
+  RunView view(run, console, {attendance.logs ? ViewOptions::Logs::each_traceback_once : ViewOptions::Logs::none});
   runs::Follower follower(run, engines, view.watcher());
   const Status status = follower.follow_own();
   view.finish();
-  print_end(run, status, console);
+  runs::keep_score(run, status, engines);
+  print_end(run, status, console, view.log_shown());
   if (status.state == State::succeeded && runs::keeps_results(run, engines))
     console.say(fmt::format("get its results with `sortie fetch {} DIR`", run.id));
   return follower.interrupted() ? Exit::interrupted : exit_for(status);
 }
 
-RunView::RunView(const Run& run, Console& console, bool with_logs, std::optional<int> rank)
+RunView::RunView(const Run& run, Console& console, const ViewOptions& options)
     : console_(console),
-      with_logs_(with_logs),
-      rank_(rank),
-      printer_(with_logs && !rank && run.plan()["node"]["count"].integer() > 1,
-               [&console](std::string_view bytes) { console.print_log(bytes); }) {
+      options_(options),
+      is_sweep_(runs::is_sweep(run)),
+      printer_(options.logs != ViewOptions::Logs::none && !options.rank && run.plan()["node"]["count"].integer() > 1,
+               [&console](std::string_view bytes) { console.print_log(bytes); }),
+      folder_([this](const LogChunk& chunk) { printer_.add(chunk, now()); }) {
   runs::hide_secrets_of(run, console.mask());
 }
 
@@ -140,19 +151,31 @@ RunView::~RunView() {
   }
 }
 
+void RunView::finish() {
+  folder_.release_waiting(Time::max());
+  printer_.finish();
+}
+
 runs::Watcher RunView::watcher() {
-  runs::Watcher watcher{.rank = rank_};
+  // A sweep's tally changes with every job, and would fill a file.
+  constexpr Seconds between_tallies(60);
+  runs::Watcher watcher{.rank = options_.rank, .tail = options_.tail};
+  if (is_sweep_ && !is_terminal(Stream::err)) watcher.calm = between_tallies;
   watcher.on_change = [this](const Status& status) {
     if (status.reason.empty() && status.state != State::queued) return;
     console_.say(fmt::format("{}{}{}", name_of(status.state), status.reason.empty() ? "" : ": ", status.reason));
   };
-  if (with_logs_) {
-    watcher.on_log = [this](const LogChunk& chunk) { printer_.add(chunk, now()); };
+  if (options_.logs == ViewOptions::Logs::none) return watcher;
+  watcher.on_log = [this](const LogChunk& chunk) {
+    if (!is_sweep_) ends_.add(chunk);
+    if (options_.logs == ViewOptions::Logs::exact) return printer_.add(chunk, now());
+    folder_.add(chunk, now());
+  };
+  watcher.on_idle = [this] {
+    folder_.release_waiting(now());
     // A pipe or a file gets whole lines.
-    watcher.on_idle = [this] {
-      if (console_.logs_go_to_terminal()) printer_.release_waiting(now());
-    };
-  }
+    if (console_.logs_go_to_terminal()) printer_.release_waiting(now());
+  };
   return watcher;
 }
 

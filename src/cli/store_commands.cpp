@@ -7,7 +7,6 @@
 #include "core/config/json.hpp"
 #include "runs/clean.hpp"
 #include "runs/control.hpp"
-#include "runs/observe.hpp"
 #include "runs/record/store.hpp"
 
 namespace sortie::cli {
@@ -15,39 +14,9 @@ namespace {
 
 using enum Parameter::Takes;
 
-Exit list(const Arguments& /*arguments*/, Console& console) {
-  Engines engines(console);
-  Findings damaged;
-  auto all = runs::all(damaged);
-  std::erase_if(all, [](const Run& run) { return !runs::stands_alone(run); });
-  const auto statuses = runs::observe_all(all, engines);
-  console.print(findings_text(damaged), Stream::err);
-
-  Value reports = Value::list();
-  std::vector<Strings> rows{{"ID", "STATE", "BACK END", "CREATED (UTC)", "TIME", "NAME"}};
-  for (std::size_t index = 0; index < all.size(); ++index) {
-    const Run& run = all[index];
-    if (statuses[index].state == State::unknown && !fs::exists(run.folder)) continue;  // cleaned meanwhile
-    if (console.json()) {
-      reports.push(runs::report(run, statuses[index]));
-    } else {
-      rows.push_back({run.id, std::string(name_of(statuses[index].state)), run.backend,
-                      format_utc(run.created, "%Y-%m-%d %H:%M"), time_taken(statuses[index]), run.name});
-    }
-  }
-  if (console.json()) {
-    console.print_json(reports);
-  } else if (all.empty()) {
-    console.say("there are no runs yet");
-  } else {
-    console.print_table(rows);
-  }
-  return Exit::fine;
-}
-
 Exit diff(const Arguments& arguments, Console& console) {
   const Run first = runs::run_to_compare(runs::find(*arguments.one("FIRST")));
-  const Run second = runs::run_to_compare(runs::find(*arguments.one("SECOND")));
+  const Run second = runs::run_to_compare(runs::find(arguments.one("SECOND").value_or("last")));
   const Value found = runs::difference(first, second);
   if (console.json()) {
     console.print_json(found);
@@ -73,11 +42,9 @@ Exit diff(const Arguments& arguments, Console& console) {
 }
 
 runs::CleanRequest clean_request_from(const Arguments& arguments) {
-  const auto age = arguments.one("--older-than").value_or(arguments.has("--all") ? "0" : "30d");
-  const auto older_than = parse_duration(age);
-  if (!older_than)
-    throw input_error("cli.usage", "--older-than " + age + " is not a duration", "write it as 12h or 14d");
-  runs::CleanRequest request{.older_than = *older_than, .checkpoints_too = arguments.has("--checkpoints")};
+  const Seconds usual_age = arguments.has("--all") ? Seconds() : std::chrono::days(30);
+  runs::CleanRequest request{.older_than = duration_from(arguments, "--older-than").value_or(usual_age),
+                             .checkpoints_too = arguments.has("--checkpoints")};
   for (const auto& reference : arguments.all("RUN")) request.runs.push_back(runs::find(reference));
   return request;
 }
@@ -118,11 +85,10 @@ Exit clean(const Arguments& arguments, Console& console) {
 
 std::vector<CommandSpec> store_commands() {
   return {
-      {"list", "List the runs, oldest first", "sortie list", {}, list},
       {"diff",
        "Show how two runs differ in keys, code, image and commit",
        "sortie diff 4f7k last",
-       {{"FIRST", one_required, "A run"}, {"SECOND", one_required, "Another"}},
+       {{"FIRST", one_required, "A run"}, {"SECOND", one, "Another; by default last"}},
        diff},
       {"clean",
        "Remove runs that ended over 30 days ago, unless their results were never fetched, and old cache",

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/base/files.hpp"
+#include "core/base/interrupt.hpp"
 #include "core/base/platform.hpp"
 
 namespace sortie::engines {
@@ -40,7 +41,32 @@ std::size_t stamp(LogChunk& chunk, std::size_t offset, std::string_view clock) {
   return used;
 }
 
+std::uint64_t size_or_zero(const fs::path& file) {
+  std::error_code absent;
+  const auto size = fs::file_size(file, absent);
+  return absent ? 0 : size;
+}
+
+/// A place in the file that is a little before its last `count` lines.
+std::uint64_t before_last_lines(const fs::path& file, std::size_t count) {
+  constexpr std::uint64_t block = 16 << 10;
+  std::uint64_t place = size_or_zero(file);
+  for (std::size_t ends = 0; ends <= count && count > 0 && place > 0;) {
+    throw_if_interrupted();
+    const std::uint64_t size = std::min(place, block);
+    place -= size;
+    ends += static_cast<std::size_t>(std::ranges::count(read_range(file, place, size), '\n'));
+  }
+  return place;
+}
+
 }  // namespace
+
+std::size_t start_of_last_lines(std::string_view log, std::size_t count) {
+  std::size_t start = log.size();
+  for (; count > 0 && start > 0; --count) start = log.substr(0, start - 1).rfind('\n') + 1;  // npos + 1 is 0
+  return start;
+}
 
 std::string clock_line(std::uint64_t size, Time time) {
   return fmt::format("{} {:.3f}\n", size, seconds_since_1970(time));
@@ -74,7 +100,8 @@ void add_to_page(LogPage& page, const std::string& name, LogChunk chunk, std::st
   if (!chunk.bytes.empty()) page.chunks.push_back(std::move(chunk));
 }
 
-LogPage read_log_files(const fs::path& folder, const Strings& hosts, const Value& cursor, std::optional<int> rank) {
+LogPage read_log_files(const fs::path& folder, const Strings& hosts, const Value& cursor, std::optional<int> rank,
+                       std::optional<std::size_t> tail) {
   constexpr std::size_t page_bytes = 4 << 20;
   const std::size_t share = std::max<std::size_t>(4096, page_bytes / (rank ? 1 : hosts.size()));
   LogPage page{.cursor = cursor};
@@ -82,12 +109,18 @@ LogPage read_log_files(const fs::path& folder, const Strings& hosts, const Value
     if (rank && node != *rank) continue;
     const std::string& host = hosts[static_cast<std::size_t>(node)];
     const auto read_on = [&](const std::string& name, std::size_t limit) {
-      return read_range(folder / name, static_cast<std::uint64_t>(cursor[name].integer()), limit);
+      return read_range(folder / name, static_cast<std::uint64_t>(page.cursor[name].integer()), limit);
     };
     const std::string name = host + ".log";
+    const std::string clock_name = name + std::string(clock_ending);
+    if (tail && cursor.is_null()) {
+      // The lines before now go without their times.
+      page.cursor.set(clock_name, size_or_zero(folder / clock_name));
+      page.cursor.set(name, before_last_lines(folder / name, *tail));
+    }
     LogChunk chunk{node, host, read_on(name, share)};
     if (chunk.bytes.empty()) continue;
-    add_to_page(page, name, std::move(chunk), read_on(name + std::string(clock_ending), clock_share(share)), share);
+    add_to_page(page, name, std::move(chunk), read_on(clock_name, clock_share(share)), share);
   }
   return page;
 }

@@ -9,7 +9,11 @@
 namespace sortie::engines {
 
 /// One page of the files `folder`/HOST.log, as `Engine::logs` gives it. `hosts` are in rank order.
-LogPage read_log_files(const fs::path& folder, const Strings& hosts, const Value& cursor, std::optional<int> rank);
+LogPage read_log_files(const fs::path& folder, const Strings& hosts, const Value& cursor, std::optional<int> rank,
+                       std::optional<std::size_t> tail = std::nullopt);
+
+/// Where the last `count` lines of a log begin. Only a line feed ends a line, and the last need not have one.
+std::size_t start_of_last_lines(std::string_view log, std::size_t count);
 
 // A log file keeps the job's exact bytes, so their times are in a file beside it: its clock. Each line of that is
 // `SIZE SECONDS`, and says that the log had that many bytes at that time. Slurm's attempt.sh writes the same form.

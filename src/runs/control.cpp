@@ -47,6 +47,14 @@ Run locate(const std::string& reference, const job::Origin& target, Engines& eng
                     "check the name, and the target's region or cluster");
 }
 
+bool is_open(const Run& run) {
+  try {
+    return !run.history().end;
+  } catch (const Error&) {
+    return false;  // Its status tells of the damage.
+  }
+}
+
 void request_stop(const Run& run, StopMode mode, Engines& engines) {
   GroupCache cache;
   if (has_ended(observe(run, engines, cache).state)) return;

@@ -16,6 +16,9 @@ namespace sortie::runs {
 /// did not start, which gets a run folder from then on.
 Run locate(const std::string& reference, const job::Origin& target, Engines& engines);
 
+/// False once its end has been recorded: its state is then known without its engine.
+bool is_open(const Run& run);
+
 /// Asks the engine to stop the run, and does not wait. A run that has ended is left as it is.
 void request_stop(const Run& run, StopMode mode, Engines& engines);
 

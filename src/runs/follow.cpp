@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/interrupt.hpp"
+#include "engines/log_files.hpp"
 #include "runs/control.hpp"
 #include "runs/observe.hpp"
 
@@ -39,7 +40,7 @@ Pace Follower::pace() const {
 }
 
 LogPage Follower::next_page() {
-  const LogQuery query{cursor_, watcher_.rank, !watcher_.on_log};
+  const LogQuery query{cursor_, watcher_.rank, !watcher_.on_log, watcher_.tail};
   if (run_.is_group) return group_logs(run_, group_, query, engines_);
   if (query.save_only && !Engines::info(run_.backend).loses_logs) return {};
   return engines_.get(run_.backend).logs(*sent_, query);
@@ -48,17 +49,43 @@ LogPage Follower::next_page() {
 void Follower::read_logs() {
   if (sent_) sent_->end = run_.history().end;
   if (!sent_) sent_ = find_submitted(run_, engines_);
-  if (!sent_) return;
-  for (bool more = true; more;) {
+  for (bool more = sent_.has_value(); more;) {
     if (watcher_.on_log) throw_if_interrupted();
     LogPage page = next_page();
     if (page.is_urgent) urgent_until_ = now() + urgent_time;
     if (!watcher_.on_log) return;
-    for (const auto& chunk : page.chunks) watcher_.on_log(chunk);
+    for (const auto& chunk : page.chunks) {
+      if (!watcher_.tail) {
+        watcher_.on_log(chunk);
+      } else if (auto [tail, is_new] = tails_.try_emplace({chunk.job, chunk.rank, chunk.is_error_stream}, chunk);
+                 !is_new) {
+        tail->second.bytes += chunk.bytes;
+      }
+    }
     cursor_ = std::move(page.cursor);
     more = page.more;
   }
+  if (watcher_.tail) hand_over_tails();
   if (watcher_.on_idle) watcher_.on_idle();
+}
+
+void Follower::hand_over_tails() {
+  // All that comes after this is new.
+  const std::size_t count = *std::exchange(watcher_.tail, std::nullopt);
+  for (auto& [writer, tail] : std::exchange(tails_, {})) {
+    tail.bytes.erase(0, engines::start_of_last_lines(tail.bytes, count));
+    tail.stamps.clear();
+    if (!tail.bytes.empty()) watcher_.on_log(tail);
+  }
+}
+
+void Follower::tell_of_change(const Status& status) {
+  if (!watcher_.on_change || has_ended(status.state)) return;
+  if (told_ && told_->state == status.state && told_->reason == status.reason) return;
+  if (told_ && watcher_.calm > Seconds() && now() - told_at_ < watcher_.calm) return;
+  watcher_.on_change(status);
+  told_ = Status{.state = status.state, .reason = status.reason};
+  told_at_ = now();
 }
 
 Status Follower::look() {
@@ -66,9 +93,8 @@ Status Follower::look() {
     try {
       // In this order, so that the log of a run that has ended is whole.
       Status status = observe(run_, engines_, group_);
-      const bool changed = !shown_ || shown_->state != status.state || shown_->reason != status.reason;
-      if (changed && watcher_.on_change && !has_ended(status.state)) watcher_.on_change(status);
-      shown_ = status;
+      tell_of_change(status);
+      has_seen_end_ = has_ended(status.state);
       read_logs();
       return status;
     } catch (const Error& error) {
@@ -102,7 +128,7 @@ Status Follower::follow() {
       pause_for(pause);
     }
   } catch (const Error& error) {
-    if (shown_ && has_ended(shown_->state)) throw;
+    if (has_seen_end_) throw;
     throw left_running(error, run_);
   }
 }

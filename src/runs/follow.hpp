@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
+#include <tuple>
 
 #include "runs/group_jobs.hpp"
 
@@ -15,6 +17,10 @@ struct Watcher {
   /// The state or its reason has changed, and the run has not ended.
   std::function<void(const Status&)> on_change;
   std::optional<int> rank;
+  /// Of the log so far, only this many lines from the end of each node's.
+  std::optional<std::size_t> tail;
+  /// The least time between two calls of `on_change`.
+  Seconds calm{};
 };
 
 /// Reads a run's log and state. After an interruption it goes on where it was, so no line comes twice.
@@ -34,6 +40,8 @@ class Follower {
  private:
   [[nodiscard]] Pace pace() const;
   LogPage next_page();
+  void hand_over_tails();
+  void tell_of_change(const Status& status);
   Status look();
   void read_late_logs(const Status& end);
 
@@ -44,7 +52,11 @@ class Follower {
   GroupCache group_;
   Time urgent_until_;  ///< see `LogPage::is_urgent`
   Value cursor_;
-  std::optional<Status> shown_;
+  bool has_seen_end_ = false;
+  std::optional<Status> told_;
+  Time told_at_;
+  /// What has been read for `Watcher::tail`, by job, rank and stream.
+  std::map<std::tuple<std::optional<std::size_t>, int, bool>, LogChunk> tails_;
   int interrupts_ = 0;
 };
 

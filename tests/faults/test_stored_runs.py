@@ -48,6 +48,8 @@ def test_every_command_works_on_them(sortie, runs, name):
 
     assert sortie.json("status", run)["state"] == ("running" if is_live else "succeeded")
     assert LOG in sortie("logs", run, check=True).out
+    assert sortie.json("show", run)["id"] == run
+    assert "train.py --epochs" in sortie("show", run, check=True).out
     assert sortie.json("resume", run, "--detach")["id"] == run
     assert sortie.json("stop", run)["state"] == ("stopped" if is_live else "succeeded")
     assert sortie.json("wait", run, status=int(is_live))["id"] == run
@@ -83,7 +85,7 @@ def test_one_from_a_newer_format_is_refused_and_left_as_it_is(sortie, runs, name
     record.write_text('{"format": 1000, "all else": "differs"}')
     files = {file: file.read_bytes() for file in runs[name].rglob("*") if file.is_file()}
     commands = [["status"], ["logs"], ["wait"], ["stop"], ["fetch", "out"], ["rerun"], ["resume"], ["clean"]]
-    commands += [["metrics"], ["report"], ["deploy"]]
+    commands += [["show"], ["metrics"], ["report"], ["deploy"]]
 
     for command, *rest in [*commands, ["diff", "slurm"]]:
         [finding] = sortie.json(command, runs[name].name, *rest, status=3)["findings"]

@@ -159,7 +159,7 @@ class Local final : public Engine {
     // Missing logs are only reported: a sweep's other logs are still worth reading.
     const fs::path folder = Layout{run.folder}.log("").parent_path();
     if (!fs::exists(folder) && lost_logs_.insert(run.id).second) progress_.say(damage_to(folder).what());
-    return read_logs(run, from_stored<JobHandle>(run.handle).nodes, query.cursor, query.rank);
+    return read_logs(run, from_stored<JobHandle>(run.handle).nodes, query);
   }
 
   // An empty file needs no free block, so a run on a full disk can still be stopped.

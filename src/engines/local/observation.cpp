@@ -60,9 +60,9 @@ Status status_of(const RunRef& run) {
   return status;
 }
 
-LogPage read_logs(const RunRef& run, int node_count, const Value& cursor, std::optional<int> rank) {
+LogPage read_logs(const RunRef& run, int node_count, const LogQuery& query) {
   const fs::path folder = Layout{run.folder}.log("").parent_path();
-  return engines::read_log_files(folder, node::algo_hosts(node_count), cursor, rank);
+  return engines::read_log_files(folder, node::algo_hosts(node_count), query.cursor, query.rank, query.tail);
 }
 
 }  // namespace sortie::local

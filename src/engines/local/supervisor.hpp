@@ -14,6 +14,6 @@ void supervise(const std::filesystem::path& run_folder, int lock);
 /// Reads the status from the run's locks and files alone, so it is right whichever process has died.
 Status status_of(const RunRef& run);
 
-LogPage read_logs(const RunRef& run, int node_count, const Value& cursor, std::optional<int> rank);
+LogPage read_logs(const RunRef& run, int node_count, const LogQuery& query);
 
 }  // namespace sortie::local

@@ -99,6 +99,28 @@ def test_a_metric_can_be_defined_afterwards_and_its_name_stays_text_in_csv(sorti
     assert [(row["metric"], row["value"]) for row in csv.DictReader(io.StringIO(reply.out))] == [('\'@x,"y"', "2")]
 
 
+def test_without_definitions_the_usual_names_are_read_with_their_steps(sortie, job):
+    script = "print('step 0: train loss 4.5, val loss 4.25'); print({'spread': 2, 'epoch': 1}); print('cost is 7')"
+    sortie("run", job(script, metric_definitions=None), check=True)
+
+    found = sortie.json("metrics", "--define", r"val_loss=cost is (\d)")
+    rows = csv.DictReader(io.StringIO(sortie("metrics", "--csv").out))
+
+    assert {name: values(each) for name, each in found.items()} == {"val_loss": [7], "train_loss": [4.5], "spread": [2]}
+    assert (found["train_loss"][0]["step"], found["spread"][0].keys()) == (0, {"time", "value"})
+    assert [(row["metric"], row["step"]) for row in rows] == [("train_loss", "0"), ("val_loss", "0"), ("spread", "")]
+    assert sortie("metrics").out.startswith("train_loss  last 4.5 at step 0,")
+
+
+def test_an_objective_needs_no_definition(sortie, job):
+    keys = {"metric_definitions": None, "objective": {"maximize": "spread"}}
+    sweep = {"grid": {"hyperparameters.n": [2, 5]}}
+    sortie("run", job("print('loss', sys.argv[2], 'spread:', sys.argv[2])", sweep=sweep, **keys), check=True)
+
+    assert {"index": 1, "metric": "spread", "value": 5}.items() <= sortie.json("report")["best"].items()
+    assert "spread=5" in sortie("list").out
+
+
 @pytest.mark.parametrize("words", [["--define", "loss"], ["--define", "a=("], ["--csv"], ["--node", "1"]])
 def test_bad_options_are_refused(sortie, job, words):
     sortie("run", job(""), check=True)

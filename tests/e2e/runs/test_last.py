@@ -1,5 +1,7 @@
 """`last` is this project's last run."""
 
+import shutil
+
 
 def test_stop_last_spares_another_projects_run(sortie, shell):
     first, second = (shell("exec sleep 3600", "--detach", folder=name) for name in "ab")
@@ -45,3 +47,16 @@ def test_a_run_is_not_last_in_every_folder_below_the_one_where_it_was_started(so
     sortie.write("scripts/launch.py", "")
 
     assert sortie("stop", "last", cwd="scripts").status == 2
+
+
+def test_a_project_keeps_its_runs_when_it_is_renamed_but_a_new_folder_does_not_get_them(sortie, shell):
+    run = shell("true", folder="old")
+    (sortie.project / "old/below").mkdir()
+    (sortie.project / "old").rename(sortie.project / "new")
+
+    assert [sortie.json("status", cwd=folder)["id"] for folder in ("new", "new/below")] == [run["id"]] * 2
+
+    shutil.rmtree(sortie.project / "new")
+    sortie.write("other/job.yaml", "")
+
+    assert sortie.json("status", cwd="other", status=2)["findings"][0]["code"] == "run.unknown"

@@ -37,6 +37,9 @@ LINES = [
     ("deploy last endpoint_n", ["deploy", "last", "endpoint_name=|"]),
     ("fetch la", ["fetch", "last", "|"]),
     ("fetch last re", ["fetch", "last", "results/|"]),
+    ("list --state fa", ["list", "--state", "failed", "|"]),
+    ("stop last la", ["stop", "last", "last", "|"]),
+    ("run -- python requ", ["run", "--", "python", "requirements.txt", "|"]),
     ("status jo", ["status", "jo|"]),
 ]
 

@@ -49,6 +49,36 @@ TEST_F(Following, EndsWhenTheStateStaysUnknown) {
   EXPECT_EQ(follow(run).state, State::unknown);
 }
 
+TEST_F(Following, StartsAtTheLastLinesAndThenGivesAllThatIsNew) {
+  const auto run = submit_job("job");
+  cluster.jobs["job"].log = {{now(), "1\n2\n"}, {now(), "3\n"}, {now() + Seconds(4), "4\n5\n6\n"}};
+  set_state("job", State::succeeded);
+
+  Follower(run, engines, {.on_log = [&](const LogChunk& chunk) { log += chunk.bytes; }, .tail = 2}).follow();
+
+  EXPECT_EQ(log, "2\n3\n4\n5\n6\n");
+}
+
+TEST_F(Following, TellsOfChangesOnlyNowAndThenIfAskedToBeCalm) {
+  const auto run = submit_job("job");
+  const Time start = now();
+  std::vector<Time> told;
+  const auto change = [&] {
+    cluster.jobs["job"].status.reason += ".";
+    if (now() - start > Seconds(150)) set_state("job", State::succeeded);
+  };
+
+  Follower(run, engines,
+           {.on_log = [](const LogChunk&) {},
+            .on_idle = change,
+            .on_change = [&](const Status&) { told.push_back(now()); },
+            .calm = Seconds(60)})
+      .follow();
+
+  ASSERT_EQ(told.size(), 3);
+  EXPECT_GE(told[1] - told[0], Seconds(60));
+}
+
 using Results = WithFakeEngine;
 
 TEST_F(Results, OfAGroupAreKeptOnlyWhereItsJobsKeepThem) {
