@@ -8,6 +8,7 @@
 #include "core/base/environment.hpp"
 #include "core/base/files.hpp"
 #include "core/base/interrupt.hpp"
+#include "job/node/kept_files.hpp"
 #include "runs/group_jobs.hpp"
 #include "runs/observe.hpp"
 
@@ -98,6 +99,7 @@ void place_results(const Run& run, const fs::path& downloaded, const fs::path& i
   if (const fs::path kept = downloaded / "output" / node::kept_files; fs::is_directory(fs::symlink_status(kept))) {
     require_room_at(run, into / "files", was_fetched_into(run, into));
     move_path(kept, downloaded / "files");
+    node::merge_kept_files(downloaded / "files");
     parts.push_back("files");
   }
   Comparison comparison;

@@ -49,6 +49,8 @@ void copy_folder(const fs::path& from, const fs::path& to, const fs::path& top, 
       copy_folder(entry, target, top, owner);
     } else if (entry.is_regular_file()) {
       fs::copy_file(entry, target, error);
+      // Scripts find their latest checkpoint by its time. Not every file system lets us set it.
+      fs::last_write_time(target, entry.last_write_time(absent), absent);
     }
     if (error) throw system_error("copy " + entry.path().string() + " to", target.native(), error.value());
   }

@@ -21,6 +21,7 @@
 #include "engines/log_files.hpp"
 #include "engines/node_results.hpp"
 #include "engines/run_ref.hpp"
+#include "job/node/variables.hpp"
 
 namespace sortie::local {
 namespace {
@@ -75,7 +76,10 @@ class Supervisor {
     }
     const FileLock nodes_lock = FileLock::acquire(layout_.nodes_lock());
     for (const Value& process : plan_["processes"].items()) {
-      Command command{.argv = process["argv"].texts(), .set = shared, .folder = saved_.working_folder};
+      Command command{.argv = process["argv"].texts(),
+                      .set = shared,
+                      .unset = node::variables_of_parent_job(),
+                      .folder = saved_.working_folder};
       for (const auto& variable : process["variables"].entries())
         command.set.emplace_back(variable.key, variable.value.text());
       const std::string& host = process["host"].text();

@@ -85,3 +85,27 @@ def test_a_failure_on_what_was_not_packed_says_how_to_bring_it(sortie, script, a
 
     assert ("was not packed" in reason) == bool(advice), reason
     assert (advice or "No module named") in reason
+
+
+def test_fetch_merges_the_files_of_nodes_that_have_a_folder_each(sortie):
+    sortie.write("train.py", "open('log.txt', 'w').write('0'); open('same', 'w').close()")
+    run = sortie.json("run", sortie.job({"entry_point": "train.py"}))
+    second = Path(run["folder"]) / "output/.sortie-files/.sortie-nodes/1"
+    second.mkdir(parents=True)
+    (second / "log.txt").write_text("1")
+    (second / "same").touch()
+
+    sortie("fetch", run["id"], "fetched", check=True)
+
+    files = {path.name: path.read_text() for path in (sortie.project / "fetched/files").iterdir()}
+    assert files == {"log.txt": "0", "log.node-1.txt": "1", "same": ""}
+
+
+def test_a_continued_run_finds_its_files_with_their_times(sortie):
+    script = "print(os.path.getmtime('a')) if os.path.exists('a') else (open('a', 'w').close(), os.utime('a', (9, 9)))"
+    sortie.write("train.py", f"import os; {script}")
+    first = sortie.json("run", sortie.job({"entry_point": "train.py"}))
+
+    second = sortie.json("rerun", first["id"], "--continue")
+
+    assert sortie("logs", second["id"]).out.split() == ["9.0"]
