@@ -57,6 +57,12 @@ sys.exit({code})
     assert (job.folder / "data/.sortie-files/changed.txt").samefile(job.folder / "code/changed.txt")
 
 
+def test_a_script_may_clear_its_folder(job):
+    job.script(f"{WRITE}for name in os.listdir(): os.remove(name)\nwrite('result')")
+
+    assert (job.run().code, kept(job)) == (0, {"result": "x"})
+
+
 def test_a_script_that_writes_nothing_leaves_no_folder(job):
     job.script("")
 
@@ -89,9 +95,11 @@ def test_a_node_that_is_killed_outright_has_copied_whole_checkpoints_from_anothe
     job.script(f"""{WRITE}
 write("step-1/model")
 write("step-2/model")
-while True:
-    write("step-2/optimizer")
-    time.sleep(0.05)
+with open("step-1/log", "w") as log, open("step-2/optimizer", "w") as large:
+    for step in range(1, 1 << 20):
+        print(step, file=log, flush=True)
+        large.truncate(step << 25)
+        time.sleep(0.05)
 """)
     node = job.start(wrapper=on_its_own_disk(job))
     wait_until(lambda: (job.folder / "data/.sortie-files/step-1/model").exists(), "the file to be kept")

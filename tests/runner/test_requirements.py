@@ -118,6 +118,17 @@ def test_nodes_that_share_the_code_each_build_in_a_copy_and_import_from_the_code
     assert not list((job.folder / "code").rglob("*.egg-info"))
 
 
+@pytest.mark.slow
+def test_four_nodes_install_the_top_of_the_code(job):
+    job.files |= {"requirements.txt": ".", "src/lab.py": ""}
+    job.files["setup.py"] = "import setuptools; setuptools.setup(name='lab', package_dir={'': 'src'})"
+    job.env["PIP_NO_BUILD_ISOLATION"] = "0"
+    job.script("import lab; print(1)")
+
+    assert [node.printed for node in job.start_all(4)] == [[1]] * 4
+    assert not (job.folder / "code/build").exists()
+
+
 def test_nodes_take_turns_at_a_project_that_lies_outside_the_code(job, tmp_path):
     project = tmp_path / "their lab"
     project.mkdir()
@@ -168,6 +179,16 @@ def test_a_pyproject_adds_to_the_users_packages(job, packages, installer):
 
     assert job.run().printed == [[1, 2]]
     assert sorted(packages.rglob("*")) == before
+
+
+def test_a_project_with_a_build_system_is_installed_on_each_node_with_its_commands(job, installer):
+    more = '[project.scripts]\nfit = "lab:fit"\n[build-system]\nrequires = []\nbuild-backend = "setuptools.build_meta"'
+    job.files["pyproject.toml"] = PROJECT.format(more="") + more
+    job.files["src/lab/__init__.py"] = "import json\ndef fit(): print(json.dumps(__file__))"
+    job.env.update(PIP_FIND_LINKS="wheels", PIP_NO_BUILD_ISOLATION="0", UV_NO_BUILD_ISOLATION="1")
+    job.spec["start"] = {"kind": "command", "argv": ["fit"]}
+
+    assert [node.printed for node in job.start_all(2)] == [[f"{job.folder}/code/src/lab/__init__.py"]] * 2
 
 
 def test_a_lock_is_followed(job, tmp_path, installer):

@@ -23,9 +23,10 @@ from .spec import Spec
 
 KEPT = ".sortie-files"
 OTHER_NODES = ".sortie-nodes"
-REFRESH_PERIOD = 5.0  # the least seconds between two looks
+REFRESH_PERIOD = 2.0  # the least seconds between two looks
 REFRESH_SHARE = 0.01  # of the time, at most
 SETTLING_TIME = 2.0  # seconds without a change, after which a file counts as whole
+LOG_GROWTH = 16 << 20  # A file that is being written at two looks, and has gained fewer bytes, is a log.
 
 
 class KeptFiles:
@@ -43,7 +44,9 @@ class KeptFiles:
         self._start_file = os.path.join(state, ".sortie-start")  # the files that are not this folder's results
         self._restored_mark = os.path.join(state, ".sortie-restored")
         self._placed: dict[str, Version] = {}  # Not every file system lets a copy have its original's time.
-        self._last_look: set[str] = set()  # the files that were then being written, or gone
+        self._start: dict[str, Version] | None = None  # in case the script tidies the start file away
+        self._sizes_before: dict[str, int] = {}  # of the files that were being written at the last look
+        self._deleted_before: set[str] = set()
         self._ended = threading.Event()
         self._busy = threading.Lock()
 
@@ -54,7 +57,8 @@ class KeptFiles:
                 create_once(self._start_file, json.dumps([self._cluster.rank, list_files(self._root, self._left_out)]))
             if not (self._spec.shares_code and os.path.exists(self._restored_mark)):
                 self._restore()
-        if self._read_start()[0] == self._cluster.rank:  # One node is enough for a shared folder.
+        first, self._start = self._read_start()
+        if first == self._cluster.rank:  # One node is enough for a shared folder.
             threading.Thread(target=self._refresh, daemon=True).start()
 
     def finish(self, ending: Ending) -> Ending:
@@ -62,7 +66,7 @@ class KeptFiles:
         self._ended.set()
         try:
             with self._busy:
-                if os.path.exists(self._restored_mark):
+                if self._start is not None or os.path.exists(self._restored_mark):
                     self._keep_all()
         except OSError as error:
             loss = f"what the script wrote in its working folder was not all kept: {explain(error)}"
@@ -153,15 +157,16 @@ class KeptFiles:
     def _keep_settled(self) -> None:
         """A hard link follows its file, but a copy would stay half written."""
         written, deleted = self._written(), self._deleted()
-        unsettled = set()
+        unsettled = {}
         if written and not _can_link(self._start_file, self._folders.output_data):
-            unsettled = {name for name, (_, at) in written.items() if abs(time.time() - at / 1e9) < SETTLING_TIME}
-        # A checkpoint may be a folder of files. A file that never settles is a log, and holds nothing back.
-        busy_folders = {os.path.dirname(name) for name in unsettled - self._last_look}
-        due = {name: written[name] for name in written.keys() - unsettled if os.path.dirname(name) not in busy_folders}
+            now = time.time()
+            unsettled = {name: size for name, (size, at) in written.items() if abs(now - at / 1e9) < SETTLING_TIME}
+        logs = {name for name, size in self._sizes_before.items() if 0 <= unsettled.get(name, -1) - size < LOG_GROWTH}
+        busy_folders = set(map(os.path.dirname, unsettled.keys() - logs))  # A checkpoint may be a folder of files.
+        due = {name: written[name] for name in written.keys() - logs if os.path.dirname(name) not in busy_folders}
         if not self._keep_each(due, only_whole=True) and not busy_folders:
-            self._forget(deleted & self._last_look if unsettled else deleted)  # Its successor may be unsettled.
-        self._last_look = unsettled | deleted
+            self._forget(deleted & self._deleted_before if logs else deleted)  # Its successor may seem a log.
+        self._sizes_before, self._deleted_before = unsettled, deleted
 
     def _keep_all(self) -> None:
         """Old files go only once the new ones are there, unless they stand in their way."""
@@ -183,7 +188,7 @@ class KeptFiles:
         return errors
 
     def _written(self) -> dict[str, Version]:
-        start = self._read_start()[1]
+        start = self._read_start()[1] if self._start is None else self._start
         return {name: now for name, now in list_files(self._root, self._left_out).items() if now != start.get(name)}
 
     def _keep_file(self, name: str, version: Version, only_whole: bool) -> None:

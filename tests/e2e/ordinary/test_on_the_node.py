@@ -1,9 +1,11 @@
 """What a node gives ordinary code, where both the program and the runner have a part in it."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
+from support.engines import environment
 from support.waiting import wait_until
 
 SHOW = "import json, os; json.dump(dict(os.environ), open(os.environ['SM_MODEL_DIR'] + '/seen.json', 'w'))"
@@ -109,3 +111,20 @@ def test_a_continued_run_finds_its_files_with_their_times(sortie):
     second = sortie.json("rerun", first["id"], "--continue")
 
     assert sortie("logs", second["id"]).out.split() == ["9.0"]
+
+
+@pytest.mark.slow
+def test_a_job_that_a_rank_of_torchrun_starts_is_alone_in_its_world(sortie, bed):
+    sortie.enter(bed)
+    sortie.write("child/show.py", SHOW)
+    child = sortie.write("child/job.yaml", "entry_point: show.py")
+    launch = f"subprocess.run([{str(sortie.program)!r}, 'run', {str(child)!r}], check=True, cwd={str(child.parent)!r})"
+    sortie.write("train.py", f"import os, subprocess\nif os.environ['RANK'] == '0': {launch}")
+    keys = {"python": environment("torch") / "bin/python", "distribution": "torchrun", "processes_per_host": 2}
+    parent = sortie.json("run", sortie.job({"entry_point": "train.py", **keys}), env={"MINE": "kept"})
+
+    seen = seen_by(sortie, next(run for run in sortie.json("list") if run["id"] != parent["id"]))
+
+    places = {name for name in seen if re.search("RANK|WORLD|ELASTIC|^ROLE|^OMP_", name)}
+    assert places == {"NODE_RANK", "SM_CURRENT_HOST_RANK", "SORTIE_NODE_RANK"}
+    assert seen["MINE"] == "kept"

@@ -1,0 +1,41 @@
+"""A script that knows only its working folder, on every back end."""
+
+import pytest
+
+WAITS_THE_FIRST_TIME = """
+assert os.environ['PATH'].startswith('/opt/tools/bin:/')
+counter = pathlib.Path(f'out/count-{rank}')
+count = int(counter.read_text()) + 1 if counter.exists() else 1
+counter.parent.mkdir(exist_ok=True)
+counter.write_text(str(count))
+pathlib.Path('out/same').write_text(pathlib.Path('data/char/text').read_text())
+print('counted', count)
+while count == 1:
+    time.sleep(1)
+"""
+
+
+def fetched_files(sortie, folder):
+    sortie("fetch", "last", folder, check=True)
+    top = sortie.project / folder / "files"
+    return {str(path.relative_to(top)): path.read_text() for path in top.rglob("*") if not path.is_dir()}
+
+
+@pytest.mark.slow_on("local_containers", "slurm_through_ssh", "kubernetes", "sagemaker")
+def test_what_each_node_saved_outlives_a_stop_and_is_there_to_continue_from(sortie, job, wait_for_log):
+    sortie.write("corpus/text", "words")
+    keys = {
+        "inputs": {"corpus": {"path": "corpus", "at": "data/char"}},
+        "environment": {"PATH": "/opt/tools/bin:$PATH"},
+        "setup": 'test -f "${paths.code}/train.py"',
+    }
+    sortie("run", job(WAITS_THE_FIRST_TIME, instance_count=2, **keys), "--detach", check=True)
+    wait_for_log("counted 1", times=2)
+    sortie("stop", "last", check=True)
+    sortie("wait", "last")
+
+    assert fetched_files(sortie, "first") == {"out/count-0": "1", "out/count-1": "1", "out/same": "words"}
+
+    sortie("rerun", "last", "--continue", check=True)
+
+    assert fetched_files(sortie, "second") == {"out/count-0": "2", "out/count-1": "2", "out/same": "words"}
