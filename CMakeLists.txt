@@ -52,7 +52,7 @@ foreach(folder
     aws aws/staging
     job job/node job/rules job/metrics
     engines ${engine_folders}
-    prepare/fit prepare/recipe prepare/image prepare
+    prepare/fit prepare/recipe prepare/image prepare/script prepare
     runs/record runs/metrics runs/report runs runs/deploy
     compat/hyperpod compat/sdk
     api api/library

@@ -21,3 +21,17 @@ std::string_view @function@() {
     OBJECT_DEPENDS ${file} COMPILE_OPTIONS -Wno-c++26-extensions SKIP_UNITY_BUILD_INCLUSION ON)
   target_sources(sortie_${layer} PRIVATE ${source})
 endfunction()
+
+# sortie_zip_python(ARCHIVE FOLDER)
+#
+# Makes ARCHIVE in this build folder from the Python files below FOLDER. The same files give the same bytes.
+function(sortie_zip_python archive folder)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*.py)
+  list(TRANSFORM files PREPEND ${folder}/ OUTPUT_VARIABLE paths)
+  add_custom_command(
+    OUTPUT ${archive}
+    COMMAND ${CMAKE_COMMAND} -E env TZ=UTC
+            ${CMAKE_COMMAND} -E tar cf ${CMAKE_CURRENT_BINARY_DIR}/${archive} --format=zip --mtime=2000-01-01 ${files}
+    WORKING_DIRECTORY ${folder}
+    DEPENDS ${paths})
+endfunction()

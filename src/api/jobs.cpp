@@ -57,6 +57,7 @@ std::expected<Started, Outcome> run(const runs::JobSet& jobs, const RunEvents& e
   const auto group = lone ? std::nullopt : std::optional(runs::record_group(jobs, checked, secrets, engines));
   started.run = group ? group->run : runs::submit(*lone, engines);
   if (events.on_recorded) events.on_recorded(started.run);
+  engines.script_reader().save();
   if (group) runs::drive(group->run, group->launcher, secrets, engines);
   return started;
 }

@@ -1,4 +1,4 @@
-sortie_layer(prepare USES image recipe metric_rules ${engines})
+sortie_layer(prepare USES image recipe script metric_rules ${engines})
 
 list(TRANSFORM engines REPLACE .+ [[namespace \0 { EngineInfo engine_info()]] OUTPUT_VARIABLE declarations)
 list(TRANSFORM engines APPEND "::engine_info()" OUTPUT_VARIABLE infos)

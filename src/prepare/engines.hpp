@@ -8,6 +8,7 @@
 #include "aws/prices.hpp"
 #include "engines/engine.hpp"
 #include "prepare/code_finder.hpp"
+#include "prepare/script/reading.hpp"
 
 namespace sortie {
 
@@ -31,6 +32,7 @@ class Engines {
   Engine& get(const std::string& name);
   aws::Prices& prices() { return prices_; }
   prepare::CodeFinder& code_finder() { return code_finder_; }
+  script::Reader& script_reader() { return script_reader_; }
   [[nodiscard]] Progress& progress() const { return progress_; }
   /// The images that this command has made, by what was asked for, so that a sweep builds once.
   std::map<std::string, std::string>& images() { return images_; }
@@ -43,6 +45,7 @@ class Engines {
   std::map<std::string, std::string> images_;
   std::map<std::string, Findings> context_findings_;
   prepare::CodeFinder code_finder_;
+  script::Reader script_reader_;
   aws::Prices prices_;
 };
 

@@ -98,7 +98,11 @@ Gathered gather(const Request& request, const Expanded& expanded, const Decoded&
   gathered.secret_files.append_range(request.secret_files);
 
   gather_code(gathered, request, reach, engines);
-  if (expanded.recipe) save_recipe(gathered, *expanded.recipe, reach, engines);
+  if (expanded.recipe) {
+    save_recipe(gathered, *expanded.recipe, reach, engines);
+  } else {
+    gathered.script = engines.script_reader().read(job, facts.code);
+  }
   engines.get(job.backend).gather(job, reach, facts, gathered.findings);
   for (const auto& [name, files] : facts.uploads)
     job::check_upload(name, files, gathered.secret_files, gathered.findings);

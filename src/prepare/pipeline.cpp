@@ -9,6 +9,7 @@
 #include "job/placeholders.hpp"
 #include "job/rules/rules.hpp"
 #include "prepare/image/builder.hpp"
+#include "prepare/script/checks.hpp"
 
 namespace sortie::prepare {
 namespace {
@@ -27,7 +28,8 @@ void bind_and_plan(Prepared& prepared, Engines& engines) {
   // An error about a value that cannot be read hides later ones on its key, so the better explanations come first.
   for (const auto* more : {&secret_findings, &gathered.findings, &bound.findings, &decoded.findings})
     findings.append_range(*more);
-  add_findings(prepared, planned.findings);
+  findings.append_range(planned.findings);
+  add_findings(prepared, gathered.script ? script::check(bound.job, *gathered.script, findings) : Findings());
 }
 
 void plan_with(Prepared& prepared, Facts known, Reach reach, Engines& engines) {

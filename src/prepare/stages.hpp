@@ -90,6 +90,7 @@ struct Gathered {
   node::Code own_code;                             ///< the user's files, without those of a repository or a recipe
   std::optional<node::RepositoryCode> repository;  ///< with its checkout, once there is one
   Value recipe;                                    ///< as the nodes get it; null without one
+  std::shared_ptr<const script::Reading> script;   ///< null for a recipe
   std::vector<fs::path> secret_files;
   Billing billing;
   std::optional<double> cost_per_hour;

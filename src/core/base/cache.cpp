@@ -9,7 +9,7 @@
 namespace sortie {
 namespace {
 
-constexpr std::array section_names{"bundles", "downloads", "git", "prices", "s3", "sources"};
+constexpr std::array section_names{"bundles", "downloads", "git", "prices", "s3", "scripts", "sources"};
 
 bool starts_with_digest(std::string_view name) {
   constexpr std::size_t digest_length = 32;

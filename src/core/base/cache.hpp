@@ -6,7 +6,7 @@
 namespace sortie {
 
 /// The subfolders of the cache. Each entry's name starts with a digest.
-enum class Cache { bundles, downloads, git, prices, s3, sources };
+enum class Cache { bundles, downloads, git, prices, s3, scripts, sources };
 
 /// For reading: the folder may not exist.
 std::filesystem::path cache_folder(Cache section);
