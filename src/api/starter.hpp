@@ -3,10 +3,16 @@
 #include <filesystem>
 #include <vector>
 
+#include "core/base/text.hpp"
+
 namespace sortie::api {
 
-/// Writes a job.yaml that runs as it is, and a train.py unless there is one. It overwrites nothing. Returns what it
-/// wrote.
-std::vector<std::filesystem::path> write_starter(const std::filesystem::path& folder);
+struct Starter {
+  std::vector<std::filesystem::path> written;  ///< the job file first
+  Strings blanks;                              ///< keys that the script needs, and the user must fill in
+};
+
+/// Writes a job.yaml for the training script in `folder`. Without one, it writes a train.py too. It overwrites nothing.
+Starter write_starter(const std::filesystem::path& folder);
 
 }  // namespace sortie::api

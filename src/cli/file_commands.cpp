@@ -17,12 +17,14 @@ using enum Parameter::Takes;
 
 Exit init(const Arguments& arguments, Console& console) {
   Strings written;
-  written.append_range(api::write_starter(arguments.one("DIR").value_or(".")));
+  const api::Starter starter = api::write_starter(arguments.one("DIR").value_or("."));
+  written.append_range(starter.written);
   if (console.json()) {
-    console.print_json(Value::map({{"schema", 1}, {"files", written}}));
+    console.print_json(Value::map({{"schema", 1}, {"files", written}, {"blanks", starter.blanks}}));
   } else {
+    const auto next = starter.blanks.empty() ? "Try it" : fmt::format("Fill in {}, then", join(starter.blanks, ", "));
     console.print(
-        fmt::format("Wrote {}. Try it: sortie run {}\n", join(written, " and "), shell_word(written.front())));
+        fmt::format("Wrote {}. {}: sortie run {}\n", join(written, " and "), next, shell_word(written.front())));
   }
   return Exit::fine;
 }
@@ -55,7 +57,7 @@ Exit schema(const Arguments& arguments, Console& console) {
 std::vector<CommandSpec> file_commands() {
   return {
       {"init",
-       "Write a starter job",
+       "Write a job file for the script that is here, or a starter job",
        "sortie init my-project",
        {{"DIR", one, "The folder to write it in; by default this one"}},
        init},
