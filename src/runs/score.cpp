@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
+#include "core/base/interrupt.hpp"
 #include "core/config/json.hpp"
 #include "core/config/scalar.hpp"
 #include "runs/metrics/curve.hpp"
@@ -43,11 +45,29 @@ void write_score(const Run& job, const Value& record) {
   });
 }
 
-/// From the end of the first node's log.
-Value read_score(const Run& job, bool is_final, Engines& engines) {
+/// The end of each stream of the first node's log. Empty where too much would have to be downloaded to get there.
+std::map<bool, LogChunk> end_of_log(const Run& job, const RunRef& sent, Engines& engines) {
   constexpr std::size_t lines = 5000;
   // A progress bar can make one line of a whole training.
-  constexpr std::size_t most_bytes = 16 << 20;
+  constexpr std::size_t most_kept = 4 << 20;
+  constexpr std::size_t most_downloaded = 16 << 20;
+  std::map<bool, LogChunk> ends;
+  std::size_t bytes = 0;
+  for (LogPage page{.more = true}; page.more;) {
+    if (bytes > most_downloaded && !has_logs_here(job.backend)) return {};
+    throw_if_interrupted();
+    page = engines.get(job.backend).logs(sent, {.cursor = page.cursor, .rank = 0, .tail = lines});
+    for (const LogChunk& chunk : page.chunks) {
+      ends[chunk.is_error_stream].is_error_stream = chunk.is_error_stream;
+      std::string& end = ends[chunk.is_error_stream].bytes += chunk.bytes;
+      if (end.size() > most_kept) end.erase(0, end.find_first_of("\r\n", end.size() - most_kept));
+      bytes += chunk.bytes.size();
+    }
+  }
+  return ends;
+}
+
+Value read_score(const Run& job, bool is_final, Engines& engines) {
   const auto sent = as_submitted(job);
   const Value keys = job.plan()["job"];
   if (!sent || (keys["logs"] == Value(false) && !has_logs_here(job.backend))) return Value::map();
@@ -55,17 +75,9 @@ Value read_score(const Run& job, bool is_final, Engines& engines) {
   metrics::Readings readings;
   metrics::Scanner scanner(search, readings);
   metrics::LineCutter cutter(now(), [&](const metrics::Line& line) { scanner.read(line); });
-  std::size_t bytes = 0;
-  LogPage page{.more = true};
-  while (page.more && bytes < most_bytes) {
-    page = engines.get(job.backend).logs(*sent, {.cursor = page.cursor, .rank = 0, .tail = lines});
-    for (const LogChunk& chunk : page.chunks) {
-      cutter.add(chunk);
-      bytes += chunk.bytes.size();
-    }
-  }
+  for (const auto& [stream, end] : end_of_log(job, *sent, engines)) cutter.add(end);
   if (is_final) cutter.finish();
-  Value record = page.more ? Value::map() : score_record(search, std::move(scanner).finish(), readings);
+  Value record = score_record(search, std::move(scanner).finish(), readings);
   if (is_final) write_score(job, record);
   return record;
 }

@@ -86,6 +86,8 @@ if rank == 0:
     for log in (followed, sortie("logs", "last", check=True).out):
         assert [log.count(line) for line in lines] == [1, 1, 1, 1]
     assert [line in sortie("logs", "last", "--node", "1").out for line in lines] == [False, False, True, True]
+    whole, tail = (sortie("logs", "--node", "1", *words, check=True).out for words in ([], ["--tail", "1"]))
+    assert tail == whole.splitlines(keepends=True)[-1]
     assert fetched(sortie, "model/sub/weights").read_bytes() == bytes(range(256))
     assert (sortie.project / "results/output/copy").read_text() == "from a folder"
 

@@ -100,6 +100,15 @@ def test_the_list_has_the_objective_of_an_ended_run_without_its_engine(sortie, a
     assert table(sortie("list"))[0]["OBJECTIVE"] == "loss=1.5"
 
 
+def test_the_list_has_the_objective_at_the_end_of_a_progress_bar_of_any_length(sortie, shell):
+    log = Path(shell("true")["folder"], "logs/algo-1.log")
+    os.truncate(log, 20 << 20)
+    with log.open("a") as file:
+        file.writelines(f"\rEpoch 0: 50%|#| 1/2 [00:01<00:01, 1.0it/s, loss={loss}]" for loss in (0.5, 0.25))
+
+    assert table(sortie("list"))[0]["OBJECTIVE"] == "loss=0.25"
+
+
 def test_show_has_the_plan_of_the_run_and_where_its_files_are(sortie, train):
     plan = sortie.json("plan", train)
     run = sortie.json("run", train)
