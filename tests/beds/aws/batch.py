@@ -38,6 +38,18 @@ class ServiceJob:
         self.reason = None
         self.terminated = False
         self.attempts = []
+        self.preempted = []
+
+    def preempt(self):
+        """Sends the job back to its queue. Its attempt is then listed only as a preempted one."""
+        self.preempted.append(self.attempts.pop())
+        self.preempted[-1].enter("Stopped")
+        self.status = "RUNNABLE"
+
+    def reach_time_limit(self):
+        """What a queue's `jobStateTimeLimitActions` do to a job that has waited too long for its `reason`."""
+        self.status, self.terminated = "FAILED", True
+        self.reason = f"Terminated by JobStateTimeLimit action due to reason: {self.reason.partition(' ')[0]}"
 
     @property
     def ended(self):
@@ -59,6 +71,11 @@ class ServiceJob:
             "attempts": attempts,
             "latestAttempt": {"serviceResourceId": attempts[-1]["serviceResourceId"]} if attempts else None,
         }
+        if preempted := [_attempt(training) for training in reversed(self.preempted)]:
+            fields["preemptionSummary"] = {
+                "preemptedAttemptCount": len(preempted),
+                "recentPreemptedAttempts": preempted,
+            }
         return present(fields)
 
 

@@ -3,6 +3,7 @@
 import re
 import time
 
+from beds.aws.model import InvalidRequest
 from beds.aws.service import Service
 from beds.aws.wire import AwsError, page
 
@@ -20,12 +21,21 @@ class CloudWatchLogs(Service):
         self.groups = {}
         self.page_size = 10000
 
-    def put(self, stream, *lines, group=TRAINING_GROUP):
-        """Adds lines to a stream. None in place of a line is an empty page that comes with a new token."""
-        now = int(time.time() * 1000)
+    def put(self, stream, *lines, group=TRAINING_GROUP, age=0):
+        """Adds lines that were printed `age` seconds ago. None for a line is an empty page with a new token."""
+        now = int((time.time() - age) * 1000)
         events = [None if line is None else {"timestamp": now, "message": line, "ingestionTime": now} for line in lines]
         with self.aws.lock:
             self.groups.setdefault(group, {}).setdefault(stream, []).extend(events)
+
+    def print(self, stream, text, group=TRAINING_GROUP):
+        """Adds a script's output as SageMaker stores it: by lines, with control characters in syslog's octal form."""
+        lines = text.removesuffix("\n").split("\n")
+        self.put(
+            stream,
+            *(re.sub(r"[\x00-\x1f]", lambda found: f"#{ord(found[0]):03o}", line) for line in lines),
+            group=group,
+        )
 
     def on_describe_log_streams(self, call):
         prefix = call.params.get("logStreamNamePrefix", "")
@@ -40,8 +50,8 @@ class CloudWatchLogs(Service):
         if stream is None:
             raise AwsError("ResourceNotFoundException", "The specified log stream does not exist.")
         size = self._size(call, 10000)
-        start = _start(call.params, max(len(stream) - size, 0))
-        events = stream[start : start + size]
+        start, end = _span(call.params, stream, size)
+        events = stream[start:end]
         if None in events:
             events = events[: events.index(None) or 1]
         return {
@@ -52,6 +62,10 @@ class CloudWatchLogs(Service):
 
     def on_filter_log_events(self, call):
         prefix, names = call.params.get("logStreamNamePrefix", ""), call.params.get("logStreamNames")
+        if prefix and names:
+            raise InvalidRequest(
+                "logStreamNames and logStreamNamePrefix exclude each other", "InvalidParameterException"
+            )
         events = [
             {**event, "logStreamName": name, "eventId": f"{name}/{index}"}
             for name, stream in self._group(call).items()
@@ -72,12 +86,17 @@ class CloudWatchLogs(Service):
         return self.groups[call.params["logGroupName"]]
 
 
-def _start(params, last_page):
+def _span(params, stream, size):
+    """The indexes of a page's first event, and of the one after its last."""
+    forward = params.get("startFromHead", False)
     if "nextToken" not in params:
-        return 0 if params.get("startFromHead") else last_page
-    if not re.fullmatch(r"f/\d+", params["nextToken"]) or not params.get("startFromHead"):
-        raise AwsError("InvalidParameterException", "Expected a forward token, with startFromHead set to true.")
-    return int(params["nextToken"][2:])
+        is_early = [event is not None and event["timestamp"] < params.get("startTime", 0) for event in stream]
+        place = [*is_early, False].index(False) if forward else len(stream)
+    elif re.fullmatch(r"f/\d+" if forward else r"b/\d+", params["nextToken"]):
+        place = int(params["nextToken"][2:])
+    else:
+        raise AwsError("InvalidParameterException", "A forward token needs startFromHead set to true.")
+    return (place, place + size) if forward else (max(place - size, 0), place)
 
 
 def _wanted(event, params):

@@ -1,6 +1,7 @@
 """Ways in which a call goes wrong."""
 
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -54,6 +55,22 @@ class Faults:
 
     def throttle(self, operation, times=1, after=0):
         self._refuse(operation, _THROTTLED, "Rate exceeded", times, after)
+
+    def limit_rate(self, operation, per_second):
+        """Throttles as a token bucket does that holds one second's calls."""
+        tokens, filled = per_second, time.monotonic()
+
+        def act(call, protocol, perform):
+            nonlocal tokens, filled
+            with self.lock:
+                now = time.monotonic()
+                tokens, filled = min(per_second, tokens + (now - filled) * per_second), now
+                if tokens < 1:
+                    raise _error(_THROTTLED, protocol, "Rate exceeded")
+                tokens -= 1
+            return perform()
+
+        self._add(operation, act, None, 0)
 
     def deny(self, operation, times=None, after=0):
         self._refuse(

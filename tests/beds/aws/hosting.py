@@ -53,7 +53,9 @@ class Hosting(Service):
 
     def on_create_endpoint_config(self, call):
         for variant in call.params["ProductionVariants"]:
-            self._hosted("Model", variant)
+            model = self._hosted("Model", variant)
+            if "ServerlessConfig" in variant and (model.get("VpcConfig") or model.get("EnableNetworkIsolation")):
+                raise AwsError("ValidationException", "Serverless endpoints support neither a VPC nor isolation.")
         return self.add_hosted("EndpointConfig", call.params)
 
     def on_create_endpoint(self, call):

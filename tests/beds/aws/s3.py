@@ -14,7 +14,9 @@ from beds.aws.service import Service
 from beds.aws.wire import ACCOUNT, REGION, AwsError, Reply, iso_time, xml_reply
 
 _SMALLEST_PART = 5 << 20
-_KEPT_HEADERS = ("x-amz-meta-", "x-amz-server-side-encryption", "content-type")
+_ENCRYPTION = "x-amz-server-side-encryption"
+_KMS_KEY = f"{_ENCRYPTION}-aws-kms-key-id"
+_KEPT_HEADERS = ("x-amz-meta-", _ENCRYPTION, "content-type")
 # By what the path names, the method, and the query parameter that tells operations apart.
 _OPERATIONS = {
     ("service", "GET", None): "ListBuckets",
@@ -57,6 +59,10 @@ class Bucket:
     owner: str = ACCOUNT
     region: str = REGION
     objects: dict = field(default_factory=dict)
+    default_key: str | None = None  # of KMS, for an object that asks for no encryption
+    demanded_encryption: str | None = None  # Its policy denies an object without this header.
+    object_lock: bool = False  # with a default retention
+    allowed_prefix: str = ""  # The caller has no rights outside it.
 
 
 @dataclass
@@ -78,8 +84,8 @@ class S3(Service):
         self.uploads = {}
         self.page_size = 1000
 
-    def add_bucket(self, name, owner=ACCOUNT, region=REGION):
-        self.buckets[name] = Bucket(owner, region)
+    def add_bucket(self, name, owner=ACCOUNT, region=REGION, **rules):
+        self.buckets[name] = Bucket(owner, region, **rules)
 
     def put(self, uri, body):
         """Stores text or bytes at s3://BUCKET/KEY, and makes the bucket if need be."""
@@ -164,7 +170,8 @@ class S3(Service):
         return xml_reply("ListBucketResult", listing)
 
     def on_put_object(self, call):
-        return Reply(headers={"ETag": self._store(call, Object(call.body, _kept_headers(call))).etag})
+        self._require_digest(call)
+        return Reply(headers={"ETag": self._store(call, Object(call.body, self._new_headers(call))).etag})
 
     def on_get_object(self, call):
         stored = _find(self._bucket(call), call.params["Key"])
@@ -182,7 +189,9 @@ class S3(Service):
 
     def on_copy_object(self, call):
         source = self._source(call)
-        headers = _kept_headers(call) if call.headers.get("x-amz-metadata-directive") == "REPLACE" else source.headers
+        headers = self._new_headers(call)
+        if call.headers.get("x-amz-metadata-directive") != "REPLACE":
+            headers = source.headers
         return xml_reply("CopyObjectResult", _version(self._store(call, Object(source.body, headers))))
 
     def on_delete_object(self, call):
@@ -195,12 +204,12 @@ class S3(Service):
         return xml_reply("DeleteResult", {"Deleted": None if call.params.get("Quiet") else call.params["Objects"]})
 
     def on_create_multipart_upload(self, call):
-        self._bucket(call)
         upload = uuid.uuid4().hex
-        self.uploads[upload] = Upload(call.path, _kept_headers(call))
+        self.uploads[upload] = Upload(call.path, self._new_headers(call))
         return xml_reply("InitiateMultipartUploadResult", {**_address(call), "UploadId": upload})
 
     def on_upload_part(self, call):
+        self._require_digest(call)
         return Reply(headers={"ETag": self._store_part(call, call.body).etag})
 
     def on_upload_part_copy(self, call):
@@ -227,7 +236,25 @@ class S3(Service):
         if bucket.region != call.region and not any_region:
             message = "The bucket must be addressed using the specified endpoint."
             raise AwsError("PermanentRedirect", message, 301, {"x-amz-bucket-region": bucket.region})
+        if not (call.params["Key"] or call.query.get("prefix", "")).startswith(bucket.allowed_prefix):
+            raise AwsError("AccessDenied", "Access Denied", 403)
         return bucket
+
+    def _new_headers(self, call):
+        """What an object that this call starts will have."""
+        bucket, headers = self._bucket(call), _kept_headers(call)
+        if bucket.demanded_encryption not in (None, headers.get(_ENCRYPTION)):
+            raise AwsError("AccessDenied", "Access Denied, with an explicit deny in a resource-based policy", 403)
+        if headers.get(_ENCRYPTION) == "aws:kms":
+            headers.setdefault(_KMS_KEY, "alias/aws/s3")
+        elif _ENCRYPTION not in headers and bucket.default_key:
+            headers |= {_ENCRYPTION: "aws:kms", _KMS_KEY: bucket.default_key}
+        return headers
+
+    def _require_digest(self, call):
+        digests = [name for name in call.headers if name.lower().startswith(("content-md5", "x-amz-checksum-"))]
+        if self._bucket(call).object_lock and not digests:
+            raise AwsError("InvalidRequest", "Content-MD5 OR x-amz-checksum- HTTP header is required with Object Lock")
 
     def _owned(self, name, expected_owner):
         if name not in self.buckets:

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from beds.aws.hosting import Hosting
+from beds.aws.model import InvalidRequest
 from beds.aws.training_job import TrainingJob
 from beds.aws.wire import ACCOUNT, REGION, AwsError, page
 
@@ -29,6 +30,7 @@ class SageMaker(Hosting):
         self.script = ["Completed"]
         self.next_scripts = []
         self.containers = None
+        self.debugger_closed = False  # as for an account that was opened after July 2026
         self.page_size = 100
 
     @property
@@ -50,6 +52,9 @@ class SageMaker(Hosting):
         arn = call.arn("sagemaker", f"training-job/{name}")
         if name in self.jobs:
             raise AwsError("ResourceInUse", f"A training job with this name already exists ({arn})")
+        if self.debugger_closed and _uses_debugger(request):
+            raise AwsError("ValidationException", "SageMaker Debugger is in maintenance mode.")
+        _check_channels(request)
         job = TrainingJob(self.aws, request, arn, ["Starting"])
         self._check_quotas(job)
         self.jobs[name] = job
@@ -133,9 +138,21 @@ def minimal_request(name, role):
     }
 
 
+def _uses_debugger(request):
+    profiles = "ProfilerConfig" in request and not request["ProfilerConfig"].get("DisableProfiler")
+    return profiles or bool({"DebugHookConfig", "DebugRuleConfigurations", "ProfilerRuleConfigurations"} & set(request))
+
+
+def _check_channels(request):
+    sources = [channel["DataSource"].get("S3DataSource") for channel in request.get("InputDataConfig", [])]
+    if len({bool(source.get("InstanceGroupNames")) for source in sources if source}) > 1:
+        raise InvalidRequest("some channels name instance groups, and others do not", "ValidationException")
+
+
 def _usage(job):
     kind = "spot training" if job.request.get("EnableManagedSpotTraining") else "training"
     usage = Counter()
     for group in job.groups:
         usage[f"{group.get('InstanceType')} for {kind} job usage"] += group["InstanceCount"]
+        usage[f"Number of instances across all {kind} jobs"] += group["InstanceCount"]
     return usage

@@ -101,7 +101,10 @@ class TrainingJob:
         self.follow([Step(status, **details)])
 
     def log(self, *lines, host=1):
-        self._aws.cloudwatch.put(f"{self.name}/algo-{host}-{int(self.created)}", *lines)
+        self._aws.cloudwatch.put(self.stream(host), *lines)
+
+    def stream(self, host=1):
+        return f"{self.name}/algo-{host}-{int(self.created)}"
 
     def save(self, **archives):
         """`save(model={"model.pt": b"..."}, output={...})` uploads results. A value is text, bytes or a Path."""
