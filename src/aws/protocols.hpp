@@ -22,9 +22,7 @@ pugi::xml_document parse_xml(std::string_view text);
 
 Request s3_request(std::string operation, std::string method, const S3Uri& uri, const Named<std::string>& query = {});
 
-/// Encryption and metadata: the headers of the request that starts an object.
-Headers creation_headers(const PutOptions& options);
-/// If-None-Match: a header of the request that makes it visible.
+/// If-None-Match: a header of the request that makes an object visible.
 void add_condition(Headers& headers, const PutOptions& options);
 
 /// A CallError when the answer is not XML.

@@ -15,6 +15,14 @@ using namespace std::string_view_literals;
 
 std::uint64_t size_in(std::string_view text) { return static_cast<std::uint64_t>(parse_integer(text).value_or(0)); }
 
+Request with_creation_headers(Request request, const PutOptions& options, const std::string& encryption) {
+  Headers& headers = request.headers;
+  if (!encryption.empty()) headers.emplace_back("x-amz-server-side-encryption", encryption);
+  if (!options.kms_key.empty()) headers.emplace_back("x-amz-server-side-encryption-aws-kms-key-id", options.kms_key);
+  for (const auto& [name, value] : options.metadata) headers.emplace_back("x-amz-meta-" + name, value);
+  return request;
+}
+
 }  // namespace
 
 S3::Bucket S3::known(const std::string& bucket) {
@@ -41,6 +49,29 @@ HttpReply S3::send(Request request, CallOptions options) {
     buckets_[request.bucket].region = options.region;
   }
   return session_.send(request, options);
+}
+
+HttpReply S3::start_object(const Request& request, const PutOptions& options, const CallOptions& how) {
+  const std::string named = options.kms_key.empty() ? options.encryption : "aws:kms";
+  const std::string known_demand = known(request.bucket).encryption;
+  if (!named.empty() || !known_demand.empty())
+    return send(with_creation_headers(request, options, named.empty() ? known_demand : named), how);
+  // No header comes first: `aws:kms` without a key selects aws/s3, and not the bucket's own default key.
+  std::optional<CallError> denial;
+  for (const char* encryption : {"", "aws:kms", "AES256"}) {
+    try {
+      HttpReply reply = send(with_creation_headers(request, options, encryption), how);
+      const std::scoped_lock lock(mutex_);
+      buckets_[request.bucket].encryption = encryption;
+      return reply;
+    } catch (const CallError& error) {
+      // A look-alike of S3 may not know a kind of encryption at all.
+      const bool is_no = error.denied() || (denial && (error.failure().status == 400 || error.failure().status == 501));
+      if (!is_no || error.failure().maybe_carried_out) throw;
+      if (!denial) denial = error;
+    }
+  }
+  throw CallError(*denial);
 }
 
 std::optional<std::string> S3::head_bucket(const std::string& bucket) {
@@ -84,10 +115,9 @@ std::optional<Object> S3::head(const S3Uri& uri) {
 
 void S3::put(const S3Uri& uri, std::string_view bytes, const PutOptions& options) {
   auto request = s3_request("PutObject", "PUT", uri);
-  request.headers = creation_headers(options);
   add_condition(request.headers, options);
   request.body = bytes;
-  send(std::move(request));
+  start_object(request, options);
 }
 
 void S3::get(const S3Uri& uri, const Sink& sink) {
@@ -164,18 +194,6 @@ Request s3_request(std::string operation, std::string method, const S3Uri& uri, 
           .method = std::move(method),
           .target = "/" + url_escape(uri.key, "/") + (query.empty() ? "" : "?" + query_string(query)),
           .bucket = uri.bucket};
-}
-
-Headers creation_headers(const PutOptions& options) {
-  Headers headers;
-  if (!options.kms_key.empty()) {
-    headers = {{"x-amz-server-side-encryption", "aws:kms"},
-               {"x-amz-server-side-encryption-aws-kms-key-id", options.kms_key}};
-  } else if (!options.encryption.empty()) {
-    headers = {{"x-amz-server-side-encryption", options.encryption}};
-  }
-  for (const auto& [name, value] : options.metadata) headers.emplace_back("x-amz-meta-" + name, value);
-  return headers;
 }
 
 void add_condition(Headers& headers, const PutOptions& options) {

@@ -15,7 +15,8 @@
 namespace sortie::aws {
 
 struct PutOptions {
-  std::string encryption;       ///< `aws:kms` or `AES256`; empty leaves it to the bucket
+  /// `aws:kms` or `AES256`. Empty leaves it to the bucket, and then tries each if the bucket's policy denies that.
+  std::string encryption;
   std::string kms_key;          ///< implies `aws:kms`
   Named<std::string> metadata;  ///< lower-case names, ASCII values
   /// If-None-Match: an existing object stays, and the CallError has the status 412.
@@ -66,11 +67,14 @@ class S3 {
 
   /// Any call on a bucket: it sets the owner and the region.
   HttpReply send(Request request, CallOptions options = {});
+  /// The same for a request that starts an object: it adds the encryption and the metadata.
+  HttpReply start_object(const Request& request, const PutOptions& options, const CallOptions& how = {});
 
  private:
   struct Bucket {
     std::string region;
     std::string owner;
+    std::string encryption;  ///< the one that its policy has been found to demand
   };
   Bucket known(const std::string& bucket);
 

@@ -27,9 +27,8 @@ constexpr Seconds assembling_time(300);
 class Multipart {
  public:
   Multipart(S3& s3, S3Uri uri, const PutOptions& options) : s3_(s3), uri_(std::move(uri)), options_(options) {
-    auto request = s3_request("CreateMultipartUpload", "POST", uri_, {{"uploads", ""}});
-    request.headers = creation_headers(options);
-    id_ = xml_answer(request, s3_.send(request)).document_element().child_value("UploadId");
+    const auto request = s3_request("CreateMultipartUpload", "POST", uri_, {{"uploads", ""}});
+    id_ = xml_answer(request, s3_.start_object(request, options)).document_element().child_value("UploadId");
   }
   Multipart(const Multipart&) = delete;
   Multipart& operator=(const Multipart&) = delete;
@@ -162,11 +161,10 @@ void S3::upload(const S3Uri& uri, const std::function<void(const Sink&)>& produc
 void S3::copy(const S3Uri& from, const Object& source, const S3Uri& to, const PutOptions& options) {
   if (source.bytes <= largest_single_copy) {
     auto request = s3_request("CopyObject", "PUT", to);
-    request.headers = creation_headers(options);
     request.headers.emplace_back("x-amz-metadata-directive", "REPLACE");
     add_condition(request.headers, options);
     name_source(request, from, source);
-    send(std::move(request), {.timeout = assembling_time});
+    start_object(request, options, {.timeout = assembling_time});
     return;
   }
   Multipart multipart(*this, to, options);

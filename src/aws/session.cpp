@@ -6,6 +6,7 @@
 #include <cmath>
 #include <exception>
 
+#include "aws/pace.hpp"
 #include "aws/protocols.hpp"
 #include "core/base/encoding.hpp"
 #include "core/base/environment.hpp"
@@ -77,12 +78,8 @@ class Session::Attempts {
   HttpReply run() {
     while (true) {
       if (!options_.despite_interrupt) throw_if_interrupted();
-      outgoing_.credentials =
-          options_.signer ? *options_.signer : with_credentials([&] { return session_.credentials(); });
-      auto reply = session_.transport().send(outgoing_);
-      if (thrown_) std::rethrow_exception(thrown_);
-      auto failure = failure_of(request_, reply);
-      if (!failure) return reply;
+      auto [reply, failure] = send_in_turn();
+      if (!failure) return std::move(reply);
       const bool unclear = failure->kind == unavailable || (failure->kind == no_answer && reply.sent);
       maybe_carried_out_ = maybe_carried_out_ || (unclear && !never_changes_anything(request_));
       if (got_fresh_credentials(*failure)) continue;
@@ -92,6 +89,22 @@ class Session::Attempts {
   }
 
  private:
+  std::pair<HttpReply, std::optional<Failure>> send_in_turn() {
+    outgoing_.credentials =
+        options_.signer ? *options_.signer : with_credentials([&] { return session_.credentials(); });
+    std::optional<Pace::Turn> turn;
+    // Ctrl-C would end the wait for a turn.
+    if (!options_.despite_interrupt) {
+      turn.emplace(Pace::of(fmt::format("{} {} {}", outgoing_.origin, outgoing_.signing_region, request_.operation)),
+                   options_.at_most_once);
+    }
+    auto reply = session_.transport().send(outgoing_);
+    if (thrown_) std::rethrow_exception(thrown_);
+    auto failure = failure_of(request_, reply);
+    if (turn) turn->note_answer(failure && failure->kind == throttled);
+    return {std::move(reply), std::move(failure)};
+  }
+
   /// Exceptions must not pass through the module.
   template <class Work>
   bool guard(Work work) {

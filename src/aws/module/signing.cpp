@@ -4,6 +4,7 @@
 #include <aws/auth/signing.h>
 #include <aws/auth/signing_result.h>
 #include <aws/cal/hash.h>
+#include <aws/common/encoding.h>
 #include <aws/http/request_response.h>
 
 #include <array>
@@ -34,6 +35,21 @@ std::string sha256_hex(std::string_view bytes) {
     hex += "0123456789abcdef"[byte % 16];
   }
   return hex;
+}
+
+/// Empty where the system forbids MD5, as in FIPS mode.
+std::string md5_base64(std::string_view bytes) {
+  constexpr std::size_t encoded_size = 24;
+  std::array<std::uint8_t, AWS_MD5_LEN> digest{};
+  std::array<char, encoded_size + 1> text{};
+  auto digest_buffer = aws_byte_buf_from_empty_array(digest.data(), digest.size());
+  auto text_buffer = aws_byte_buf_from_empty_array(text.data(), text.size());
+  const auto input = cursor(bytes);
+  const auto raw = aws_byte_cursor_from_array(digest.data(), digest.size());
+  if (aws_md5_compute(aws_default_allocator(), &input, &digest_buffer, 0) != 0 ||
+      aws_base64_encode(&raw, &text_buffer) != 0)
+    return "";
+  return {text.data(), encoded_size};
 }
 
 Headers read_back(const aws_http_message* message) {
@@ -70,6 +86,11 @@ std::optional<Headers> sign(const HttpRequest& request) {
   aws_http_message_add_header(message.get(), {.name = cursor("host"), .value = cursor(host)});
   for (const auto& [name, value] : request.headers)
     aws_http_message_add_header(message.get(), {.name = cursor(name), .value = cursor(value)});
+  const bool is_s3 = request.signing_name == "s3";
+  // A bucket with Object Lock takes no body without its digest.
+  const bool uploads = is_s3 && request.method == "PUT" && header(request.headers, "x-amz-copy-source").empty();
+  if (const std::string md5 = uploads ? md5_base64(request.body) : ""; !md5.empty())
+    aws_http_message_add_header(message.get(), {.name = cursor("content-md5"), .value = cursor(md5)});
 
   const auto& given = request.credentials;
   const auto credentials =
@@ -78,7 +99,6 @@ std::optional<Headers> sign(const HttpRequest& request) {
   if (!credentials) return std::nullopt;
 
   // S3 alone signs its path as it stands, and wants the body's hash in a header.
-  const bool is_s3 = request.signing_name == "s3";
   const auto body_hash = sha256_hex(request.body);
   aws_signing_config_aws config{.config_type = AWS_SIGNING_CONFIG_AWS};
   config.algorithm = AWS_SIGNING_ALGORITHM_V4;

@@ -129,12 +129,18 @@ bool fetch_prefix(aws::S3& s3, const aws::S3Uri& prefix, const fs::path& into, S
   std::uint64_t done = 0;
   const auto fetch = [&](std::size_t index) {
     AtomicFile file(files[index].second);
-    s3.get({.bucket = folder.bucket, .key = files[index].first}, [&](std::string_view bytes) {
-      file.write(bytes);
-      const std::scoped_lock lock(mutex);
-      progress.bytes("downloading", std::min(done += bytes.size(), total), total);
-    });
-    file.commit();
+    try {
+      s3.get({.bucket = folder.bucket, .key = files[index].first}, [&](std::string_view bytes) {
+        file.write(bytes);
+        const std::scoped_lock lock(mutex);
+        progress.bytes("downloading", std::min(done += bytes.size(), total), total);
+      });
+      file.commit();
+    } catch (const aws::CallError& error) {
+      // A running job removes its older checkpoints.
+      if (!error.is("NoSuchKey")) throw;
+      progress.say(fmt::format("left out {:?}, which has just been removed", files[index].first));
+    }
   };
   parallel_for(files.size(), fetch, at_once);
   return !files.empty();

@@ -15,8 +15,8 @@ std::string default_bucket(std::string_view region, std::string_view account);
 
 /// Makes the default bucket if it is missing. Anyone can register that name first, so one that the account does not
 /// own is an Error (`staging.bucket-not-ours`), now and at each later call through `s3`.
-/// Not for a bucket that the user named: that one is simply used.
-void ensure_default_bucket(aws::S3& s3, const std::string& account);
+/// The right to put objects below `prefix` is enough. Not for a bucket that the user named: that one is simply used.
+void ensure_default_bucket(aws::S3& s3, const std::string& account, std::string_view prefix = {});
 
 enum class Placed { already_there, copied, uploaded };
 

@@ -9,6 +9,7 @@
 #include "aws/s3.hpp"
 #include "core/base/environment.hpp"
 #include "core/base/files.hpp"
+#include "core/base/manual_clock.hpp"
 
 namespace sortie::aws {
 
@@ -89,6 +90,7 @@ class FakeAws : public testing::Test {
   }
 
   TemporaryFolder home;
+  ManualClock clock{now()};
   std::shared_ptr<FakeTransport> wire = std::make_shared<FakeTransport>();
   std::vector<Milliseconds> pauses;
   Progress progress;

@@ -36,10 +36,12 @@ struct Staging : aws::FakeAws {
 };
 
 TEST_F(Staging, RefusesADefaultBucketOfAnotherAccount) {
-  wire->replies = {answer(403)};
+  wire->otherwise = answer(403);
 
   EXPECT_THAT([&] { ensure_default_bucket(s3(), "123456789012"); }, FailsWith("staging.bucket-not-ours"));
-  EXPECT_EQ(aws::header(wire->sent.at(0).headers, "x-amz-expected-bucket-owner"), "123456789012");
+  ASSERT_FALSE(wire->sent.empty());
+  for (const auto& call : wire->sent)
+    EXPECT_EQ(aws::header(call.headers, "x-amz-expected-bucket-owner"), "123456789012");
 }
 
 TEST_F(Staging, CopiesCodeThatItHasUploadedBefore) {
