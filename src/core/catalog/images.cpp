@@ -39,7 +39,7 @@ std::string_view number_of(std::string_view base) {
 }
 
 NoImage no_image(Part part, std::string message, Strings choices) {
-  constexpr std::size_t newest = 6;
+  constexpr std::size_t newest = 10;
   const bool cut = part == Part::version && choices.size() > newest;
   auto hint = (cut ? "the newest are " : "there are images for ") +
               join(std::span(choices).first(cut ? newest : choices.size()), ", ");
@@ -217,6 +217,11 @@ std::span<const Image> all_images() {
     return all;
   }();
   return images;
+}
+
+bool publishes_pytorch(std::string_view account, std::string_view repository) {
+  return registries().find("account", account) != nullptr && !repository.contains("tensorflow") &&
+         std::ranges::contains(all_images(), repository, &Image::repository);
 }
 
 std::expected<FoundImage, NoImage> find_image(const ImageQuery& query) { return Search(query).run(); }

@@ -30,6 +30,9 @@ struct Image {
 /// Oldest first within a framework and scope.
 std::span<const Image> all_images();
 
+/// Whether the repository of that account is one in which AWS publishes PyTorch images.
+bool publishes_pytorch(std::string_view account, std::string_view repository);
+
 struct ImageQuery {
   /// As in the table: `pytorch`, `huggingface`, either with `-training-compiler`, `pytorch-smp`,
   /// `hyperpod-recipes-neuron`, `debugger`, `detailed-profiler`. `pytorch` on Trainium means `pytorch-neuron`.

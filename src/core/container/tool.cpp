@@ -53,6 +53,15 @@ bool only_starts_podman(const fs::path& program) {
   return fs::file_size(program, counts_as_docker) <= longest_script && read_file(program).contains("podman \"$@\"");
 }
 
+/// Only BuildKit takes `--output`, and the user's own options may have one.
+bool may_choose_output(const std::string& docker, const Build& build) {
+  const auto is_output = [](const std::string& option) {
+    return option.starts_with("--output") || option.starts_with("-o");
+  };
+  return variable("DOCKER_BUILDKIT") != "0" && std::ranges::none_of(build.options, is_output) &&
+         run_tool({.argv = {docker, "buildx", "version"}}).exit_code == 0;
+}
+
 fs::path ignore_file_beside(const fs::path& dockerfile) { return dockerfile.string() + ".dockerignore"; }
 
 }  // namespace
@@ -109,6 +118,9 @@ void ContainerTool::build(const Build& build, const std::string& name, Progress&
     // The older builder would not read that file.
     command.set.emplace_back("DOCKER_BUILDKIT", "1");
   }
+  // Docker's containerd store would keep and push an OCI manifest, which SageMaker's CreateModel refuses.
+  if (!is_podman() && may_choose_output(program, build))
+    command.argv.append_range(Strings{"--output", "type=docker,oci-mediatypes=false"});
   if (build.platform) command.argv.append_range(Strings{"--platform", *build.platform});
   for (const auto& [argument, value] : build.arguments)
     command.argv.append_range(Strings{"--build-arg", argument + "=" + value});
