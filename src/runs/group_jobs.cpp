@@ -20,16 +20,15 @@ void keep_start(GroupJobState& state) {
 
 /// Reads what the status of a member's newest run means for the member.
 void settle(const Group::GroupJob& member, GroupJobState& state) {
-  if (!has_ended(state.status.state)) {
-    if (may_move_on(member, state)) keep_start(state);
-    return;
-  }
-  const History history = state.run->history();
-  if (was_never_sent(state.status) && !history.end) {
+  if (was_never_sent(state.status) && !state.run->history().end) {
     state.unsent = true;
-    state.status = {.state = State::queued};
-  } else if (state.status.state != State::succeeded && (history.given_up || state.status.details.contains("lacking"))) {
-    if (history.given_up) state.status.reason = "it did not start within max_pending";
+    state.wait = Wait::of(*state.run);
+    state.status = state.wait ? state.wait->status() : Status{.state = State::queued};
+  } else if (!has_ended(state.status.state)) {
+    if (may_move_on(member, state)) keep_start(state);
+  } else if (const bool given_up = state.run->history().given_up;
+             state.status.state != State::succeeded && (given_up || state.status.details.contains("lacking"))) {
+    if (given_up) state.status.reason = "it did not start within max_pending";
     state.status.state = State::failed;
     if (state.choice + 1 < member.alternatives.size()) state = {.choice = state.choice + 1};
   }

@@ -7,6 +7,7 @@
 
 #include "prepare/engines.hpp"
 #include "runs/record/group.hpp"
+#include "runs/waiting.hpp"
 
 namespace sortie::runs {
 
@@ -14,10 +15,11 @@ namespace sortie::runs {
 struct GroupJobState {
   /// The choice that has been started, or is to be started next.
   std::size_t choice = 0;
-  /// Whether that choice is still to be sent. It has a `run` if a launcher died while submitting it.
+  /// Whether that choice is still to be sent. It has a `run` if it waits, or if a launcher died submitting it.
   bool unsent = true;
   std::optional<Run> run;
   Status status{.state = State::queued};
+  std::optional<Wait> wait;  ///< of an unsent one
 
   [[nodiscard]] bool is_active() const { return !unsent && !has_ended(status.state); }
   [[nodiscard]] bool is_waiting() const {

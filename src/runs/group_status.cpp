@@ -34,10 +34,10 @@ Status sum_of(const std::vector<GroupJobState>& members) {
     if (count > 0) tally.push_back(fmt::format("{} {}", count, name_of(state)));
   }
   sum.reason = join(tally, ", ");
-  const auto unclear = std::ranges::find_if(
-      members, [](const GroupJobState& member) { return !member.unsent && member.status.state == State::unknown; });
-  if (unclear != members.end())
-    sum.reason += fmt::format("; job {}: {}", unclear - members.begin(), unclear->status.reason);
+  const auto odd = std::ranges::find_if(members, [](const GroupJobState& member) {
+    return member.unsent ? member.wait && member.status.state == State::queued : member.status.state == State::unknown;
+  });
+  if (odd != members.end()) sum.reason += fmt::format("; job {}: {}", odd - members.begin(), odd->status.reason);
   for (const GroupJobState& member : members) {
     const Status& status = member.status;
     if (status.started) sum.started = std::min(*status.started, sum.started.value_or(Time::max()));
@@ -45,6 +45,19 @@ Status sum_of(const std::vector<GroupJobState>& members) {
     if (status.state == sum.state && has_ended(sum.state) && !sum.exit_code) sum.exit_code = status.exit_code;
   }
   return sum;
+}
+
+/// Of a job that the launcher has yet to send.
+Status status_in_line(const GroupJobState& member, const Group& group) {
+  if (member.wait) return member.wait->status();
+  return {.state = State::queued,
+          .reason = group.after.empty() ? "not sent yet" : "not sent yet; it waits for " + join(group.after, ", ")};
+}
+
+Status status_without_launcher(const History& history, bool may_be_elsewhere) {
+  if (history.abandoned) return {.state = State::failed, .reason = *history.abandoned};
+  if (history.stop_requested) return {.state = State::stopped, .reason = "it was never sent"};
+  return {.reason = may_be_elsewhere ? "it is not known to have been sent" : "it was never sent"};
 }
 
 const Group& cached_group(const Run& run, GroupCache& cache) {
@@ -64,11 +77,12 @@ const std::vector<GroupJobState>& refresh_members(const Run& run, GroupCache& ca
 }
 
 /// Adds one page of the member's log. Returns whether it may have more.
-bool read_member(const Group::GroupJob& member, std::optional<int> rank, LogPage& page, Engines& engines) {
+bool read_member(const Group::GroupJob& member, const LogQuery& query, LogPage& page, Engines& engines) {
   for (const Run& run : runs_of(member)) {
     const auto sent = as_submitted(run);
     if (!sent) continue;
-    LogPage own = engines.get(run.backend).logs(*sent, {page.cursor["runs"][run.id], rank});
+    LogPage own = engines.get(run.backend)
+                      .logs(*sent, {.cursor = page.cursor["runs"][run.id], .rank = query.rank, .tail = query.tail});
     page.cursor.slot("runs").set(run.id, std::move(own.cursor));
     page.chunks.append_range(std::move(own.chunks));
     if (own.more) return true;
@@ -81,6 +95,7 @@ bool read_member(const Group::GroupJob& member, std::optional<int> rank, LogPage
 Status group_status(const Run& run, GroupCache& cache, Engines& engines) {
   // Before the members: a launcher lets go of its lock only when it has done all that it will.
   const bool has_launcher = run.has_launcher();
+  const auto unseen = has_launcher ? std::nullopt : unseen_launcher(run.folder);
   const History history = run.history();
   std::vector<GroupJobState> members = refresh_members(run, cache, engines);
   const Group& group = cache.group;
@@ -89,25 +104,19 @@ Status group_status(const Run& run, GroupCache& cache, Engines& engines) {
   Value reports = Value::list();
   for (std::size_t index = 0; index < members.size(); ++index) {
     GroupJobState& member = members[index];
-    if (member.unsent && has_launcher) {
-      member.status.reason =
-          group.after.empty() ? "not sent yet" : "not sent yet; it waits for " + join(group.after, ", ");
-    } else if (member.unsent && history.abandoned) {
-      member.status = {.state = State::failed, .reason = *history.abandoned};
-    } else if (member.unsent) {
-      member.status = {.state = history.stop_requested ? State::stopped : State::unknown,
-                       .reason = "it was never sent"};
+    if (member.unsent) {
+      member.status =
+          has_launcher ? status_in_line(member, group) : status_without_launcher(history, unseen.has_value());
+      member.status.details.set("sent", false);
     }
-    if (member.unsent) member.status.details.set("sent", false);
     const bool has_work = needs_launcher(group.members[index], member) && !has_ended(member.status.state);
     is_left_undone = is_left_undone || (has_work && !has_launcher && !history.stop_requested);
     reports.push(member_report(group.members[index], member, index));
   }
   Status status = group.is_sweep ? sum_of(members) : members.front().status;
-  if (is_left_undone) {
-    status.reason += fmt::format("{}its launcher has gone; `sortie resume {}` takes it up",
-                                 status.reason.empty() ? "" : "; ", run.id);
-  }
+  const std::string cure =
+      unseen ? unseen->reason : fmt::format("its launcher has gone; `sortie resume {}` takes it up", run.id);
+  if (is_left_undone) status.reason += (status.reason.empty() ? "" : "; ") + cure;
   status.members = std::move(reports);
   return status;
 }
@@ -125,7 +134,7 @@ LogPage group_logs(const Run& run, GroupCache& cache, const LogQuery& query, Eng
   LogPage page{.cursor = query.cursor};
   auto index = static_cast<std::size_t>(query.cursor["next"].integer());
   while (index < group.members.size() && page.chunks.empty()) {
-    const bool has_more = read_member(group.members[index], query.rank, page, engines);
+    const bool has_more = read_member(group.members[index], query, page, engines);
     for (auto& chunk : page.chunks) chunk.job = group.is_sweep ? std::optional(index) : std::nullopt;
     if (!has_more) ++index;
   }

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "runs/record/store.hpp"
+#include "runs/waiting.hpp"
 
 namespace sortie::runs {
 namespace {
@@ -30,11 +31,15 @@ std::optional<RunRef> look_for(const Run& run, const History& history, Engines& 
 std::variant<Status, RunRef> consult_record(const Run& run, Engines& engines) {
   // In this order: a launcher records the submission before it lets go of its lock.
   const bool has_launcher = run.has_launcher();
+  auto waiting = status_while_waiting(run, has_launcher);
   History history = run.history();
   if (history.end) return std::move(*history.end);
   if (history.handle) return run.ref(history);
+  if (waiting) return std::move(*waiting);
   if (has_launcher) return Status{.state = State::submitting};
   if (auto job = look_for(run, history, engines)) return std::move(*job);
+  // Its group may have begun to send it again since the first look.
+  if (auto again = status_while_waiting(run, run.has_launcher())) return std::move(*again);
   if (auto unseen = unseen_launcher(run.folder)) return std::move(*unseen);
   // Not recorded as its end, in case a request is still on its way.
   return Status{.state = State::failed,

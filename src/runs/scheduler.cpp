@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/base/environment.hpp"
 #include "core/base/interrupt.hpp"
@@ -25,6 +26,7 @@ constexpr std::size_t submitters = 8;
 constexpr int most_tries = 6;
 constexpr std::int64_t slowest_pace = 10'000;
 constexpr std::chrono::hours longest_outage{1};
+constexpr Seconds between_tries_for_room{15};
 
 std::optional<std::string> changed_input(const Value& stored, const prepare::Prepared& prepared) {
   for (const auto& entry : stored["inputs"].entries()) {
@@ -38,6 +40,8 @@ std::optional<std::string> changed_input(const Value& stored, const prepare::Pre
 
 bool is_called_off(const History& history) { return history.stop_requested || history.abandoned || history.end; }
 
+bool is_turned_away(const GroupJobState& state) { return state.wait && state.wait->refused; }
+
 /// Hands a group and its lock to a `sortie drive` process that outlives this one. It finds `secrets` as variables.
 void drive_in_background(const Run& run, const FileLock& launcher, const Named<std::string>& secrets) {
   const int lock = launcher.descriptor().number();
@@ -48,7 +52,11 @@ void drive_in_background(const Run& run, const FileLock& launcher, const Named<s
 }  // namespace
 
 Scheduler::Scheduler(Run run, Engines& engines, Named<std::string> secrets)
-    : run_(std::move(run)), engines_(engines), secrets_(std::move(secrets)), group_(Group::open(run_)) {}
+    : run_(std::move(run)),
+      engines_(engines),
+      secrets_(std::move(secrets)),
+      group_(Group::open(run_)),
+      sendings_(group_.members.size()) {}
 
 bool Scheduler::may_start() {
   bool all_succeeded = true;
@@ -69,7 +77,9 @@ void Scheduler::give_up_if_overdue(const Group::GroupJob& member, const GroupJob
   // A job that has run before is waiting after a requeue or an eviction, and giving it up would lose its progress.
   if (!limit || !state.is_waiting() || state.status.started) return;
   const History history = state.run->history();
-  if (!history.submitted || now() - *history.submitted < *limit) return;
+  // A wait for room counts too.
+  const auto since = history.submitted && Wait::of(*state.run) ? state.run->created : history.submitted;
+  if (!since || now() - *since < *limit) return;
   if (!history.given_up) {
     engines_.progress().say(fmt::format("{} has waited {}; giving it up", state.run->name, human(*limit)));
     state.run->record_given_up();
@@ -78,35 +88,101 @@ void Scheduler::give_up_if_overdue(const Group::GroupJob& member, const GroupJob
   request_stop(*state.run, StopMode::kill, engines_);
 }
 
+bool Scheduler::end_hopeless_waits(bool all) {
+  bool ended_any = false;
+  for (std::size_t index = 0; index < members_.size(); ++index) {
+    GroupJobState& state = members_[index];
+    if (!is_turned_away(state)) continue;
+    const auto& alternatives = group_.members[index].alternatives;
+    const auto& limit = alternatives[state.choice].max_pending;
+    Status end{.state = State::failed, .reason = state.wait->reason, .details = Value::map({{"lacking", "quota"}})};
+    if (all || state.run->history().stop_requested) {
+      end = {.state = State::stopped, .reason = "it was never sent"};
+    } else if (state.choice + 1 == alternatives.size()) {
+      if (!limit || now() - state.run->created < *limit) continue;
+      end.reason = "it did not start within max_pending: " + end.reason;
+    }
+    end_unsent(*state.run, std::move(end), engines_.get(state.run->backend), engines_.progress());
+    state.wait.reset();
+    ended_any = true;
+  }
+  return ended_any;
+}
+
+// Jobs that were refused in the same words stand in one line, and only its first is tried, so that a long line costs
+// few calls.
+void Scheduler::retry_waiting() {
+  Time last_end;
+  for (const GroupJobState& state : members_) {
+    if (!was_never_sent(state.status)) last_end = std::max(last_end, state.status.ended.value_or(Time()));
+  }
+  std::set<std::string> blocked_lines;
+  for (std::size_t index = 0; index < members_.size(); ++index) {
+    if (!is_turned_away(members_[index])) continue;
+    const Wait wait = *members_[index].wait;
+    if (blocked_lines.contains(wait.reason)) continue;
+    if (now() - *wait.refused >= between_tries_for_room || last_end > *wait.refused) {
+      start_patiently(index, engines_);
+      note_sent(index);
+    }
+    if (members_[index].wait) blocked_lines.insert({wait.reason, members_[index].wait->reason});
+  }
+}
+
+/// Notes what came of a sending, without asking the engine.
+void Scheduler::note_sent(std::size_t index) {
+  const auto made = runs_of(group_.members[index]);
+  if (made.empty()) return;
+  auto wait = Wait::ongoing(made.back());
+  members_[index] = {.choice = members_[index].choice, .unsent = wait.has_value(), .run = made.back(), .wait = wait};
+}
+
 void Scheduler::start(std::size_t index, Engines& engines) {
+  const auto& choice = group_.members[index].alternatives[members_[index].choice];
+  const fs::path folder = folder_for(choice.id);
+  if (const auto& secrets = sendings_[index].secrets;
+      secrets && fs::exists(folder) && Wait::ongoing(Run::open(folder))) {
+    send_waiting(Run::open(folder), engines.get(choice.backend), *secrets, engines.progress());
+  } else if (!plan_and_send(index, engines)) {
+    return;
+  }
+  // `stop` may have listed the group's jobs before this one existed.
+  if (run_.history().stop_requested) request_stop(Run::open(folder), StopMode::graceful, engines);
+}
+
+bool Scheduler::plan_and_send(std::size_t index, Engines& engines) {
   const auto& choice = group_.members[index].alternatives[members_[index].choice];
   const Value stored = config::parse_json(choice.job).value_or(Value());
   prepare::Request request = request_to_repeat(stored, run_.folder);
   request.project = run_.project;
   request.identity = {.id = choice.id, .name = choice.name, .group = run_.id};
   request.known_secrets = secrets_;
+  request.turn = {sendings_[index].slot, static_cast<int>(members_.size()), group_.max_parallel};
   engines.prices().allow(aws::Prices::Asking::for_a_cap);
   prepare::Prepared prepared = plan_job(std::move(request), engines);
 
   const fs::path folder = folder_for(choice.id);
   const History history = fs::exists(folder) ? Run::open(folder).history() : History{};
-  if (history.handle || history.end) return;
+  if (history.handle || history.end) return false;
   if (const auto input = changed_input(stored, prepared); input && !history.sending) {
-    return run_.record_abandoned(fmt::format(
+    run_.record_abandoned(fmt::format(
         "it was not sent: the input {} has changed since the launch; `sortie rerun {}` runs all jobs on the new data",
         *input, run_.id));
+    return false;
   }
   prepare::read_secrets(prepared);
   if (!history.sending) prepare::make_ready(prepared, engines);
   if (has_errors(prepared.findings)) throw Error(ErrorKind::input, prepared.findings);
-  if (history.sending) {
+  sendings_[index].secrets = prepared.secrets;
+  if (history.sending && Wait::ongoing(Run::open(folder))) {
+    send_waiting(Run::open(folder), engines.get(choice.backend), prepared.secrets, engines.progress());
+  } else if (history.sending) {
     send_again(Run::open(folder), engines.get(choice.backend), prepared.secrets, engines.progress());
   } else {
     if (fs::exists(folder)) discard(Run::open(folder), engines.get(choice.backend), engines.progress());
     submit(prepared, engines);
   }
-  // `stop` may have listed the group's jobs before this one existed.
-  if (run_.history().stop_requested) request_stop(Run::open(folder), StopMode::graceful, engines);
+  return true;
 }
 
 void Scheduler::start_patiently(std::size_t index, Engines& engines) {
@@ -124,8 +200,25 @@ void Scheduler::start_patiently(std::size_t index, Engines& engines) {
   }
 }
 
+void Scheduler::assign_slots(const std::vector<std::size_t>& indexes) {
+  // A job that is staged already will be sent as it is.
+  const auto has_slot = [](const GroupJobState& state) {
+    return state.run && (state.unsent ? state.run->history().sending : state.is_active());
+  };
+  std::vector<Run> holders;
+  for (const GroupJobState& state : members_) {
+    if (has_slot(state)) holders.push_back(*state.run);
+  }
+  const std::vector<int> slots = free_slots(holders, indexes.size());
+  auto next = slots.begin();
+  for (const std::size_t index : indexes) {
+    if (!has_slot(members_[index])) sendings_[index].slot = *next++;
+  }
+}
+
 void Scheduler::start_all(const std::vector<std::size_t>& indexes) {
   if (indexes.empty()) return;
+  assign_slots(indexes);
   // Submit the first job alone: it uploads the shared files, and a mistake in every job then fails only once.
   start_patiently(indexes.front(), engines_);
   std::atomic<std::size_t> next = 1;
@@ -149,13 +242,13 @@ std::vector<std::size_t> Scheduler::jobs_due() const {
   Room room;
   int active = 0;
   for (std::size_t index = 0; index < members_.size(); ++index) {
-    if (!members_[index].is_active()) continue;
+    if (!members_[index].is_active() && !is_turned_away(members_[index])) continue;
     room.take(demand_of(index));
     ++active;
   }
   std::vector<std::size_t> due;
   for (std::size_t index = 0; index < members_.size(); ++index) {
-    if (members_[index].unsent &&
+    if (members_[index].unsent && !is_turned_away(members_[index]) &&
         (group_.max_parallel ? active++ < *group_.max_parallel : room.take_if_free(demand_of(index))))
       due.push_back(index);
   }
@@ -164,7 +257,10 @@ std::vector<std::size_t> Scheduler::jobs_due() const {
 
 bool Scheduler::advance() {
   for (bool again = true; again;) {
-    if (is_called_off(run_.history())) return false;
+    if (is_called_off(run_.history())) {
+      end_hopeless_waits(true);
+      return false;
+    }
     members_ = observe_members(run_, group_, engines_, std::move(members_));
     const bool has_begun =
         std::ranges::any_of(members_, [](const GroupJobState& state) { return state.run || state.choice > 0; });
@@ -172,16 +268,17 @@ bool Scheduler::advance() {
 
     for (std::size_t index = 0; index < members_.size(); ++index)
       give_up_if_overdue(group_.members[index], members_[index]);
+    if (end_hopeless_waits(false)) continue;
+    retry_waiting();
     const auto due = jobs_due();
     start_all(due);
     // A refusal may have made room for a fallback. Only then is it worth asking the engines again at once.
     again = false;
     for (const std::size_t index : due) {
-      const auto made = runs_of(group_.members[index]);
-      if (made.empty()) continue;
-      members_[index] = {.choice = members_[index].choice, .unsent = false, .run = made.back()};
-      again = again || made.back().history().end;
+      note_sent(index);
+      again = again || (members_[index].run && members_[index].run->history().end);
     }
+    again = end_hopeless_waits(false) || again;
   }
   for (std::size_t index = 0; index < members_.size(); ++index) {
     if (needs_launcher(group_.members[index], members_[index])) return true;

@@ -7,7 +7,7 @@
 
 namespace sortie::runs {
 
-/// Starts a group's jobs as their turn comes. It keeps no state of its own, so a new one goes on where a dead one
+/// Starts a group's jobs as their turn comes. All that matters is on disk, so a new one goes on where a dead one
 /// stopped. The caller holds the group's launcher lock.
 class Scheduler {
  public:
@@ -22,9 +22,16 @@ class Scheduler {
  private:
   bool may_start();
   void give_up_if_overdue(const Group::GroupJob& member, const GroupJobState& state);
+  /// Ends `all` waits for room, or those that a fallback, `max_pending` or `stop` ends. True when there were any.
+  bool end_hopeless_waits(bool all);
+  void retry_waiting();
+  void note_sent(std::size_t index);
   [[nodiscard]] std::vector<std::size_t> jobs_due() const;
+  void assign_slots(const std::vector<std::size_t>& indexes);
   void start_all(const std::vector<std::size_t>& indexes);
   void start(std::size_t index, Engines& engines);
+  /// False when there was nothing to send.
+  bool plan_and_send(std::size_t index, Engines& engines);
   void start_patiently(std::size_t index, Engines& engines);
 
   Run run_;
@@ -32,6 +39,12 @@ class Scheduler {
   Named<std::string> secrets_;
   Group group_;
   std::vector<GroupJobState> members_;
+  struct Sending {
+    int slot = 0;  ///< as `Turn::slot`
+    /// Known once it has been planned. A job that waits is then sent again without reading its inputs anew.
+    std::optional<Named<std::string>> secrets;
+  };
+  std::vector<Sending> sendings_;  ///< by member
   /// The pause before each submission, in milliseconds. It grows when an engine pushes back, and shrinks again.
   std::atomic<std::int64_t> pace_ = 0;
 };

@@ -6,6 +6,7 @@
 #include "runs/observe.hpp"
 #include "runs/record/store.hpp"
 #include "runs/stored_job.hpp"
+#include "runs/waiting.hpp"
 
 namespace sortie::runs {
 namespace {
@@ -49,7 +50,7 @@ std::expected<Handle, Error> send(const Run& run, Engine& engine, const Named<st
 Status refused_with(const Error& refusal) {
   Status refused{
       .state = State::failed, .reason = refusal.what(), .ended = now(), .details = Value::map({{"sent", false}})};
-  if (refusal.cause() == Cause::quota) refused.details.set("lacking", "quota");
+  if (refusal.cause() == Cause::quota || refusal.cause() == Cause::no_room) refused.details.set("lacking", "quota");
   return refused;
 }
 
@@ -78,8 +79,9 @@ void deliver(const Run& run, Engine& engine, const Named<std::string>& secrets, 
     throw unclear(error, run);
   }
   const Error& refusal = answer.error();
+  if (!run.group.empty() && refusal.cause() == Cause::no_room) return Wait{refusal.what(), now()}.save(run);
   // In a group, record the refusal as the job's end, so that the other jobs or a fallback go on.
-  if (!run.group.empty() && is_about_the_job(refusal)) return run.record_end(refused_with(refusal));
+  if (!run.group.empty() && is_about_the_job(refusal)) return end_unsent(run, refused_with(refusal), engine, progress);
   if (refusal.kind() == ErrorKind::interrupted) acknowledge_interrupt();
   // Keep the run's folder if releasing fails for now: it is the only record of the secrets that were staged.
   if (const auto failure = release_unsent(run, engine, progress); failure && !is_about_the_job(*failure)) {
@@ -92,6 +94,19 @@ void deliver(const Run& run, Engine& engine, const Named<std::string>& secrets, 
 }
 
 }  // namespace
+
+void end_unsent(const Run& run, Status end, Engine& engine, Progress& progress) {
+  end.ended = now();
+  end.details.set("sent", false);
+  release_unsent(run, engine, progress);
+  run.record_end(end);
+}
+
+void send_waiting(const Run& run, Engine& engine, const Named<std::string>& secrets, Progress& progress) {
+  const auto launcher = run.try_become_launcher();
+  Wait{.reason = Wait::of(run).value_or(Wait{}).reason}.save(run);
+  deliver(run, engine, secrets, 1, progress);
+}
 
 void discard(const Run& run, Engine& engine, Progress& progress) {
   release_unsent(run, engine, progress);
@@ -122,7 +137,8 @@ Run submit(const prepare::Prepared& prepared, Engines& engines) {
                                             .backend = prepared.job().backend,
                                             .created = facts.now,
                                             .group = group,
-                                            .project = project_folders_of(prepared.request)},
+                                            .project = project_folders_of(prepared.request),
+                                            .note = prepared.job().note.value_or("")},
                                            stored_job(prepared, engines), plan);
   try {
     store_code(prepared, run.folder, progress);

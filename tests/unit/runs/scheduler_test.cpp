@@ -17,6 +17,7 @@ using Fallback = WithFakeEngine;
 using MaxPending = WithFakeEngine;
 using After = WithFakeEngine;
 using Sweep = WithFakeEngine;
+using FullQuota = WithFakeEngine;
 using Resume = WithFakeEngine;
 
 TEST_F(Fallback, StartsAtOnceWhenTheJobIsRefusedForItsQuota) {
@@ -208,6 +209,74 @@ TEST_F(Sweep, StopsItsJobsAndStartsNoMoreWhenItIsStopped) {
   EXPECT_EQ(cluster.jobs["a"].stopped, StopMode::graceful);
   EXPECT_FALSE(advance(group));
   EXPECT_EQ(observe(group, engines).reason, "2 stopped");
+}
+
+TEST_F(Sweep, GivesANewJobTheSlotOfOneThatHasEnded) {
+  const auto group = record_group({{"a"}, {"b"}, {"c"}}, {.max_parallel = 2});
+  advance(group);
+  set_state("b", State::succeeded);
+  advance(group);
+
+  std::vector<std::int64_t> slots;
+  for (const auto& job : jobs_of(group)) slots.push_back(job.job()["slot"].integer());
+  EXPECT_THAT(slots, ElementsAre(0, 1, 1));
+}
+
+TEST_F(Sweep, IsNotOfferedForResumingWhileItsLauncherMayLiveElsewhere) {
+  const auto group = record_group({{"a"}, {"b"}}, {.max_parallel = 1});
+  advance(group);
+  write_file(group.folder / host_file, "another-host");
+
+  const Status status = observe(group, engines);
+
+  EXPECT_THAT(status.reason, HasSubstr("ask on another-host"));
+  EXPECT_THAT(status.reason, testing::Not(HasSubstr("sortie resume")));
+}
+
+TEST_F(FullQuota, IsAskedAgainEveryFewSecondsForTheFirstInLineAlone) {
+  cluster.replies.assign(3, refusal(Cause::no_room));
+  const auto group = record_group({{"a"}, {"b"}});
+  Scheduler scheduler(group, engines, {});
+  EXPECT_TRUE(scheduler.advance());
+  EXPECT_TRUE(scheduler.advance());
+  EXPECT_THAT(cluster.sendings, ElementsAre("a", "b"));
+
+  clock.advance(Seconds(20));
+  EXPECT_TRUE(scheduler.advance());
+  EXPECT_THAT(cluster.sendings, ElementsAre("a", "b", "a"));
+
+  clock.advance(Seconds(20));
+  EXPECT_FALSE(scheduler.advance());
+  EXPECT_THAT(cluster.starts, ElementsAre("a", "b"));
+}
+
+TEST_F(FullQuota, IsNotWaitedForByAJobThatHasAFallback) {
+  cluster.replies = {refusal(Cause::no_room)};
+
+  EXPECT_FALSE(advance(record_group({{"first", "second"}})));
+  EXPECT_THAT(cluster.starts, ElementsAre("second"));
+}
+
+TEST_F(FullQuota, IsWaitedForNoLongerThanMaxPending) {
+  cluster.replies.assign(9, refusal(Cause::no_room));
+  const auto group = record_group({{"only"}}, {}, {.max_pending = Seconds(600)});
+  EXPECT_TRUE(advance(group));
+
+  clock.advance(Seconds(601));
+
+  EXPECT_FALSE(advance(group));
+  EXPECT_EQ(observe(group, engines).state, State::failed);
+  EXPECT_THAT(cluster.released, ElementsAre("only"));
+}
+
+TEST_F(FullQuota, StartsAJobOnceThoughTheReplyToItsRetryIsLost) {
+  cluster.replies = {refusal(Cause::no_room), lost_reply()};
+  const auto group = record_group({{"a"}});
+  advance(group);
+  clock.advance(Seconds(20));
+
+  EXPECT_FALSE(advance(group));
+  EXPECT_THAT(cluster.starts, ElementsAre("a"));
 }
 
 TEST_F(Resume, SendsWhatBadCredentialsLeftUnsent) {
