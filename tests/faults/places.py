@@ -54,7 +54,7 @@ class SageMaker(Place):
 
     def leftovers(self):
         live = [name for name, job in self.aws.sagemaker.jobs.items() if not job.ended]
-        return live + list(self.aws.ssm.parameters) + self.aws.invalid
+        return live + list(self.aws.secrets_manager.secrets) + self.aws.invalid
 
     def close(self):
         self.aws.close()

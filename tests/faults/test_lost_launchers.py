@@ -81,16 +81,16 @@ def test_a_throttled_second_sending_does_not_prove_that_the_first_was_lost(sorti
 
 def test_a_refused_job_keeps_its_folder_until_its_secrets_can_be_removed(sortie, aws):
     sortie.enter(aws)
-    aws.before("PutParameter", lambda call: aws.expire_keys())
+    aws.before("CreateSecret", lambda call: aws.expire_keys())
 
     reply = sortie("run", job_file(sortie, secrets=["TOKEN"]), env={"TOKEN": "made-up"})
 
     [run] = sortie.json("list")
-    assert (reply.status, run["state"], len(aws.ssm.parameters)) == (3, "failed", 1)
+    assert (reply.status, run["state"], len(aws.secrets_manager.secrets)) == (3, "failed", 1)
     assert f"sortie clean {run['id']}" in reply.err
     aws.clear_faults()
     sortie("clean", run["id"], check=True)
-    assert aws.ssm.parameters == {}
+    assert aws.secrets_manager.secrets == {}
 
 
 SLURM_REFUSES = "sbatch: error: Batch job submission failed: Protocol authentication error"

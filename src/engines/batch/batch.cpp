@@ -21,15 +21,15 @@ Value payload_of(const Value& service_job) {
   return config::parse_json(service_job["serviceRequestPayload"].text()).value_or(Value());
 }
 
-void check_queue(aws::Session& session, const Queue& queue, Findings& findings) {
+void check_queue(sagemaker::Access& access, const Queue& queue, Findings& findings) {
   const auto report = [&](std::string key, std::string message, std::string hint) {
     findings.push_back({Severity::error, "online.queue", std::move(key), std::move(message), std::move(hint)});
   };
   const Value found =
-      session.call(Service::batch, "DescribeJobQueues", Value::map({{"jobQueues", Strings{queue.name}}}))["jobQueues"]
+      access.ask(Service::batch, "DescribeJobQueues", Value::map({{"jobQueues", Strings{queue.name}}}))["jobQueues"]
           .item(0);
   if (found.is_null())
-    return report("queue.name", fmt::format("{} has no job queue {}", session.region(), queue.name),
+    return report("queue.name", fmt::format("{} has no job queue {}", access.session.region(), queue.name),
                   "check the name and the region");
   if (found["jobQueueType"].text() != "SAGEMAKER_TRAINING")
     report("queue.name", "this queue is not for SageMaker training", "use one of the type SAGEMAKER_TRAINING");
@@ -87,7 +87,7 @@ class Batch final : public sagemaker::TrainingEngine {
   void verify(const Job& job, const Facts& facts, const Plan& plan, Findings& findings) override {
     TrainingEngine::verify(job, facts, plan, findings);
     sagemaker::try_to_check("the queue", "queue.name", findings, [&] {
-      check_queue(access(from_stored<SavedPlan>(plan.engine).place).session, queue_of(job), findings);
+      check_queue(access(from_stored<SavedPlan>(plan.engine).place), queue_of(job), findings);
     });
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engines/batch/internal.hpp"
+#include "engines/sagemaker/training_job.hpp"
 
 namespace sortie::batch {
 namespace {
@@ -16,9 +17,18 @@ std::string queue_name(const Value& description) {
   return arn.substr(arn.rfind('/') + 1);
 }
 
+/// `reason` is Batch's, for a wait or for an end.
+void note_lack(const std::string& reason, Status& status) {
+  if (reason.contains("CAPACITY:")) status.details.set("lacking", "capacity");
+  if (reason.contains("ResourceLimitExceeded") || reason.contains("account-level service limit"))
+    status.details.set("lacking", "quota");
+}
+
 Status while_waiting(const Value& description) {
   Status status{.state = State::queued, .reason = "waiting in the queue " + queue_name(description)};
-  if (const std::string& reason = description["statusReason"].text(); !reason.empty()) status.reason += ": " + reason;
+  const std::string& reason = description["statusReason"].text();
+  if (!reason.empty()) status.reason += ": " + reason;
+  note_lack(reason, status);
   return status;
 }
 
@@ -27,10 +37,32 @@ std::string training_job_of(const Value& attempt) {
   return arn.substr(arn.rfind('/') + 1);
 }
 
+/// Each training job once, oldest first. One that was preempted may be listed only as such.
+Value::List all_attempts(const Value& description) {
+  Value::List listed = description["attempts"].items();
+  listed.append_range(description["preemptionSummary"]["recentPreemptedAttempts"].items());
+  std::ranges::stable_sort(listed, {}, [](const Value& attempt) {
+    return time_at(attempt["startedAt"]).value_or(time_at(attempt["stoppedAt"]).value_or(Time::max()));
+  });
+  listed.push_back(description["latestAttempt"]);
+  Value::List attempts;
+  for (Value& attempt : listed) {
+    const std::string name = training_job_of(attempt);
+    if (name.empty()) continue;
+    const auto same = std::ranges::find(attempts, name, training_job_of);
+    if (same == attempts.end()) {
+      attempts.push_back(std::move(attempt));
+    } else if (attempt.contains("stoppedAt") && !same->contains("stoppedAt")) {
+      *same = std::move(attempt);
+    }
+  }
+  return attempts;
+}
+
 /// The total running time of the attempts that have ended, except the training job `counted`.
 std::int64_t seconds_of_attempts(const Value& description, const std::string& counted) {
   Milliseconds total{};
-  for (const Value& attempt : description["attempts"].items()) {
+  for (const Value& attempt : all_attempts(description)) {
     const auto started = time_at(attempt["startedAt"]);
     const auto stopped = time_at(attempt["stoppedAt"]);
     const bool had_nodes = started && stopped && !attempt["statusReason"].text().contains("CapacityError");
@@ -42,7 +74,8 @@ std::int64_t seconds_of_attempts(const Value& description, const std::string& co
 /// Batch decides whether a job is over: an attempt that has ended may be followed by another.
 Status while_running(const std::string& word, const std::optional<Status>& training) {
   if (training && !has_ended(training->state) && training->state != State::unknown) return *training;
-  if (word == "SCHEDULED") return {.state = State::queued, .reason = "waiting for capacity"};
+  if (word == "SCHEDULED")
+    return {.state = State::queued, .reason = "waiting for capacity", .details = Value::map({{"lacking", "capacity"}})};
   return {.state = word == "STARTING" ? State::starting : State::running};
 }
 
@@ -55,8 +88,10 @@ Status after_failure(const Value& description, const std::optional<Status>& trai
   if (!reason.empty() && (!attempt_says_why || !reason.starts_with("Received status from SageMaker")))
     status.reason = reason;
   if (description["isTerminated"].boolean()) status.state = State::stopped;
-  if (reason.contains("ResourceLimitExceeded") || reason.contains("account-level service limit"))
-    status.details.set("lacking", "quota");
+  // Nobody asked for this end: the queue limits how long a job may wait.
+  if (reason.contains("JobStateTimeLimit")) status.state = State::failed;
+  if (!training && sagemaker::is_about_debugger(reason)) status.reason.append("\n").append(sagemaker::without_debugger);
+  note_lack(reason, status);
   return status;
 }
 
@@ -91,13 +126,8 @@ bool is_over(const Value& service_job) {
 }
 
 Strings attempts_of(const Value& description) {
-  Value::List attempts = description["attempts"].items();
-  attempts.push_back(description["latestAttempt"]);
   Strings names;
-  for (const Value& attempt : attempts) {
-    std::string name = training_job_of(attempt);
-    if (!name.empty() && !std::ranges::contains(names, name)) names.push_back(std::move(name));
-  }
+  for (const Value& attempt : all_attempts(description)) names.push_back(training_job_of(attempt));
   return names;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <expected>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -23,11 +25,21 @@ struct Place {
 };
 
 /// The AWS clients of one profile in one region.
-struct Access {
+class Access {
+ public:
   Access(const aws::SessionOptions& options, Progress& progress) : session(options, progress) {}
+
+  /// For a check that every job of a sweep makes: AWS is asked once, and its answer or refusal is kept.
+  Value ask(aws::Service service, std::string_view operation, const Value& input, const std::string& region = "");
+  /// The same for any work, which `question` names.
+  Value once(const std::string& question, const std::function<Value()>& find_out);
 
   aws::Session session;
   aws::S3 s3{session};
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, std::expected<Value, aws::CallError>> answers_;
 };
 
 /// Keeps one Access for each region and profile, so that credentials and connections are shared. Any thread may call

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "aws/staging/upload.hpp"
 #include "engines/sagemaker/internal.hpp"
 
@@ -41,6 +43,20 @@ Value file_system_channel(std::string_view name, const Value& settings) {
   return channel;
 }
 
+/// SageMaker takes instance groups on all channels or on none.
+void name_groups_on_all_or_none(const Estimator& estimator, Value& channels) {
+  const auto names_any = [](const Value& channel) {
+    return channel["DataSource"]["S3DataSource"]["InstanceGroupNames"].size() > 0;
+  };
+  if (std::ranges::none_of(channels.items(), names_any)) return;
+  Strings every_group;
+  for (const auto& group : estimator.instance_groups) every_group.push_back(group.name);
+  for (Value& channel : channels.mutable_items()) {
+    if (channel["DataSource"].contains("S3DataSource") && !names_any(channel))
+      channel.slot("DataSource").slot("S3DataSource").set("InstanceGroupNames", every_group);
+  }
+}
+
 }  // namespace
 
 Value channels_of(const TrainingJobSpec& spec) {
@@ -60,6 +76,8 @@ Value channels_of(const TrainingJobSpec& spec) {
   }
   if (spec.runner.ours)
     channels.push(s3_channel(runner_channel, staging::beside(spec.locations.bundle, "").text(), as_files));
+  if (!spec.continuation.output.empty()) channels.push(s3_channel(earlier_channel, spec.continuation.output, as_files));
+  name_groups_on_all_or_none(spec.estimator, channels);
   return channels;
 }
 

@@ -28,7 +28,10 @@ inline void copy_renamed(const Value& from, Value& to,
 /// The channel that brings runner.pyz, node.json and the bundle.
 inline constexpr std::string_view runner_channel = "sortie";
 
-/// The request's `InputDataConfig`: the user's channels, then those that bring the code and our runner.
+/// The channel that brings the output of the run that this one continues.
+inline constexpr std::string_view earlier_channel = "sortie-earlier";
+
+/// The request's `InputDataConfig`: the user's channels, then those that Sortie adds.
 Value channels_of(const TrainingJobSpec& spec);
 
 /// The mode of channels that name none.
@@ -44,6 +47,18 @@ std::string code_in_channel(const TrainingJobSpec& spec);
 
 /// Where the local files that `gather` listed under `name` will be.
 aws::S3Uri uploaded_uri(const TrainingJobSpec& spec, std::string_view name);
+
+// continuation.cpp: `rerun --continue`.
+
+/// Where a job under our runner leaves the files that it kept, as `Outputs::output` has it.
+CheckpointPlace output_place(const std::string& output_path, const std::string& training_job, bool is_packed);
+
+/// What the job starts from, as far as that is known offline. Reports an earlier output that is not in S3.
+Continuation presumed_continuation(const Facts& facts, Findings& findings);
+/// The same after a look into S3, since SageMaker fails a job that has an empty channel.
+Continuation found_continuation(aws::S3& s3, const Facts& facts, Findings& findings);
+
+void copy_earlier_checkpoints(aws::S3& s3, const TrainingJobSpec& spec);
 
 // debugger.cpp
 
@@ -95,19 +110,18 @@ node::NodeSpec node_of(const TrainingJobSpec& spec);
 /// The body of CreateTrainingJob. Under the toolkit it equals the SDK's.
 Value request_of(const TrainingJobSpec& spec, const node::NodeSpec& node, Findings& findings);
 
-// secrets.cpp: a secret read on this machine waits in an SSM SecureString parameter, from which the node runner fetches
-// it.
+// secrets.cpp: a secret read on this machine waits in Secrets Manager, from which the node runner fetches it.
 
 /// node.json's `aws_secrets`: where the runner finds each secret.
 Value secret_sources(const TrainingJobSpec& spec);
 
-/// The parameters that this run may create.
-Strings secret_parameters(const TrainingJobSpec& spec);
+/// The names under which this run may store values.
+Strings stored_secrets(const TrainingJobSpec& spec);
 
 void store_secrets(aws::Session& session, const std::string& run_id, const Named<std::string>& values);
 
-/// A parameter that is not there is fine.
-void remove_secrets(aws::Session& session, const Strings& parameters);
+/// One that is not there is fine.
+void remove_secrets(aws::Session& session, const Strings& names);
 
 // toolkit.cpp: what the image's sagemaker-training toolkit can and cannot do.
 

@@ -23,7 +23,9 @@ node::NodeSpec node_of(const TrainingJobSpec& spec) {
                             .folders = spec.facts.folders,
                             .image = spec.image,
                             .region = spec.region,
-                            .instance_type = spec.instance_type};
+                            .instance_type = spec.instance_type,
+                            .needs_earlier_files = spec.continuation.needs_files};
+  if (!spec.continuation.output.empty()) placement.earlier_output = channel_folder(earlier_channel);
   if (has_code_channel(spec)) placement.bundle = code_in_channel(spec);
   auto node = node::node_spec(spec.job, spec.facts.code, placement);
   node.count = spec.node_count();

@@ -12,14 +12,14 @@ namespace {
 
 using aws::Service;
 
-void check_role(aws::Session& session, const std::string& arn, Findings& findings) {
-  const std::string account = session.identity().account;
+void check_role(Access& access, const std::string& arn, Findings& findings) {
+  const std::string account = access.session.identity().account;
   if (!arn.contains(":" + account + ":")) {
     findings.push_back({Severity::error, "online.role", "role", "the role is not in your account, " + account,
                         "SageMaker takes only a role of the account that starts the job"});
     return;
   }
-  const Value role = require_role(session, arn, findings);
+  const Value role = require_role(access, arn, findings);
   if (role.is_null()) return;
   if (role["Arn"].text() != arn)
     findings.push_back({Severity::error, "online.role", "role", "the role of this name has another path",
@@ -33,7 +33,8 @@ void check_role(aws::Session& session, const std::string& arn, Findings& finding
 void check_bucket(Access& access, const std::string& bucket, const std::string& key, bool is_default,
                   Findings& findings) {
   if (is_default) access.s3.expect_owner(bucket, access.session.identity().account);
-  const auto region = access.s3.head_bucket(bucket);
+  const auto region = from_stored<std::optional<std::string>>(
+      access.once("HeadBucket " + bucket, [&] { return Value(access.s3.head_bucket(bucket)); }));
   if (!region && is_default)
     findings.push_back({Severity::note, "online.bucket", key, "the first run will create the bucket " + bucket});
   if (!region && !is_default)
@@ -46,9 +47,10 @@ void check_bucket(Access& access, const std::string& bucket, const std::string& 
        "SageMaker wants its buckets in the job's region"});
 }
 
-void check_objects(aws::S3& s3, const std::string& uri, const std::string& key, Findings& findings) {
+void check_objects(Access& access, const std::string& uri, const std::string& key, Findings& findings) {
   try {
-    if (!s3.list(aws::S3Uri::of(uri), 1).empty()) return;
+    const auto has_any = [&] { return Value(!access.s3.list(aws::S3Uri::of(uri), 1).empty()); };
+    if (access.once("ListObjects " + uri, has_any).boolean()) return;
   } catch (const aws::CallError& error) {
     if (!error.is("NoSuchBucket")) throw;
   }
@@ -56,7 +58,7 @@ void check_objects(aws::S3& s3, const std::string& uri, const std::string& key, 
       {Severity::error, "online.input", key, "there is nothing at " + uri, "correct the URI, or upload the data"});
 }
 
-void check_image(aws::Session& session, const std::string& uri, Findings& findings) {
+void check_image(Access& access, const std::string& uri, Findings& findings) {
   const auto reference = container::Reference::of(uri);
   const auto registry = container::EcrRegistry::of(reference.registry);
   if (!registry) {
@@ -68,11 +70,11 @@ void check_image(aws::Session& session, const std::string& uri, Findings& findin
                        ? Value::map({{"imageTag", reference.tag.empty() ? "latest" : reference.tag}})
                        : Value::map({{"imageDigest", reference.digest}});
   try {
-    session.call(
+    access.ask(
         Service::ecr, "DescribeImages",
         Value::map(
             {{"registryId", registry->account}, {"repositoryName", reference.path}, {"imageIds", Value::list({id})}}),
-        {.region = registry->region});
+        registry->region);
   } catch (const aws::CallError& error) {
     if (!error.is("ImageNotFoundException") && !error.is("RepositoryNotFoundException")) throw;
     findings.push_back({Severity::error, "online.image", "image_uri",
@@ -83,59 +85,17 @@ void check_image(aws::Session& session, const std::string& uri, Findings& findin
 }
 
 /// Checks that the secrets exist, without reading their values.
-void check_secret(aws::Session& session, const Secret& secret, const std::string& key, Findings& findings) {
+void check_secret(Access& access, const Secret& secret, const std::string& key, Findings& findings) {
   const std::string id = secret.secrets_manager.value_or(secret.ssm.value_or(""));
-  const aws::CallOptions options{.region = id.starts_with("arn:") ? Value(split(id, ':')).item(3).text() : ""};
+  const std::string region = id.starts_with("arn:") ? Value(split(id, ':')).item(3).text() : "";
   try {
     if (secret.secrets_manager)
-      session.call(Service::secretsmanager, "DescribeSecret", Value::map({{"SecretId", id}}), options);
-    if (secret.ssm) session.call(Service::ssm, "GetParameter", Value::map({{"Name", id}}), options);
+      access.ask(Service::secretsmanager, "DescribeSecret", Value::map({{"SecretId", id}}), region);
+    if (secret.ssm) access.ask(Service::ssm, "GetParameter", Value::map({{"Name", id}}), region);
   } catch (const aws::CallError& error) {
     if (!error.is("ResourceNotFoundException") && !error.is("ParameterNotFound")) throw;
     findings.push_back({Severity::error, "online.secret", key, "AWS has no secret " + id,
                         "create it, or mark the secret `optional: true`"});
-  }
-}
-
-/// Service Quotas has no look-up by name, and lists a quota that was never changed only among the defaults.
-std::map<std::string, double> read_quotas(aws::Session& session, const std::map<std::string, int>& wanted) {
-  std::map<std::string, double> quotas;
-  for (const char* operation : {"ListServiceQuotas", "ListAWSDefaultServiceQuotas"}) {
-    Value input = Value::map({{"ServiceCode", "sagemaker"}, {"MaxResults", 100}});
-    while (quotas.size() < wanted.size()) {
-      const Value answer = session.call(Service::servicequotas, operation, input);
-      for (const Value& quota : answer["Quotas"].items()) {
-        if (wanted.contains(quota["QuotaName"].text()))
-          quotas.emplace(quota["QuotaName"].text(), quota["Value"].number());
-      }
-      if (answer["NextToken"].text().empty()) break;
-      input.set("NextToken", answer["NextToken"]);
-    }
-  }
-  return quotas;
-}
-
-void check_quotas(aws::Session& session, const TrainingJobSpec& spec, const std::string& key, Findings& findings) {
-  const Estimator& estimator = spec.estimator;
-  std::map<std::string, int> wanted;
-  for (const auto& group : estimator.instance_groups.empty()
-                               ? std::vector{InstanceGroup{"", spec.instance_type, spec.job.instance_count}}
-                               : estimator.instance_groups) {
-    wanted[fmt::format("{} for {}training job usage", group.type, estimator.use_spot_instances ? "spot " : "")] +=
-        group.count;
-    if (estimator.keep_alive_period.value_or(Seconds(0)) > Seconds(0))
-      wanted[group.type + " for training warm pool usage"] += group.count;
-  }
-  const auto quotas = read_quotas(session, wanted);
-  for (const auto& [name, count] : wanted) {
-    if (const auto quota = quotas.find(name); quota == quotas.end()) {
-      findings.push_back({Severity::note, "online.unchecked", key,
-                          fmt::format("could not check the quota \"{}\": AWS lists none of that name", name)});
-    } else if (quota->second < count) {
-      findings.push_back({Severity::error, "online.quota", key,
-                          fmt::format("the quota \"{}\" is {}, and the job needs {}", name, quota->second, count),
-                          "ask for more in the Service Quotas console, or use another type or region"});
-    }
   }
 }
 
@@ -162,7 +122,7 @@ void add_storage_questions(Access& access, const TrainingJobSpec& spec, std::vec
   }
   const auto add_objects = [&](const std::string& uri, const std::string& written) {
     questions.push_back({uri, written, [&access, uri](const std::string& key, Findings& found) {
-                           check_objects(access.s3, uri, key, found);
+                           check_objects(access, uri, key, found);
                          }});
   };
   if (spec.facts.code.archive_uri) add_objects(*spec.facts.code.archive_uri, "source_dir");
@@ -184,14 +144,17 @@ void try_to_check(const std::string& subject, const std::string& key, Findings& 
   }
 }
 
-Value require_role(aws::Session& session, const std::string& role, Findings& findings) {
+Value require_role(Access& access, const std::string& role, Findings& findings) {
   const std::string name = role.substr(role.rfind('/') + 1);
   try {
-    return session.call(Service::iam, "GetRole", Value::map({{"RoleName", name}}))["Role"];
+    return access.ask(Service::iam, "GetRole", Value::map({{"RoleName", name}}))["Role"];
   } catch (const aws::CallError& error) {
     if (!error.is("NoSuchEntity")) throw;
-    findings.push_back({Severity::error, "online.role", "role", "the account has no role named " + name,
-                        "create it, or correct the name"});
+    findings.push_back({.code = "online.role",
+                        .key = "role",
+                        .message = "the account has no role named " + name,
+                        .hint = "create it, or correct the name",
+                        .service_code = "ValidationException"});
     return {};
   }
 }
@@ -201,21 +164,18 @@ void check_online(Access& access, const TrainingJobSpec& spec, Findings& finding
   findings.push_back({Severity::note, "online.identity", "",
                       fmt::format("asking as {} in {}", session.identity().arn, session.region())});
   std::vector<Question> questions{
-      {"the role", "role", [&](const std::string&, Findings& found) { check_role(session, spec.role_arn, found); }}};
+      {"the role", "role", [&](const std::string&, Findings& found) { check_role(access, spec.role_arn, found); }}};
   add_storage_questions(access, spec, questions);
   if (spec.job.image_uri)
     questions.push_back({"the image", "image_uri",
-                         [&](const std::string&, Findings& found) { check_image(session, spec.image, found); }});
+                         [&](const std::string&, Findings& found) { check_image(access, spec.image, found); }});
   for (const auto& [name, secret] : spec.job.secrets) {
     if (!secret.is_in_aws() || secret.optional) continue;
     questions.push_back({"the secret " + name, config::child_key("secrets", name),
-                         [&](const std::string& key, Findings& found) { check_secret(session, secret, key, found); }});
+                         [&](const std::string& key, Findings& found) { check_secret(access, secret, key, found); }});
   }
-  // Reserved nodes have quotas of their own.
-  if (!spec.estimator.training_plan) {
-    questions.push_back({"the quota", spec.job.instance_type ? "instance_type" : "instance_groups",
-                         [&](const std::string& key, Findings& found) { check_quotas(session, spec, key, found); }});
-  }
+  questions.push_back({"the quotas", spec.job.instance_type ? "instance_type" : "instance_groups",
+                       [&](const std::string&, Findings& found) { check_quotas(access, spec, found); }});
   constexpr std::size_t at_once = 8;
   std::vector<Findings> answers(questions.size());
   parallel_for(

@@ -2,6 +2,7 @@
 
 #include "core/catalog/limits.hpp"
 #include "engines/sagemaker/internal.hpp"
+#include "job/node/variables.hpp"
 #include "job/placeholders.hpp"
 
 namespace sortie::sagemaker {
@@ -124,7 +125,11 @@ Value request_of(const TrainingJobSpec& spec, const node::NodeSpec& node, Findin
     set_unless_empty(request, field, spec.runner.ours ? part_that_fits(key, whole, findings) : whole);
   };
   add_map("HyperParameters", "hyperparameters", encoded_hyperparameters(spec));
-  add_map("Environment", "environment", Value::map_of(spec.job.environment));
+  auto variables = spec.job.environment;
+  // Our runner fills these in from the container's own values, which the request would replace.
+  if (spec.runner.ours)
+    std::erase_if(variables, [](const auto& each) { return node::names_a_variable(each.first, each.second); });
+  add_map("Environment", "environment", Value::map_of(variables));
   add_storage(spec, request);
   add_options(spec.estimator, request);
   add_debugging(spec, request);

@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 
+#include "core/catalog/instances.hpp"
 #include "core/config/path.hpp"
 #include "core/container/reference.hpp"
 #include "engines/sagemaker/estimator.hpp"
@@ -206,6 +207,16 @@ void volume_can_have_a_key(const TrainingJobSpec& spec, Report& report) {
               "leave it out: those disks are encrypted in hardware"});
 }
 
+void volume_fits_the_disks(const TrainingJobSpec& spec, Report& report) {
+  for (const auto& type : spec.instance_types()) {
+    const auto* instance = catalog::find_instance(type);
+    if (instance == nullptr || instance->nvme_gb == 0 || spec.estimator.volume_size <= instance->nvme_gb) continue;
+    report.add({"volume_size",
+                fmt::format("{} has {} GB on disks of its own, and SageMaker adds none", type, instance->nvme_gb),
+                fmt::format("use {} or less, a larger type, or `input_mode: FastFile`", instance->nvme_gb)});
+  }
+}
+
 void image_is_in_the_region(const TrainingJobSpec& spec, Report& report) {
   const auto registry = container::EcrRegistry::of(container::Reference::of(spec.image).registry);
   if (!registry || spec.region.empty() || registry->region == spec.region) return;
@@ -219,6 +230,7 @@ constexpr std::array estimator_rules{
     SpecRule{"sagemaker.missing-key", Severity::error, has_what_is_required},
     SpecRule{"instance.bad-groups", Severity::error, groups_are_consistent},
     SpecRule{"instance.no-warm-pool", Severity::error, warm_pool_is_possible},
+    SpecRule{"instance.volume-too-large", Severity::error, volume_fits_the_disks},
     SpecRule{"spot.wait", Severity::error, wait_comes_with_spot},
     SpecRule{"spot.wait-shorter-than-run", Severity::error, wait_covers_run},
     SpecRule{"spot.no-checkpoints", Severity::warning, spot_has_checkpoints},

@@ -28,6 +28,14 @@ void check_limit(const std::string& key, std::int64_t amount, std::string_view u
 /// The rules for one AWS tag, which Batch passes on to SageMaker.
 void check_tags(const std::string& key, const Named<std::string>& tags, rules::Report& report);
 
+// quotas.cpp
+
+/// Reports each quota of the account that is too small for the job, even when nothing else runs.
+void check_quotas(Access& access, const TrainingJobSpec& spec, Findings& findings);
+
+/// `aws.quota`, from the words of ResourceLimitExceeded. Its cause is `no_room` when the job would fit the quota alone.
+Error refusal_by_quota(const std::string& words, const std::string& region);
+
 // online_checks.cpp
 
 /// Runs one question to AWS. When it is denied or gets no answer, that is the note `online.unchecked` about `key`.
@@ -35,7 +43,7 @@ void try_to_check(const std::string& subject, const std::string& key, Findings& 
                   const std::function<void()>& ask);
 
 /// IAM's description of a role, by name or ARN. Null after a finding, when there is no such role.
-Value require_role(aws::Session& session, const std::string& role, Findings& findings);
+Value require_role(Access& access, const std::string& role, Findings& findings);
 
 /// Asks about the identity, role, buckets, inputs, image, secrets and quotas of a job. It changes nothing.
 void check_online(Access& access, const TrainingJobSpec& spec, Findings& findings);

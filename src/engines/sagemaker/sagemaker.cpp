@@ -3,6 +3,7 @@
 #include "core/container/reference.hpp"
 #include "engines/framework.hpp"
 #include "engines/sagemaker/estimator.hpp"
+#include "engines/sagemaker/rules.hpp"
 #include "engines/sagemaker/training_engine.hpp"
 #include "engines/sagemaker/training_job.hpp"
 #include "engines/sagemaker/training_job_spec.hpp"
@@ -77,16 +78,15 @@ class SageMaker final : public TrainingEngine {
           session.call(aws::Service::sagemaker, "CreateTrainingJob", plan["request"], {.at_most_once = true});
       return to_stored(JobHandle{SavedPlan::of(plan), answer["TrainingJobArn"].text(), run.name});
     } catch (const aws::CallError& error) {
-      const std::string& words = error.failure().message;
       if (error.is("ResourceInUse")) return std::unexpected(refusal_of_name(session, run));
-      if (error.is("ResourceLimitExceeded")) {
-        return std::unexpected(outside_error(
-            Cause::quota, "aws.quota", words,
-            "ask for more in the Service Quotas console, wait for other jobs to end, or use another type or region"));
-      }
-      if (!is_about_debugger(error)) throw;
-      return std::unexpected(outside_error("sagemaker.debugger-refused", error.what(),
-                                           "set `debugger_hook_config: false` and `disable_profiler: true`"));
+      if (error.is("ResourceLimitExceeded"))
+        return std::unexpected(refusal_by_quota(error.failure().message, session.region()));
+      if (error.failure().status != 400 || !is_about_debugger(error.failure().message)) throw;
+      const Finding refusal{.code = "sagemaker.debugger-refused",
+                            .message = error.what(),
+                            .hint = std::string(without_debugger),
+                            .service_code = error.failure().name};
+      return std::unexpected(Error(ErrorKind::outside, {refusal}));
     }
   }
 
@@ -102,11 +102,6 @@ class SageMaker final : public TrainingEngine {
       throw outside_error(Cause::transient, "aws.unavailable",
                           fmt::format("SageMaker has a job named {}, but does not describe it yet", run.name));
     return input_error(name_taken(fmt::format("a training job named {} exists in {}", run.name, session.region())));
-  }
-
-  static bool is_about_debugger(const aws::CallError& error) {
-    const std::string words = lower(error.failure().message);
-    return error.failure().status == 400 && (words.contains("debugger") || words.contains("profiler"));
   }
 
   Status status_of_run(aws::Session& session, const JobHandle& handle) override {

@@ -8,6 +8,7 @@
 #include "core/config/path.hpp"
 #include "engines/sagemaker/internal.hpp"
 #include "job/node/arguments.hpp"
+#include "job/node/variables.hpp"
 #include "job/placeholders.hpp"
 #include "job/rules/rule.hpp"
 
@@ -48,10 +49,25 @@ void keys_are_the_sdks(const TrainingJobSpec& spec, Report& report) {
          "install any file but requirements.txt at the top of the code");
   refuse(requirements == "requirements.txt" && !program_of(spec).ends_with(".py"), "requirements",
          "install requirements for a shell script");
+  refuse(!spec.continuation.output.empty(), "runner", "start with the files of an earlier run");
+  for (const auto& input : spec.inputs) {
+    if (input.channel.at) report.add({input.key + ".at", "the toolkit cannot put an input inside the code", use_ours});
+  }
   for (const auto& [name, value] : job.environment) {
     if (!job::node_pieces(value).is_text())
       report.add({config::child_key("environment", name), "the toolkit cannot fill in ${node.*}", use_ours});
   }
+}
+
+// sagemaker-training-toolkit, process.py: it drops `.py` from the name, and gives the rest to `python -m`.
+void program_is_a_module(const TrainingJobSpec& spec, Report& report) {
+  const std::string program = program_of(spec);
+  if (program.empty() || spec.facts.code.manifest.find("setup.py") == nullptr ||
+      !spec.estimator.container_entry_point.empty())
+    return;
+  if (program.ends_with(".py") && program.find_first_of("/.") == program.rfind('.')) return;
+  report.add(
+      {"entry_point", "beside a setup.py the toolkit starts only a Python script at the top of the code", use_ours});
 }
 
 void torchrun_is_supported(const TrainingJobSpec& spec, Report& report) {
@@ -126,6 +142,14 @@ void arguments_arrive(const TrainingJobSpec& spec, Report& report) {
   }
 }
 
+void variables_are_plain(const TrainingJobSpec& spec, Report& report) {
+  for (const auto& [name, value] : spec.job.environment) {
+    if (!node::names_a_variable(name, value)) continue;
+    report.add({config::child_key("environment", name), "the toolkit leaves the $ in this value as it is",
+                "set `runner: sortie`, which fills in the node's value"});
+  }
+}
+
 void variables_arrive(const TrainingJobSpec& spec, Report& report) {
   if (!spec.has_code() || !spec.estimator.container_entry_point.empty()) return;
   // sagemaker-pytorch-training-toolkit, training.py
@@ -139,10 +163,14 @@ void variables_arrive(const TrainingJobSpec& spec, Report& report) {
 using ToolkitRule = rules::Rule<TrainingJobSpec>;
 constexpr std::array refusals{
     ToolkitRule{"toolkit.cannot", Severity::error, keys_are_the_sdks},
+    ToolkitRule{"toolkit.cannot", Severity::error, program_is_a_module},
     ToolkitRule{"toolkit.no-torchrun", Severity::error, torchrun_is_supported},
     ToolkitRule{"toolkit.too-large", Severity::error, maps_fit},
 };
-constexpr std::array argument_changes{ToolkitRule{"toolkit.changes-argument", Severity::warning, arguments_arrive}};
+constexpr std::array changes_to_avoid{
+    ToolkitRule{"toolkit.changes-argument", Severity::warning, arguments_arrive},
+    ToolkitRule{"toolkit.unfilled-variable", Severity::warning, variables_are_plain},
+};
 constexpr std::array variable_changes{ToolkitRule{"toolkit.changes-variable", Severity::warning, variables_arrive}};
 
 }  // namespace
@@ -157,7 +185,7 @@ RunnerChoice choose_runner(const TrainingJobSpec& spec, Findings& findings) {
   if (estimator.runner == RunnerKey::sortie) return {true, "the job asks for it"};
   Findings objections;
   rules::apply_rules(refusals, objections, spec);
-  rules::apply_rules(argument_changes, objections, spec);
+  rules::apply_rules(changes_to_avoid, objections, spec);
 
   const bool own_start = !estimator.container_entry_point.empty() || !estimator.container_arguments.empty();
   // An image whose program is unknown may have no toolkit to escape from, and no script for ours to start.

@@ -2,8 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
+#include "aws/staging/download.hpp"
 #include "core/base/parallel.hpp"
 #include "core/catalog/limits.hpp"
+#include "engines/image_fit.hpp"
 #include "engines/sagemaker/internal.hpp"
 #include "engines/sagemaker/rules.hpp"
 #include "engines/sagemaker/training_job.hpp"
@@ -32,6 +37,15 @@ std::optional<CheckpointPlace> checkpoints_at(std::string_view uri) {
   return CheckpointPlace{"s3", (*prefix / "").text()};
 }
 
+/// Marks the findings that only anticipate SageMaker's own check of the request.
+void add_service_codes(Findings& findings) {
+  constexpr std::array anticipating{"sagemaker.limit",   "sagemaker.bad-name",         "sagemaker.bad-tag",
+                                    "toolkit.too-large", "spot.wait-shorter-than-run", "instance.volume-too-large"};
+  for (Finding& finding : findings) {
+    if (std::ranges::contains(anticipating, finding.code)) finding.service_code = "ValidationException";
+  }
+}
+
 Named<std::string> summary_of(const TrainingJobSpec& spec) {
   const Estimator& estimator = spec.estimator;
   Strings types;
@@ -58,41 +72,48 @@ Billing billing_of(const Job& job) {
 
 void TrainingEngine::gather(const Job& job, Reach reach, Facts& facts, Findings& findings) {
   const Estimator estimator = estimator_of(job);
-  AwsFacts found{{engines::require_region(job.document, findings), estimator.profile}};
-  facts.engine = to_stored(found);
+  AwsFacts found{.place = {engines::require_region(job.document, findings), estimator.profile},
+                 .installed_pytorch = engines::pytorch_installed_by(job, facts.code)};
   list_uploads(job, estimator, facts, findings);
   facts.folders = node::container_folders(job);
   if (estimator.model_uri)
     facts.folders.channels.emplace_back(estimator.model_channel_name, channel_folder(estimator.model_channel_name));
-  if (reach == Reach::offline) return;
+  if (reach == Reach::offline) {
+    found.continuation = presumed_continuation(facts, findings);
+    facts.engine = to_stored(found);
+    return;
+  }
 
-  aws::Session& session = access(found.place).session;
-  facts.account = session.identity().account;
+  Access& clients = access(found.place);
+  facts.account = clients.session.identity().account;
+  found.continuation = found_continuation(clients.s3, facts, findings);
   if (estimator.role && !estimator.role->starts_with("arn:")) {
     // Only IAM knows the role's path. Most roles have none.
     unless_denied([&] {
-      found.role_arn = from_stored<std::optional<std::string>>(require_role(session, *estimator.role, findings)["Arn"]);
+      found.role_arn = from_stored<std::optional<std::string>>(require_role(clients, *estimator.role, findings)["Arn"]);
     });
-    facts.engine = to_stored(found);
   }
+  facts.engine = to_stored(found);
   if (!job.job_name) return;
   unless_denied([&] {
-    if (auto clash = clash_of_name(session, job, facts.job_name)) findings.push_back(std::move(*clash));
+    if (auto clash = clash_of_name(clients.session, job, facts.job_name)) findings.push_back(std::move(*clash));
   });
 }
 
 Plan TrainingEngine::plan(const Job& job, const Facts& facts, Findings& findings) const {
   const TrainingJobSpec spec = spec_of(job, facts, findings);
   for (const auto check : {check_estimator, check_limits, check_distribution, check_debugging}) check(spec, findings);
+  add_service_codes(findings);
   Plan plan{.name = facts.job_name, .node = node_of(spec), .summary = summary_of(spec)};
   plan.sent = Value::map({{"request", request_of(spec, plan.node, findings)}});
   plan.fields = Value::map(
       {{"runner", Value::map({{"name", spec.runner.ours ? "sortie" : "toolkit"}, {"reason", spec.runner.reason}})}});
   plan.engine = to_stored(SavedPlan{{spec.region, spec.estimator.profile},
-                                    secret_parameters(spec),
-                                    from_stored<AwsFacts>(facts.engine).earlier_jobs});
+                                    stored_secrets(spec),
+                                    from_stored<AwsFacts>(facts.engine).earlier_jobs,
+                                    spec.runner.ours ? spec.locations.output : ""});
   plan.checkpoints = spec.estimator.checkpoint_s3_uri.and_then(checkpoints_at);
-  plan.most_secret_bytes = catalog::limit("ssm.value.bytes").most;
+  plan.most_secret_bytes = catalog::limit("secret.value.bytes").most;
   return plan;
 }
 
@@ -135,7 +156,8 @@ Status TrainingEngine::look_at(const RunRef& run) {
   try {
     remove_secrets(session, handle.saved.secrets);
   } catch (const aws::CallError& error) {
-    progress_.say(fmt::format("the run's secrets are still in SSM, until `sortie clean {}`: {}", run.id, error.what()));
+    progress_.say(fmt::format("AWS still holds {}, until `sortie clean {}`: {}; {}", join(handle.saved.secrets, ", "),
+                              run.id, error.what(), error.findings().front().hint));
   }
   return status;
 }
@@ -162,18 +184,34 @@ std::vector<Status> TrainingEngine::status(std::span<const RunRef> runs) {
 
 LogPage TrainingEngine::logs(const RunRef& run, const LogQuery& query) {
   aws::Session& session = access(from_stored<JobHandle>(run.handle).saved.place).session;
-  return log_reader_.read(session, LogReader::begins_pass(query.cursor) ? training_jobs(session, run) : Strings{},
-                          query.cursor, query.rank);
+  return log_reader_.read(session, {[&] { return training_jobs(session, run); }, run.end.has_value()}, query);
+}
+
+Value TrainingEngine::last_attempt(aws::Session& session, const RunRef& run) {
+  const Strings attempts = training_jobs(session, run);
+  if (auto description = attempts.empty() ? std::nullopt : describe_training_job(session, attempts.back()))
+    return std::move(*description);
+  throw outside_error("run.no-results", fmt::format("SageMaker has no training job of the run {}", run.id),
+                      fmt::format("`sortie status {}` says how it ended", run.id));
 }
 
 void TrainingEngine::fetch(const RunRef& run, const fs::path& into) {
   Access& aws = access(from_stored<JobHandle>(run.handle).saved.place);
-  const Strings attempts = training_jobs(aws.session, run);
-  const auto description = attempts.empty() ? std::nullopt : describe_training_job(aws.session, attempts.back());
-  if (!description)
-    throw outside_error("run.no-results", fmt::format("SageMaker has no training job of the run {}", run.id),
-                        fmt::format("`sortie status {}` says how it ended", run.id));
-  fetch_results(aws.s3, *description, into);
+  fetch_results(aws.s3, last_attempt(aws.session, run), into);
+}
+
+void TrainingEngine::fetch_checkpoints(const RunRef& run, const fs::path& into) {
+  Access& clients = access(from_stored<JobHandle>(run.handle).saved.place);
+  const Value job = run.plan()["job"];
+  // A job that Sortie did not start has no keys.
+  const std::string uri = job.is_map() ? job["checkpoint_s3_uri"].text()
+                                       : last_attempt(clients.session, run)["CheckpointConfig"]["S3Uri"].text();
+  if (uri.empty()) {
+    throw input_error("fetch.no-checkpoints",
+                      fmt::format("the run {} has no checkpoint_s3_uri, so its checkpoints stay on its nodes", run.id),
+                      "leave --checkpoints out, and set checkpoint_s3_uri for the next run");
+  }
+  staging::fetch_prefix(clients.s3, aws::S3Uri::of(uri), into);
 }
 
 // Code, results and checkpoints stay: they are in the user's bucket, under that bucket's own rules.
@@ -184,7 +222,14 @@ void TrainingEngine::release(const RunRef& run, bool /*checkpoints_too*/) {
 
 Outputs TrainingEngine::outputs(const RunRef& run, Reach reach) {
   if (reach == Reach::submit) return {};  // `release` removes no results
-  return {.checkpoints = checkpoints_at(run.plan()["job"]["checkpoint_s3_uri"].text())};
+  const Value plan = run.plan();
+  Outputs kept{.checkpoints = checkpoints_at(plan["job"]["checkpoint_s3_uri"].text())};
+  // Batch names its training jobs itself.
+  const std::string training_job =
+      plan["job"]["queue"].is_null() ? run.name : run.end.value_or(Status{}).details["training_job"].text();
+  if (const std::string output = SavedPlan::of(plan).output; !output.empty() && !training_job.empty())
+    kept.output = output_place(output, training_job, !plan["job"]["disable_output_compression"].boolean());
+  return kept;
 }
 
 Place TrainingEngine::place_of(const Job& job) {
@@ -196,7 +241,8 @@ Finding TrainingEngine::name_taken(const std::string& message) {
   return {.code = "name.taken",
           .key = "job_name",
           .message = message,
-          .hint = "choose another, or give base_job_name and let Sortie add the time"};
+          .hint = "choose another, or give base_job_name and let Sortie add the time",
+          .service_code = "ResourceInUse"};
 }
 
 std::optional<Finding> TrainingEngine::clash_of_name(aws::Session& session, const Job& /*job*/,

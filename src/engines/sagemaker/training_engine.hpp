@@ -1,47 +1,27 @@
 #pragma once
 
-#include <chrono>
-#include <mutex>
 #include <optional>
 
 #include "aws/session.hpp"
 #include "engines/engine.hpp"
 #include "engines/sagemaker/access.hpp"
+#include "engines/sagemaker/logs.hpp"
 
 namespace sortie::sagemaker {
-
-/// Reads training jobs' streams from CloudWatch Logs, within its rate limits. Any thread may call it.
-///
-/// A pass lists the streams, then reads each until its token comes back unchanged. It may take many pages.
-class LogReader {
- public:
-  /// Whether the next page begins a pass, and so needs the names of the training jobs.
-  static bool begins_pass(const Value& cursor) { return cursor["pending"].size() == 0; }
-
-  /// `training_jobs` are the attempts of one job, oldest first.
-  LogPage read(aws::Session& session, const Strings& training_jobs, const Value& cursor, std::optional<int> rank);
-
- private:
-  Value call(aws::Session& session, std::string_view operation, Value input);
-  Strings list_streams(aws::Session& session, const std::string& training_job);
-  void begin_pass(aws::Session& session, const Strings& training_jobs, std::optional<int> rank, Value& cursor);
-  Value next_events(aws::Session& session, const std::string& stream, const Value& place);
-
-  std::mutex mutex_;
-  std::chrono::steady_clock::time_point next_turn_;
-};
 
 /// `Plan::engine`.
 struct SavedPlan {
   Place place;
-  Strings secrets;       ///< the SSM parameters
+  Strings secrets;       ///< the names of the values that wait in AWS
   Strings earlier_jobs;  ///< Batch: the ids of jobs that had the run's name before it
+  std::string output;    ///< the S3 prefix of its results, under our runner
 
   static SavedPlan of(const Value& plan) { return from_stored<SavedPlan>(plan["engine"]); }
   void fields(this auto& self, const auto& field) {
     self.place.fields(field);
     field("secrets", self.secrets);
     field("earlier_jobs", self.earlier_jobs, unless_default);
+    field("output", self.output, unless_default);
   }
 };
 
@@ -75,6 +55,7 @@ class TrainingEngine : public Engine {
   std::vector<Status> status(std::span<const RunRef> runs) final;
   LogPage logs(const RunRef& run, const LogQuery& query) final;
   void fetch(const RunRef& run, const fs::path& into) final;
+  void fetch_checkpoints(const RunRef& run, const fs::path& into) final;
   void release(const RunRef& run, bool checkpoints_too) final;
   Outputs outputs(const RunRef& run, Reach reach) final;
 
@@ -96,6 +77,8 @@ class TrainingEngine : public Engine {
 
  private:
   Status look_at(const RunRef& run);
+  /// The description of the run's latest training job. An Error when there is none.
+  Value last_attempt(aws::Session& session, const RunRef& run);
 
   Progress& progress_;
   Accesses accesses_;

@@ -17,15 +17,6 @@ std::optional<Time> time_at(const Value& seconds) {
   return seconds.is_number() ? std::optional(time_from_seconds(seconds.number())) : std::nullopt;
 }
 
-std::optional<int> number_after(std::string_view text, std::string_view label) {
-  const auto start = text.find(label);
-  if (start == std::string_view::npos) return std::nullopt;
-  text.remove_prefix(start + label.size());
-  return parse_integer(text.substr(0, text.find_first_not_of("0123456789"))).transform([](std::int64_t code) {
-    return static_cast<int>(code);
-  });
-}
-
 std::optional<int> exit_code_of(const Value& description) {
   const std::string_view reason = description["FailureReason"].text();
   const std::string_view headline = reason.substr(0, reason.find('\n'));
@@ -101,6 +92,19 @@ void read_stop(const Value& description, Status& status) {
 }
 
 }  // namespace
+
+std::optional<int> number_after(std::string_view text, std::string_view label) {
+  const auto start = text.find(label);
+  if (start == std::string_view::npos) return std::nullopt;
+  text.remove_prefix(start + label.size());
+  return parse_integer(text.substr(0, text.find_first_not_of("0123456789"))).transform([](std::int64_t code) {
+    return static_cast<int>(code);
+  });
+}
+
+bool is_about_debugger(std::string_view refusal) {
+  return lower(refusal).contains("debugger") || lower(refusal).contains("profiler");
+}
 
 aws::S3Uri results_folder(const Value& description) {
   return aws::S3Uri::of(description["OutputDataConfig"]["S3OutputPath"].text()) /

@@ -18,6 +18,9 @@ std::optional<Value> describe_training_job(aws::Session& session, const std::str
 /// `details` has `lacking: capacity` while the job waits for instances, or when it ended for want of them.
 Status status_of(const Value& description);
 
+/// The whole number that follows `label` in one of SageMaker's messages.
+std::optional<int> number_after(std::string_view text, std::string_view label);
+
 /// The nodes of a request or a description.
 int node_count_of(const Value& description);
 
@@ -48,5 +51,9 @@ Value uncompressed_model(const aws::S3Uri& folder);
 std::string framework_of_training_image(const std::string& uri);
 /// Where `image_uri` is such an image, puts its framework and versions in its place.
 void name_versions_of_image(Value& keys);
+
+/// Debugger and Profiler are closed to newer accounts.
+bool is_about_debugger(std::string_view refusal);
+inline constexpr std::string_view without_debugger = "set `debugger_hook_config: false` and `disable_profiler: true`";
 
 }  // namespace sortie::sagemaker

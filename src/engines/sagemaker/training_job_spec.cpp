@@ -5,6 +5,7 @@
 #include "aws/staging/upload.hpp"
 #include "core/catalog/instances.hpp"
 #include "core/catalog/regions.hpp"
+#include "engines/image_fit.hpp"
 #include "engines/sagemaker/internal.hpp"
 #include "job/node/node_spec.hpp"
 
@@ -49,6 +50,12 @@ int TrainingJobSpec::node_count() const {
   return estimator.instance_groups.empty() ? job.instance_count : count;
 }
 
+Strings TrainingJobSpec::instance_types() const {
+  Strings types;
+  for (const auto& group : estimator.instance_groups) types.push_back(group.type);
+  return types.empty() ? Strings{instance_type} : types;
+}
+
 std::vector<Input> inputs_of(const Job& job, const Estimator& estimator) {
   std::vector<Input> inputs;
   inputs.reserve(job.inputs.size() + 1);
@@ -74,11 +81,13 @@ std::string training_instance_type(const Job& job, const Estimator& estimator) {
 }
 
 TrainingJobSpec spec_of(const Job& job, const Facts& facts, Findings& findings) {
+  const auto found_out = from_stored<AwsFacts>(facts.engine);
   TrainingJobSpec spec{.job = job,
                        .facts = facts,
                        .estimator = estimator_of(job),
                        .framework = engines::framework_of(job.document),
-                       .region = from_stored<AwsFacts>(facts.engine).place.region};
+                       .region = found_out.place.region,
+                       .continuation = found_out.continuation};
   spec.role_arn = role_arn_of(spec);
   spec.instance_type = training_instance_type(job, spec.estimator);
   if (job.image_uri) {
@@ -88,6 +97,8 @@ TrainingJobSpec spec_of(const Job& job, const Facts& facts, Findings& findings) 
     spec.image = found->uri;
     spec.image_pytorch = found->pytorch_version;
   }
+  for (const auto& type : spec.instance_types())
+    engines::check_image_fit({spec.image, type, found_out.installed_pytorch}, job.document, findings);
   spec.inputs = inputs_of(job, spec.estimator);
   spec.locations = locations_of(spec);
   spec.runner = choose_runner(spec, findings);

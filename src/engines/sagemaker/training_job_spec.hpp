@@ -12,16 +12,31 @@
 
 namespace sortie::sagemaker {
 
+/// What `rerun --continue` gives a job beside its checkpoints.
+struct Continuation {
+  std::string output;        ///< the earlier output in S3, as a channel names it; empty when there is none
+  bool needs_files = false;  ///< as `Placement::needs_earlier_files`
+
+  void fields(this auto& self, const auto& field) {
+    field("output", self.output);
+    field("needs_files", self.needs_files);
+  }
+};
+
 /// `Facts::engine`.
 struct AwsFacts {
   Place place;
   std::optional<std::string> role_arn;  ///< from IAM, for a role that the job gives by name
   Strings earlier_jobs;                 ///< as in `SavedPlan`
+  std::string installed_pytorch;        ///< by the job's requirements
+  Continuation continuation;
 
   void fields(this auto& self, const auto& field) {
     self.place.fields(field);
     field("role_arn", self.role_arn);
     field("earlier_jobs", self.earlier_jobs);
+    field("installed_pytorch", self.installed_pytorch);
+    field("continuation", self.continuation);
   }
 };
 
@@ -60,6 +75,7 @@ struct TrainingJobSpec {
   std::string image_pytorch;
   std::vector<Input> inputs;
   Locations locations;
+  Continuation continuation;
   RunnerChoice runner;
 
   [[nodiscard]] bool has_bundle() const { return has_code() && !facts.code.archive_uri; }
@@ -67,10 +83,11 @@ struct TrainingJobSpec {
   /// The code's archive in S3.
   [[nodiscard]] std::string code_uri() const { return facts.code.archive_uri.value_or(locations.bundle.text()); }
   [[nodiscard]] int node_count() const;
+  [[nodiscard]] Strings instance_types() const;
 };
 
-/// Pure. `facts` are those of `gather`. Reports a missing image, and what the toolkit would do wrong if it runs the
-/// job.
+/// Pure. `facts` are those of `gather`. Reports an image that is missing or cannot run, and what the toolkit would do
+/// wrong if it runs the job.
 TrainingJobSpec spec_of(const Job& job, const Facts& facts, Findings& findings);
 
 std::vector<Input> inputs_of(const Job& job, const Estimator& estimator);

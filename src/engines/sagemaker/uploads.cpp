@@ -44,20 +44,18 @@ void list_written_files(const Input& input, Facts& facts, Findings& findings) {
   facts.uploads.emplace_back(input.name, bundle::scan(contents, findings));
 }
 
-// As the SDK does.
+// The key is the SDK's choice.
 aws::PutOptions encryption_of(const TrainingJobSpec& spec) {
   const auto output = aws::S3Uri::parse(spec.locations.output);
   const bool beside_output = output && output->bucket == spec.locations.root.bucket;
-  return {.encryption = "aws:kms", .kms_key = beside_output ? spec.estimator.output_kms_key.value_or("") : ""};
+  return {.kms_key = beside_output ? spec.estimator.output_kms_key.value_or("") : ""};
 }
 
-void copy_earlier_checkpoints(aws::S3& s3, const TrainingJobSpec& spec) {
-  const auto& earlier = spec.facts.earlier_checkpoints;
-  const Estimator& estimator = spec.estimator;
-  if (!earlier || !estimator.checkpoint_s3_uri) return;
-  staging::copy_checkpoints(s3, aws::S3Uri::of(earlier->path), aws::S3Uri::of(*estimator.checkpoint_s3_uri),
-                            spec.facts.may_lack_earlier_checkpoints,
-                            {.kms_key = estimator.output_kms_key.value_or("")});
+void ensure_own_bucket(aws::S3& s3, const TrainingJobSpec& spec) {
+  const aws::S3Uri output = aws::S3Uri::of(spec.locations.output);
+  const aws::S3Uri& root = spec.locations.root;
+  staging::ensure_default_bucket(s3, spec.facts.account.value_or(""),
+                                 root.bucket == output.bucket ? root.key : output.key);
 }
 
 void put_code(aws::S3& s3, const TrainingJobSpec& spec, const node::NodeSpec& node, const aws::PutOptions& options) {
@@ -84,7 +82,7 @@ void list_uploads(const Job& job, const Estimator& estimator, Facts& facts, Find
 
 void upload(aws::S3& s3, const TrainingJobSpec& spec, const node::NodeSpec& node,
             const std::function<void()>& require_free_name) {
-  if (spec.locations.own_bucket) staging::ensure_default_bucket(s3, spec.facts.account.value_or(""));
+  if (spec.locations.own_bucket) ensure_own_bucket(s3, spec);
   copy_earlier_checkpoints(s3, spec);
   const aws::PutOptions options = encryption_of(spec);
   for (const auto& [name, manifest] : spec.facts.uploads)

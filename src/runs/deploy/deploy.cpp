@@ -11,26 +11,6 @@
 namespace sortie::deploy {
 namespace {
 
-void upload_model(aws::S3& s3, const Plan& plan, const aws::S3Uri& archive, Record& record) {
-  Progress& progress = s3.session().progress();
-  const TemporaryFolder scratch;
-  const bundle::Manifest files = gather(s3, plan, scratch.path());
-  if (plan.uses_own_bucket()) staging::ensure_default_bucket(s3, plan.account);
-  progress.say(fmt::format("repacking {} ({}) as {}", counted(files.files.size(), "file"), human_bytes(files.bytes),
-                           archive.text()));
-  record.archive = archive.text();
-  record.save();
-  const aws::PutOptions options{.encryption = "aws:kms",
-                                .kms_key = plan.deployment.model_kms_key.value_or(""),
-                                .metadata = {{std::string(owner_metadata), record.id}},
-                                .only_if_absent = true};
-  try {
-    s3.upload(archive, [&](const aws::Sink& sink) { bundle::pack(files, sink, progress); }, options, files.bytes);
-  } catch (const aws::CallError& error) {
-    if (!error.failure().maybe_carried_out || !owns_archive(s3, record)) throw;
-  }
-}
-
 /// Names are unique, so a create request is safe to send again. "Already existing" may then mean that the first
 /// request succeeded.
 void create(aws::Session& session, const Resource& resource, const Value& request, Record& record) {
@@ -64,7 +44,12 @@ void await_service(aws::Session& session, const std::string& endpoint) {
 }
 
 void build_up(sagemaker::Access& aws, const Plan& plan, bool wait, Record& record) {
-  if (plan.archive) upload_model(aws.s3, plan, *plan.archive, record);
+  if (plan.archive) {
+    upload_archive(aws.s3, plan, [&] {
+      record.archive = plan.archive->text();
+      record.save();
+    });
+  }
   if (const auto holder = describe(aws.session, endpoint_resource, plan.endpoint_name);
       holder && is_being_deleted(*holder)) {
     aws.session.progress().say("waiting for the deletion of an earlier endpoint named " + plan.endpoint_name);
@@ -98,6 +83,25 @@ Error undone(const Error& cause, sagemaker::Access& aws, Record& record) {
 }
 
 }  // namespace
+
+void upload_archive(aws::S3& s3, const Plan& plan, const std::function<void()>& before_upload) {
+  Progress& progress = s3.session().progress();
+  const aws::S3Uri& archive = plan.archive.value();
+  const TemporaryFolder scratch;
+  const bundle::Manifest files = gather(s3, plan, scratch.path());
+  if (plan.uses_own_bucket()) staging::ensure_default_bucket(s3, plan.account, plan.deployment.default_bucket_prefix);
+  progress.say(fmt::format("repacking {} ({}) as {}", counted(files.files.size(), "file"), human_bytes(files.bytes),
+                           archive.text()));
+  if (before_upload) before_upload();
+  const aws::PutOptions options{.kms_key = plan.deployment.model_kms_key.value_or(""),
+                                .metadata = {{std::string(owner_metadata), plan.id}},
+                                .only_if_absent = true};
+  try {
+    s3.upload(archive, [&](const aws::Sink& sink) { bundle::pack(files, sink, progress); }, options, files.bytes);
+  } catch (const aws::CallError& error) {
+    if (!error.failure().maybe_carried_out || !owns_archive(s3, {.id = plan.id, .archive = archive.text()})) throw;
+  }
+}
 
 Value deploy(const Plan& plan, bool wait, sagemaker::Accesses& accesses) {
   sagemaker::Access& aws = access_for(plan.deployment, accesses);

@@ -12,6 +12,9 @@ namespace sortie::deploy {
 /// input Error unless the run has ended with a model. `engines` must outlive the order.
 Order order_for(const Run& whole, const Value& job_changes, Engines& engines, sagemaker::Accesses& accesses);
 
+/// Repacks the model as `plan.archive`, which must be set. `before_upload` is called once its files are gathered.
+void upload_archive(aws::S3& s3, const Plan& plan, const std::function<void()>& before_upload = {});
+
 /// Repacks the model, creates the three resources and, with `wait`, waits until the endpoint serves. Returns the plan's
 /// report with the endpoint's `status`.
 ///

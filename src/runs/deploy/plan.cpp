@@ -6,6 +6,7 @@
 #include "core/catalog/regions.hpp"
 #include "core/container/reference.hpp"
 #include "engines/framework.hpp"
+#include "engines/image_fit.hpp"
 #include "engines/sagemaker/estimator.hpp"
 #include "engines/sagemaker/rules.hpp"
 #include "job/name.hpp"
@@ -35,10 +36,11 @@ void choose_names(Plan& plan) {
   plan.endpoint_name = deployment.endpoint_name.value_or(generated);
 }
 
-std::string arn_of_role(aws::Session& session, const std::string& role, Findings& findings) {
+std::string arn_of_role(sagemaker::Access& access, const std::string& role, Findings& findings) {
+  aws::Session& session = access.session;
   if (role.starts_with("arn:")) return role;
   try {
-    return sagemaker::require_role(session, role, findings)["Arn"].text();
+    return sagemaker::require_role(access, role, findings)["Arn"].text();
   } catch (const aws::CallError& error) {
     if (!error.denied()) throw;
   }
@@ -58,7 +60,8 @@ void require_free_names(aws::Session& session, Plan& plan) {
          .key = is_model ? "model_name" : "endpoint_name",
          .message = fmt::format("the {} {} has existed in {} since {}", resource.noun, name, session.region(),
                                 format_utc(time_from_seconds((*holder)["CreationTime"].number()))),
-         .hint = "choose another name, or delete that one first"});
+         .hint = "choose another name, or delete that one first",
+         .service_code = "ValidationException"});
   }
 }
 
@@ -96,6 +99,7 @@ Plan make_plan(Order order, sagemaker::Accesses& accesses) {
   plan.deployment = decode(plan.order.keys, plan.order.place, defaults, plan.findings);
   check_deployment(plan.deployment, plan.findings);
   plan.image = serving_image(plan.deployment, plan.findings);
+  engines::check_image_fit({plan.image, plan.deployment.instance_type}, plan.deployment.document, plan.findings);
   plan.code =
       job::without_secret_files(scan_code(plan.deployment, plan.findings), plan.order.secret_files, plan.findings);
   rules::Report of_limits(plan.findings, "sagemaker.limit", Severity::error);
@@ -106,7 +110,7 @@ Plan make_plan(Order order, sagemaker::Accesses& accesses) {
 
   sagemaker::Access& aws = access_for(plan.deployment, accesses);
   plan.account = aws.session.identity().account;
-  plan.role_arn = arn_of_role(aws.session, plan.deployment.role, plan.findings);
+  plan.role_arn = arn_of_role(aws, plan.deployment.role, plan.findings);
   require_free_names(aws.session, plan);
   stop_at_errors(plan);
   if (needs_repacking(plan)) plan.archive = place_of_archive(aws.s3, plan);

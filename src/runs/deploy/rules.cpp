@@ -32,6 +32,20 @@ void serverless_has_no_instances(const Deployment& deployment, Report& report) {
   }
 }
 
+// SageMaker's guide, Serverless Inference, "Feature exclusions".
+void serverless_has_no_network(const Deployment& deployment, Report& report) {
+  if (!deployment.is_serverless()) return;
+  if (!deployment.subnets.empty()) {
+    report.add({"subnets", "a serverless endpoint cannot join a VPC, and this model has subnets",
+                "give instance_type in place of serverless_inference_config, or leave the VPC with subnets=null "
+                "security_group_ids=null"});
+  }
+  if (deployment.enable_network_isolation) {
+    report.add({"enable_network_isolation", "a serverless endpoint cannot be cut off from the network",
+                "give instance_type in place of serverless_inference_config, or enable_network_isolation=false"});
+  }
+}
+
 void code_has_a_script(const Deployment& deployment, Report& report) {
   if (deployment.source_dir && !deployment.source_is_archive() && !deployment.entry_point)
     report.add({"source_dir", "no code is packed without an entry_point", "name the script with the handlers"});
@@ -117,6 +131,7 @@ constexpr std::array deployment_rules{
     DeploymentRule{"deploy.no-instance", Severity::error, has_somewhere_to_run},
     DeploymentRule{"deploy.unused-key", Severity::warning, serverless_has_no_instances},
     DeploymentRule{"deploy.unused-key", Severity::warning, code_has_a_script},
+    DeploymentRule{"deploy.not-serverless", Severity::error, serverless_has_no_network},
     DeploymentRule{"deploy.no-image", Severity::error, image_can_be_chosen},
     DeploymentRule{"deploy.no-role", Severity::error, has_a_role},
     DeploymentRule{"deploy.half-a-vpc", Severity::error, network_is_whole},

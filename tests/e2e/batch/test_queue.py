@@ -151,3 +151,36 @@ def test_a_job_that_sortie_did_not_start_is_found_by_id_or_by_name_in_its_queue(
     assert sortie.json("status", aws.batch.job.id, "--on", "batch")["state"] == "running"
     assert sortie("logs", "theirs", "queue=training", "--on", "batch", check=True).out == "hello\n"
     assert sortie("status", "nobodys", "--on", "batch").status == 2
+
+
+def test_a_job_that_the_queues_time_limit_ends_for_want_of_capacity_falls_back(sortie, aws):
+    aws.batch.hold = True
+    run = submit(sortie, queue="training", fallback=[{"queue": None}])
+    aws.batch.job.reason = "CAPACITY:INSUFFICIENT_INSTANCE_CAPACITY - Service cannot fulfill the capacity requested"
+    waiting = sortie.json("status", run)
+
+    aws.batch.job.reach_time_limit()
+
+    assert (waiting["state"], waiting["details"]["lacking"]) == ("queued", "capacity")
+    assert (sortie.json("wait", run)["backend"], len(aws.sagemaker.jobs)) == ("sagemaker", 1)
+
+
+def test_a_preempted_attempt_has_its_place_in_the_log_and_the_cost(sortie, aws):
+    aws.sagemaker.next_scripts = [[Step("Training", logs=["before"])], [Step("Completed", logs=["after"])]]
+    submit(sortie, queue="training")
+    aws.batch.job.attempts[0].created -= 100
+    aws.batch.job.preempt()
+
+    details = sortie.json("wait", "last")["details"]
+
+    assert sortie("logs", "last", check=True).out == "before\nafter\n"
+    assert details["attempts"] == 2
+    assert details["earlier_attempts_seconds"] >= 100
+
+
+def test_a_failure_for_debugger_names_the_cure(sortie, aws):
+    aws.sagemaker.debugger_closed = True
+
+    reason = sortie.json("wait", submit(sortie, queue="training", runner="toolkit"), status=1)["reason"]
+
+    assert "`debugger_hook_config: false` and `disable_profiler: true`" in reason

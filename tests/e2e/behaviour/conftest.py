@@ -116,10 +116,12 @@ def sagemaker(sortie, fixture):
     keys = {"role": aws.role, "instance_type": "ml.m5.xlarge", "framework_version": "2.5.1", "runner": "sortie"}
 
     def elsewhere():
-        requests = [(call.path, call.query, call.body) for call in aws.calls if call.operation != "PutParameter"]
+        requests = [(call.path, call.query, call.body) for call in aws.calls if call.operation != "CreateSecret"]
         return str([requests, [unpacked(body) for body in aws.s3.under().values()]])
 
-    return Place({"backend": "sagemaker", **keys}, dict, losing_reply, [], lambda: str(aws.ssm.parameters), elsewhere)
+    return Place(
+        {"backend": "sagemaker", **keys}, dict, losing_reply, [], lambda: str(aws.secrets_manager.secrets), elsewhere
+    )
 
 
 def batch(sortie, fixture):

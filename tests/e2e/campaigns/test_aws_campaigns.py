@@ -7,9 +7,10 @@ from collections import Counter
 
 import pytest
 from beds.aws.training_job import Step
-from support.training_jobs import job_file
+from support.training_jobs import job_file, submit
 from support.waiting import wait_until
 
+QUOTA = "ml.g5.xlarge for training job usage"
 BIGGER = [{"instance_type": "ml.g5.2xlarge"}]
 
 
@@ -20,6 +21,55 @@ def _on_aws(sortie, aws):
 
 def types_tried(aws):
     return [call.params["ResourceConfig"]["InstanceType"] for call in aws.calls_to("CreateTrainingJob")]
+
+
+def seeds(count):
+    return {"grid": {"hyperparameters.seed": list(range(count))}}
+
+
+def test_a_sweep_waits_for_room_under_its_quota(sortie, aws):
+    aws.quotas.applied[QUOTA] = 2
+    aws.sagemaker.script = ["Training"]
+    sortie.env["TOKEN"] = "made-up"
+    run = submit(sortie, sweep=seeds(4), secrets=["TOKEN"])
+
+    waiting = [job for job in sortie.json("status", run)["runs"] if job["state"] == "queued"]
+    by_itself = sortie.json("status", waiting[0]["id"])
+    aws.sagemaker.script = ["Completed"]
+    for job in list(aws.sagemaker.jobs.values()):
+        job.enter("Completed")
+
+    assert [(QUOTA in job["reason"], job["state"]) for job in (*waiting, by_itself)] == [(True, "queued")] * 3
+    assert sortie.json("wait", run)["reason"] == "4 succeeded"
+    assert (len(aws.sagemaker.jobs), aws.secrets_manager.secrets) == (4, {})
+
+
+def test_stopping_a_sweep_ends_its_waits_and_removes_their_secrets(sortie, aws):
+    aws.quotas.applied[QUOTA] = 1
+    aws.sagemaker.script = ["Training"]
+    sortie.env["TOKEN"] = "made-up"
+    run = submit(sortie, sweep=seeds(2), secrets=["TOKEN"])
+
+    assert sortie.json("stop", run)["reason"] == "2 stopped"
+    assert (len(aws.sagemaker.jobs), aws.secrets_manager.secrets) == (1, {})
+
+
+def test_a_job_that_can_never_fit_its_quota_fails_at_once(sortie, aws):
+    aws.quotas.applied[QUOTA] = 2
+
+    run = sortie.json("run", job_file(sortie, sweep={"grid": {"instance_count": [3, 1]}}, logs=False), status=1)
+
+    assert [job["state"] for job in run["runs"]] == ["failed", "succeeded"]
+
+
+@pytest.mark.parametrize(("jobs", "rate"), [(20, 5), pytest.param(80, 1, marks=pytest.mark.slow)])
+def test_a_sweep_under_the_rate_limit_makes_about_one_call_a_job(sortie, aws, jobs, rate):
+    aws.limit_rate("CreateTrainingJob", per_second=rate)
+
+    submit(sortie, sweep=seeds(jobs))
+
+    assert len(aws.sagemaker.jobs) == jobs
+    assert aws.count("CreateTrainingJob") <= 1.15 * jobs + 6
 
 
 @pytest.mark.slow
@@ -39,8 +89,8 @@ def test_a_thousand_jobs_start_once_each_though_replies_are_lost_and_the_launche
         command = ["resume", "last"]
     run = sortie.json(*command)
 
-    seeds = Counter(job.request["HyperParameters"]["seed"] for job in aws.sagemaker.jobs.values())
-    assert seeds == Counter(map(str, range(1000)))
+    started = Counter(job.request["HyperParameters"]["seed"] for job in aws.sagemaker.jobs.values())
+    assert started == Counter(map(str, range(1000)))
     assert (run["state"], run["reason"]) == ("succeeded", "1000 succeeded")
     assert aws.count("PutObject") == 1
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from beds.aws.s3 import Object
-from support.training_jobs import ROLE, found, job_file
+from support.training_jobs import ROLE, channels, found, job_file, uri_of
 
 SAVED = {"step-1/weights": b"one", "a b+c": b"two"}
 GAINED = {"Environment": {"NEW": "1"}, "VpcConfig": {"Subnets": ["subnet-1"], "SecurityGroupIds": ["sg-1"]}}
@@ -117,6 +117,20 @@ def test_continue_is_refused_without_checkpoints_in_reach(sortie, aws):
     aws.s3.buckets["saved"].objects.clear()
 
     assert refusal(sortie, aws, first, "--continue") == "rerun.no-checkpoints"
+
+
+@pytest.mark.parametrize(("queue", "plain"), [(None, False), ("q", False), (None, True)])
+def test_continue_brings_the_earlier_output_for_its_kept_files(sortie, aws, queue, plain):
+    sortie("run", job_file(sortie, runner="sortie", queue=queue, disable_output_compression=plain, logs=False))
+    earlier = aws.sagemaker.job
+    assert refusal(sortie, aws, "last", "--continue") == "rerun.no-checkpoints"
+    earlier.save(output={".sortie-files/last.ckpt": "weights"})
+    assert refusal(sortie, aws, "last", "--continue", "runner=toolkit") == "toolkit.cannot"
+
+    sortie("rerun", "last", "--continue", check=True)
+
+    sent = channels(list(aws.sagemaker.jobs.values())[-1].request)
+    assert uri_of(sent["sortie-earlier"]) == earlier.output_uri + ("/output/" if plain else "/output.tar.gz")
 
 
 @pytest.mark.parametrize("change", [[], ["--on", "sagemaker"], ["queue=q"]])

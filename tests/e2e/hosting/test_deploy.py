@@ -264,3 +264,14 @@ def test_keys_and_the_runs_secret_files_stay_out_of_the_served_code(sortie, aws,
     sortie("deploy", "last", SMALL, "source_dir=serving", "entry_point=serve.py", check=True)
 
     assert sorted(served_files(aws)) == ["code/serve.py", "model.pth"]
+
+
+def test_a_serverless_endpoint_does_not_inherit_a_vpc_unnoticed(sortie, aws, train):
+    train(subnets=["subnet-1"], security_group_ids=["sg-1"])
+    serverless = ["deploy", "last", "serverless_inference_config={}"]
+
+    refused = sortie.json(*serverless, "enable_network_isolation=true", status=2)
+
+    assert sorted(key for _, key in found(refused, "error")) == ["enable_network_isolation", "subnets"]
+    assert aws.sagemaker.hosted() == {}
+    sortie(*serverless, "subnets=null", "security_group_ids=null", check=True)

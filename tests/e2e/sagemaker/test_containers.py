@@ -59,7 +59,7 @@ def test_the_script_gets_its_exact_arguments_inputs_and_secrets(sortie, aws, doc
     assert seen["argv"] == ["--note", note]
     expected = ["made-up é 1", "made-up 2", "made-up 3", None, "1"]
     assert [seen["env"].get(name) for name in (*secrets, "READY")] == expected
-    assert list(aws.ssm.parameters) == ["/team/key"]
+    assert list(aws.secrets_manager.secrets) == ["team/token"]
 
 
 def test_a_secret_that_the_role_may_not_read_fails_the_job_with_the_cure(sortie, aws, docker):

@@ -249,3 +249,17 @@ def test_the_statuses_of_many_runs_are_asked_for_at_once(sortie, aws):
     wait_until(lambda: aws.count("DescribeTrainingJob") == 3, "three calls that are all unanswered")
     aws.clear_faults()
     assert listing.communicate()[0].count("running") == 3
+
+
+@pytest.mark.parametrize("queue", [None, "training"])
+def test_checkpoints_are_fetched_while_the_job_runs(sortie, aws, queue):
+    aws.batch.add_queue("training")
+    submit(sortie, checkpoint_s3_uri="s3://saved/ck", queue=queue)
+    for name in ("ck/new/weights", "ck/old", "ck2/other"):
+        aws.s3.put(f"s3://saved/{name}", name)
+    aws.before("GetObject", lambda call: aws.s3.buckets["saved"].objects.pop("ck/old", None), times=None)
+
+    sortie("fetch", "last", "results", "--checkpoints", check=True)
+
+    folder = sortie.project / "results/checkpoints"
+    assert [file.read_text() for file in folder.rglob("*") if file.is_file()] == ["ck/new/weights"]

@@ -25,6 +25,8 @@ def _a_sound_account(sortie, aws):
     aws.quotas.page_size = 1
     aws.quotas.applied["ml.p5.48xlarge for training job usage"] = 0
     aws.quotas.defaults |= {"ml.g5.xlarge for spot training job usage": 0, QUOTA: 2}
+    aws.quotas.defaults["Longest run time for a training job"] = 432000
+    aws.quotas.defaults["Number of instances across all training jobs"] = 4
 
 
 def check(sortie, status=0, **keys):
@@ -51,6 +53,8 @@ def test_a_sound_job_passes_and_nothing_is_changed(sortie, aws):
         ({"secrets": {"TOKEN": {"ssm": "/absent"}}}, "online.secret", "secrets.TOKEN"),
         ({"instance_count": 3}, "online.quota", "instance_type"),
         ({"use_spot_instances": True, "max_wait": "2d"}, "online.quota", "instance_type"),
+        ({"max_run": "7d"}, "online.quota", "max_run"),
+        ({"instance_type": "ml.c5.xlarge", "instance_count": 6}, "online.quota", "instance_count"),
         ({"queue": "absent"}, "online.queue", "queue.name"),
         ({"queue": "shared"}, "online.queue", "queue.share"),
     ],
@@ -68,3 +72,14 @@ def test_checks_that_are_denied_say_so_and_block_nothing(sortie, aws):
     keys = {"role", "output_path", "inputs.train", "image_uri", "secrets.TOKEN", "instance_type", "queue.name"}
     assert {each["key"] for each in findings} == keys
     assert all(each["message"].startswith("could not check") for each in findings)
+
+
+@pytest.mark.parametrize("denied", ["nothing", "List*"])
+def test_a_sweep_asks_each_question_once(sortie, aws, denied):
+    aws.deny(denied)
+    check(sortie, role="SageMakerRole")
+    for_one_job = len(aws.calls)
+
+    check(sortie, role="SageMakerRole", sweep={"grid": {"hyperparameters.seed": list(range(20))}})
+
+    assert len(aws.calls) == 2 * for_one_job

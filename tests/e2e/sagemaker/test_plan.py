@@ -108,7 +108,11 @@ def test_a_mistake_is_one_error_at_its_key(sortie, keys, code, key):
         ({"environment": {"NCCL_DEBUG": "INFO"}}, "toolkit.changes-variable", "environment.NCCL_DEBUG"),
         ({"pytorch_version": "2.1.0"}, "sagemaker.unused", "pytorch_version"),
         ({"volume_kms_key": "key"}, "sagemaker.own-disks", "volume_kms_key"),
-        ({"volume_kms_key": "key", "instance_type": "ml.p6-b200.48xlarge"}, "sagemaker.own-disks", "volume_kms_key"),
+        (
+            {"volume_kms_key": "key", "instance_type": "ml.p6-b200.48xlarge", "framework_version": "2.8.0"},
+            "sagemaker.own-disks",
+            "volume_kms_key",
+        ),
         ({"image_uri": IMAGE.replace("us-west-2", "eu-west-1")}, "image.other-region", "image_uri"),
         ({"framework_version": "1.3.1", "py_version": "py2"}, "image.python-2", "py_version"),
         ({**COMPILER, "instance_count": 2}, "compiler.slow", "instance_count"),

@@ -72,4 +72,4 @@ def test_the_docs_name_each_further_call(sortie, aws):
     sortie("run", job_file(sortie, secrets=["OWN"], **keys), env={"OWN": "x"}, check=True)
 
     named = set(re.findall(r"\w+:\w+", policy_section("sagemaker.md") + policy_section("batch.md")))
-    assert {"pricing:GetProducts", "ssm:DeleteParameter", "ecr:DescribeImages"} <= actions_used(aws) <= named
+    assert {"pricing:GetProducts", "secretsmanager:DeleteSecret", "ecr:DescribeImages"} <= actions_used(aws) <= named

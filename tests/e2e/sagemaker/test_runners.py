@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support.engines import shared
-from support.training_jobs import IMAGE, channels, found, job_file, plan, uri_of
+from support.training_jobs import IMAGE, JOB, channels, found, job_file, plan, uri_of
 
 NEEDS_OURS = [
     ({"entry_point": None, "module": "trainer"}, "module"),
@@ -100,3 +100,35 @@ def test_an_image_that_starts_its_own_program_gets_bare_hyperparameters_and_no_c
     assert planned["runner"]["name"] == "toolkit"
     assert planned["request"]["HyperParameters"] == {"model": "big net", "amp": "True"}
     assert planned["bundle"]["files"] == []
+
+
+@pytest.mark.parametrize("entry_point", ["lab/fit.py", "fit.v2.py", "fit.sh"])
+def test_beside_a_setup_py_the_toolkit_gets_no_script_that_it_could_not_start(sortie, entry_point):
+    for name in ("setup.py", "train.py", entry_point):
+        sortie.write(f"src/{name}", "")
+    keys = {"source_dir": "src", "entry_point": entry_point}
+
+    (refusal,) = plan(sortie, status=2, runner="toolkit", **keys)["findings"]
+
+    assert "setup.py" in refusal["message"]
+    assert plan(sortie, **keys)["runner"]["name"] == "sortie"
+    assert plan(sortie, source_dir="src")["runner"]["name"] == "toolkit"
+
+
+def test_a_project_file_an_inputs_place_and_a_one_off_command_pick_our_runner(sortie):
+    sortie.write("pyproject.toml", "[project]\nname = 'lab'\nversion = '1'\n")
+    placed = {"train": {"path": "s3://lab/data", "at": "data"}}
+    keys = [f"{key}={value}" for key, value in JOB.items() if key != "entry_point"]
+
+    assert plan(sortie, requirements="pyproject.toml")["runner"]["reason"].startswith("requirements: ")
+    assert plan(sortie, inputs=placed)["runner"]["reason"].startswith("inputs.train.at: ")
+    assert sortie.json("plan", *keys, "--", "python", "train.py")["runner"]["name"] == "sortie"
+
+
+def test_a_variable_that_adds_to_itself_is_left_to_our_runner(sortie):
+    environment = {"PATH": "/opt/tools/bin:$PATH", "PRICE": "$5"}
+
+    assert plan(sortie, environment=environment)["request"]["Environment"] == {"PRICE": "$5"}
+    assert found(plan(sortie, environment=environment, runner="toolkit"), "warning") == [
+        ("toolkit.unfilled-variable", "environment.PATH")
+    ]

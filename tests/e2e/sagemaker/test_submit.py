@@ -263,7 +263,7 @@ def test_a_fault_at_any_one_call_still_makes_exactly_one_job(sortie, fault, queu
         name = f"trial-{len(list(sortie.home.glob('runs/*')))}"
         submit(sortie, job_name=name, role="SageMakerRole", inputs="data", secrets=["TOKEN"], queue=queue)
         assert (len(server.sagemaker.jobs), len(server.batch.jobs)) == (1, 1 if queue else 0), server.logs()
-        assert list(server.ssm.parameters.values()) == [SECRET]
+        assert list(server.secrets_manager.secrets.values()) == [SECRET]
         assert "train.py" in code_of(server, name)
         assert server.invalid == []
 
@@ -288,7 +288,7 @@ def test_an_endpoint_that_never_answers_is_given_up_on_and_named(sortie, aws):
 
 
 def test_a_refusal_of_debugger_names_the_cure_and_is_not_sent_again(sortie, aws):
-    aws.fail("CreateTrainingJob", "ValidationException", "Amazon SageMaker Debugger is closed to new customers.")
+    aws.sagemaker.debugger_closed = True
 
     reply = sortie("run", job_file(sortie, runner="toolkit"))
 
@@ -298,26 +298,34 @@ def test_a_refusal_of_debugger_names_the_cure_and_is_not_sent_again(sortie, aws)
     assert sortie.json("list") == []
 
 
+@pytest.mark.parametrize("runner", ["auto", "sortie"])
+def test_a_job_that_did_not_ask_for_debugger_runs_where_it_is_closed(sortie, aws, runner):
+    aws.sagemaker.debugger_closed = True
+
+    assert sortie.json("wait", submit(sortie, runner=runner))["state"] == "succeeded"
+
+
 def test_a_secret_goes_to_the_store_alone_and_is_removed_at_the_end(sortie, aws):
     sortie.env["TOKEN"] = SECRET
     job = job_file(sortie, secrets=["TOKEN"])
 
     replies = [sortie("plan", job, "--json"), sortie("run", job, "--detach")]
 
-    (parameter,) = aws.ssm.parameters
+    (name,) = aws.secrets_manager.secrets
     (node,) = (json.loads(body) for uri, body in aws.s3.under().items() if uri.endswith("node.json"))
-    assert node["aws_secrets"]["TOKEN"]["id"] == parameter
-    holders = [(call.operation, call.params["Type"]) for call in aws.calls if SECRET.encode() in call.body]
-    assert holders == [("PutParameter", "SecureString")]
+    assert node["aws_secrets"]["TOKEN"]["id"] == name
+    assert name.startswith("AmazonSageMaker-"), "the stock role may read no other"
+    holders = [call.operation for call in aws.calls if SECRET.encode() in call.body]
+    assert holders == ["CreateSecret"]
     assert sortie.json("wait", "last")["state"] == "succeeded"
-    assert aws.ssm.parameters == {}
+    assert aws.secrets_manager.secrets == {}
     assert not any(SECRET in reply.out + reply.err for reply in replies)
     assert not any(SECRET.encode() in path.read_bytes() for path in sortie.home.rglob("*") if path.is_file())
 
 
-@pytest.mark.parametrize("size", [0, 4097])
+@pytest.mark.parametrize("size", [0, 65537])
 @pytest.mark.parametrize("queue", [None, "training"])
-def test_a_secret_that_ssm_cannot_hold_is_refused_before_any_call(sortie, aws, size, queue):
+def test_a_secret_that_aws_cannot_hold_is_refused_before_any_call(sortie, aws, size, queue):
     sortie.write("token", "x" * size)
 
     reply = sortie("run", job_file(sortie, secrets={"TOKEN": {"file": "token"}}, queue=queue), "--json")
@@ -327,26 +335,26 @@ def test_a_secret_that_ssm_cannot_hold_is_refused_before_any_call(sortie, aws, s
 
 
 def test_the_largest_secret_is_stored_and_an_empty_optional_one_is_absent(sortie, aws):
-    sortie.env |= {"LARGE": "x" * 4096, "EMPTY": ""}
+    sortie.env |= {"LARGE": "x" * 65536, "EMPTY": ""}
 
     submit(sortie, secrets={"LARGE": {}, "EMPTY": {"optional": True}})
 
-    assert list(aws.ssm.parameters.values()) == ["x" * 4096]
+    assert list(aws.secrets_manager.secrets.values()) == ["x" * 65536]
 
 
 def test_the_secrets_of_a_refused_job_are_removed(sortie, aws):
     aws.deny("CreateTrainingJob")
 
     assert sortie("run", job_file(sortie, secrets=["TOKEN"]), env={"TOKEN": SECRET}).status == 3
-    assert (aws.count("PutParameter"), aws.ssm.parameters) == (1, {})
+    assert (aws.count("CreateSecret"), aws.secrets_manager.secrets) == (1, {})
 
 
 def test_secrets_that_could_not_be_removed_at_the_end_go_with_the_run(sortie, aws):
     sortie.env["TOKEN"] = SECRET
     run = submit(sortie, secrets=["TOKEN"])
-    aws.deny("DeleteParameter", times=1)
+    aws.deny("DeleteSecret", times=1)
 
     assert "sortie clean" in sortie("wait", run, check=True).err
-    assert aws.ssm.parameters
+    assert aws.secrets_manager.secrets
     sortie("clean", run, check=True)
-    assert aws.ssm.parameters == {}
+    assert aws.secrets_manager.secrets == {}
