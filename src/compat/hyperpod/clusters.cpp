@@ -119,6 +119,9 @@ void add_volumes(Settings& settings, const std::string& key, std::span<const Ren
                        .hint = fmt::format("give each item {} and {}", fields[0].from, fields[1].from),
                        .position = item.position()});
     }
+    // The launcher's README has `mountPath: data`, which the container runtime takes from the root.
+    if (const Value mount = volume["mount"]; mount.is_text() && !mount.text().starts_with('/'))
+      volume.set("mount", placed_at(mount, "/" + mount.text()));
     if (rest.is_map()) config::merge(volume, rest);  // the job's own check reports unknown fields
     settings.append("kubernetes.volumes", volume);
   }

@@ -144,3 +144,9 @@ def test_14_new_hardware_is_known(launcher):
         assert int(devices(f"instance_type={instance}", "recipes.trainer.devices=1")["vpc.amazonaws.com/efa"]) > 0
     assert int(devices("instance_type=g6e.12xlarge", "recipes.trainer.devices=4")["nvidia.com/gpu"]) == 4
     assert {name for name in devices(*NEURON, CLAIM) if "neuron" in name} == {"aws.amazon.com/neurondevice"}
+
+
+def test_a_relative_mount_path_starts_at_the_root_as_in_the_launchers_readme(launcher):
+    pod = pod_of(launcher.workload("cluster.persistent_volume_claims=[{claimName:fsx-claim,mountPath:data}]"))
+
+    assert "/data" in [mount["mountPath"] for mount in pod["containers"][0]["volumeMounts"]]
