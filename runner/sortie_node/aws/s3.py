@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import base64
+import hashlib
 import http.client
 import os
 import random
@@ -92,12 +94,11 @@ class S3:
         body: bytes = b"",
     ) -> T:
         bucket, key = _split(uri)
+        plain = {"content-type": "application/octet-stream", **(_checksum(body) if method == "PUT" else {})}
         for attempt in range(ATTEMPTS):
             region = self._bucket_regions.get(bucket, self._region)
             url = self._url(bucket, key, query, region)
-            headers = signed_headers(
-                method, url, {"content-type": "application/octet-stream"}, body, self._credentials.get(), "s3", region
-            )
+            headers = signed_headers(method, url, plain, body, self._credentials.get(), "s3", region)
             request = urllib.request.Request(url, body if method in ("PUT", "POST") else None, headers, method=method)
             try:
                 with urllib.request.urlopen(request, timeout=TIMEOUT) as reply:
@@ -134,6 +135,14 @@ class S3:
 def _split(uri: str) -> tuple[str, str]:
     bucket, _, key = uri[len("s3://") :].partition("/")
     return bucket, key
+
+
+def _checksum(body: bytes) -> dict[str, str]:
+    """A bucket with Object Lock takes no upload without one."""
+    try:
+        return {"content-md5": base64.b64encode(hashlib.md5(body).digest()).decode()}
+    except ValueError:  # FIPS forbids MD5.
+        return {}
 
 
 def _etag(reply: http.client.HTTPResponse) -> str:
