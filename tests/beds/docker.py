@@ -6,7 +6,7 @@ from contextlib import closing
 
 from support.engines import environment, environment_folder, program
 
-from beds.image import BASE_IMAGE, TORCH_IMAGE, write_images
+from beds.image import BASE_IMAGE, TORCH_IMAGE, USER_IMAGE, write_images
 from beds.namespace import Engine
 
 _MANIFEST_TYPES = "application/vnd.docker.distribution.manifest.v2+json, application/vnd.oci.image.manifest.v1+json"
@@ -17,6 +17,7 @@ class Docker(Engine):
 
     base_image = BASE_IMAGE
     torch_image = TORCH_IMAGE
+    user_image = USER_IMAGE
     registry = "127.0.0.1:5001"
 
     def start(self):

@@ -13,6 +13,9 @@ from support.engines import program, require
 
 BASE_IMAGE = "bed.test/base:1"
 TORCH_IMAGE = "bed.test/torch:1"
+USER_IMAGE = "bed.test/base:user"
+USER_TORCH_IMAGE = "bed.test/torch:user"
+USER = 1000  # As with a bare `USER 1000`, it has no name and no home.
 _PYTHON = Path("/usr/bin/python3")
 # conda-forge's programs link these, and Debian's no longer do.
 _OLD_LIBC_PARTS = ("librt.so.1", "libdl.so.2", "libpthread.so.0", "libutil.so.1")
@@ -20,30 +23,38 @@ _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
 def write_images(archive, torch_prefix):
-    """Writes what `docker load` and `ctr images import` read: busybox, bash and Debian's Python, under two names.
+    """Writes what `docker load` and `ctr images import` read: busybox, bash and Debian's Python, under four names.
 
-    TORCH_IMAGE differs only in that its PATH starts with the torch environment, which must be mounted at its own path.
+    A torch image's PATH starts with the torch environment, which must be mounted at its own path. A user image does
+    not run as root.
     """
     layer = archive.with_name("layer.tar")
     _write_layer(layer)
     with open(layer, "rb") as content:
         digest = hashlib.file_digest(content, "sha256").hexdigest()
-    paths = {BASE_IMAGE: "/usr/bin:/bin", TORCH_IMAGE: f"{torch_prefix}/bin:/usr/bin:/bin"}
+    plain, torch = "/usr/bin:/bin", f"{torch_prefix}/bin:/usr/bin:/bin"
+    images = {
+        BASE_IMAGE: (plain, ""),
+        TORCH_IMAGE: (torch, ""),
+        USER_IMAGE: (plain, str(USER)),
+        USER_TORCH_IMAGE: (torch, str(USER)),
+    }
     with tarfile.open(archive, "w") as tar:
         tar.add(layer, "layer.tar")
         manifest = []
-        for index, (name, path) in enumerate(paths.items()):
-            _add_text(tar, f"{index}.json", json.dumps(_config(path, digest)))
+        for index, (name, (path, user)) in enumerate(images.items()):
+            _add_text(tar, f"{index}.json", json.dumps(_config(path, user, digest)))
             manifest.append({"Config": f"{index}.json", "RepoTags": [name], "Layers": ["layer.tar"]})
         _add_text(tar, "manifest.json", json.dumps(manifest))
     layer.unlink()
 
 
-def _config(path, layer_digest):
+def _config(path, user, layer_digest):
     return {
         "architecture": _ARCHITECTURES[os.uname().machine],
         "os": "linux",
-        "config": {"Env": [f"PATH={path}"], "Cmd": ["sleep", "inf"]},  # The command makes it a pod's pause image too.
+        # The command makes it a pod's pause image too.
+        "config": {"Env": [f"PATH={path}"], "User": user, "Cmd": ["sleep", "inf"]},
         "rootfs": {"type": "layers", "diff_ids": [f"sha256:{layer_digest}"]},
         "history": [{"created_by": "tests/beds/image.py"}],
     }

@@ -33,9 +33,10 @@ class Transfers:
 
     def download(self) -> None:
         checkpoints = self._wanted.get("checkpoints")
-        if checkpoints:  # on every attempt, since another node may have saved newer ones
+        # On every attempt, since another node may have saved newer ones.
+        for folder in filter(None, [checkpoints, self._wanted.get("kept_files")]):
             with self._lock:
-                self._uploaded.update((path, _version(path)) for path in self._get_folder(**checkpoints))
+                self._uploaded.update((path, _version(path)) for path in self._get_folder(**folder))
         if self._has_inputs:
             return
         if "code" in self._wanted:

@@ -16,7 +16,9 @@ from typing import Any, Iterable
 from ..aws.transfers import Transfers
 from ..base.outcome import STOPPED_CODE, CannotStart, Ending, Unready, attempt_step, say
 from ..base.tracebacks import shorten
+from ..setup.kept import KEPT
 from ..setup.spec import Spec
+from .clock import Clock
 from .gathering import Meeting
 from .orders import Event, Order
 from .platform import Platform
@@ -26,6 +28,8 @@ PORT = 7778
 STOP_ANNOTATION = 'sortie/stop="true"'
 TERMINATION_LOG = "/dev/termination-log"
 MESSAGE_BYTES = 3000  # The kubelet keeps 4096, and fewer in a pod of many containers.
+OUTLASTS_A_KILL = 5.0  # The kubelet gives a pod that is over its limit of disk 2 s between SIGTERM and SIGKILL.
+STORAGE_HINT = "Set kubernetes.storage to an S3 prefix, or to {claim: NAME}."
 
 
 def _find_place(pod: dict[str, Any]) -> None:
@@ -69,6 +73,16 @@ def _require_writable(folders: Iterable[str]) -> None:
             ) from error
 
 
+def _holds_files(folder: str) -> bool:
+    """Apart from those of the working folder."""
+    for _, folders, names in os.walk(folder):
+        if names:
+            return True
+        if KEPT in folders:
+            folders.remove(KEPT)
+    return False
+
+
 class Pod(Platform):
     def __init__(self, spec: Spec) -> None:
         os.dup2(1, 2)  # As one stream, the log keeps its order.
@@ -79,6 +93,20 @@ class Pod(Platform):
         self.signals = [signal.SIGTERM, signal.SIGINT]  # They mean that the pod is being evicted.
         self.max_run = spec.pod["max_run"]
         self._transfers = Transfers(spec.pod["s3"], self.variables, spec.region)
+        self._clock = self._make_clock()
+        self._signalled_at: float | None = None
+
+    def _make_clock(self) -> Clock | None:
+        """The first node counts for all, since its event ends them all."""
+        place = self.spec.pod.get("clock")
+        if not place or self.cluster.rank != 0:
+            return None
+        file = os.path.join(place["path"], "seconds")
+        if not place.get("uri"):
+            return Clock(file)
+        from ..aws.s3 import S3
+
+        return Clock(file, S3(self.variables, self.spec.region), place["uri"] + "seconds")
 
     def meeting(self) -> Meeting | None:
         if not self.spec.pod["gang"] or len(self.cluster.hosts) == 1:
@@ -91,7 +119,12 @@ class Pod(Platform):
         with suppress(OSError), open(self.spec.pod["annotations"], encoding="utf-8") as file:
             if STOP_ANNOTATION in file.read().splitlines():
                 return Event("stop", host, "stopped on request")
-        return Event("lost", host, f"{host} was taken away") if self.received else None
+        if self._clock and self.max_run and self._clock.spent > self.max_run:
+            return Event("stop", host, f"it reached max_run ({self.max_run} s)")
+        if not self.received:
+            return None
+        self._signalled_at = self._signalled_at or time.monotonic()
+        return Event("lost", host, f"{host} was taken away")
 
     def on_broken_link(self, host: str, timed_out: bool) -> Event:
         """The pod of a lost machine is replaced. A pod that was killed, as for using too much memory, has failed."""
@@ -106,12 +139,16 @@ class Pod(Platform):
         # On a volume of the user's, checkpoints may be there only to be read.
         _require_writable({self.folders.checkpoints}.intersection(on_claim))
         self._transfers.download()
+        if self._clock:
+            self._clock.start()
 
     def after_attempt(self, order: Order, ending: Ending) -> int | None:
+        if self._clock:
+            self._clock.save()
         loss = attempt_step(self.cluster.host, self._transfers.upload)
         if order.kind == "restart":
             say("this pod is being taken away" if self.received else f"{order.reason}; all nodes will start again")
-            return EVICTED_CODE if self.received else None
+            return self._ask_for_replacement() if self.received else None
         if order.kind == "stop":
             ending = ending._replace(outcome="stopped", headline=order.reason, detail="")
         elif order.kind == "fail" and ending.outcome == "stopped":
@@ -120,21 +157,37 @@ class Pod(Platform):
         only_lost = loss is not None and ending.outcome == "succeeded"
         if loss:  # A job whose results are lost has not succeeded.
             ending = loss if only_lost else ending._replace(detail=f"{ending.detail}\n{loss.headline}".strip())
-        self._write_termination_message(ending, only_lost)
-        if only_lost and self.spec.pod.get("retried"):
-            return 0  # The operator would train again, and lose that too.
+        self._write_termination_message(self._with_unkept_files(ending), only_lost)
+        if self.spec.pod.get("always_exits_0") or (only_lost and self.spec.pod.get("retried")):
+            return 0  # After any other code the script would be run again, to the same end.
         if ending.outcome == "stopped":
             return STOPPED_CODE
         return 1 if ending.exit_code == EVICTED_CODE else ending.exit_code
 
+    def _ask_for_replacement(self) -> int:
+        """A pod that was signalled for going over its limit must fail. Only the kill that follows tells it apart."""
+        if self._signalled_at and os.environ.get("SORTIE_POD_DISK", "0") != "0":
+            time.sleep(max(self._signalled_at + OUTLASTS_A_KILL - time.monotonic(), 0))
+        return EVICTED_CODE
+
     def _require_nothing_unkept(self) -> None:
-        unkept = self.spec.pod.get("folders", {}).get("unkept", [])
-        lost = [folder for folder in unkept if any(names for _, _, names in os.walk(folder))]
+        lost = [folder for folder in self.spec.pod.get("folders", {}).get("unkept", []) if _holds_files(folder)]
         if lost:
             raise CannotStart(
-                f"what the script saved in {' and '.join(lost)} was not kept, and is lost with its pod",
-                "Set kubernetes.storage to an S3 prefix, or to {claim: NAME}.",
+                f"what the script saved in {' and '.join(lost)} was not kept, and is lost with its pod", STORAGE_HINT
             )
+
+    def _with_unkept_files(self, ending: Ending) -> Ending:
+        """They may be no more than a log, so they fail no job."""
+        output = self.folders.output_data
+        if ending.outcome != "succeeded" or output not in self.spec.pod.get("folders", {}).get("unkept", []):
+            return ending
+        names = sorted(name for _, _, names in os.walk(os.path.join(output, KEPT)) for name in names)
+        if not names:
+            return ending
+        listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+        headline = f"what the script wrote in its working folder was not kept: {listed}"
+        return ending._replace(headline=headline, detail=STORAGE_HINT)
 
     def _write_termination_message(self, ending: Ending, only_lost: bool) -> None:
         """`sortie status` reads it from the pod's status, in the form of result.json."""

@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include <ranges>
+
+#include "aws/staging/download.hpp"
 #include "aws/staging/upload.hpp"
 #include "engines/kubernetes/internal.hpp"
 
@@ -19,10 +22,76 @@ CheckpointPlace place_on_claim(const std::string& name_space, const std::string&
   return {fmt::format("{} claim {}", name_space.empty() ? "the" : name_space + "'s", claim), plain_folder(path)};
 }
 
-Error cannot_copy(const CheckpointPlace& from, const std::string& why) {
-  return input_error("rerun.checkpoints-in-the-way",
-                     fmt::format("the checkpoints in {} on {} cannot be copied: {}", from.path, from.store, why),
-                     "give the new job the same place for its checkpoints, or an empty one on the same claim");
+/// One of the things that `rerun --continue` copies.
+struct Handover {
+  std::string what;
+  CheckpointPlace from;
+  std::optional<CheckpointPlace> to;
+};
+
+Error cannot_copy(const Handover& each, const std::string& why) {
+  return input_error(
+      "rerun.checkpoints-in-the-way",
+      fmt::format("{} in {} on {} cannot be copied: {}", each.what, each.from.path, each.from.store, why),
+      "give the new job the same storage, and the same place for its checkpoints or an empty one");
+}
+
+/// Reaches a place in any store, with one pod for each claim.
+class Stores {
+ public:
+  Stores(SavedPlan saved, const Value& job, Progress& progress)
+      : saved_(std::move(saved)), job_(job), progress_(progress) {}
+
+  bool holds_anything(const CheckpointPlace& place) {
+    if (place.store == "s3") return !s3().list(aws::S3Uri::of(place.path) / "", 1).empty();
+    return place.store == machines_store || claim(place).holds_anything({place.path});
+  }
+
+  void copy(const Handover& each) {
+    const auto& [store, from] = each.from;
+    const std::string& to = each.to->path;
+    if (store == "s3") return staging::copy_checkpoints(s3(), aws::S3Uri::of(from), aws::S3Uri::of(to), true);
+    if (to == from) return;
+    if (store == machines_store) throw cannot_copy(each, "Sortie does not know which machines have them");
+    if (lies_in(to, from)) throw cannot_copy(each, to + " lies among them");
+    if (!claim(each.from).copy(from, to)) throw cannot_copy(each, to + " holds others");
+  }
+
+  void get(const CheckpointPlace& place, const fs::path& into) {
+    if (place.store != "s3") return claim(place).get(place.path, {"."}, into);
+    staging::fetch_prefix(s3(), aws::S3Uri::of(place.path), into);
+  }
+
+ private:
+  aws::S3& s3() {
+    if (!s3_) s3_.emplace(session_.emplace(session_options(saved_), progress_));
+    return *s3_;
+  }
+
+  Claim& claim(const CheckpointPlace& place) {
+    saved_.claim = place.store.substr(place.store.rfind(' ') + 1);
+    return claims_.try_emplace(place.store, saved_, job_, progress_).first->second;
+  }
+
+  SavedPlan saved_;
+  const Value& job_;
+  Progress& progress_;
+  std::optional<aws::Session> session_;
+  std::optional<aws::S3> s3_;
+  std::map<std::string, Claim> claims_;
+};
+
+/// While the job runs, it may leave no quota for another pod, and its claim may be tied to its machine.
+bool fetch_from_a_node(const RunRef& run, const fs::path& into, Progress& progress) {
+  const auto saved = SavedPlan::of(run);
+  if (saved.checkpoint_folder.empty()) return false;
+  for (const Snapshot seen = look_at({&run, 1}).front(); const auto& [rank, pod] : current_pods(seen)) {
+    const Value training = containers_of(*pod).back();
+    if (!training["state"].contains("running")) continue;
+    const Shell shell{saved.kubectl, (*pod)["metadata"]["name"].text(), training["name"].text()};
+    return shell.download(saved.checkpoint_folder, {"."}, into, progress).exit_code == 0;
+  }
+  return false;
 }
 
 }  // namespace
@@ -54,32 +123,51 @@ std::optional<CheckpointPlace> recorded_checkpoints(const Value& plan) {
   return place_on_claim(plan["objects"].items().back()["metadata"]["namespace"].text(), *saved.claim, place);
 }
 
-void take_over_checkpoints(const Facts& facts, const Plan& plan, Progress& progress) {
-  const CheckpointPlace& earlier = *facts.earlier_checkpoints;
-  if (!plan.checkpoints || plan.checkpoints->store != earlier.store)
-    throw cannot_copy(earlier, "the new job keeps none there");
-  const std::string& to = plan.checkpoints->path;
-  auto saved = from_stored<SavedPlan>(plan.engine);
-  if (earlier.store == "s3") {
-    aws::Session session(session_options(saved), progress);
-    aws::S3 s3(session);
-    staging::copy_checkpoints(s3, aws::S3Uri::of(earlier.path), aws::S3Uri::of(to), facts.may_lack_earlier_checkpoints);
-    return;
+std::optional<CheckpointPlace> output_of(const Layout& layout) {
+  if (!layout.has_runner() || !layout.settings.storage) return std::nullopt;
+  const std::string place = layout.results_place() + "/output";
+  if (layout.on_s3()) return CheckpointPlace{"s3", place + "/"};
+  if (layout.is_on_a_volume(layout.facts.folders.output_data)) return std::nullopt;
+  return place_on_claim(layout.settings.name_space.value_or(""), *layout.settings.storage->claim, place);
+}
+
+void take_over(const Facts& facts, const Plan& plan, Progress& progress) {
+  const auto saved = from_stored<SavedPlan>(plan.engine);
+  std::vector<Handover> handovers;
+  if (facts.earlier_output) {
+    const auto kept_in = [](const CheckpointPlace& output) {
+      return CheckpointPlace{output.store, fs::path(output.path) / node::kept_files};
+    };
+    handovers.push_back(
+        {"the working folder's files", kept_in(*facts.earlier_output), saved.output_place.transform(kept_in)});
   }
-  if (earlier.store == machines_store) {
-    if (to != earlier.path) throw cannot_copy(earlier, "Sortie does not know which machines have them");
-    return;
+  if (facts.earlier_checkpoints) handovers.push_back({"the checkpoints", *facts.earlier_checkpoints, plan.checkpoints});
+  Stores stores(saved, plan.sent["objects"].items().back(), progress);
+  for (const Handover& each : handovers) {
+    if (!each.to || each.to->store != each.from.store) throw cannot_copy(each, "the new job keeps none there");
   }
-  if (to != earlier.path && (earlier.path == "/" || to.starts_with(earlier.path + "/")))
-    throw cannot_copy(earlier, to + " lies among them");
-  saved.claim = earlier.store.substr(earlier.store.rfind(' ') + 1);
-  const Claim claim(saved, plan.sent["objects"].items().back(), progress);
-  if (!claim.holds_anything({earlier.path})) {
-    throw input_error("rerun.no-checkpoints",
-                      fmt::format("there are no checkpoints in {} on {}", earlier.path, earlier.store),
-                      "leave --continue out to start from nothing");
+  const CheckpointPlace last = handovers.back().from;
+  std::erase_if(handovers, [&](const Handover& each) { return !stores.holds_anything(each.from); });
+  if (handovers.empty()) {
+    const auto lack = fmt::format("there are no checkpoints in {} on {}", last.path, last.store);
+    if (facts.may_lack_earlier_checkpoints) return progress.say(lack + ", so that job starts from nothing");
+    throw input_error("rerun.no-checkpoints", lack, "leave --continue out to start from nothing");
   }
-  if (to != earlier.path && !claim.copy(earlier.path, to)) throw cannot_copy(earlier, to + " holds others");
+  // Checkpoints first: only they can find their place taken.
+  for (const Handover& each : handovers | std::views::reverse) stores.copy(each);
+}
+
+void fetch_checkpoints(const RunRef& run, const fs::path& into, Progress& progress) {
+  const Value plan = run.plan();
+  const auto place = recorded_checkpoints(plan);
+  if (!place || place->store == machines_store) {
+    throw input_error("fetch.no-checkpoints",
+                      place ? fmt::format("the checkpoints are in {} on {}", place->path, place->store)
+                            : "Sortie knows of no place where this job kept checkpoints",
+                      "before the next run, set kubernetes.storage to an S3 prefix, or to {claim: NAME}");
+  }
+  if (place->store != "s3" && !run.end && fetch_from_a_node(run, into, progress)) return;
+  Stores(SavedPlan::of(plan), plan["objects"].items().back(), progress).get(*place, into);
 }
 
 }  // namespace sortie::kubernetes

@@ -1,34 +1,35 @@
 #include "engines/kubernetes/claim.hpp"
 
 #include <fcntl.h>
-
-#include <algorithm>
+#include <fmt/format.h>
 
 #include "core/base/files.hpp"
-#include "core/base/interrupt.hpp"
 #include "core/base/random.hpp"
 #include "core/bundle/archive.hpp"
 #include "core/config/json.hpp"
 #include "engines/kubernetes/internal.hpp"
-#include "engines/kubernetes/kinds.hpp"
 
 namespace sortie::kubernetes {
 namespace {
 
-// A pod that a killed Sortie leaves behind ends by itself after this.
-constexpr std::chrono::hours longest_transfer{12};
-// Training images take long to pull.
-constexpr std::chrono::minutes longest_start{20};
-constexpr Seconds longest_obstacle{120};
+constexpr const char* make_script = R"sh(for place; do make_folder "./$place" 700; done)sh";
+
+// Root gains nothing by seeing an upload that the script could not read.
+constexpr const char* is_there_script = R"sh(
+[ ! -d "./${1%/*}" ] || ls "./${1%/*}" >/dev/null
+[ -d "./$1" ] || exit 0
+[ -r "./$1" ] || { echo "another user has uploaded $1" >&2; exit 1; }
+echo there
+)sh";
 
 // When two uploads race, the loser finds the folder filled and removes its own temporary copy.
 // Root closes the folder above to other users: the kubelet mounts the place itself, for a script of any user.
 constexpr const char* put_script = R"sh(
 draft="./$1.$3"
 trap 'rm -rf "$draft"' EXIT
-mkdir -p "$draft"
+make_folder "$draft"
 if [ -n "$2" ]; then cat >"$draft/$2"; gzip -t "$draft/$2"; else tar -xzf - -C "$draft"; fi
-chmod -R a+rX "$draft"
+chmod -R a+rX,go-w "$draft"
 if [ "$(id -u)" = 0 ] && [ -O "${draft%/*}" ]; then chmod 700 "${draft%/*}"; elif [ -n "$4" ]; then chmod 700 "$draft"; fi
 mv -T "$draft" "./$1" || [ -d "./$1" ]
 )sh";
@@ -36,13 +37,15 @@ mv -T "$draft" "./$1" || [ -d "./$1" ]
 // A folder that cannot be read is an error, and not empty.
 constexpr const char* holds_script = R"sh(
 for place; do
-  [ -d "./$place" ] || continue
-  names=$(ls -A "./$place/")
-  [ -z "$names" ] || echo there
+  above="./$place"
+  until [ -d "$above" ]; do above=${above%/*}; done
+  names=$(ls -A "$above/")
+  [ ! -d "./$place" ] || [ -z "$names" ] || echo there
 done
 )sh";
 
 // An identical copy was left by an earlier launch that failed, and is accepted.
+// A folder that is made above the copy, such as the new run's output, has the owner and mode of the original's.
 constexpr const char* copy_script = R"sh(
 if [ -d "./$2" ] && [ -n "$(ls -A "./$2/")" ]; then
   diff -rq "./$1/" "./$2/" >/dev/null 2>&1 || echo other
@@ -50,7 +53,8 @@ if [ -d "./$2" ] && [ -n "$(ls -A "./$2/")" ]; then
 fi
 draft="./$2.$3"
 trap 'rm -rf "$draft"' EXIT
-mkdir -p "${draft%/*}"
+[ "$(id -u)" != 0 ] || owner=$(stat -c %u:%g "./$1/")
+make_folder "${draft%/*}" "$(stat -c %a "./$1/..")"
 cp -a "./$1/." "$draft"
 mv -T "$draft" "./$2"
 )sh";
@@ -61,154 +65,93 @@ shift
 for part; do rm -rf "$place/$part"; done
 rmdir "$place/checkpoints" 2>/dev/null || true
 rmdir "$place" "${place%/*}" 2>/dev/null || true
-[ ! -d "$place" ] || echo there
+[ ! -d "$place/checkpoints" ] || echo there
 )sh";
 
-/// The first pod template of a node inside a job's object.
-const Value* node_pod_in(const Value& value) {
-  if (value["template"]["spec"].contains("containers")) return &value["template"]["spec"];
-  for (const auto& entry : value.entries()) {
-    if (const Value* found = node_pod_in(entry.value)) return found;
-  }
-  return value.is_list() ? node_pod_in(value.item(0)) : nullptr;
-}
-
-Value transfer_pod(const SavedPlan& saved, const Value& job, const std::string& name) {
-  const Value* found = node_pod_in(job);
-  const Value node = found != nullptr ? *found : Value();
-  const Value& training = node["containers"].item(0);
-  const auto lifetime = Seconds(longest_transfer).count();
-  Value security = training["securityContext"];
-  security.erase("privileged");
-  const Value container = Value::map({
-      {"name", "transfer"},
-      {"image", saved.transfer_image ? Value(saved.transfer_image) : training["image"]},
-      {"imagePullPolicy", training["imagePullPolicy"]},
-      {"command", Strings{"sleep", std::to_string(lifetime)}},
-      {"workingDir", "/claim"},
-      {"resources", Value::map({{"requests", Value::map({{"cpu", "100m"}, {"memory", "128Mi"}})}})},
-      {"securityContext", security},
-      {"volumeMounts", Value::list({Value::map({{"name", "claim"}, {"mountPath", "/claim"}})})},
-  });
-  const Value volume =
-      Value::map({{"name", "claim"}, {"persistentVolumeClaim", Value::map({{"claimName", saved.claim}})}});
-  Value spec = Value::map({{"restartPolicy", "Never"},
-                           {"terminationGracePeriodSeconds", 1},
-                           {"containers", Value::list({without_blanks(container)})},
-                           {"volumes", Value::list({volume})}});
-  for (const char* field : {"serviceAccountName", "imagePullSecrets", "tolerations", "securityContext"})
-    spec.set_if_given(field, node[field]);
-  const Value labels = Value::map({{run_label, saved.run}, {transfer_label, "true"}});
-  return Value::map({{"apiVersion", "v1"},
-                     {"kind", "Pod"},
-                     {"metadata", Value::map({{"name", name}, {"labels", labels}})},
-                     {"spec", spec}});
-}
-
-bool names_its_user(const Value& job) {
-  const Value* node = node_pod_in(job);
-  return node != nullptr && ((*node)["securityContext"].contains("runAsUser") ||
-                             (*node)["containers"].item(0)["securityContext"].contains("runAsUser"));
-}
+constexpr const char* describe_script = R"sh(
+id -u
+id -g
+names=$(ls -A)
+[ -n "$names" ] && [ "$names" != lost+found ] || echo empty
+)sh";
 
 }  // namespace
 
-Claim::Claim(const SavedPlan& saved, const Value& job, Progress& progress)
-    : kubectl_(saved.kubectl),
-      pod_("sortie-transfer-" + random_word(10)),
-      is_scripts_user_(!saved.transfer_image || names_its_user(job)),
-      progress_(progress) {
-  progress.say("starting a pod to reach the claim " + *saved.claim);
-  try {
-    const ToolResult result = kubectl_.create(Value::List(1, transfer_pod(saved, job, pod_)));
-    if (result.exit_code != 0) throw tool_error(kubectl_.command({"create"}), result);
-    wait_until_running();
-  } catch (...) {
-    acknowledge_interrupt();
-    remove_pod();
-    throw;
-  }
-}
+Claim::Claim(SavedPlan saved, const Value& job, Progress& progress, const TransferOptions& options)
+    : saved_(std::move(saved)),
+      node_(pod_of(job)),
+      progress_(progress),
+      options_(options),
+      is_scripts_user_(!saved_.transfer_image || !security_setting(node_["spec"], "runAsUser").is_null()),
+      pod_(std::in_place, saved_, node_, options, progress) {}
 
 std::string Claim::identity(const SavedPlan& saved, const Value& job) {
-  const Value spec = transfer_pod(saved, job, "")["spec"];
+  const Value spec = pod_of(job)["spec"];
   const Value& container = spec["containers"].item(0);
-  return config::to_json(Value::list({spec["securityContext"], container["securityContext"], container["image"]}));
+  return config::to_json(Value::list({spec["securityContext"], container["securityContext"],
+                                      saved.transfer_image.value_or(container["image"].text())}));
 }
 
-Claim::~Claim() { remove_pod(); }
-
-void Claim::remove_pod() const noexcept {
-  try {
-    kubectl_.call({"delete", "pod", pod_, "--ignore-not-found", "--timeout=30s"});
-  } catch (...) {
-    progress_.say("could not delete the pod that reached the claim: it has the label sortie/transfer");
+bool Claim::take_over() {
+  if (options_.as_root || options_.fs_group) return false;
+  const Strings about = split(trim(pod_->shell().attempt(describe_script, {}).out), '\n');
+  if (about.size() < 2 || about[0] == "0") return false;
+  if (saved_.may_use_root) {
+    options_.as_root = true;
+    if (is_scripts_user_) owner_ = about[0] + ":" + about[1];
+  } else if (about.back() == "empty" && !node_["spec"]["securityContext"].contains("fsGroup")) {
+    // It changes the group of all that a claim holds.
+    options_.fs_group = parse_integer(about[1]).value_or(0);
+  } else {
+    return false;
   }
+  pod_.emplace(saved_, node_, options_, progress_);
+  return true;
 }
 
-void Claim::wait_until_running() const {
-  const Time start = now();
-  std::string said;
-  for (Milliseconds pause(250);; pause = std::min<Milliseconds>(pause * 2, Seconds(2))) {
-    pause_for(pause);
-    const Value pod = kubectl_.get({"pod", pod_});
-    if (pod["status"]["phase"].text() == "Running") return;
-    const std::string obstacle = status_of({.pods = Value::List(1, pod)}, {}, now()).reason;
-    if (!obstacle.empty() && std::exchange(said, obstacle) != obstacle) progress_.say(obstacle);
-    const bool is_hopeless = pod.is_null() || is_finished(pod) || obstacle.contains("not found");
-    if (is_hopeless || now() - start > (obstacle.empty() ? Seconds(longest_start) : longest_obstacle)) {
-      throw outside_error("kubernetes.claim-unreachable", "the pod that reaches the claim did not start. " + obstacle,
-                          "check kubernetes.storage; kubernetes.transfer_image can name a small image with sh and tar");
-    }
-  }
+std::string Claim::insist(const std::function<ToolResult(const Shell&)>& step) {
+  if (!pod_) pod_.emplace(saved_, node_, options_, progress_);
+  ToolResult result = step(pod_->shell());
+  const bool is_denied = result.err.contains("Permission denied") || result.err.contains("not permitted");
+  if (result.exit_code != 0 && is_denied && take_over()) result = step(pod_->shell());
+  if (result.exit_code == 0) return std::move(result.out);
+  throw tool_error(saved_.kubectl.command({"exec", pod_->shell().pod}), result,
+                   "the image needs sh, tar and gzip; the claim must have room, and kubernetes.storage.path must be "
+                   "open to the pod's user");
 }
 
-std::string Claim::run(const std::string& script, const Strings& arguments, ToolOptions options) const {
-  Strings exec{"exec", pod_, "--container=transfer"};
-  if (!options.input_file.empty()) exec.emplace_back("--stdin");
-  exec.append_range(Strings{"--", "sh", "-ec", script, "sh"});
-  exec.append_range(arguments);
-  options.timeout = longest_transfer;
-  ToolResult result = kubectl_.attempt(exec, options);
-  if (result.exit_code != 0)
-    throw tool_error(kubectl_.command({"exec", pod_}), result,
-                     "the image needs sh, tar and gzip; the claim must have room, and kubernetes.storage.path must be "
-                     "open to the pod's user");
-  return std::move(result.out);
+std::string Claim::run(const std::string& script, const Strings& arguments, const ToolOptions& options) {
+  return insist([&](const Shell& shell) {
+    return shell.attempt(fmt::format("{}\nowner={}\n{}", make_folder_function, shell_word(owner_), script), arguments,
+                         options);
+  });
 }
 
-void Claim::put(const bundle::Manifest& manifest, const std::string& place, const std::string& archive_name) const {
-  if (!run(R"sh([ -d "./$1" ] || exit 0; ls "./$1" >/dev/null; echo there)sh", {place}).empty()) return;
+void Claim::make_folders(const Strings& places) { run(make_script, places); }
+
+void Claim::put(const bundle::Manifest& manifest, const std::string& place, const std::string& archive_name) {
+  if (!run(is_there_script, {place}).empty()) return;
   const TemporaryFolder folder;
   const fs::path archive = folder.path() / "upload.tar.gz";
   Descriptor file = Descriptor::open(archive, O_WRONLY | O_CREAT);
   bundle::send(manifest, [&](std::string_view bytes) { file.write(bytes); }, progress_);
   file.close();
   progress_.say("uploading " + human_bytes(fs::file_size(archive)) + " to " + place);
-  run(put_script, {place, archive_name, pod_, is_scripts_user_ ? "private" : ""}, {.input_file = archive});
+  run(put_script, {place, archive_name, random_word(10), is_scripts_user_ ? "private" : ""}, {.input_file = archive});
 }
 
-void Claim::get_results(const std::string& place, const fs::path& into) const {
-  // Beside the results, where there must be room for them anyway.
-  const TemporaryFolder folder(into);
-  const fs::path archive = folder.path() / "results.tar";
-  Descriptor file = Descriptor::open(archive, O_WRONLY | O_CREAT);
-  run(R"sh(mkdir -p "./$1/model" "./$1/output"; cd "./$1"; tar -cf - model output)sh", {place},
-      {.on_output = [&](std::string_view bytes) { file.write(bytes); }});
-  file.close();
-  Findings skipped;
-  bundle::unpack(archive, into, skipped);
-  for (const Finding& finding : skipped) progress_.say(finding.message);
+void Claim::get(const std::string& place, const Strings& parts, const fs::path& into) {
+  insist([&](const Shell& shell) { return shell.download("./" + place, parts, into, progress_); });
 }
 
-bool Claim::holds_anything(const Strings& places) const { return !run(holds_script, places).empty(); }
+bool Claim::holds_anything(const Strings& places) { return !run(holds_script, places).empty(); }
 
-bool Claim::copy(const std::string& from, const std::string& to) const {
+bool Claim::copy(const std::string& from, const std::string& to) {
   progress_.say("copying " + from + " to " + to);
-  return run(copy_script, {from, to, pod_}).empty();
+  return run(copy_script, {from, to, random_word(10)}).empty();
 }
 
-bool Claim::remove(const std::string& place, const Strings& parts) const {
+bool Claim::remove(const std::string& place, const Strings& parts) {
   Strings arguments{place};
   arguments.append_range(parts);
   return !run(remove_script, arguments).empty();

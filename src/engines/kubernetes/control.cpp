@@ -17,7 +17,8 @@ namespace {
 constexpr std::size_t most_runs_in_a_call = 500;
 // Past `stop_grace`, for the request to reach the runners, and for them to upload results.
 constexpr Seconds time_for_runners{360};
-constexpr Seconds usual_start{10};
+/// Also the runner's words.
+constexpr std::string_view on_request = "stopped on request";
 
 fs::path stop_file(const RunRef& run) { return run.folder / "kubernetes/stop.json"; }
 fs::path end_file(const RunRef& run) { return run.folder / "kubernetes/end.json"; }
@@ -31,6 +32,8 @@ bool is_of_adopted(const Value& pod, const SavedPlan& saved) {
   const std::string& resource = saved.resource;
   if (resource == facts_of(Kind::hyperpod_pytorch_job).resource)
     return pod["metadata"]["labels"]["HPJob"].text() == saved.name;
+  if (resource == facts_of(Kind::job_set).resource || resource == facts_of(Kind::train_job).resource)
+    return pod["metadata"]["labels"][job_set_label].text() == saved.name;
   const Value& owner = pod["metadata"]["ownerReferences"].item(0);
   return resource == facts_of(Kind::ray_job).resource ? owner["name"].text() == saved.name
                                                       : owner["uid"].text() == saved.uid;
@@ -70,21 +73,6 @@ void look_at_own(const Kubectl& kubectl, std::span<const RunRef> runs, std::span
   }
 }
 
-/// Only events tell of a quota that keeps pods from being made, or of a volume that cannot be mounted.
-std::string latest_warning(const SavedPlan& saved, const Snapshot& seen) {
-  const auto waiting =
-      std::ranges::find(seen.pods, "Pending", [](const Value& pod) { return pod["status"]["phase"].text(); });
-  const Value& metadata = (waiting == seen.pods.end() ? seen.job : *waiting)["metadata"];
-  if (now() < parse_timestamp(metadata["creationTimestamp"].text()).value_or(Time()) + usual_start) return "";
-  const ToolResult result = saved.kubectl.attempt(
-      {"get", "events", "--field-selector=type=Warning,involvedObject.uid=" + metadata["uid"].text(), "--output=json"});
-  const Value events = config::parse_json(result.out).value_or(Value())["items"];
-  if (events.size() == 0) return "";
-  const Value latest =
-      std::ranges::max(events.items(), {}, [](const Value& event) { return event["lastTimestamp"].text(); });
-  return fmt::format("{}: {}", metadata["name"].text(), latest["message"].text());
-}
-
 /// Records the job's end before deleting its objects, since another Sortie may poll at any moment and find them gone.
 Status tear_down(const RunRef& run, const Snapshot& seen, Status end) {
   copy_logs(run, seen);
@@ -105,17 +93,38 @@ void delete_secret(const SavedPlan& saved) {
       saved.kubectl.attempt({"delete", "secrets", selector_of({saved.run}), "--ignore-not-found", "--wait=false"});
 }
 
-Status as_stopped(Status status) {
+Status as_stopped(Status status, const std::string& reason) {
   status.state = State::stopped;
   // A runner may have added that results were lost.
-  if (!status.reason.starts_with("stopped on request")) status.reason = "stopped on request";
+  status.reason = reason + (status.reason.starts_with(on_request) ? status.reason.substr(on_request.size()) : "");
   status.outside_failure = false;
   return status;
 }
 
+void request_stop(const RunRef& run, const std::string& reason) {
+  if (fs::exists(stop_file(run))) return;
+  write_file(stop_file(run), config::to_json(Value::map({{"time", seconds_since_1970(now())}, {"reason", reason}})));
+}
+
 bool any_runs(const Snapshot& seen) {
-  return std::ranges::any_of(seen.pods,
-                             [](const Value& pod) { return containers_of(pod).back()["state"].contains("running"); });
+  return std::ranges::any_of(seen.pods, [&](const Value& pod) {
+    return containers_of(pod).back()["state"].contains("running") && !is_overdue(pod, seen.time);
+  });
+}
+
+/// Records how long each attempt of a running job was seen to run. A single attempt is ended by its own pods.
+bool has_used_up(Seconds max_run, const RunRef& run, const Snapshot& seen) {
+  Time began;
+  for (const auto& [rank, pod] : current_pods(seen))
+    began = std::max(began, time_in(containers_of(*pod).back()["state"]["running"]["startedAt"]));
+  if (began == Time()) return false;
+  const fs::path file = run.folder / "kubernetes/attempts.json";
+  Value attempts = config::read_json_file(file).value_or(Value());
+  attempts.set(format_utc(began), std::chrono::floor<Seconds>(seen.time - began).count());
+  write_file(file, config::to_json(attempts));
+  Seconds spent{};
+  for (const auto& attempt : attempts.entries()) spent += Seconds(attempt.value.integer());
+  return attempts.size() > 1 && spent > max_run;
 }
 
 void delete_job(const SavedPlan& saved) {
@@ -137,8 +146,9 @@ Status while_stopping(const RunRef& run, const Snapshot& seen, const Value& requ
   const Time limit = time_from_seconds(request["time"].number()) + saved.stop_grace + time_for_runners;
   if (!any_runs(seen) || now() > limit) {
     // It may have come to its own end just before the request arrived.
+    const std::string reason(request["reason"].is_text() ? request["reason"].text() : on_request);
     const bool by_itself = status.state == State::succeeded;
-    return tear_down(run, seen, by_itself ? status : as_stopped(status));
+    return tear_down(run, seen, by_itself ? status : as_stopped(status, reason));
   }
   const auto is_unasked = [](const Value& pod) { return !pod["metadata"]["annotations"].contains(stop_annotation); };
   if (seen.job.is_null()) {
@@ -176,7 +186,17 @@ std::optional<Status> kept_end(const RunRef& run) {
   return config::read_json_file(end_file(run)).transform(status_from);
 }
 
-Status settle(const RunRef& run, const Snapshot& seen, bool explain) {
+void read_warnings(std::span<const RunRef> runs, std::vector<Snapshot>& seen) {
+  std::map<Kubectl, Value> warnings;
+  for (std::size_t place = 0; place < runs.size(); ++place) {
+    const auto saved = SavedPlan::of(runs[place]);
+    if (!needs_warnings(seen[place], saved, runs.size() == 1)) continue;
+    if (!warnings.contains(saved.kubectl)) warnings[saved.kubectl] = warnings_in(saved.kubectl);
+    seen[place].warning = latest_warning(warnings[saved.kubectl], seen[place], saved);
+  }
+}
+
+Status settle(const RunRef& run, const Snapshot& seen) {
   if (auto end = kept_end(run)) return tear_down(run, seen, std::move(*end));
   if (const auto request = config::read_json_file(stop_file(run))) return while_stopping(run, seen, *request);
   if (seen.job.is_null()) {
@@ -186,23 +206,25 @@ Status settle(const RunRef& run, const Snapshot& seen, bool explain) {
   }
   const auto saved = SavedPlan::of(run);
   Status status = status_of(seen, saved, now());
-  const bool went_wrong = status.state == State::failed || status.state == State::stopped;
-  if (went_wrong && has_live_pods(seen) && !saved.is_adopted()) return tear_down(run, seen, std::move(status));
-  if (has_ended(status.state)) delete_secret(saved);
-  const bool waits = status.state == State::queued || status.state == State::starting;
-  if (explain && waits && status.reason.empty()) status.reason = latest_warning(saved, seen);
+  if (status.state == State::running && saved.max_run && has_used_up(*saved.max_run, run, seen)) {
+    request_stop(run, fmt::format("it reached max_run ({} s)", saved.max_run->count()));
+    return settle(run, seen);
+  }
+  if (!has_ended(status.state)) return status;
+  if (!saved.is_adopted() && would_go_on(seen, saved)) return tear_down(run, seen, std::move(status));
+  delete_secret(saved);
   return status;
 }
 
 void stop(const RunRef& run, StopMode mode) {
   if (kept_end(run)) return;
-  if (!fs::exists(stop_file(run)))
-    write_file(stop_file(run), config::to_json(Value::map({{"time", seconds_since_1970(now())}})));
+  request_stop(run, std::string(on_request));
   const Snapshot seen = look_at({&run, 1}).front();
   if (mode == StopMode::graceful) {
-    settle(run, seen, false);
+    settle(run, seen);
   } else {
-    tear_down(run, seen, as_stopped({.started = status_of(seen, SavedPlan::of(run), now()).started}));
+    tear_down(run, seen,
+              as_stopped({.started = status_of(seen, SavedPlan::of(run), now()).started}, std::string(on_request)));
   }
 }
 

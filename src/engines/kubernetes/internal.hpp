@@ -11,6 +11,7 @@
 #include "engines/engine.hpp"
 #include "engines/kubernetes/claim.hpp"
 #include "engines/kubernetes/layout.hpp"
+#include "engines/kubernetes/trouble.hpp"
 #include "engines/status.hpp"
 #include "job/node/node_spec.hpp"
 
@@ -40,10 +41,10 @@ class Volumes {
   Value mounts_of(const std::vector<Volume>& volumes);
   /// The whole storage claim, at `folder`.
   Value mount_of_storage(const std::string& folder);
+  Value mount(const Volume& volume);
   [[nodiscard]] const Value& declared() const { return declared_; }
 
  private:
-  Value mount(const Volume& volume);
   Value mount(const Value& source, const std::string& stem, const Volume& volume);
   void add_runner_mounts(Value& mounts);
   void add_folders(Value& mounts);
@@ -59,6 +60,12 @@ std::string key_of_file(std::size_t index);
 
 inline constexpr std::string_view gpu_resource = "nvidia.com/gpu";
 inline constexpr std::string_view efa_resource = "vpc.amazonaws.com/efa";
+
+/// Kubernetes expands `$(NAME)` in commands, arguments and variables. These stay as they are.
+Value literals(const Strings& texts);
+
+/// Whether a pod may ask for the resource without an equal limit, unlike a device.
+bool is_divisible(std::string_view resource);
 
 /// What each node asks for: the instance type's devices, and `kubernetes.resources` over them.
 Value requests_of(const Layout& layout);
@@ -78,9 +85,51 @@ Value submitter_pod(const Layout& layout);
 /// What starts the runner in a pod.
 Strings runner_command(const node::NodeSpec& node);
 
+// helpers.cpp
+
+/// The init containers that make the run's folders on the claim. The kubelet would make them as root.
+std::vector<Value> folder_makers(const Layout& layout, const Value& training, Volumes& volumes);
+
+/// A sidecar whose termination message lists those of the `watched_folders` that hold a file at the end.
+Value loss_watcher(const Layout& layout, const Value& training);
+
+/// A container's `resources`, but only the divisible ones.
+Value without_devices(const Value& resources);
+
+/// Gives every container of a pod's finished spec what Pod Security and a quota ask of it.
+void suit_to_site(Value& spec, const Layout& layout);
+
+/// Sets the pod's `fsGroup`, unless it has one.
+void give_volumes_to(Value& spec, std::int64_t group);
+
+// single_mounts.cpp
+
+/// As far as it can. With `may_link`, the container's command first makes links in place of a claim's mounts.
+void mount_each_volume_once(Value& container, Value& volumes, bool may_link);
+
+/// The first place of a volume that is mounted at several.
+std::optional<std::string> repeated_mount(const Value& container);
+
+// train_job.cpp
+
+/// The spec of a TrainJob whose pods are like `pod`.
+Value train_job(const Layout& layout, Value pod, const Value& deadline);
+
+/// The reverse.
+Value pod_of_train_job(const Value& job);
+
+/// The fields of its pods and containers that only its runtime could set.
+Strings fields_beyond_a_train_job(const Value& job);
+
 // workload.cpp
 
-/// The Job, PyTorchJob, HyperPodPyTorchJob or RayJob, with the user's patch.
+/// A JobSet's list of Jobs, with ours alone.
+Value replicated_jobs(Value job_spec);
+
+/// The template of the first node's pod, from a planned object of any kind.
+Value pod_of(const Value& job);
+
+/// The object of the job's kind, with the user's patch.
 Value workload(const Layout& layout, const node::NodeSpec& node);
 
 /// `apiVersion`, `kind` and `metadata` of one of the run's objects.
@@ -108,8 +157,13 @@ std::optional<CheckpointPlace> checkpoints_of(const Layout& layout);
 
 std::optional<CheckpointPlace> recorded_checkpoints(const Value& plan);
 
-/// For `rerun --continue`: copies the earlier run's checkpoints to the new job's place.
-void take_over_checkpoints(const Facts& facts, const Plan& plan, Progress& progress);
+/// Where the runner's copy of the working folder outlasts the pods.
+std::optional<CheckpointPlace> output_of(const Layout& layout);
+
+/// For `rerun --continue`: copies the earlier run's checkpoints and kept files to the new job's places.
+void take_over(const Facts& facts, const Plan& plan, Progress& progress);
+
+void fetch_checkpoints(const RunRef& run, const fs::path& into, Progress& progress);
 
 // pods.cpp
 
@@ -118,31 +172,69 @@ struct Snapshot {
   Value job;                ///< null when it is gone
   std::vector<Value> pods;  ///< the oldest first
   Time time = now();        ///< when the snapshot was requested
+  Value warning;            ///< the event that may tell why the job waits, if that was looked for
 };
+
+/// The start of 1970 for a stamp that is absent.
+Time time_in(const Value& stamp);
+
+/// The pods of one item of a JobSet's `replicatedJobs`.
+int pods_of_replicated_job(const Value& group);
+
+const Value& training_container_in(const Value& spec);
+
+/// A field of the training container's `securityContext`, or else of the pod's.
+const Value& security_setting(const Value& spec, std::string_view field);
 
 /// The condition of that type, if it is true. Else null.
 const Value& condition(const Value& object, std::string_view type);
 
-/// Empty for Ray's head and workers: a RayJob's one log is its submitter's.
+/// Empty for a TrainJob's initializers, and for Ray's head and workers: a RayJob's one log is its submitter's.
 std::optional<int> rank_of(const Value& pod, const Value& job);
 
 /// The statuses of its init containers, and last that of its training container. Sidecars are left out.
 std::vector<Value> containers_of(const Value& pod);
 
+/// The status of its `loss_watcher`, or null.
+const Value& watcher_of(const Value& pod);
+
+/// The newest pod of each rank, but for those that were taken away. One that went over its limit has no successor.
+std::map<int, const Value*> current_pods(const Snapshot& seen);
+/// Whether too few pods have been made for the job to start.
+bool lacks_pods(const Snapshot& seen, const SavedPlan& saved);
+
 /// Whether the pod has ended, and so holds nothing on a machine.
 bool is_finished(const Value& pod);
+/// Whether the kubelet has evicted the pod for using more disk than it may, which would only happen again.
+bool is_over_its_limit(const Value& pod);
+/// Whether the pod was deleted, and its machine should have confirmed that by now.
+bool is_overdue(const Value& pod, Time now);
 /// Whether the pod is evicted or deleted, so that its exit code says nothing about the job.
 bool is_evicted(const Value& pod);
 /// Whether a Job made this pod to replace an evicted one, which may have left no other trace.
 bool is_replacement(const Value& pod, const Value& job);
+
+// waiting.cpp
+
+/// Why the pod does not run. Empty when nothing but time stands in its way.
+std::optional<Status> obstacle_of(const Value& pod);
+
+/// The status of a job that its pods and its controller have not ended. One that can never start has failed.
+Status progress_of(const Snapshot& seen, const SavedPlan& saved, Time now);
+
+/// Whether the job has waited for a while, and for no reason that it or its pods show.
+bool needs_warnings(const Snapshot& seen, const SavedPlan& saved, bool is_alone);
+/// Only events tell of rules or a quota that keep pods from being made, or of a volume that cannot be mounted.
+Value warnings_in(const Kubectl& kubectl);
+Value latest_warning(const Value& warnings, const Snapshot& seen, const SavedPlan& saved);
 
 // status.cpp
 
 /// The status of a job that still exists in the cluster. It makes no call.
 Status status_of(const Snapshot& seen, const SavedPlan& saved, Time now);
 
-/// Whether any of the job's pods still holds a machine, or waits for one.
-bool has_live_pods(const Snapshot& seen);
+/// Whether any of the job's pods still holds a machine or waits for one, or its controller would make another.
+bool would_go_on(const Snapshot& seen, const SavedPlan& saved);
 
 // logs.cpp
 
@@ -156,16 +248,19 @@ struct Copied {
 Copied copy_logs(const RunRef& run, const Snapshot& seen, std::optional<int> rank = std::nullopt);
 
 /// Reads those copies.
-LogPage read_logs(const RunRef& run, const Value& cursor, std::optional<int> rank);
+LogPage read_logs(const RunRef& run, const LogQuery& query);
 
 // control.cpp
 
 /// Reads each run's job and pods, batched by namespace.
 std::vector<Snapshot> look_at(std::span<const RunRef> runs);
 
+/// Adds `Snapshot::warning` where it is needed, with one call for each namespace.
+void read_warnings(std::span<const RunRef> runs, std::vector<Snapshot>& seen);
+
 /// The run's status. Where the run has ended and was stopped, or still holds machines, this also copies its logs and
-/// deletes its objects. With `explain`, it reads the cluster's events for a job that waits for no visible reason.
-Status settle(const RunRef& run, const Snapshot& seen, bool explain);
+/// deletes its objects.
+Status settle(const RunRef& run, const Snapshot& seen);
 
 /// How the run ended, once its objects have been deleted.
 std::optional<Status> kept_end(const RunRef& run);
@@ -175,7 +270,19 @@ void stop(const RunRef& run, StopMode mode);
 /// Deletes every object with the run's label, and waits until they are gone.
 void delete_objects(const SavedPlan& saved);
 
+// site.cpp
+
+struct Admission {
+  std::string words;               ///< with which the namespace refuses a pod like the job's just now
+  std::optional<Trouble> trouble;  ///< when it is certain never to admit the job's own
+};
+
+/// A dry run of one pod, and a comparison of all with the quotas.
+Admission try_pods(const Layout& layout, const Plan& plan);
+
 // submission.cpp
+
+Error refused(const Trouble& trouble);
 
 /// Fails when the cluster does not answer, lacks the kind, or has a job of the plan's name.
 void require_free_name(const Plan& plan);
@@ -185,15 +292,20 @@ std::expected<Handle, Error> submit(const RunRef& run, const Named<std::string>&
 std::optional<FoundJob> look_up(const UnconfirmedRun& sought);
 std::optional<FoundJob> look_up(const ForeignName& sought);
 
-/// A dry run on the server, and a check that the claims, accounts and Secrets of the pods exist.
-void verify(const Job& job, const Plan& plan, Findings& findings);
+// verify.cpp
+
+/// Dry runs on the server, and checks of the user's rights and of all that the job names.
+void verify(const Layout& layout, const Plan& plan, Findings& findings);
 
 // storage.cpp
 
 aws::SessionOptions session_options(const SavedPlan& saved);
 
+/// Makes the run's folders where its own pods could not: for a TrainJob, and on a fresh claim where root may not run.
+void prepare_claim(const Layout& layout, const Plan& plan, Progress& progress);
+
 /// Puts local inputs, and code that is too large for a ConfigMap, into `kubernetes.storage`.
-void upload(const Job& job, const Facts& facts, const Plan& plan, Progress& progress);
+void upload(const Layout& layout, const Plan& plan, Progress& progress);
 
 void fetch_results(const RunRef& run, const fs::path& into, Progress& progress);
 
@@ -209,7 +321,7 @@ class Remover {
 
  private:
   /// Null when the claim has been deleted, with its files.
-  const Claim* claim_of(const Value& plan);
+  Claim* claim_of(const Value& plan);
   /// Each returns whether anything is left.
   bool remove_from_claim(const Value& plan, const Strings& parts);
   bool remove_from_s3(const SavedPlan& saved, const Strings& parts);

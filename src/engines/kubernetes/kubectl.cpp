@@ -7,6 +7,7 @@
 
 #include "core/config/json.hpp"
 #include "engines/kubernetes/kinds.hpp"
+#include "engines/kubernetes/trouble.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -52,6 +53,10 @@ Value Kubectl::get(Strings arguments) const {
   auto value = config::parse_json(text);
   if (!value) throw outside_error("kubernetes.bad-answer", "kubectl's answer is not JSON: " + text.substr(0, 200));
   return std::move(*value);
+}
+
+Value Kubectl::peek(const std::string& what) const {
+  return config::parse_json(attempt({"get", what, "--output=json"}).out).value_or(Value());
 }
 
 ToolResult Kubectl::create(const Value::List& objects, const Strings& options) const {
@@ -100,6 +105,7 @@ bool is_refusal(const ToolResult& result) {
                                "(RequestEntityTooLarge)",
                                " is invalid",
                                "denied the request",
+                               "denied request",
                                "error validating data: ValidationError"};
   return says_any(result, phrases) || is_unknown_kind(result);
 }
@@ -110,6 +116,22 @@ std::optional<Error> refusal_of_keys(const ToolResult& result) {
   return outside_error(Cause::credentials, "kubernetes.bad-keys",
                        fmt::format("the cluster refused the login: {}", trim(result.err)),
                        "renew your credentials, and check that `kubectl get pods` works");
+}
+
+std::string words_of(const ToolResult& result) {
+  return replace_all(replace_all(trim(result.err), " when creating \"STDIN\"", ""), "): error: ", "): ");
+}
+
+Error refused(const ToolResult& result, std::string_view what) {
+  if (auto error = refusal_of_keys(result)) return *error;
+  const bool is_over_quota = result.err.contains("exceeded quota");
+  const auto trouble = trouble_in(result.err, Seconds(0), 1);
+  const Cause cause = trouble ? trouble->cause : is_over_quota ? Cause::no_room : Cause::job;
+  return outside_error(cause, is_over_quota ? "kubernetes.quota" : "kubernetes.refused",
+                       fmt::format("the cluster refused {}: {}", what, words_of(result)),
+                       is_unknown_kind(result) ? "install its operator, or leave kubernetes.kind out"
+                       : trouble               ? trouble->hint
+                                               : "");
 }
 
 bool is_unknown_kind(const ToolResult& result) {

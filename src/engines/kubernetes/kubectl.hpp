@@ -24,6 +24,8 @@ struct Kubectl {
   std::string call(const Strings& arguments, const ToolOptions& options = {}) const;
   /// `kubectl get`, parsed. Null when the named object is absent.
   [[nodiscard]] Value get(Strings arguments) const;
+  /// The same for what is only good to know, such as `nodes`. Null too when the user may not read it.
+  [[nodiscard]] Value peek(const std::string& what) const;
   /// `kubectl create` with strict validation. The objects go on standard input.
   [[nodiscard]] ToolResult create(const Value::List& objects, const Strings& options = {}) const;
 
@@ -44,6 +46,10 @@ std::string as_list(const Value::List& objects);
 bool is_refusal(const ToolResult& result);
 /// Set when the cluster would refuse any request of this user just now.
 std::optional<Error> refusal_of_keys(const ToolResult& result);
+/// What the cluster said, without kubectl's frame around it.
+std::string words_of(const ToolResult& result);
+/// The Error for a refusal of `what`.
+Error refused(const ToolResult& result, std::string_view what = "the job");
 /// Whether the cluster does not know that kind of object.
 bool is_unknown_kind(const ToolResult& result);
 

@@ -1,4 +1,5 @@
 #include <map>
+#include <mutex>
 
 #include "core/base/files.hpp"
 #include "engines/kubernetes/internal.hpp"
@@ -25,7 +26,11 @@ class Kubernetes final : public Engine {
   void gather(const Job& job, Reach reach, Facts& facts, Findings& findings) override {
     auto gathered = from_stored<Gathered>(facts.engine);
     gather_files(job, facts, gathered, findings);
-    if (reach == Reach::submit) gathered.kubectl = Kubectl::pinned(settings_of(job));
+    if (reach == Reach::submit) {
+      const Settings settings = settings_of(job);
+      gathered.kubectl = Kubectl::pinned(settings);
+      gathered.site = site_of(gathered.kubectl, settings);
+    }
     facts.engine = to_stored(gathered);
     facts.folders = node::container_folders(job);
   }
@@ -34,14 +39,17 @@ class Kubernetes final : public Engine {
     return kubernetes::plan(job, facts, findings);
   }
 
-  void verify(const Job& job, const Facts& /*facts*/, const Plan& plan, Findings& findings) override {
-    kubernetes::verify(job, plan, findings);
+  void verify(const Job& job, const Facts& facts, const Plan& plan, Findings& findings) override {
+    kubernetes::verify({job, facts}, plan, findings);
   }
 
   void stage(const RunRef& /*run*/, const Job& job, const Facts& facts, const Plan& plan) override {
     require_free_name(plan);
-    if (facts.earlier_checkpoints) take_over_checkpoints(facts, plan, progress_);
-    upload(job, facts, plan, progress_);
+    const Layout layout{job, facts};
+    if (const auto trouble = try_pods(layout, plan).trouble) throw refused(*trouble);
+    if (facts.earlier_checkpoints || facts.earlier_output) take_over(facts, plan, progress_);
+    prepare_claim(layout, plan, progress_);
+    upload(layout, plan, progress_);
   }
 
   std::expected<Handle, Error> submit(const RunRef& run, const Named<std::string>& secrets) override {
@@ -49,15 +57,24 @@ class Kubernetes final : public Engine {
   }
 
   std::optional<FoundJob> find(const JobQuery& query) override {
-    return std::visit([](const auto& sought) { return look_up(sought); }, query);
+    auto found = std::visit([](const auto& sought) { return look_up(sought); }, query);
+    if (const auto* own = std::get_if<UnconfirmedRun>(&query); own != nullptr && !found)
+      require_home(SavedPlan::of(own->run.plan()));
+    return found;
   }
 
   std::vector<Status> status(std::span<const RunRef> runs) override {
     std::vector<Snapshot> seen = look_at(runs);
+    read_warnings(runs, seen);
     std::vector<Status> all;
     all.reserve(runs.size());
     for (std::size_t index = 0; index < runs.size(); ++index) {
-      all.push_back(settle(runs[index], seen[index], runs.size() == 1));
+      if (const auto error = seen[index].job.is_null() ? elsewhere(SavedPlan::of(runs[index])) : std::nullopt) {
+        const Finding& why = error->findings().front();
+        all.push_back(kept_end(runs[index]).value_or(Status{.reason = why.message + "\n" + why.hint}));
+        continue;
+      }
+      all.push_back(settle(runs[index], seen[index]));
       just_seen_.insert_or_assign(runs[index].id, std::move(seen[index]));
     }
     return all;
@@ -70,7 +87,7 @@ class Kubernetes final : public Engine {
       copied = save_logs(run);
     } else {
       if (!query.cursor["more"].boolean() && !kept_end(run)) copied = refresh_logs(run, query.rank);
-      page = read_logs(run, query.cursor["files"], query.rank);
+      page = read_logs(run, query);
       page.cursor = Value::map({{"files", page.cursor}, {"more", page.more}});
     }
     // What is written between the last poll and a rotation of the log is lost.
@@ -78,14 +95,26 @@ class Kubernetes final : public Engine {
     return page;
   }
 
-  void stop(const RunRef& run, StopMode mode) override { kubernetes::stop(run, mode); }
+  void stop(const RunRef& run, StopMode mode) override {
+    require_home(SavedPlan::of(run));
+    kubernetes::stop(run, mode);
+  }
 
-  void fetch(const RunRef& run, const fs::path& into) override { fetch_results(run, into, progress_); }
+  void fetch(const RunRef& run, const fs::path& into) override {
+    if (const auto saved = SavedPlan::of(run); saved.claim) require_home(saved);
+    fetch_results(run, into, progress_);
+  }
+
+  void fetch_checkpoints(const RunRef& run, const fs::path& into) override {
+    if (const auto saved = SavedPlan::of(run); saved.claim || saved.results.empty()) require_home(saved);
+    kubernetes::fetch_checkpoints(run, into, progress_);
+  }
 
   void release(const RunRef& run, bool checkpoints_too) override {
     const Value plan = run.plan();
     if (plan["adopted"].boolean()) return;
     const auto saved = SavedPlan::of(plan);
+    require_home(saved);
     // A launcher that was killed may have left the pod through which it filled the claim.
     if (run.was_sent || saved.claim) delete_objects(saved);
     if (!run.handle.is_null()) remover_.remove_results(plan, checkpoints_too);
@@ -93,20 +122,48 @@ class Kubernetes final : public Engine {
 
   Outputs outputs(const RunRef& run, Reach reach) override {
     const Value plan = run.plan();
-    if (reach == Reach::submit)
+    const auto saved = SavedPlan::of(plan);
+    if (reach == Reach::submit) {
+      if (saved.claim) require_home(saved);
       return {.at_stake = plan["adopted"].boolean() ? std::nullopt : remover_.results_at_stake(plan)};
-    return {.checkpoints = recorded_checkpoints(plan), .keeps_results = !SavedPlan::of(plan).results.empty()};
+    }
+    return {.checkpoints = recorded_checkpoints(plan),
+            .output = saved.output_place,
+            .keeps_results = !saved.results.empty()};
   }
 
  private:
   static constexpr Seconds longest_fresh{10};
   static constexpr std::size_t flood_bytes = 100'000;
 
+  std::optional<Error> elsewhere(const SavedPlan& saved) {
+    const std::scoped_lock lock(lock_);
+    return homes_.mismatch(saved.kubectl, saved.cluster);
+  }
+
+  void require_home(const SavedPlan& saved) {
+    if (const auto error = elsewhere(saved)) throw Error(*error);
+  }
+
+  /// The jobs of a sweep share one look.
+  Site site_of(const Kubectl& kubectl, const Settings& settings) {
+    const std::scoped_lock lock(lock_);
+    auto& [time, site] = sites_[{kubectl, settings.storage.value_or(Storage()).claim}];
+    if (now() > time + longest_fresh) {
+      site = look_at_site(kubectl, settings);
+      homes_.note(kubectl, site.cluster.value_or(ClusterMark()));
+      time = now();
+    }
+    return site;
+  }
+
   /// Following asks for the status and then the logs, so one snapshot of the pods serves both.
   Copied refresh_logs(const RunRef& run, std::optional<int> rank) {
     auto known = just_seen_.extract(run.id);
     const bool is_fresh = known && now() < known.mapped().time + longest_fresh;
-    return copy_logs(run, is_fresh ? known.mapped() : look_at({&run, 1}).front(), rank);
+    const Snapshot seen = is_fresh ? std::move(known.mapped()) : look_at({&run, 1}).front();
+    if (seen.job.is_null() && elsewhere(SavedPlan::of(run))) return {.is_whole = false};
+    return copy_logs(run, seen, rank);
   }
 
   Copied save_logs(const RunRef& run) {
@@ -120,6 +177,9 @@ class Kubernetes final : public Engine {
   Progress& progress_;
   Remover remover_{progress_};
   std::map<std::string, Snapshot> just_seen_;
+  std::mutex lock_;  ///< of the two below
+  Homes homes_;
+  std::map<std::pair<Kubectl, std::optional<std::string>>, std::pair<Time, Site>> sites_;
 };
 
 }  // namespace

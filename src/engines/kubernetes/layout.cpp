@@ -7,7 +7,7 @@
 #include "core/base/encoding.hpp"
 #include "core/base/error.hpp"
 #include "core/bundle/archive.hpp"
-#include "engines/kubernetes/kinds.hpp"
+#include "engines/kubernetes/internal.hpp"
 #include "engines/placement.hpp"
 
 namespace sortie::kubernetes {
@@ -31,18 +31,36 @@ std::string uploads(const Layout& layout, const std::string& folder, const std::
 
 }  // namespace
 
+bool lies_in(const std::string& path, const std::string& folder) {
+  return (path + "/").starts_with(folder.ends_with('/') ? folder : folder + "/");
+}
+
 std::optional<std::int64_t> Layout::user() const {
-  const Value& spec = settings.pod_patch["spec"];
-  Value id = spec["securityContext"]["runAsUser"];
-  for (const Value& container : spec["containers"].items()) {
-    if (container["name"].text() == container_name && container["securityContext"].contains("runAsUser"))
-      id = container["securityContext"]["runAsUser"];
-  }
-  return id.integer() != 0 ? std::optional(id.integer()) : std::nullopt;
+  const auto id = security_setting(settings.pod_patch["spec"], "runAsUser").integer();
+  return id != 0 ? std::optional(id) : std::nullopt;
+}
+
+bool Layout::names_user() const { return !security_setting(settings.pod_patch["spec"], "runAsUser").is_null(); }
+
+bool Layout::may_use_root() const {
+  return !is_restricted() && !user() && !security_setting(settings.pod_patch["spec"], "runAsNonRoot").boolean();
+}
+
+std::optional<std::string> Layout::helper_image() const {
+  return may_use_root() || user() ? settings.transfer_image : std::nullopt;
+}
+
+bool Layout::opens_the_claim() const {
+  // It would reach the pod's other claims too.
+  const auto is_another = [&](const auto& claim) { return claim && claim != settings.storage->claim; };
+  return gathered.site.claim_is_new && !gathered.site.assigns_groups &&
+         (!may_use_root() || settings.kind == Kind::train_job) &&
+         std::ranges::none_of(settings.volumes, is_another, &Volume::claim) &&
+         std::ranges::none_of(job.inputs, [&](const auto& input) { return is_another(input.second.claim); });
 }
 
 bool Layout::has_gang() const {
-  return has_runner() && (settings.kind == Kind::job || settings.kind == Kind::pytorch_job);
+  return has_runner() && settings.kind != Kind::hyperpod_pytorch_job && settings.kind != Kind::ray_job;
 }
 
 CodeRoute Layout::code_route() const {
@@ -64,6 +82,11 @@ std::string Layout::input_place(const bundle::Manifest& manifest) const {
 
 std::string Layout::results_place() const { return below(settings.storage, name() + "/" + facts.run_id); }
 
+std::optional<std::string> Layout::clock_place() const {
+  if (!job.max_run || !settings.storage || !has_gang()) return std::nullopt;
+  return results_place() + "/clock";
+}
+
 std::string Layout::checkpoints_folder() const {
   std::string folder = settings.checkpoints.value_or(name() + "/" + facts.run_id + "/checkpoints");
   while (folder.ends_with('/')) folder.pop_back();
@@ -78,8 +101,8 @@ std::optional<std::string> Layout::checkpoints_place() const {
 const Volume* Layout::volume_at(const std::string& path) const {
   const Volume* innermost = nullptr;
   for (const Volume& volume : settings.volumes) {
-    const bool holds = (path + "/").starts_with(volume.mount.ends_with('/') ? volume.mount : volume.mount + "/");
-    if (holds && (innermost == nullptr || volume.mount.size() > innermost->mount.size())) innermost = &volume;
+    if (lies_in(path, volume.mount) && (innermost == nullptr || volume.mount.size() > innermost->mount.size()))
+      innermost = &volume;
   }
   return innermost;
 }
@@ -91,12 +114,24 @@ bool Layout::outlasts_the_pod(const std::string& folder) const {
   return on_s3() || (volume == nullptr ? on_claim() : volume->claim || volume->host_path);
 }
 
+Strings Layout::unkept_folders() const {
+  Strings folders{facts.folders.model, facts.folders.output_data};
+  std::erase_if(folders, [&](const std::string& folder) { return outlasts_the_pod(folder); });
+  return folders;
+}
+
+Strings Layout::watched_folders() const {
+  // The other kinds take no sidecar, or do so only in some versions of their operators.
+  return !has_runner() && (settings.kind == Kind::job || settings.kind == Kind::job_set) ? unkept_folders() : Strings();
+}
+
 Named<std::string> Layout::folders_on_the_claim() const {
   if (!on_claim()) return {};
   const node::Folders& folders = facts.folders;
   Named<std::string> all{{folders.output_data, results_place() + "/output"},
                          {folders.model, results_place() + "/model"}};
   if (const auto place = checkpoints_place()) all.emplace_back(folders.checkpoints, *place);
+  if (const auto place = clock_place()) all.emplace_back(clock_folder, *place);
   std::erase_if(all, [&](const auto& each) { return is_on_a_volume(each.first); });
   return all;
 }

@@ -40,7 +40,7 @@ std::vector<Source> sources_of(const Value& pod) {
   std::vector<Source> sources;
   for (const Value& container : containers_of(pod)) {
     const Strings which{pod["metadata"]["name"].text(), "--container=" + container["name"].text()};
-    const bool is_training = container["name"].text() == container_name;
+    const bool is_training = container["name"] == training_container_in(pod["spec"])["name"];
     const Value& state = container["state"];
     if (const Value& before = container["lastState"]["terminated"];
         before["containerID"].is_text() && before["containerID"] != state["terminated"]["containerID"]) {
@@ -190,10 +190,10 @@ Copied copy_logs(const RunRef& run, const Snapshot& seen, std::optional<int> ran
   return all;
 }
 
-LogPage read_logs(const RunRef& run, const Value& cursor, std::optional<int> rank) {
+LogPage read_logs(const RunRef& run, const LogQuery& query) {
   Strings hosts;
   for (int node = 0, count = SavedPlan::of(run).nodes; node < count; ++node) hosts.push_back(host_of(node));
-  return engines::read_log_files(run.folder / "logs", hosts, cursor, rank);
+  return engines::read_log_files(run.folder / "logs", hosts, query.cursor["files"], query.rank, query.tail);
 }
 
 }  // namespace sortie::kubernetes

@@ -32,6 +32,10 @@ Value hosts_of(const Layout& layout) {
     case Kind::hyperpod_pytorch_job:
       return Value::map(
           {{"count", settings.elastic ? settings.elastic->max_nodes : count}, {"pattern", name + "-pod-{}"}});
+    case Kind::job_set:
+    case Kind::train_job:
+      return Value::map(
+          {{"count", count}, {"pattern", replicated_job_name(name) + (count > 1 ? "-{}." + name : "-{}")}});
     case Kind::ray_job:
       break;
   }
@@ -60,6 +64,8 @@ Value transfers_of(const Layout& layout) {
   if (!layout.on_s3()) return transfers;
   transfers.set("results", Value::list({pair(layout.results_place() + "/model/", folders.model),
                                         pair(layout.results_place() + "/output/", folders.output_data)}));
+  transfers.set("kept_files", pair(fmt::format("{}/output/{}/", layout.results_place(), node::kept_files),
+                                   fmt::format("{}/{}", folders.output_data, node::kept_files)));
   if (const auto place = layout.checkpoints_place())
     transfers.set("checkpoints", pair(*place + "/", folders.checkpoints));
   return transfers;
@@ -77,11 +83,15 @@ Strings hyperpodrun(const Layout& layout) {
 
 /// What the runner must know of the script's folders (runner/README.md).
 Value folder_facts(const Layout& layout) {
-  Strings unkept{layout.facts.folders.model, layout.facts.folders.output_data};
-  std::erase_if(unkept, [&](const std::string& folder) { return layout.outlasts_the_pod(folder); });
   Strings on_claim;
   for (const auto& [folder, place] : layout.folders_on_the_claim()) on_claim.push_back(folder);
-  return Value::map({{"unkept", unkept}, {"on_claim", on_claim}});
+  return Value::map({{"unkept", layout.unkept_folders()}, {"on_claim", on_claim}});
+}
+
+Value clock_of(const Layout& layout) {
+  const auto place = layout.clock_place();
+  if (!place) return {};
+  return Value::map({{"path", clock_folder}, {"uri", layout.on_s3() ? Value(*place + "/") : Value()}});
 }
 
 /// Ray's log is its submitter's, which has no runner.
@@ -98,7 +108,8 @@ node::NodeSpec node_of(const Layout& layout) {
        .instance_type = job.instance_type.value_or("local"),
        .bundle = archive_on_the_node(layout),
        .environment = layout.has_runner() ? engines::fabric_variables(job, requests_of(layout).contains(efa_resource))
-                                          : Named<std::string>()});
+                                          : Named<std::string>(),
+       .needs_earlier_files = layout.facts.earlier_output && !layout.facts.earlier_checkpoints});
   Value& config = node.runner_config;
   config.set("rendezvous_timeout", layout.settings.rendezvous_timeout.count());
   if (layout.settings.kind == Kind::hyperpod_pytorch_job)
@@ -111,6 +122,8 @@ node::NodeSpec node_of(const Layout& layout) {
            {"gang", layout.has_gang()},
            {"max_run", job.max_run ? Value(job.max_run->count()) : Value()},
            {"retried", layout.settings.kind == Kind::hyperpod_pytorch_job || layout.settings.restart_policy != "Never"},
+           {"always_exits_0", layout.settings.kind == Kind::train_job},
+           {"clock", clock_of(layout)},
            {"opening_line", prints_opening_line(layout) && node.setup.empty() ? Value(opening_line) : Value()},
            {"folders", folder_facts(layout)},
            {"annotations", fmt::format("{}/annotations", pod_facts_folder)},
@@ -168,6 +181,7 @@ Named<std::string> summary_of(const Layout& layout) {
   Named<std::string> rows{{"kind", std::string(facts_of(settings.kind).name)}};
   if (settings.context) rows.emplace_back("context", *settings.context);
   if (settings.name_space) rows.emplace_back("namespace", *settings.name_space);
+  if (layout.is_restricted()) rows.emplace_back("pod security", "restricted");
   if (layout.on_claim())
     rows.emplace_back("results", fmt::format("{} on the claim {}", layout.results_place(), *settings.storage->claim));
   if (layout.on_s3()) rows.emplace_back("results", layout.results_place());
@@ -183,6 +197,7 @@ SavedPlan saved_plan_of(const Layout& layout, const Value& objects) {
   }
   const Kubectl& pinned = layout.gathered.kubectl;
   return {.kubectl = {settings.context.value_or(pinned.context), settings.name_space.value_or(pinned.name_space)},
+          .cluster = layout.gathered.site.cluster,
           .resource = std::string(facts_of(settings.kind).resource),
           .name = layout.name(),
           .run = layout.facts.run_id,
@@ -196,8 +211,13 @@ SavedPlan saved_plan_of(const Layout& layout, const Value& objects) {
           .claim = layout.on_claim() ? settings.storage->claim : std::nullopt,
           .results = settings.storage ? layout.results_place() : "",
           .checkpoint_place = checkpoints_of(layout).transform([](const auto& place) { return SavedPlace{place}; }),
+          .checkpoint_folder = layout.facts.folders.checkpoints,
+          .output_place = output_of(layout).transform([](const auto& place) { return SavedPlace{place}; }),
+          .max_run = layout.clock_place() ? std::nullopt : layout.job.max_run,
+          .keeps_nothing = !layout.has_runner() && !layout.outlasts_the_pod(layout.facts.folders.model),
+          .may_use_root = layout.may_use_root(),
           .opening_line = prints_opening_line(layout),
-          .transfer_image = settings.transfer_image,
+          .transfer_image = layout.helper_image(),
           .region = layout.job.region.value_or(""),
           .profile = layout.job.document["profile"].text()};
 }

@@ -5,6 +5,7 @@
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/placement.hpp"
 #include "job/instance_names.hpp"
+#include "job/node/variables.hpp"
 #include "job/placeholders.hpp"
 
 namespace sortie::kubernetes {
@@ -16,14 +17,8 @@ constexpr std::string_view instance_type_label = "node.kubernetes.io/instance-ty
 constexpr Seconds time_to_report{10};
 constexpr Seconds time_to_upload{300};
 
-/// Kubernetes expands `$(NAME)` in commands, arguments and variables, and reads `$$` as one `$`.
+/// Kubernetes reads `$$` as one `$`.
 std::string literal(const std::string& text) { return replace_all(job::readable(text).text(), "$", "$$"); }
-
-Value literals(const Strings& texts) {
-  Value list = Value::list();
-  for (const auto& text : texts) list.push(literal(text));
-  return list;
-}
 
 Value variable_from(const std::string& name, std::string_view source, const Value& reference) {
   return Value::map({{"name", name}, {"valueFrom", Value::map({{source, reference}})}});
@@ -31,7 +26,9 @@ Value variable_from(const std::string& name, std::string_view source, const Valu
 
 Value variables(const Layout& layout, const Named<std::string>& plain) {
   Value all = Value::list();
-  for (const auto& [name, text] : plain) all.push(Value::map({{"name", name}, {"value", literal(text)}}));
+  for (const auto& [name, text] : plain) {
+    if (!node::names_a_variable(name, text)) all.push(Value::map({{"name", name}, {"value", literal(text)}}));
+  }
   for (const auto& name : layout.own_secrets()) {
     // An optional secret may be absent from the Secret. The required ones were checked at launch.
     const auto given = std::ranges::find(layout.job.secrets, name, &Named<Secret>::value_type::first);
@@ -52,9 +49,8 @@ Value variables(const Layout& layout, const Named<std::string>& plain) {
 
 Value resources(const Value& requests, const Named<std::string>& given_limits) {
   Value limits = Value::map();
-  // Only these three may be asked for without an equal limit.
   for (const auto& [name, amount, position, spelling] : requests.entries()) {
-    if (name != "cpu" && name != "memory" && name != "ephemeral-storage") limits.set(name, amount);
+    if (!is_divisible(name)) limits.set(name, amount);
   }
   for (const auto& [name, amount] : given_limits) limits.set(name, amount);
   return without_blanks(Value::map({{"requests", requests}, {"limits", limits}}));
@@ -127,8 +123,11 @@ Value training_container(const Layout& layout, const node::NodeSpec& node, const
   // The runner reads the job's variables from node.json. Ray's workers have no runner.
   const bool reads_variables = layout.has_runner() && settings.kind != Kind::ray_job;
   Value env = variables(layout, reads_variables ? Named<std::string>() : node.env);
-  if (reads_variables)
+  if (reads_variables) {
     env.push(variable_from("SORTIE_POD_NAME", "fieldRef", Value::map({{"fieldPath", "metadata.name"}})));
+    env.push(
+        variable_from("SORTIE_POD_DISK", "resourceFieldRef", Value::map({{"resource", "requests.ephemeral-storage"}})));
+  }
   container.set("env", std::move(env));
   container.set("resources", resources(requests, settings.limits));
   container.set("securityContext", security_context(settings));
@@ -153,36 +152,34 @@ Value init_containers(const Layout& layout, const node::NodeSpec& node, Volumes&
   return all;
 }
 
-constexpr const char* make_folders_script = R"sh(
-for place; do
-  mkdir -p "./$(dirname "./$place")" && (umask 077 && mkdir -p "./$place") && [ -w "./$place" ] && continue
-  echo "the user $(id -u) cannot write to $place on the claim."
-  echo "Set kubernetes.storage.path to a folder of that user's, or set securityContext.fsGroup in kubernetes.pod_patch."
-  exit 3
-done
-)sh";
+/// `spec` is already patched, so that the helpers run as the script's user.
+void add_helpers(Value& spec, const Layout& layout, Volumes& volumes) {
+  const Value training = training_container_in(spec);
+  const std::size_t known = volumes.declared().size();
+  for (Value& maker : folder_makers(layout, training, volumes)) spec.slot("initContainers").push(std::move(maker));
+  if (!layout.watched_folders().empty()) spec.slot("initContainers").push(loss_watcher(layout, training));
+  for (const Value& added : std::span(volumes.declared().items()).subspan(known)) spec.slot("volumes").push(added);
+}
 
-/// The kubelet would make these folders as root. `spec` is already patched, so this runs as the script's user.
-void add_folder_maker(Value& spec, const Layout& layout, const Value& mount) {
-  const auto found = std::ranges::find(spec["containers"].items(), container_name,
-                                       [](const Value& each) -> std::string_view { return each["name"].text(); });
-  if (found == spec["containers"].items().end()) return;
-  const Value& training = *found;
-  Strings command{"sh", "-c", make_folders_script, "sh"};
-  for (const auto& [folder, place] : layout.folders_on_the_claim()) command.push_back(place);
-  const auto& image = layout.settings.transfer_image;
-  Value maker = without_blanks(
-      Value::map({{"name", folder_maker_name},
-                  {"image", image ? Value(image) : training["image"]},
-                  {"imagePullPolicy", training["imagePullPolicy"]},
-                  {"command", literals(command)},
-                  {"workingDir", mount["mountPath"]},
-                  // A quota may demand requests on every container. An init container's do not add to the pod's total.
-                  {"resources", training["resources"]},
-                  {"securityContext", training["securityContext"]},
-                  {"volumeMounts", Value::list({mount})},
-                  {"terminationMessagePolicy", "FallbackToLogsOnError"}}));
-  spec.slot("initContainers").push(std::move(maker));
+Value labels_of_pods(const Layout& layout) {
+  Value labels = labels_of(layout);
+  // The label would win over an annotation of that name.
+  const bool is_decided = labels.contains(istio_label) ||
+                          layout.settings.pod_patch["metadata"]["annotations"].contains(istio_label) ||
+                          layout.job.document["kubernetes"]["annotations"].contains(istio_label);
+  if (!is_decided) labels.set(istio_label, "false");
+  return labels;
+}
+
+/// A quota that demands a limit of the nodes demands one of the submitter too.
+Named<std::string> limits_of_submitter(const Settings& settings) {
+  Value amounts = Value::map({{"cpu", "1"}, {"memory", "1Gi"}, {"ephemeral-storage", "1Gi"}});
+  apply_patch(amounts, Value::map_of(settings.ray.submitter_resources));
+  Named<std::string> limits;
+  for (const auto& [name, amount] : settings.limits) {
+    if (is_divisible(name)) limits.emplace_back(name, amounts[name].text());
+  }
+  return limits;
 }
 
 /// What all pods of a job have in common, with `own` on top.
@@ -196,10 +193,20 @@ Value pod_template(const Layout& layout, const Value& own) {
                            {"tolerations", settings.tolerations}});
   for (const auto& entry : own.entries()) spec.set(entry);
   return Value::map(
-      {{"metadata", Value::map({{"labels", labels_of(layout)}})}, {"spec", without_blanks(std::move(spec))}});
+      {{"metadata", Value::map({{"labels", labels_of_pods(layout)}})}, {"spec", without_blanks(std::move(spec))}});
 }
 
 }  // namespace
+
+Value literals(const Strings& texts) {
+  Value list = Value::list();
+  for (const auto& text : texts) list.push(literal(text));
+  return list;
+}
+
+bool is_divisible(std::string_view resource) {
+  return resource == "cpu" || resource == "memory" || resource == "ephemeral-storage";
+}
 
 Value requests_of(const Layout& layout) {
   Value requests = Value::map();
@@ -239,7 +246,7 @@ Value node_pod(const Layout& layout, const node::NodeSpec& node, const Value& re
   const Settings& settings = layout.settings;
   Volumes volumes(layout);
   Value spec = Value::map();
-  if (settings.kind == Kind::job) spec.set("restartPolicy", "Never");
+  if (settings.kind == Kind::job || settings.kind == Kind::job_set) spec.set("restartPolicy", "Never");
   if (settings.kind == Kind::job && layout.job.instance_count > 1) spec.set("subdomain", layout.name());
   spec.set("terminationGracePeriodSeconds", termination_grace(layout).count());
   if (settings.host_network) {
@@ -250,12 +257,13 @@ Value node_pod(const Layout& layout, const node::NodeSpec& node, const Value& re
   spec.set("affinity", node_affinity(affinity_of_nodes(layout)));
   spec.set("initContainers", init_containers(layout, node, volumes));
   spec.slot("containers").push(training_container(layout, node, requests, volumes));
-  const bool makes_folders = layout.user() && !layout.folders_on_the_claim().empty();
-  const Value claim = makes_folders ? volumes.mount_of_storage("/claim") : Value();
   spec.set("volumes", volumes.declared());
   Value pod = pod_template(layout, spec);
   apply_patch(pod, settings.pod_patch);
-  if (makes_folders) add_folder_maker(pod.slot("spec"), layout, claim);
+  // A TrainJob cannot add a container to its runtime's, so `prepare_claim` makes its folders.
+  if (settings.kind != Kind::train_job) add_helpers(pod.slot("spec"), layout, volumes);
+  if (constexpr int any_group = 1000; layout.opens_the_claim()) give_volumes_to(pod.slot("spec"), any_group);
+  suit_to_site(pod.slot("spec"), layout);
   return pod;
 }
 
@@ -267,14 +275,17 @@ Value submitter_pod(const Layout& layout) {
     affinity.preferred.push_back(
         {std::string(instance_type_label), both_spellings(ray.submitter_instance_types), heaviest});
   }
-  const Value container =
-      without_blanks(Value::map({{"name", "ray-job-submitter"},
-                                 {"image", layout.job.image_uri},
-                                 {"imagePullPolicy", layout.settings.pull_policy},
-                                 {"resources", resources(Value::map_of(ray.submitter_resources), {})}}));
-  return pod_template(layout, Value::map({{"restartPolicy", "Never"},
-                                          {"affinity", node_affinity(affinity)},
-                                          {"containers", Value::list({container})}}));
+  const Value container = without_blanks(Value::map(
+      {{"name", "ray-job-submitter"},
+       {"image", layout.job.image_uri},
+       {"imagePullPolicy", layout.settings.pull_policy},
+       {"resources", resources(Value::map_of(ray.submitter_resources), limits_of_submitter(layout.settings))}}));
+  Value pod = pod_template(layout, Value::map({{"restartPolicy", "Never"},
+                                               {"affinity", node_affinity(affinity)},
+                                               {"containers", Value::list({container})}}));
+  if (const auto user = layout.user()) pod.slot("spec").slot("securityContext").set("runAsUser", *user);
+  suit_to_site(pod.slot("spec"), layout);
+  return pod;
 }
 
 }  // namespace sortie::kubernetes

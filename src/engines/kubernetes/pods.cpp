@@ -15,9 +15,47 @@ const Value& named(const Value& list, std::string_view field, std::string_view n
   return found == list.items().end() ? none : *found;
 }
 
+constexpr std::string_view group_label = "jobset.sigs.k8s.io/replicatedjob-name";
+
+int pods_of_one_job(const Value& group) {
+  const Value& spec = group["template"]["spec"];
+  return static_cast<int>(std::max<std::int64_t>(spec["completions"].integer(), 1));
+}
+
 int number_in(const Value& text) { return static_cast<int>(parse_integer(text.text()).value_or(0)); }
 
+/// How many pods come before those of this one's Job, in its JobSet.
+int pods_before(const Value& labels, const Value& job) {
+  int count = 0;
+  for (const Value& group : job["spec"]["replicatedJobs"].items()) {
+    if (group["name"] == labels[group_label])
+      return count + (number_in(labels["jobset.sigs.k8s.io/job-index"]) * pods_of_one_job(group));
+    count += pods_of_replicated_job(group);
+  }
+  return 0;
+}
+
 }  // namespace
+
+Time time_in(const Value& stamp) { return parse_timestamp(stamp.text()).value_or(Time()); }
+
+int pods_of_replicated_job(const Value& group) {
+  return static_cast<int>(group.contains("replicas") ? group["replicas"].integer() : 1) * pods_of_one_job(group);
+}
+
+const Value& training_container_in(const Value& spec) {
+  for (const std::string_view name : {container_name, trainer_name}) {
+    if (const Value& found = named(spec["containers"], "name", name); !found.is_null()) return found;
+  }
+  return spec["containers"].item(0);
+}
+
+const Value& security_setting(const Value& spec, std::string_view field) {
+  const Value& container = training_container_in(spec);
+  // A patch may hold only a sidecar.
+  const bool is_training = container["name"].text() == container_name || container["name"].text() == trainer_name;
+  return (is_training && container["securityContext"].contains(field) ? container : spec)["securityContext"][field];
+}
 
 const Value& condition(const Value& object, std::string_view type) {
   static const Value none;
@@ -28,9 +66,11 @@ const Value& condition(const Value& object, std::string_view type) {
 std::optional<int> rank_of(const Value& pod, const Value& job) {
   const Value& metadata = pod["metadata"];
   const Value& labels = metadata["labels"];
-  if (labels.contains("ray.io/node-type")) return std::nullopt;
+  const bool is_initializer =
+      job["kind"].text() == facts_of(Kind::train_job).name && labels[group_label].text().ends_with("-initializer");
+  if (labels.contains("ray.io/node-type") || is_initializer) return std::nullopt;
   if (const Value& index = metadata["annotations"]["batch.kubernetes.io/job-completion-index"]; index.is_text())
-    return number_in(index);
+    return pods_before(labels, job) + number_in(index);
   if (const Value& index = labels["training.kubeflow.org/replica-index"]; index.is_text()) {
     const bool follows_master = labels["training.kubeflow.org/replica-type"].text() == "worker" &&
                                 job["spec"]["pytorchReplicaSpecs"].contains("Master");
@@ -49,12 +89,27 @@ std::vector<Value> containers_of(const Value& pod) {
     if (!named(pod["spec"]["initContainers"], "name", status["name"].text()).contains("restartPolicy"))
       statuses.push_back(status);
   }
-  const Value& containers = pod["spec"]["containers"];
-  const Value& training = named(containers, "name", container_name).is_null()
-                              ? containers.item(0)
-                              : named(containers, "name", container_name);
+  const Value& training = training_container_in(pod["spec"]);
   statuses.push_back(named(pod["status"]["containerStatuses"], "name", training["name"].text()));
   return statuses;
+}
+
+const Value& watcher_of(const Value& pod) {
+  return named(pod["status"]["initContainerStatuses"], "name", watcher_name);
+}
+
+std::map<int, const Value*> current_pods(const Snapshot& seen) {
+  std::map<int, const Value*> pods;
+  for (const Value& pod : seen.pods) {
+    const auto rank = rank_of(pod, seen.job);
+    if (!rank || is_evicted(pod)) continue;
+    if (!pods.contains(*rank) || !is_over_its_limit(*pods[*rank])) pods[*rank] = &pod;
+  }
+  return pods;
+}
+
+bool lacks_pods(const Snapshot& seen, const SavedPlan& saved) {
+  return std::cmp_less(current_pods(seen).size(), saved.pods_at_once());
 }
 
 bool is_finished(const Value& pod) {
@@ -62,15 +117,27 @@ bool is_finished(const Value& pod) {
   return phase == "Succeeded" || phase == "Failed";
 }
 
+bool is_over_its_limit(const Value& pod) {
+  return pod["status"]["reason"].text() == "Evicted" && condition(pod, "DisruptionTarget").is_null() &&
+         pod["status"]["message"].text().contains("limit");
+}
+
+bool is_overdue(const Value& pod, Time now) {
+  constexpr Seconds time_to_confirm{15};
+  // The stamp is the end of the pod's grace.
+  const Value& deadline = pod["metadata"]["deletionTimestamp"];
+  return deadline.is_text() && now > time_in(deadline) + time_to_confirm;
+}
+
 bool is_evicted(const Value& pod) {
+  if (is_over_its_limit(pod)) return false;
   return pod["metadata"].contains("deletionTimestamp") || !condition(pod, "DisruptionTarget").is_null() ||
          containers_of(pod).back()["state"]["terminated"]["exitCode"].integer() == evicted_code;
 }
 
 bool is_replacement(const Value& pod, const Value& job) {
-  if (job["kind"].text() != facts_of(Kind::job).name) return false;
-  if (job["spec"].contains("backoffLimitPerIndex"))
-    return number_in(pod["metadata"]["annotations"]["batch.kubernetes.io/job-index-ignored-failure-count"]) > 0;
+  if (number_in(pod["metadata"]["annotations"]["batch.kubernetes.io/job-index-ignored-failure-count"]) > 0) return true;
+  if (job["kind"].text() != facts_of(Kind::job).name || job["spec"].contains("backoffLimitPerIndex")) return false;
   // Other Jobs do not count replacements. A first pod is made as its Job starts, a replacement 10 s or more later.
   constexpr Seconds late{10};
   const auto started = parse_timestamp(job["status"]["startTime"].text());

@@ -10,6 +10,7 @@
 #include "core/config/path.hpp"
 #include "engines/kubernetes/internal.hpp"
 #include "engines/kubernetes/kinds.hpp"
+#include "job/node/variables.hpp"
 #include "job/placeholders.hpp"
 #include "job/rules/rule.hpp"
 
@@ -43,14 +44,6 @@ bool is_label_key(std::string_view key) {
          (slash == std::string_view::npos || is_object_name(key.substr(0, slash)));
 }
 
-bool is_quantity(std::string_view text) {
-  constexpr std::array units{"", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"};
-  const auto digits = std::min(text.find_first_not_of("0123456789."), text.size());
-  const std::string_view unit = text.substr(digits);
-  const bool is_exponent = unit.size() > 1 && (unit[0] == 'e' || unit[0] == 'E') && parse_integer(unit.substr(1));
-  return digits > 0 && std::ranges::count(text, '.') <= 1 && (is_exponent || std::ranges::contains(units, unit));
-}
-
 bool climbs(const std::string& path) { return std::ranges::contains(split(path, '/'), ".."); }
 
 void has_an_image(const Layout& layout, const Value&, Report& report) {
@@ -79,6 +72,7 @@ void other_names_are_valid(const Layout& layout, const Value&, Report& report) {
   check(own_key("namespace"), settings.name_space, is_dns_label);
   check(own_key("service_account"), settings.service_account, is_object_name);
   check(own_key("priority_class"), settings.priority_class, is_object_name);
+  check(own_key("runtime"), settings.runtime, is_object_name);
   check(own_key("queue"), settings.queue, is_object_name);
   if (settings.storage) check(own_key("storage.claim"), settings.storage->claim, is_object_name);
   for (std::size_t index = 0; index < settings.volumes.size(); ++index) {
@@ -112,7 +106,7 @@ void labels_are_valid(const Layout& layout, const Value&, Report& report) {
 
 void quantities_are_valid(const Layout& layout, const Value&, Report& report) {
   const auto check = [&](const std::string& key, const Value& amount) {
-    if (!amount.is_null() && !is_quantity(amount.text()))
+    if (!amount.is_null() && !parse_quantity(amount.text()))
       report.add({key, amount.text() + " is not a quantity", "write it as 8, 500m or 64Gi"});
   };
   check(own_key("shm_size"), given(layout)["shm_size"]);
@@ -125,9 +119,7 @@ void quantities_are_valid(const Layout& layout, const Value&, Report& report) {
 void resources_are_well_named(const Layout& layout, const Value&, Report& report) {
   for (const char* section : resource_sections) {
     for (const auto& name : config::lookup(given(layout), section).keys()) {
-      const bool is_built_in =
-          name == "cpu" || name == "memory" || name == "ephemeral-storage" || name.starts_with("hugepages-");
-      if (is_built_in || name.contains('/')) continue;
+      if (is_divisible(name) || name.starts_with("hugepages-") || name.contains('/')) continue;
       report.add({config::child_key(own_key(section), name), "Kubernetes has no such resource",
                   "use cpu, memory, ephemeral-storage, hugepages-SIZE, or a device such as nvidia.com/gpu"});
     }
@@ -206,8 +198,9 @@ void results_are_kept(const Layout& layout, const Value&, Report& report) {
   if (layout.outlasts_the_pod(layout.facts.folders.model)) return;
   report.add({own_key("storage"),
               std::string("there is nowhere to keep results: ") +
-                  (layout.has_runner() ? "the run fails if its script saves a model or output"
-                                       : "what the script saves outside a volume goes with its pod"),
+                  (layout.has_runner() || !layout.watched_folders().empty()
+                       ? "the run fails if its script saves a model or output"
+                       : "what the script saves outside a volume goes with its pod"),
               storage_hint});
 }
 
@@ -226,6 +219,16 @@ void inputs_are_reachable(const Layout& layout, const Value&, Report& report) {
   }
 }
 
+/// Those like `PATH: /opt/bin:$PATH`, which only the runner can fill in.
+Strings keys_of_open_variables(const Job& job) {
+  Strings keys;
+  for (const auto& entry : job.document["environment"].entries()) {
+    if (node::names_a_variable(entry.key, entry.value.text()))
+      keys.push_back(config::child_key("environment", entry.key));
+  }
+  return keys;
+}
+
 void image_starts_alone(const Layout& layout, const Value&, Report& report) {
   if (layout.has_runner()) return;
   const char* hint = "leave it out, or set kubernetes.start to runner";
@@ -235,6 +238,8 @@ void image_starts_alone(const Layout& layout, const Value&, Report& report) {
     if (value.is_container() ? value.size() > 0 : !value.is_null())
       report.add({key, "this needs the runner, and the image starts by itself", hint});
   }
+  for (const auto& key : keys_of_open_variables(layout.job))
+    report.add({key, "without the runner nothing fills in the variable that this names", "write the whole value"});
   if (layout.on_s3())
     report.add({own_key("storage"), "without the runner nothing uploads results to S3", "give a claim"});
   if (layout.settings.kind == Kind::ray_job) report.add({own_key("start"), "a RayJob's pods start Ray", hint});
@@ -249,7 +254,15 @@ void settings_are_used(const Layout& layout, const Value&, Report& report) {
   for (const auto& [name, channel] : layout.job.inputs)
     of_the_runner.push_back(config::child_key(job::key_of_channel(layout.job, name), "content_type"));
   for (const auto& key : of_the_runner) unused(key, !layout.has_runner(), "only the runner reads it");
-  unused(own_key("transfer_image"), !layout.on_claim(), "kubernetes.storage is not a claim");
+  if (layout.has_runner() && (layout.settings.kind == Kind::ray_job || !layout.settings.init_containers.empty())) {
+    for (const auto& key : keys_of_open_variables(layout.job))
+      report.add({key, "not set in Ray's workers or an init container: it names a variable", "write the whole value"});
+  }
+  const bool has_helpers = layout.on_claim() || !layout.watched_folders().empty();
+  unused(own_key("transfer_image"), !has_helpers, "kubernetes.storage is not a claim");
+  unused(own_key("transfer_image"), has_helpers && !layout.helper_image(),
+         "no pod may run as root, and only the job's image has the script's user");
+  unused(own_key("pull_policy"), layout.settings.kind == Kind::train_job, "a TrainJob has its runtime's");
   unused(own_key("shm_size"), std::ranges::contains(layout.settings.volumes, "/dev/shm", &Volume::mount),
          "one of kubernetes.volumes is mounted at /dev/shm");
   unused(own_key("checkpoints"), layout.settings.storage && !layout.checkpoints_place(),
@@ -263,8 +276,10 @@ void node_values_are_known(const Layout& layout, const Value&, Report& report) {
   for (const char* key : {"command", "args", "hyperparameters", "environment"}) {
     const bool reaches_init = std::string_view(key) == "environment" && !layout.settings.init_containers.empty();
     if (!has_one(key) || (layout.has_gang() && !reaches_init)) continue;
-    report.add({key, "${node.*} is filled in only by the runner of a Job or PyTorchJob, and not for init containers",
-                "read the variables that the operator sets"});
+    report.add(
+        {key,
+         "${node.*} is filled in only by the runner, and not in a RayJob, a HyperPodPyTorchJob or an init container",
+         "read the variables that the operator sets"});
   }
 }
 
@@ -275,13 +290,40 @@ void keys_suit_the_kind(const Layout& layout, const Value&, Report& report) {
                              {"clean_pod_policy", {Kind::pytorch_job, Kind::hyperpod_pytorch_job}},
                              {"elastic", {Kind::hyperpod_pytorch_job}},
                              {"hyperpodrun_args", {Kind::hyperpod_pytorch_job}},
-                             {"ray", {Kind::ray_job}}};
+                             {"ray", {Kind::ray_job}},
+                             {"runtime", {Kind::train_job}}};
   for (const auto& [key, suited] : owners) {
     const Value& value = given(layout)[key];
     const bool asks_nothing = value.is_null() || value == Value(false) || value == Value("Never");
     if (asks_nothing || std::ranges::contains(suited, layout.settings.kind)) continue;
     report.add({own_key(key), fmt::format("a {} cannot honour this key", facts_of(layout.settings.kind).name),
                 fmt::format("set kubernetes.kind to {}, or leave it out", facts_of(suited.front()).name)});
+  }
+}
+
+void pod_suits_a_train_job(const Layout& layout, const Value& objects, Report& report) {
+  if (layout.settings.kind != Kind::train_job) return;
+  const Value keys = Value::map({{"hostNetwork", "host_network"},
+                                 {"initContainers", "init_containers"},
+                                 {"priorityClassName", "priority_class"}});
+  for (const auto& field : fields_beyond_a_train_job(objects.items().back())) {
+    if (field == "dnsPolicy" && layout.settings.host_network) continue;
+    const std::string& key = keys[field].text();
+    report.add({own_key(given(layout).contains(key) ? key : "pod_patch"),
+                fmt::format("a TrainJob cannot set its pods' {}", field),
+                "name a kubernetes.runtime that sets it, or set kubernetes.kind to JobSet"});
+  }
+  if (const Value pod = pod_of(objects.items().back());
+      const auto place = repeated_mount(training_container_in(pod["spec"]))) {
+    report.add({own_key("kind"),
+                fmt::format("a TrainJob mounts a volume only once, and the one at {} is needed elsewhere too", *place),
+                layout.has_runner() ? "mount that claim once, whole and writable; or set kubernetes.kind to JobSet"
+                                    : "set kubernetes.kind to JobSet"});
+  }
+  for (const Value& container : layout.settings.pod_patch["spec"]["containers"].items()) {
+    if (container["name"].text() == trainer_name)
+      report.add(
+          {own_key("pod_patch"), "the training container is named pytorch here, as for every kind", "rename it"});
   }
 }
 
@@ -364,6 +406,7 @@ constexpr std::array kubernetes_rules{
     KubernetesRule{"kubernetes.needs-runner", Severity::error, node_values_are_known},
     KubernetesRule{"kubernetes.unused", Severity::warning, settings_are_used},
     KubernetesRule{"kubernetes.wrong-kind", Severity::error, keys_suit_the_kind},
+    KubernetesRule{"kubernetes.wrong-kind", Severity::error, pod_suits_a_train_job},
     KubernetesRule{"kubernetes.wrong-kind", Severity::error, cleaning_suits_the_operator},
     KubernetesRule{"kubernetes.wrong-kind", Severity::error, distribution_suits_the_kind},
     KubernetesRule{"kubernetes.bad-elastic", Severity::error, elastic_range_holds_the_job},

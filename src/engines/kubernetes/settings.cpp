@@ -126,6 +126,8 @@ const Type<Settings>& settings_type() {
       key("pull_policy", &Settings::pull_policy, one_of({"Always", "IfNotPresent", "Never"}),
           "When the image is pulled."),
       key("pull_secrets", &Settings::pull_secrets, text_or_texts(), "Secrets for a private registry."),
+      key("restricted", &Settings::restricted, boolean(),
+          "Whether pods meet the Pod Security level `restricted`; by default where the namespace refuses root."),
       key("privileged", &Settings::privileged, boolean(), "Whether the container is privileged.").by_default(false),
       key("capabilities", &Settings::capabilities, text_or_texts(), "Linux capabilities to add, such as `IPC_LOCK`."),
       key("host_network", &Settings::host_network, boolean(), "Whether the pods use the machine's network.")
@@ -151,6 +153,8 @@ const Type<Settings>& settings_type() {
       key("hyperpodrun_args", &Settings::hyperpodrun_args, texts(),
           "HyperPodPyTorchJob: further options for `hyperpodrun`, which takes torchrun's place."),
       key("ray", &Settings::ray, ray(), "RayJob: the head, the workers and the submitter."),
+      key("runtime", &Settings::runtime, text(),
+          "TrainJob: its ClusterTrainingRuntime; by default `torch-distributed`."),
   });
   return type;
 }

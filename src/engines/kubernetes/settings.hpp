@@ -9,7 +9,7 @@
 
 namespace sortie::kubernetes {
 
-enum class Kind { job, pytorch_job, hyperpod_pytorch_job, ray_job };
+enum class Kind { job, pytorch_job, hyperpod_pytorch_job, ray_job, job_set, train_job };
 
 enum class Start { runner, image };
 
@@ -89,6 +89,7 @@ struct Settings {
   std::optional<std::string> service_account;
   std::optional<std::string> pull_policy;
   Strings pull_secrets;
+  std::optional<bool> restricted;
   bool privileged = false;
   Strings capabilities;
   bool host_network = false;
@@ -104,6 +105,7 @@ struct Settings {
   std::optional<Elastic> elastic;
   Strings hyperpodrun_args;
   Ray ray;
+  std::optional<std::string> runtime;
 };
 
 std::vector<job::KeyGroup> keys();

@@ -1,7 +1,10 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "aws/staging/download.hpp"
 #include "aws/staging/upload.hpp"
+#include "core/base/environment.hpp"
 #include "core/base/parallel.hpp"
 #include "engines/kubernetes/internal.hpp"
 
@@ -19,18 +22,45 @@ bool is_out_of_reach(const aws::CallError& error) {
   return error.denied() || error.is("NoSuchBucket") || error.failure().kind == aws::Failure::Kind::no_credentials;
 }
 
+/// Whether `fsGroup` may have any effect on it. Few users may read a volume.
+bool may_heed_groups(const Kubectl& kubectl, const std::string& volume) {
+  const Value spec = kubectl.peek("persistentvolume/" + volume)["spec"];
+  return !spec.contains("hostPath") && !spec.contains("nfs");
+}
+
 }  // namespace
 
 aws::SessionOptions session_options(const SavedPlan& saved) { return {saved.region, saved.profile}; }
 
-void upload(const Job& job, const Facts& facts, const Plan& plan, Progress& progress) {
-  const Layout layout{job, facts};
+void prepare_claim(const Layout& layout, const Plan& plan, Progress& progress) {
+  const Site& site = layout.gathered.site;
+  if (site.claim_volume.empty()) return;
+  auto saved = from_stored<SavedPlan>(plan.engine);
+  const fs::path tried = cache_folder() / "claims" / site.claim_uid;
+  if (layout.settings.kind != Kind::train_job &&
+      (layout.may_use_root() || fs::exists(tried) || !may_heed_groups(saved.kubectl, site.claim_volume)))
+    return;
+  Strings places;
+  for (const auto& [folder, place] : layout.folders_on_the_claim()) places.push_back(place);
+  if (!layout.names_user()) saved.transfer_image.reset();
+  try {
+    Claim(saved, plan.sent["objects"].items().back(), progress, {.waits_for_quota = false}).make_folders(places);
+    write_file(tried, "");
+  } catch (const Error& error) {
+    // The job may do without, and says so itself if it cannot.
+    if (error.kind() != ErrorKind::outside) throw;
+    progress.say(fmt::format("could not make the job's folders beforehand: {}", error.what()));
+  }
+}
+
+void upload(const Layout& layout, const Plan& plan, Progress& progress) {
+  const Facts& facts = layout.facts;
   const bool has_code =
       !facts.code.archive_uri && (layout.code_route() == CodeRoute::claim || layout.code_route() == CodeRoute::s3);
   if (!has_code && facts.uploads.empty()) return;
   const auto saved = from_stored<SavedPlan>(plan.engine);
   if (layout.on_claim()) {
-    const Claim claim(saved, plan.sent["objects"].items().back(), progress);
+    Claim claim(saved, plan.sent["objects"].items().back(), progress);
     if (has_code) claim.put(facts.code.manifest, layout.code_place(), std::string(node::bundle_name));
     for (const auto& [name, manifest] : facts.uploads) claim.put(manifest, layout.input_place(manifest));
     return;
@@ -50,7 +80,7 @@ void fetch_results(const RunRef& run, const fs::path& into, Progress& progress) 
                       "before the next run, set kubernetes.storage to an S3 prefix, or to {claim: NAME}");
   }
   if (saved.claim) {
-    Claim(saved, run.plan()["objects"].items().back(), progress).get_results(place, into);
+    Claim(saved, run.plan()["objects"].items().back(), progress).get(place, {"model", "output"}, into);
     return;
   }
   aws::Session session(session_options(saved), progress);
@@ -61,7 +91,7 @@ void fetch_results(const RunRef& run, const fs::path& into, Progress& progress) 
 void Remover::remove_results(const Value& plan, bool checkpoints_too) {
   const auto saved = SavedPlan::of(plan);
   if (!has_own_results(saved)) return;
-  Strings parts{"model", "output"};
+  Strings parts{"model", "output", "clock"};
   if (checkpoints_too) parts.emplace_back("checkpoints");
   if (saved.claim ? remove_from_claim(plan, parts) : remove_from_s3(saved, parts))
     progress_.say("kept the checkpoints in " + results_in_words(saved));
@@ -73,7 +103,7 @@ std::optional<std::string> Remover::results_at_stake(const Value& plan) {
   const Strings places{saved.results + "/model/", saved.results + "/output/"};
   bool has_any = false;
   if (saved.claim) {
-    const Claim* claim = claim_of(plan);
+    Claim* claim = claim_of(plan);
     has_any = claim != nullptr && claim->holds_anything(places);
   } else {
     aws::Session session(session_options(saved), progress_);
@@ -88,7 +118,7 @@ std::optional<std::string> Remover::results_at_stake(const Value& plan) {
   return has_any ? std::optional(results_in_words(saved)) : std::nullopt;
 }
 
-const Claim* Remover::claim_of(const Value& plan) {
+Claim* Remover::claim_of(const Value& plan) {
   const auto saved = SavedPlan::of(plan);
   const std::pair which(saved.kubectl, *saved.claim);
   if (!claims_.contains(which) &&
@@ -100,7 +130,7 @@ const Claim* Remover::claim_of(const Value& plan) {
 }
 
 bool Remover::remove_from_claim(const Value& plan, const Strings& parts) {
-  const Claim* claim = claim_of(plan);
+  Claim* claim = claim_of(plan);
   return claim != nullptr && claim->remove(SavedPlan::of(plan).results, parts);
 }
 

@@ -6,7 +6,6 @@
 #include "core/base/encoding.hpp"
 #include "core/base/random.hpp"
 #include "core/config/json.hpp"
-#include "core/config/path.hpp"
 #include "engines/kubernetes/internal.hpp"
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/kubernetes/kubectl.hpp"
@@ -24,15 +23,6 @@ Error name_taken(const Value& object) {
                       .message = fmt::format("the namespace already has a {} named {}", object["kind"].text(),
                                              object["metadata"]["name"].text()),
                       .hint = "choose another name; or, if an ended run holds it, free it with `sortie clean RUN`"});
-}
-
-Error refused(const ToolResult& result) {
-  if (auto error = refusal_of_keys(result)) return *error;
-  const bool is_over_quota = result.err.contains("exceeded quota");
-  return outside_error(
-      is_over_quota ? Cause::quota : Cause::job, is_over_quota ? "kubernetes.quota" : "kubernetes.refused",
-      fmt::format("the cluster refused the job: {}", replace_all(trim(result.err), " when creating \"STDIN\"", "")),
-      is_unknown_kind(result) ? "install its operator, or leave kubernetes.kind out" : "");
 }
 
 /// The objects' names and kinds, which is all that kubectl needs to find them.
@@ -100,40 +90,10 @@ int node_count(const Value& job) {
   for (const auto& group : job["spec"]["pytorchReplicaSpecs"].entries())
     count += group.value.contains("replicas") ? group.value["replicas"].integer() : 1;
   for (const Value& group : job["spec"]["replicaSpecs"].items()) count += group["replicas"].integer();
+  for (const Value& group : job["spec"]["replicatedJobs"].items()) count += pods_of_replicated_job(group);
+  count += job["spec"]["trainer"]["numNodes"].integer();
   if (job["spec"]["completionMode"].text() == "Indexed") count = job["spec"]["completions"].integer();
   return static_cast<int>(std::max<std::int64_t>(count, 1));
-}
-
-/// The API server accepts a pod that names what does not exist, and the pod then waits for ever.
-void look_for_references(const Job& job, const Kubectl& kubectl, Findings& findings) {
-  const auto look = [&](const std::string& key, const char* resource, const std::optional<std::string>& name) {
-    if (!name) return;
-    const ToolResult result = kubectl.attempt({"get", resource, *name, "--output=name"});
-    if (result.exit_code == 0) return;
-    if (result.err.contains("(NotFound)")) {
-      findings.push_back({Severity::error, "kubernetes.not-found", key,
-                          fmt::format("there is no {} named {}", resource, *name),
-                          "check its name, and the namespace"});
-    } else {
-      findings.push_back({Severity::note, "kubernetes.not-checked", key,
-                          fmt::format("could not look for {}: {}", *name, trim(result.err))});
-    }
-  };
-  const Settings settings = settings_of(job);
-  look("kubernetes.service_account", "serviceaccount", settings.service_account);
-  look("kubernetes.priority_class", "priorityclass", settings.priority_class);
-  look("kubernetes.queue", "localqueue", settings.queue);
-  if (settings.storage) look("kubernetes.storage.claim", "persistentvolumeclaim", settings.storage->claim);
-  for (std::size_t index = 0; index < settings.volumes.size(); ++index) {
-    look(config::item_key("kubernetes.volumes", index) + ".claim", "persistentvolumeclaim",
-         settings.volumes[index].claim);
-  }
-  for (const auto& [name, channel] : job.inputs)
-    look(job::key_of_channel(job, name), "persistentvolumeclaim", channel.claim);
-  for (const auto& [name, secret] : job.secrets) {
-    if (secret.kubernetes && !secret.optional)
-      look("secrets." + name, "secret", secret.kubernetes->substr(0, secret.kubernetes->find('/')));
-  }
 }
 
 }  // namespace
@@ -147,6 +107,11 @@ void require_free_name(const Plan& plan) {
   if (result.exit_code != 0)
     throw tool_error(kubectl.command(get), result, "check KUBECONFIG, kubernetes.context and kubernetes.namespace");
   if (const auto job = config::parse_json(result.out)) throw name_taken(*job);
+}
+
+Error refused(const Trouble& trouble) {
+  return outside_error(trouble.cause, trouble.cause == Cause::quota ? "kubernetes.quota" : "kubernetes.refused",
+                       "the namespace would refuse the job's pods: " + trouble.words, trouble.hint);
 }
 
 std::expected<Handle, Error> submit(const RunRef& run, const Named<std::string>& secrets) {
@@ -177,7 +142,7 @@ std::optional<FoundJob> look_up(const ForeignName& sought) {
   const auto& [job, name] = sought;
   if (name.starts_with('-') || !is_made_of_alnum(name, "-.")) return std::nullopt;
   const Kubectl kubectl = Kubectl::pinned(settings_of(job));
-  // A RayJob has a Job of its own name, so that kind comes last.
+  // A RayJob has a Job of its own name, and a TrainJob a JobSet, so those kinds come later.
   for (const auto& kind : kinds | std::views::reverse) {
     const Strings get{"get", std::string(kind.resource), name, "--ignore-not-found", "--output=json"};
     const ToolResult result = kubectl.attempt(get);
@@ -187,6 +152,7 @@ std::optional<FoundJob> look_up(const ForeignName& sought) {
     if (!found) continue;
     const int nodes = node_count(*found);
     const Value handle = to_stored(SavedPlan{.kubectl = kubectl,
+                                             .cluster = ClusterMark::of(kubectl),
                                              .resource = std::string(kind.resource),
                                              .name = name,
                                              .uid = (*found)["metadata"]["uid"].text(),
@@ -194,19 +160,6 @@ std::optional<FoundJob> look_up(const ForeignName& sought) {
     return FoundJob{.handle = handle, .engine = handle, .node_count = nodes};
   }
   return std::nullopt;
-}
-
-void verify(const Job& job, const Plan& plan, Findings& findings) {
-  const Kubectl kubectl = from_stored<SavedPlan>(plan.engine).kubectl;
-  const ToolResult result = kubectl.create(plan.sent["objects"].items(), {"--dry-run=server"});
-  if (result.exit_code != 0 && !is_refusal(result))
-    throw tool_error(kubectl.command({"create"}), result, "check KUBECONFIG and kubernetes.context");
-  if (result.exit_code != 0) {
-    Finding finding = refused(result).findings().front();
-    finding.key = "kubernetes";
-    findings.push_back(std::move(finding));
-  }
-  look_for_references(job, kubectl, findings);
 }
 
 }  // namespace sortie::kubernetes

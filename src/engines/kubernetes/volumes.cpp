@@ -74,17 +74,18 @@ void Volumes::add_folders(Value& mounts) {
     if (layout_.is_on_a_volume(folder)) return;
     if (place && layout_.on_claim()) {
       mounts.push(mount({.mount = folder, .claim = layout_.settings.storage->claim, .path = place}));
-    } else if (layout_.has_runner()) {
+    } else if (layout_.has_runner() || std::ranges::contains(layout_.watched_folders(), folder)) {
       mounts.push(mount({.mount = folder}));
     }
   };
   // Without `source_dir`, mount nothing there: a mount would hide the image's own code.
-  if (layout_.job.source_dir) add(folders.code, std::nullopt);
+  if (layout_.job.source_dir || layout_.facts.code.wins_over_image) add(folders.code, std::nullopt);
   add(folders.input, std::nullopt);
   add(folders.output, std::nullopt);
-  if (layout_.on_claim()) add(folders.output_data, layout_.results_place() + "/output");
+  if (layout_.on_claim() || !layout_.has_runner()) add(folders.output_data, layout_.results_place() + "/output");
   add(folders.model, layout_.results_place() + "/model");
   add(folders.checkpoints, layout_.checkpoints_place());
+  if (const auto place = layout_.clock_place()) add(clock_folder, place);
 
   for (const auto& [name, folder] : folders.channels) {
     const auto input = std::ranges::find(layout_.job.inputs, name, &Named<Channel>::value_type::first);

@@ -39,6 +39,17 @@ Value indexed_job(const Layout& layout, const Value& pod) {
                                     {"template", pod}}));
 }
 
+Value job_set(const Layout& layout, const Value& pod) {
+  Value jobs = replicated_jobs(indexed_job(layout, pod));
+  jobs.mutable_items().front().set("replicas", 1);
+  // Without the rule, the JobSet would not tell a deadline from another failure.
+  const Value rule = Value::map(
+      {{"action", "FailJobSet"}, {"onJobFailureReasons", Strings{"DeadlineExceeded"}}, {"name", "deadline"}});
+  return Value::map({{"network", Value::map({{"enableDNSHostnames", true}, {"publishNotReadyAddresses", true}})},
+                     {"failurePolicy", Value::map({{"maxRestarts", 0}, {"rules", Value::list({rule})}})},
+                     {"replicatedJobs", std::move(jobs)}});
+}
+
 Value pytorch_job(const Layout& layout, const Value& pod) {
   const Settings& settings = layout.settings;
   const auto replicas = [&](int count) {
@@ -120,13 +131,36 @@ Value spec_of(const Layout& layout, const node::NodeSpec& node) {
       return hyperpod_pytorch_job(layout, pod);
     case Kind::ray_job:
       return ray_job(layout, node, std::move(pod));
+    case Kind::job_set:
+      return job_set(layout, pod);
+    case Kind::train_job:
+      return train_job(layout, std::move(pod), deadline(layout));
     case Kind::job:
       break;
   }
   return indexed_job(layout, pod);
 }
 
+/// The first pod template of a node inside a job's object.
+const Value* first_template_in(const Value& value) {
+  if (value["template"]["spec"].contains("containers")) return &value["template"];
+  for (const auto& entry : value.entries()) {
+    if (const Value* found = first_template_in(entry.value)) return found;
+  }
+  return value.is_list() ? first_template_in(value.item(0)) : nullptr;
+}
+
 }  // namespace
+
+Value replicated_jobs(Value job_spec) {
+  return Value::list({Value::map({{"name", trainer_name}, {"template", Value::map({{"spec", std::move(job_spec)}})}})});
+}
+
+Value pod_of(const Value& job) {
+  if (job["kind"].text() == facts_of(Kind::train_job).name) return pod_of_train_job(job);
+  const Value* found = first_template_in(job);
+  return found != nullptr ? *found : Value();
+}
 
 Billing billing_of(const Job& job) {
   const Facts not_needed;
@@ -153,7 +187,12 @@ Value new_object(const Layout& layout, std::string_view api_version, std::string
 Value workload(const Layout& layout, const node::NodeSpec& node) {
   const Settings& settings = layout.settings;
   Value object = new_object(layout, facts_of(settings.kind).api_version, facts_of(settings.kind).name, layout.name());
-  object.slot("metadata").slot("labels").set_if_given("kueue.x-k8s.io/queue-name", settings.queue);
+  Value& labels = object.slot("metadata").slot("labels");
+  labels.set_if_given(queue_label, settings.queue);
+  // The cluster's deadline starts again whenever Kueue resumes the job. Kueue's own does not.
+  constexpr std::string_view time_label = "kueue.x-k8s.io/max-exec-time-seconds";
+  if (labels.contains(queue_label) && layout.job.max_run && !labels.contains(time_label))
+    labels.set(time_label, std::to_string(deadline(layout).integer()));
   if (!settings.annotations.empty()) object.slot("metadata").set("annotations", Value::map_of(settings.annotations));
   object.set("spec", spec_of(layout, node));
   apply_patch(object, settings.patch);

@@ -1,6 +1,7 @@
 import textwrap
 
 import pytest
+from beds.image import USER_IMAGE
 from support.waiting import wait_until
 
 PREAMBLE = (
@@ -20,7 +21,7 @@ def job(sortie):
             "backend": "kubernetes",
             "entry_point": "train.py",
             "source_dir": "src",
-            "image_uri": "bed.test/base:1",
+            "image_uri": USER_IMAGE,
         }
         return sortie.job({**usual, "kubernetes": settings or {}, **keys})
 

@@ -2,14 +2,16 @@
 
 import base64
 import json
+from datetime import UTC, datetime
 
 import pytest
+from beds.kubernetes import HARMLESS
 from support.engines import shared
 
 EVERYTHING = {
     "storage": {"claim": "fsx"},
     "volumes": [{"claim": "fsx", "mount": "/data"}, {"host_path": "/var/log", "mount": "/logs", "read_only": True}],
-    "files": {"/config/config.yaml": "a: 1\n"},
+    "files": {"/config/config.yaml": "a: 1\n", "/config/more.yaml": "b: 2\n"},
     "resources": {"hugepages-2Mi": "5120Mi", "memory": "32000Mi"},
     "limits": {"memory": "64Gi"},
     "shm_size": "8Gi",
@@ -29,20 +31,29 @@ EVERYTHING = {
 }
 
 
-def write_status(api, kind, name, status):
-    api("patch", kind, name, "--subresource=status", "--type=merge", "--patch", json.dumps({"status": status}))
+BEYOND_A_TRAIN_JOB = dict.fromkeys(["priority_class", "pull_policy", "host_network", "init_containers"])
 
 
-@pytest.mark.parametrize("own", [{"kind": "Job"}, {"kind": "PyTorchJob", "master": True}, {"kind": "RayJob"}], ids=str)
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"kind": "Job"},
+        {"kind": "PyTorchJob", "master": True},
+        {"kind": "RayJob"},
+        {"kind": "JobSet"},
+        {"kind": "TrainJob", **BEYOND_A_TRAIN_JOB},
+    ],
+    ids=lambda own: own["kind"],
+)
 def test_the_planned_objects_pass_strict_validation(sortie, job, api, own):
-    if own["kind"] != "Job":
-        shared("crds")
-    name = job(settings=EVERYTHING | own, instance_type="ml.p5.48xlarge", instance_count=2, secrets=["TOKEN"])
+    if own["kind"] not in {"Job", *api.published}:
+        pytest.skip(f"needs the definition of {own['kind']} in ../shared/crds, or in the folder SORTIE_CRDS")
+    keys = {"instance_type": "ml.p5.48xlarge", "instance_count": 2, "secrets": ["TOKEN"], "max_run": "1h"}
 
-    objects = {"apiVersion": "v1", "kind": "List", "items": sortie.json("plan", name)["objects"]}
-
-    made = api("create", "--dry-run=server", "--validate=strict", "-f-", input=json.dumps(objects))
-    assert made.count("created") == len(objects["items"])
+    for restricted in (False, True):
+        planned = sortie.json("plan", job(settings=EVERYTHING | own | {"restricted": restricted}, **keys))["objects"]
+        made = api("create", "--dry-run=server", "--validate=strict", "-f-", input="".join(map(json.dumps, planned)))
+        assert made.count("created") == len(planned)
 
 
 def test_an_online_check_finds_what_only_the_cluster_knows_and_creates_nothing(sortie, job, api):
@@ -150,8 +161,8 @@ def test_a_failed_pytorch_job_names_the_worker_by_its_rank_after_the_master(sort
     }
     api.create({"apiVersion": "v1", "kind": "Pod", **pod})
     ended = {"name": "pytorch", "state": {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}}
-    write_status(api, "pod", name, {"phase": "Failed", "containerStatuses": [ended]})
-    write_status(api, "pytorchjob", run["name"], {"conditions": [{"type": "Failed", "status": "True"}]})
+    api.write_status("pod", name, {"phase": "Failed", "containerStatuses": [ended]})
+    api.write_status("pytorchjob", run["name"], {"conditions": [{"type": "Failed", "status": "True"}]})
 
     status = sortie("status", "last", "--json").json
 
@@ -173,7 +184,7 @@ def test_a_failed_pytorch_job_names_the_worker_by_its_rank_after_the_master(sort
 def test_a_ray_jobs_state_is_its_operators(sortie, job, api, written, state):
     shared("crds")
     run = sortie.json("run", job(settings={"kind": "RayJob"}), "--detach")
-    write_status(api, "rayjob", run["name"], written)
+    api.write_status("rayjob", run["name"], written)
 
     status = sortie("status", "last", "--json").json
 
@@ -192,19 +203,9 @@ def test_a_suspended_job_waits_in_its_queue(sortie, job, api):
 @pytest.fixture
 def hyperpod_kind(api):
     """Its real definition is not public."""
-    name = "hyperpodpytorchjobs.sagemaker.amazonaws.com"
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    spec = {
-        "group": "sagemaker.amazonaws.com",
-        "scope": "Namespaced",
-        "names": {"kind": "HyperPodPyTorchJob", "plural": "hyperpodpytorchjobs"},
-        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
-    }
-    kind = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
-    api.create({**kind, "metadata": {"name": name}, "spec": spec})
-    api("wait", "--for=condition=Established", f"crd/{name}")
-    yield {"apiVersion": "sagemaker.amazonaws.com/v1", "kind": "HyperPodPyTorchJob"}
-    api("delete", "crd", name)
+    kind = {"apiVersion": "sagemaker.amazonaws.com/v1", "kind": "HyperPodPyTorchJob"}
+    with api.knowing(*kind.values()):
+        yield kind
 
 
 @pytest.mark.parametrize(
@@ -212,13 +213,13 @@ def hyperpod_kind(api):
 )
 def test_the_pods_of_anothers_hyperpod_job_are_found_by_their_label(sortie, api, hyperpod_kind, name, labels, rank):
     failed = {"conditions": [{"type": "Failed", "status": "True"}]}
-    api.create({**hyperpod_kind, "metadata": {"name": "theirs"}, "status": failed})
+    api.create({**hyperpod_kind, "metadata": {"name": "theirs"}})
+    api.write_status("hyperpodpytorchjob", "theirs", failed)
     metadata = {"name": name, "labels": {"HPJob": "theirs", **labels}}
-    api.create(
-        {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"containers": [{"name": "a", "image": "x"}]}}
-    )
+    spec = {"containers": [{"name": "a", "image": "x", "securityContext": HARMLESS}]}
+    api.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
     ended = {"name": "a", "state": {"terminated": {"exitCode": 7}}}
-    write_status(api, "pod", name, {"phase": "Failed", "containerStatuses": [ended]})
+    api.write_status("pod", name, {"phase": "Failed", "containerStatuses": [ended]})
 
     status = sortie("status", "theirs", "--on", "kubernetes", "--json").json
 
@@ -245,16 +246,16 @@ def test_clean_removes_a_runs_own_results_from_s3_and_its_checkpoints_when_asked
     assert ("kept the checkpoints" in reply.err) == bool(kept)
 
 
-def add_running_pod(api, run):
+def add_running_pod(api, run, since="2025-01-01T00:00:00Z"):
     pod = api.get("job", run["name"])["spec"]["template"]
     pod["metadata"]["name"] = name = f"{run['name']}-0"
     pod["spec"]["nodeName"] = "machine"
     api.create({"apiVersion": "v1", "kind": "Pod", **pod})
     running = {
         "name": pod["spec"]["containers"][0]["name"],
-        "state": {"running": {"startedAt": "2025-01-01T00:00:00Z"}},
+        "state": {"running": {"startedAt": since}},
     }
-    write_status(api, "pod", name, {"phase": "Running", "containerStatuses": [running]})
+    api.write_status("pod", name, {"phase": "Running", "containerStatuses": [running]})
     return name
 
 
@@ -263,7 +264,7 @@ def test_an_evicted_job_counts_as_started_so_that_max_pending_spares_it(sortie, 
     pod = add_running_pod(api, run)
     started = sortie.json("status", "last")["started"]
 
-    write_status(api, "pod", pod, {"conditions": [{"type": "DisruptionTarget", "status": "True"}]})
+    api.write_status("pod", pod, {"conditions": [{"type": "DisruptionTarget", "status": "True"}]})
     leaving = sortie.json("status", run["id"])
     api("delete", "pod", pod, "--force", "--grace-period=0")
     gone = sortie.json("status", "last")
@@ -273,3 +274,107 @@ def test_an_evicted_job_counts_as_started_so_that_max_pending_spares_it(sortie, 
         ("starting", started),
         ("queued", started),
     ]
+
+
+def test_without_storage_sortie_adds_up_the_attempts_that_it_sees(sortie, job, api):
+    run = sortie.json("run", job(max_run="1h"), "--detach")
+    pod = add_running_pod(api, run)
+    first = sortie.json("status", "last")
+    api("delete", "pod", pod, "--force", "--grace-period=0")
+    add_running_pod(api, run, since=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
+
+    second = sortie.json("status", "last")
+    api("delete", "pod", pod, "--force", "--grace-period=0")
+    last = sortie.json("status", "last", status=1)
+
+    assert (first["reason"], second["reason"]) == (None, "stopping")
+    assert (last["state"], last["reason"]) == ("stopped", "it reached max_run (3600 s)")
+
+
+def test_the_status_names_a_machine_that_does_not_confirm_a_deletion(sortie, job, api):
+    pod = add_running_pod(api, sortie.json("run", job(), "--detach"))
+    api("delete", "pod", pod, "--wait=false")
+
+    reason = sortie.json("status", "last")["reason"]
+
+    api("delete", "pod", pod, "--force", "--grace-period=0")
+    assert "`kubectl delete node machine` frees the job" in reason
+
+
+@pytest.mark.parametrize(
+    ("quota", "settings", "code", "words"),
+    [
+        (None, {"privileged": True}, "refused", "violates PodSecurity"),
+        (None, {"volumes": [{"host_path": "/mnt", "mount": "/mnt"}]}, "refused", "restricted volume types"),
+        ({"limits.cpu": "8"}, {}, "refused", "must specify limits.cpu"),
+        ({"limits.cpu": "8"}, {"limits": {"cpu": 5}}, "quota", "2 pods with limits.cpu=5 can never fit"),
+    ],
+    ids=["privileged", "host path", "no limits", "too large"],
+)
+def test_a_job_that_the_namespace_can_never_admit_is_refused(sortie, job, api, quota, settings, code, words):
+    namespace = api.namespace(quota=quota)
+    name = job(settings={"namespace": namespace, **settings}, instance_count=2)
+
+    for command, status in ((["check", "--online"], 2), (["run"], 3)):
+        findings = sortie.json(*command, name, status=status)["findings"]
+        assert words in {each["code"]: each["message"] for each in findings}[f"kubernetes.{code}"]
+
+    assert (api("get", "jobs,configmaps", "--namespace", namespace), sortie.json("list")) == ("", [])
+
+
+def test_an_online_check_names_what_the_job_would_wait_for_and_the_rights_that_it_lacks(sortie, job, api):
+    namespace = api.namespace()
+    size = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    claim = {"kind": "PersistentVolumeClaim", "metadata": {"name": "disk", "namespace": namespace}, "spec": size}
+    machine = {"kind": "Node", "metadata": {"name": namespace}, "status": {"allocatable": {"cpu": "64"}}}
+    api.create(*({"apiVersion": "v1", **each} for each in (claim, machine)))
+    kinds = "jobs,pods,pods/log,configmaps,services,persistentvolumeclaims,nodes,events"
+    api("create", "clusterrole", namespace, "--verb=get,list,create,patch,delete", f"--resource={kinds}")
+    api("create", "clusterrolebinding", namespace, f"--clusterrole={namespace}", "--user=ada")
+    settings = {"namespace": namespace, "storage": {"claim": "disk"}, "resources": {"cpu": 8, "nvidia.com/gpu": 1}}
+
+    with api.wrapping("kubectl", 'exec "$real" --as=ada "$@"'):
+        findings = sortie.json("doctor", job(settings=settings, instance_count=2), "--online", status=2)["findings"]
+
+    api("delete", "node", namespace)
+    assert sorted(each["message"] for each in findings) == [
+        "disk is ReadWriteOnce, so pods on a second machine would wait for it",
+        "no machine of the cluster has 1 of nvidia.com/gpu",
+        "you may not create pods/exec here, which Sortie needs to reach the claim",
+    ]
+
+
+def test_nothing_is_concluded_from_another_cluster_under_the_same_context(sortie, job, api):
+    """The cluster becomes another by hiding the job, and getting a new certificate."""
+    namespace = api.namespace()
+    inside = f"--namespace={namespace}"
+
+    def become(certificate):
+        api("delete", "configmap", "kube-root-ca.crt", inside, "--ignore-not-found")
+        api("create", "configmap", "kube-root-ca.crt", inside, f"--from-literal=ca.crt={certificate}")
+
+    become("home")
+    run = sortie.json("run", job(settings={"namespace": namespace}), "--detach")
+    api("label", "job", run["name"], inside, "--overwrite", "sortie/run=hidden")
+    become("annex")
+
+    replies = [sortie(command, "last") for command in ("status", "stop", "clean")]
+
+    assert [(each.status != 0, "another cluster" in each.out + each.err) for each in replies] == [(True, True)] * 3
+    become("home")
+    api("label", "job", run["name"], inside, "--overwrite", f"sortie/run={run['id']}")
+    assert sortie.json("status", "last")["state"] == "queued"
+
+
+def test_a_job_whose_pods_are_refused_after_its_launch_fails_in_the_clusters_words(sortie, job, api):
+    run = sortie.json("run", job(), "--detach")
+    metadata = api.get("job", run["name"])["metadata"]
+    subject = {"kind": "Job", **{field: metadata[field] for field in ("name", "namespace", "uid")}}
+    words = 'Error creating: pods "x" is forbidden: violates PodSecurity "restricted:latest"'
+    times = dict.fromkeys(["firstTimestamp", "lastTimestamp"], metadata["creationTimestamp"])
+    event = {"involvedObject": subject, "type": "Warning", "reason": "FailedCreate", "message": words, **times}
+    api.create({"apiVersion": "v1", "kind": "Event", "metadata": {"name": run["name"]}, **event})
+
+    ended = sortie.json("wait", "last", status=3)
+
+    assert (ended["state"], words in ended["reason"], api.objects_of(run["id"])) == ("failed", True, [])

@@ -1,10 +1,12 @@
 """On a real kubelet, logs, results and checkpoints are kept, or their loss is told."""
 
 import json
+import random
 import shutil
 import stat
 
 import pytest
+from beds.image import USER
 from support.waiting import wait_until
 
 ROTATED = "sortie: the machine has rotated this log"
@@ -183,8 +185,45 @@ def test_continuing_starts_from_a_copy(sortie, stored_job):
     assert "step +++ saved" in sortie("rerun", "last", "--continue", check=True).out
 
 
+@pytest.mark.slow
+def test_ordinary_code_finds_its_input_and_continues_from_its_own_files(sortie, stored_job):
+    sortie.write("set/step", "+")
+    script = """
+        own = pathlib.Path('out/steps')
+        own.parent.mkdir(exist_ok=True)
+        own.write_text((own.read_text() if own.exists() else '') + open('data/step').read())
+    """
+    keys = ["inputs.train={path: set, at: data}", "setup=test -f ${paths.code}/train.py"]
+    sortie.write("src/noise", random.Random(1).randbytes(1_000_000))  # too large for a ConfigMap
+    first = sortie.json("run", stored_job(script), *keys)
+
+    sortie("rerun", first["id"], "--continue", check=True)
+
+    sortie("fetch", "last", "results", check=True)
+    assert (sortie.project / "results/files/out/steps").read_text() == "++"
+
+
+def test_checkpoints_are_fetched_while_the_job_runs_and_afterwards(sortie, job, cluster, wait_for_log):
+    name = job(f"{COUNTS}\n    time.sleep(3600)", {"storage": {"claim": cluster.claim}})
+    sortie("run", name, "--detach", check=True)
+    wait_for_log("saved")
+
+    sortie("fetch", "last", "during", "--checkpoints", check=True)
+    sortie("stop", "last", check=True)
+    sortie("fetch", "last", "after", "--checkpoints", check=True)
+
+    assert [(sortie.project / when / "checkpoints/step").read_text() for when in ("during", "after")] == ["+", "+"]
+
+
+def test_files_of_the_working_folder_that_went_with_the_pod_are_named(sortie, job, cluster):
+    done = sortie("run", job("pathlib.Path('best.pt').write_text('w')"), check=True)
+
+    assert "its working folder was not kept: best.pt" in done.err
+
+
 def test_continuing_is_refused_over_other_checkpoints_and_from_none(sortie, job, cluster):
     other = cluster.write("claim/refusals/taken/step", "other")
+    shutil.chown(cluster.folder / "claim/refusals", USER)
     run = sortie.json("run", job(COUNTS, {"storage": {"claim": cluster.claim, "path": "refusals"}}))
     own = cluster.folder / "claim/refusals" / run["name"] / run["id"] / "checkpoints"
 
@@ -196,3 +235,11 @@ def test_continuing_is_refused_over_other_checkpoints_and_from_none(sortie, job,
     assert (over_others.status, "rerun.checkpoints-in-the-way" in over_others.err) == (2, True)
     assert (from_none.status, "rerun.no-checkpoints" in from_none.err) == (2, True)
     assert other.read_text() == "other"
+
+
+def test_a_model_that_an_image_saves_without_runner_or_storage_fails_the_run(sortie, job, cluster):
+    keys = {"entry_point": None, "source_dir": None, "command": ["sh", "-c", "echo w >/opt/ml/model/weights"]}
+
+    run = sortie.json("run", job(settings={"start": "image"}, **keys), status=1)
+
+    assert (run["state"], "/opt/ml/model was not kept" in run["reason"]) == ("failed", True)

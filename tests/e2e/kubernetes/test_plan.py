@@ -49,7 +49,7 @@ def pods_in(value):
             yield from pods_in(child)
 
 
-@pytest.mark.parametrize("kind", ["Job", "PyTorchJob", "HyperPodPyTorchJob", "RayJob"])
+@pytest.mark.parametrize("kind", ["Job", "PyTorchJob", "HyperPodPyTorchJob", "RayJob", "JobSet", "TrainJob"])
 def test_only_max_run_sets_a_deadline(sortie, job, kind):
     keys = {"settings": {"kind": kind}, "distribution": None if kind == "RayJob" else "torchrun"}
 
@@ -58,7 +58,7 @@ def test_only_max_run_sets_a_deadline(sortie, job, kind):
     assert ["activeDeadlineSeconds" in plan for plan in plans] == [False, True]
 
 
-@pytest.mark.parametrize("kind", ["Job", "PyTorchJob", "HyperPodPyTorchJob", "RayJob"])
+@pytest.mark.parametrize("kind", ["Job", "PyTorchJob", "HyperPodPyTorchJob", "RayJob", "JobSet", "TrainJob"])
 def test_every_training_container_has_shared_memory(sortie, job, kind):
     distribution = None if kind == "RayJob" else "torchrun"
     workload = sortie.json("plan", job(settings={"kind": kind}, instance_count=2, distribution=distribution))[
@@ -131,7 +131,7 @@ def test_patches_merge_by_name_and_null_removes(sortie, job):
     plan = sortie.json("plan", job(settings=settings))
 
     (patched,) = pod_of(plan)["containers"]
-    assert (patched["image"], patched["workingDir"]) == ("bed.test/base:1", "/work")
+    assert (patched["image"], patched["workingDir"]) == ("bed.test/base:user", "/work")
     assert "terminationMessagePolicy" not in patched
     assert plan["objects"][-1]["spec"]["ttlSecondsAfterFinished"] == 5
 
@@ -203,6 +203,7 @@ def test_a_generated_name_suits_the_kind(sortie, job, base, start):
         ({"start": "image"}, {"source_dir": None, "entry_point": "src/train.py"}, "needs-runner", "entry_point"),
         ({"start": "image"}, {**NO_CODE, "command": ["x", "${node.rank}"]}, "needs-runner", "command"),
         ({"start": "image"}, {**NO_CODE, "working_dir": "/app"}, "needs-runner", "working_dir"),
+        ({"start": "image"}, {**NO_CODE, "environment": {"PATH": "/x:$PATH"}}, "needs-runner", "environment.PATH"),
         ({"master": True}, {}, "wrong-kind", "kubernetes.master"),
         ({"kind": "PyTorchJob", "clean_pod_policy": "OnlyComplete"}, {}, "wrong-kind", "kubernetes.clean_pod_policy"),
         (
@@ -211,6 +212,15 @@ def test_a_generated_name_suits_the_kind(sortie, job, base, start):
             "wrong-kind",
             "kubernetes.clean_pod_policy",
         ),
+        ({"runtime": "mine"}, {}, "wrong-kind", "kubernetes.runtime"),
+        (
+            {"kind": "TrainJob", "storage": {"claim": "a"}, "volumes": [{"claim": "a", "path": "b", "mount": "/b"}]},
+            {},
+            "wrong-kind",
+            "kubernetes.kind",
+        ),
+        ({"kind": "TrainJob", "host_network": True}, {}, "wrong-kind", "kubernetes.host_network"),
+        ({"kind": "TrainJob", "pod_patch": {"spec": {"hostIPC": True}}}, {}, "wrong-kind", "kubernetes.pod_patch"),
         ({"kind": "HyperPodPyTorchJob"}, {}, "wrong-kind", "distribution"),
         ({"files": {"/big": "x" * (1 << 20)}}, {}, "too-large", "kubernetes.files"),
         ({"patch": {"metadata": {"name": "other"}}}, {}, "bad-patch", "kubernetes.patch"),
@@ -246,3 +256,23 @@ def test_files_fit_in_one_object_up_to_a_mebibyte(sortie, job, size, fits):
     plan = sortie.json("plan", job(settings={"files": {"/etc/words": "a" * size}}), status=0 if fits else 2)
 
     assert [code for code, _ in errors(plan)] == ([] if fits else ["kubernetes.too-large"])
+
+
+ISTIO = "sidecar.istio.io/inject"
+
+
+@pytest.mark.parametrize(
+    ("settings", "label"),
+    [({}, "false"), ({"labels": {ISTIO: "true"}}, "true"), ({"annotations": {ISTIO: "true"}}, None)],
+)
+def test_pods_decline_istios_proxy_unless_the_job_says_otherwise(sortie, job, settings, label):
+    pod = sortie.json("plan", job(settings=settings))["objects"][-1]["spec"]["template"]
+
+    assert pod["metadata"]["labels"].get(ISTIO) == label
+
+
+def test_kueue_is_told_the_time_of_all_attempts(sortie, job):
+    workload = sortie.json("plan", job(settings={"queue": "team"}, max_run="1h"))["objects"][-1]
+
+    limit = workload["metadata"]["labels"]["kueue.x-k8s.io/max-exec-time-seconds"]
+    assert 3600 <= int(limit) == workload["spec"]["activeDeadlineSeconds"]

@@ -5,6 +5,7 @@ import os
 import random
 
 import pytest
+from beds.kubernetes import HARMLESS
 from support.engines import shared
 from support.waiting import wait_until
 
@@ -67,6 +68,7 @@ def test_following_loses_no_line_and_repeats_none(sortie, job, cluster):
 
     words = [line.split()[-1] for line in lines]
     assert sorted(words) == sorted(["x" * 100_000, *("same" if number % 3 else str(number) for number in range(3000))])
+    assert sortie("logs", "last", "--tail", "2").out.splitlines() == lines[-2:]
 
 
 def test_stop_leaves_no_object_and_the_log_stays(sortie, job, cluster, wait_for_log):
@@ -149,7 +151,9 @@ def test_pods_named_by_kubeflows_operator_find_their_ranks_and_master(sortie, jo
 
 def test_a_job_that_sortie_did_not_start_can_be_followed_and_stopped(sortie, cluster, wait_for_log):
     script = "trap exit TERM; echo theirs; sleep 3600 & wait"
-    cluster("create", "job", "foreign", f"--image={cluster.base_image}", "--", "sh", "-c", script)
+    container = {"name": "a", "image": cluster.base_image, "command": ["sh", "-c", script], "securityContext": HARMLESS}
+    spec = {"template": {"spec": {"restartPolicy": "Never", "containers": [container]}}}
+    cluster.create({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "foreign"}, "spec": spec})
 
     assert sortie.json("status", "foreign", "--on", "kubernetes")["name"] == "foreign"
     wait_for_log("theirs")
