@@ -78,7 +78,7 @@ def kubernetes(sortie, fixture):
         return set(cluster("get", "jobs", "--output=name").split())
 
     def with_torch():
-        volumes = [{"host_path": environment("torch"), "mount": environment("torch")}]
+        volumes = [cluster.torch_volume()]
         return {"image_uri": cluster.torch_image, "kubernetes": settings | {"volumes": volumes}}
 
     @contextmanager
