@@ -146,7 +146,7 @@ def test_a_parser_is_found_through_calls_and_imports(sortie, tmp_path, name):
 
 def test_a_syntax_error_stops_the_job_if_every_run_would_meet_it(sortie):
     sortie.write("train.py", "import model\ntry:\n    import extra\nexcept Exception:\n    pass\n")
-    sortie.write("model.py", "x = 1\nreturn x\n")
+    sortie.write("model.py", "x = max(*[i for i in (1, 2)])\nreturn x\n")
     sortie.write("extra.py", "def f(:\n")
     sortie.write("unused.py", "print 'old'\n")
 

@@ -13,9 +13,9 @@ NEWER_SYNTAX = {
     (3, 9): r"^[ \t]*@.*(\[|\)\s*[.(]|\bif\b|\blambda\b)|\bin\s*\*|[-+|]=\s*\*",
     (3, 10): r"^[ \t]*match\b(?!\s*[=.,])|\bwith\s*\(|:=",
     (3, 11): r"\bexcept\s*\*|[\w\])]\[([^\[\]]*,)?\s*\*|\*\w+\s*:\s*\*|\basync\s+for\b",
-    (3, 13): r"\btype\s+\w+\s*[\[=]|\b(def|class)\s+\w+\s*\[",
+    (3, 13): r"\btype +\w+ *[\[=]|\b(def|class)\s+\w+\s*\[",
     (3, 14): r"\bexcept\b[\s*]*([\w.]+|\([^()]*\))\s*,|\b(?i:t|rt|tr)\"",
-    (3, 15): r"\blazy\s+(import|from)\b|[\[({]\s*\*[^,]*\bfor\b",
+    (3, 15): r"\blazy\s+(import|from)\b|[\[({]\s*\*\*?(?![*\[{])([^,()]|\([^()]*\))*\bfor\b",
 }
 # Names up to Python 3.6, as in `tensor.cuda(async=True)`.
 OLDER_SYNTAX = r"\b(async|await)\s*[=,)]|\.(async|await)\b"
