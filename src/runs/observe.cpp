@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "runs/record/store.hpp"
+#include "runs/unpacked.hpp"
 #include "runs/waiting.hpp"
 
 namespace sortie::runs {
@@ -52,6 +53,7 @@ std::variant<Status, RunRef> consult_record(const Run& run, Engines& engines) {
 Status conclude(const Run& run, Status answer) {
   if (auto end = run.history().end) return std::move(*end);
   if (!fs::exists(run.folder)) throw run.lost_history();
+  if (answer.state == State::failed) explain_unpacked(run, answer);
   if (has_ended(answer.state)) record_if_possible([&] { run.record_end(answer); });
   return answer;
 }
