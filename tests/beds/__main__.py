@@ -20,6 +20,8 @@ def main(name=None, *command):
         inherited = {key: value for key, value in os.environ.items() if not key.startswith("AWS_")}
         inherited.pop("PYTHONPATH", None)
         inside = [*getattr(bed, "prefix", ()), "env", f"--chdir={os.getcwd()}"]
+        if hasattr(bed, "user"):
+            inherited["HOME"] = str(bed.user.home)
         if not command:
             print(f"The {name} bed is up. Leave this shell to end it.", file=sys.stderr)
         signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the command.

@@ -13,7 +13,6 @@ BEDS = {
     "bed": Bed,
     "docker": Docker,
     "slurm": Slurm,
-    "slurm_accounting": lambda: Slurm(accounting=True),
     "kubernetes_api": Kubernetes,
     "kubernetes": lambda: Kubernetes(node=True),
     "minio": Minio,
@@ -31,7 +30,13 @@ def _session_fixture(name):
     return fixture
 
 
-globals().update({name: _session_fixture(name) for name in BEDS if name != "aws"})
+globals().update({name: _session_fixture(name) for name in BEDS if name not in ("aws", "slurm")})
+
+
+@pytest.fixture(scope="session")
+def slurm(tmp_path_factory):
+    with Slurm(visible=[tmp_path_factory.getbasetemp()]) as started:
+        yield started
 
 
 @pytest.fixture

@@ -20,12 +20,13 @@ from support.waiting import wait_until
 
 ADDRESS = "10.200.0.1"
 _PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
-_HOSTS = f"127.0.0.1 localhost\n{ADDRESS} bed login\n127.0.0.11 n1\n127.0.0.12 n2\n"
+_HOSTS = f"127.0.0.1 localhost\n{ADDRESS} bed login\n"
+# The bridge has an address of its own, or it would take that of each port that joins it.
 # Process 1 reaps orphans until `cat` sees the end of a pipe that only the test process holds.
 _SET_UP = f"""
 hostname bed
 ip link set lo up
-ip link add br0 type bridge
+ip link add br0 address 02:00:00:00:00:01 type bridge
 ip address add {ADDRESS}/24 dev br0
 ip link set br0 up
 mount --bind hosts /etc/hosts

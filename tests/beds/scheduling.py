@@ -5,7 +5,7 @@ import os
 import pytest
 
 # The beds that are slow to start, those with the most work first.
-_SHARED_BEDS = ("kubernetes", "slurm", "docker", "kubernetes_api", "slurm_accounting", "minio", "moto")
+_SHARED_BEDS = ("kubernetes", "slurm", "docker", "kubernetes_api", "minio", "moto")
 
 
 def pytest_xdist_auto_num_workers():

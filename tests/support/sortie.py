@@ -65,7 +65,9 @@ class Sortie:
             **MADE_UP_AWS,
             **self._sanitizers.env,
         }
+        self._folder = folder
         self._prefix = []
+        self._user = None
         self._started = []
 
     def write(self, relative, text):
@@ -85,10 +87,11 @@ class Sortie:
         self.env["PATH"] = ":".join([*map(str, folders), self.env["PATH"]])
 
     def enter(self, bed):
-        """Runs later commands with the bed's variables, and in its namespaces if it has any."""
+        """Runs later commands with the bed's variables, and in its namespaces and as its user if it has any."""
         self.env.update(bed.env)
         self.add_to_path(*getattr(bed, "path", ()))
         self._prefix = getattr(bed, "prefix", None) or self._prefix
+        self._user = getattr(bed, "user", None) or self._user
 
     def __call__(self, *args, input="", env=None, check=False, cwd=None, timeout=600):
         """Runs one command to its end. In `env`, None removes a variable. `check` asserts exit status 0."""
@@ -136,6 +139,8 @@ class Sortie:
 
     def _command(self, args, env, cwd):
         folder = self.project / (cwd or "")
+        if self._user:
+            self._user.give(self._folder)
         # Entering a mount namespace resets the working folder.
         prefix = [*self._prefix, "/usr/bin/env", f"--chdir={folder}"] if self._prefix else []
         variables = {name: str(value) for name, value in (self.env | (env or {})).items() if value is not None}

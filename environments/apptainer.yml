@@ -1,0 +1,5 @@
+# The container runtime of the Slurm bed's nodes.
+name: sortie-apptainer
+channels: [conda-forge]
+dependencies:
+  - apptainer
