@@ -14,6 +14,7 @@
 #include "core/base/tool.hpp"
 #include "core/container/tool.hpp"
 #include "engines/local/machine.hpp"
+#include "engines/slurm/inspection.hpp"
 
 namespace sortie::api {
 namespace {
@@ -228,14 +229,23 @@ std::vector<Diagnosis> examine_machine(const Job& job, bool online, Engines& eng
   return diagnoses;
 }
 
-Diagnosis examine_job(prepare::Prepared& prepared, bool online, Engines& engines) {
-  return *diagnose("job", [&] {
+std::vector<Diagnosis> examine_job(prepare::Prepared& prepared, bool online, Engines& engines) {
+  std::vector<Diagnosis> diagnoses;
+  Diagnosis of_job = *diagnose("job", [&] {
     if (online) prepare::check_online(prepared, engines);
     const std::string& backend = prepared.job().backend;
+    if (online && backend == "slurm" && !has_errors(prepared.findings)) {
+      diagnoses.push_back(*diagnose(
+          "slurm.node", [&] { return slurm::probe_node(prepared.job(), prepared.plan(), prepared.findings); }));
+      prepared.findings = prepare::finish_findings(std::move(prepared.findings), prepared.expanded,
+                                                   prepared.job().document, prepared.allowed());
+    }
     if (has_errors(prepared.findings)) return found(failed, "it has errors on " + backend, "mend the findings below");
     return online ? found(ok, "no errors on " + backend)
                   : found(ok, "no errors on " + backend + " that show offline", "--online also asks the engine");
   });
+  diagnoses.push_back(std::move(of_job));
+  return diagnoses;
 }
 
 }  // namespace sortie::api

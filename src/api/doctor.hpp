@@ -14,7 +14,7 @@ std::string_view name_of(Diagnosis::State state);
 /// if not, its `python`, `region` and `profile` are the ones that are examined.
 std::vector<Diagnosis> examine_machine(const Job& job, bool online, Engines& engines);
 
-/// Adds to the job's findings what `check` would find, and sums that up.
-Diagnosis examine_job(prepare::Prepared& prepared, bool online, Engines& engines);
+/// Adds to the job's findings what `check` would find, and sums that up. If `online`, it also looks at a Slurm node.
+std::vector<Diagnosis> examine_job(prepare::Prepared& prepared, bool online, Engines& engines);
 
 }  // namespace sortie::api

@@ -43,7 +43,7 @@ Exit doctor(const Arguments& arguments, Console& console) {
     console.mask().hide_those_of(prepared->job().document);
   }
   auto diagnoses = api::examine_machine(prepared ? prepared->job() : Job{}, online, engines);
-  if (prepared) diagnoses.push_back(api::examine_job(*prepared, online, engines));
+  if (prepared) diagnoses.append_range(api::examine_job(*prepared, online, engines));
   const Findings findings = prepared ? prepared->findings : Findings{};
 
   if (console.json()) {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
+#include "engines/joint_logs.hpp"
 #include "runs/control.hpp"
 #include "runs/group_jobs.hpp"
 #include "runs/observe.hpp"
@@ -76,13 +78,43 @@ const std::vector<GroupJobState>& refresh_members(const Run& run, GroupCache& ca
   return cache.members;
 }
 
-/// Adds one page of the member's log. Returns whether it may have more.
-bool read_member(const Group::GroupJob& member, const LogQuery& query, LogPage& page, Engines& engines) {
+LogQuery query_for(const Run& run, const LogQuery& query, const LogPage& page) {
+  return {.cursor = page.cursor["runs"][run.id], .rank = query.rank, .tail = query.tail};
+}
+
+using PagesByRun = std::map<std::string, LogPage>;
+
+/// The next pages of the first members, if their engine can read them in one call.
+PagesByRun read_jointly(std::span<const Group::GroupJob> members, const LogQuery& query, const LogPage& page,
+                        Engines& engines) {
+  constexpr std::size_t most_at_once = 500;
+  const std::string& backend = members.front().alternatives.front().backend;
+  auto* engine = dynamic_cast<JointLogs*>(&engines.get(backend));
+  if (engine == nullptr) return {};
+  std::vector<LogRequest> requests;
+  for (const auto& member : members.first(std::min(members.size(), most_at_once))) {
+    const auto made = runs_of(member);
+    if (!std::ranges::all_of(made, [&](const Run& run) { return run.backend == backend; })) break;
+    for (const Run& run : made) {
+      if (auto sent = as_submitted(run)) requests.push_back({std::move(*sent), query_for(run, query, page)});
+    }
+    if (requests.empty()) break;
+  }
+  PagesByRun pages;
+  if (requests.empty()) return pages;
+  for (std::size_t index = 0; LogPage& own : engine->logs_of(requests))
+    pages[requests[index++].run.id] = std::move(own);
+  return pages;
+}
+
+/// Adds one page of the member's log, from `ahead` if that has it. Returns whether it may have more.
+bool read_member(const Group::GroupJob& member, const LogQuery& query, LogPage& page, PagesByRun& ahead,
+                 Engines& engines) {
   for (const Run& run : runs_of(member)) {
     const auto sent = as_submitted(run);
     if (!sent) continue;
-    LogPage own = engines.get(run.backend)
-                      .logs(*sent, {.cursor = page.cursor["runs"][run.id], .rank = query.rank, .tail = query.tail});
+    auto read = ahead.extract(run.id);
+    LogPage own = read ? std::move(read.mapped()) : engines.get(run.backend).logs(*sent, query_for(run, query, page));
     page.cursor.slot("runs").set(run.id, std::move(own.cursor));
     page.chunks.append_range(std::move(own.chunks));
     if (own.more) return true;
@@ -133,9 +165,13 @@ LogPage group_logs(const Run& run, GroupCache& cache, const LogQuery& query, Eng
   // The cursor also holds the member to go on with, so that a page stays small however many there are.
   LogPage page{.cursor = query.cursor};
   auto index = static_cast<std::size_t>(query.cursor["next"].integer());
-  while (index < group.members.size() && page.chunks.empty()) {
-    const bool has_more = read_member(group.members[index], query, page, engines);
-    for (auto& chunk : page.chunks) chunk.job = group.is_sweep ? std::optional(index) : std::nullopt;
+  PagesByRun ahead;
+  while (index < group.members.size() && (page.chunks.empty() || !ahead.empty())) {
+    if (ahead.empty()) ahead = read_jointly(std::span(group.members).subspan(index), query, page, engines);
+    const std::size_t earlier = page.chunks.size();
+    const bool has_more = read_member(group.members[index], query, page, ahead, engines);
+    for (auto& chunk : std::span(page.chunks).subspan(earlier))
+      chunk.job = group.is_sweep ? std::optional(index) : std::nullopt;
     if (!has_more) ++index;
   }
   page.more = index < group.members.size();

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "engines/slurm/internal.hpp"
 
 namespace sortie::slurm {
@@ -42,6 +44,22 @@ Site site_to_read(const RunRef& run, Site recorded) {
   return recorded;
 }
 
+void require_in_sight(const RunRef& run, Logins& logins) {
+  const auto handle = from_stored<JobHandle>(run.handle);
+  if (handle.site.host || handle.sent_from.empty()) return;
+  const Site site = site_to_read(run, handle.site);
+  if (is_present(site.folder) || logins.at(site.host).cluster() == handle.sent_from) return;
+  throw outside_error("slurm.elsewhere",
+                      fmt::format("the run's folder, {}, is on the cluster {}, and cannot be seen from this machine",
+                                  site.folder.string(), handle.sent_from),
+                      "use a login node of " + handle.sent_from);
+}
+
+std::optional<CheckpointPlace> output_of(const RunRef& run) {
+  const Site site = site_to_read(run, SavedPlan::of(run.plan()).site);
+  return site.folder.empty() ? std::nullopt : std::optional(site.place_of(site.folder / "output"));
+}
+
 std::optional<CheckpointPlace> checkpoints_of(const RunRef& run) {
   const auto saved = SavedPlan::of(run.plan());
   const Site& site = saved.site;
@@ -52,6 +70,7 @@ std::optional<CheckpointPlace> checkpoints_of(const RunRef& run) {
 
 std::optional<std::string> results_at_stake(const RunRef& run, Logins& logins) {
   const auto site = own_site(run, run.plan());
+  if (site) require_in_sight(run, logins);
   if (!site || logins.at(site->host).ask({{"results", site->folder}}).record("file").empty()) return std::nullopt;
   return site->address_of(site->folder);
 }
@@ -60,6 +79,7 @@ void release(const RunRef& run, bool checkpoints_too, Logins& logins, Progress& 
   const Value plan = run.plan();
   const auto site = own_site(run, plan);
   if (!site) return;
+  require_in_sight(run, logins);
   const bool is_the_record = ran_in_its_record(plan);
   Strings stored = SavedPlan::of(plan).stored.all();
   if (has_no_workdir(plan)) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engines/engine.hpp"
+#include "engines/joint_logs.hpp"
 #include "engines/slurm/login.hpp"
 #include "engines/slurm/script.hpp"
 #include "engines/slurm/site.hpp"
@@ -49,6 +50,8 @@ struct SavedPlan {
   std::string checkpoints;
   Named<std::string> links;  ///< to make, each with its target
   StoredFolders stored;
+  std::string working_folder;  ///< where `setup` runs
+  std::string image_file;      ///< as in `Launch`
 
   static SavedPlan of(const Value& plan) { return from_stored<SavedPlan>(plan["engine"]); }
   void fields(this auto& self, const auto& field) {
@@ -59,6 +62,8 @@ struct SavedPlan {
     field("checkpoints", self.checkpoints);
     field("links", self.links);
     field("stored", self.stored);
+    field("working_folder", self.working_folder);
+    field("image_file", self.image_file, unless_default);
   }
 };
 
@@ -68,6 +73,9 @@ struct JobHandle {
   int nodes = 0;
   bool split_stderr = false;
   std::optional<std::string> log;  ///< only for a job that Sortie did not start
+  std::string cluster;             ///< the one that has the job
+  std::string sent_from;           ///< the cluster of the login node that has its folder
+  std::string user;                ///< the id of its owner
 
   void fields(this auto& self, const auto& field) {
     self.site.fields(field);
@@ -75,6 +83,9 @@ struct JobHandle {
     field("nodes", self.nodes);
     field("split_stderr", self.split_stderr);
     field("log", self.log, unless_default);
+    field("cluster", self.cluster, unless_default);
+    field("sent_from", self.sent_from, unless_default);
+    field("user", self.user, unless_default);
   }
 };
 
@@ -91,10 +102,19 @@ void check_rules(const Launch& launch, const Facts& facts, Findings& findings);
 // transfer.cpp
 
 /// Makes the run's folder on the cluster, uploads the code and the inputs that its store lacks, and copies the
-/// checkpoints that the job continues from.
+/// checkpoints and the kept files that the job continues from.
 void stage(const RunRef& run, const Facts& facts, const Plan& plan, Login& login, Progress& progress);
 
 void fetch_results(const Site& site, const fs::path& into, Login& login, Progress& progress);
+
+/// Tries again when the script renames or removes a checkpoint while it is read.
+void fetch_checkpoints(const Site& site, const fs::path& folder, const fs::path& into, Login& login,
+                       Progress& progress);
+
+// inspection.cpp
+
+/// Reports the trouble that shows on the login node.
+void inspect_login_node(const Job& job, const Plan& plan, Login& login, Findings& findings);
 
 // holdings.cpp: what a recorded run holds on its cluster. Sortie's home may have been copied or moved since the paths
 // were recorded.
@@ -102,6 +122,10 @@ void fetch_results(const Site& site, const fs::path& into, Login& login, Progres
 /// Where to read a run's files: in the recorded folder, unless that has moved with Sortie's home.
 Site site_to_read(const RunRef& run, Site recorded);
 
+/// Throws `slurm.elsewhere` if the run's folder is on a disk of another cluster, which this machine does not see.
+void require_in_sight(const RunRef& run, Logins& logins);
+
+std::optional<CheckpointPlace> output_of(const RunRef& run);
 std::optional<CheckpointPlace> checkpoints_of(const RunRef& run);
 
 std::optional<std::string> results_at_stake(const RunRef& run, Logins& logins);
@@ -111,9 +135,12 @@ void release(const RunRef& run, bool checkpoints_too, Logins& logins, Progress& 
 
 // observation.cpp
 
-/// One squeue for each host, and one sacct if that leaves a question open.
+/// One squeue for each cluster, and one sacct if that leaves a question open.
 std::vector<Status> statuses_of(std::span<const RunRef> runs, Logins& logins);
 
-LogPage read_logs(const JobHandle& handle, const Value& cursor, std::optional<int> rank, Logins& logins);
+// logs.cpp
+
+/// As `JointLogs::logs_of`.
+std::vector<LogPage> read_logs(std::span<const LogRequest> requests, Logins& logins);
 
 }  // namespace sortie::slurm

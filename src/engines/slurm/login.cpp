@@ -6,23 +6,29 @@
 #include <algorithm>
 
 #include "engines/slurm/shell.hpp"
+#include "job/node/variables.hpp"
 
 namespace sortie::slurm {
 namespace {
 
-// Marks the start of our answer. What comes before it was printed by the user's shell profile.
+// Marks the start of our answer. What comes before it was printed by the user's shell.
 constexpr std::string_view answer_mark = "\n-- sortie answers --\n";
 constexpr int ssh_failed = 255;
 // Long enough to type a password and a second factor.
 constexpr Seconds call_timeout = std::chrono::minutes(3);
 constexpr Seconds transfer_timeout = std::chrono::hours(24);
 
-/// The braces keep bash from running a call that arrived in part.
-std::string text_of(const Call& call) {
-  std::string text = fmt::format("{}{{\n", login_script());
-  for (const auto& [name, value] : call.exported) text += fmt::format("export {}\n", shell_word(name + "=" + value));
-  return text + fmt::format("printf %s {}\ncall_{}\nexit\n}}\n", shell_word(answer_mark), shell_words(call.words)) +
-         call.data;
+/// Whether the user's own settings make ssh share a connection, or name one that is open.
+bool shares_connections(const std::string& host) {
+  const std::string settings = run_tool({.argv = {"ssh", "-G", "--", host}}).out;
+  if (!settings.contains("\ncontrolpath ")) return false;
+  if (settings.contains("\ncontrolmaster auto") && !settings.contains("\ncontrolpersist no")) return true;
+  return run_tool({.argv = {"ssh", "-O", "check", "--", host}}).exit_code == 0;
+}
+
+std::string after_mark(const std::string& errors) {
+  const auto mark = errors.find(answer_mark);
+  return std::string(trim(std::string_view(errors).substr(mark == std::string::npos ? 0 : mark + answer_mark.size())));
 }
 
 }  // namespace
@@ -47,10 +53,24 @@ std::string Answer::record(std::string_view name) const {
   return found == records.end() ? "" : found->second;
 }
 
+bool Answer::has_record(std::string_view name, std::string_view content) const {
+  return std::ranges::any_of(records, [&](const auto& each) { return each.first == name && each.second == content; });
+}
+
 // Source: slurm_errno.c.
 bool Answer::lacks_keys() const {
   return exit_code != 0 &&
          (errors.contains("authentication error") || errors.contains("Invalid authentication credential"));
+}
+
+Login& Logins::at(const std::optional<std::string>& host) {
+  static std::mutex mutex;
+  static std::map<std::optional<std::string>, std::weak_ptr<Login>> open;
+  const std::scoped_lock lock(mutex);
+  auto& login = used_[host];
+  if (!login) login = open[host].lock();
+  if (!login) open[host] = login = std::make_shared<Login>(host);
+  return *login;
 }
 
 Login::~Login() {
@@ -67,19 +87,39 @@ Login::~Login() {
 // Following a job takes a call every few seconds, so all share one connection: the user's own, if they have set one up.
 Strings Login::ssh_command() {
   if (ssh_.empty()) {
-    const bool has_own = run_tool({.argv = {"ssh", "-G", "--", *host_}}).out.contains("\ncontrolpath ");
+    const bool has_own = shares_connections(*host_);
     ssh_ = {"ssh", "-T", "-o", "RemoteCommand=none", "-o", "ClearAllForwardings=yes"};
     if (!has_own) {
       sockets_ = std::make_unique<TemporaryFolder>("/tmp");  // TMPDIR may be too long for a socket's path
-      ssh_.append_range(Strings{"-o", "ControlMaster=auto", "-o", "ControlPersist=60", "-o", "ServerAliveInterval=15",
+      ssh_.append_range(Strings{"-o", "ControlMaster=auto", "-o", "ControlPersist=600", "-o", "ServerAliveInterval=15",
                                 "-S", sockets_->path() / "ssh"});
     }
   }
   Strings argv = ssh_;
-  // These words mean the same to every login shell. The profile is what puts sbatch and `module` on many clusters'
-  // PATH.
-  argv.append_range(Strings{"--", *host_, "bash -l -s"});
+  // These words mean the same to every login shell. profile.sh reads the profile, which puts sbatch and `module` on
+  // many clusters' PATH.
+  argv.append_range(Strings{"--", *host_, "exec bash --noprofile -l -s"});
   return argv;
+}
+
+std::string Login::cluster() {
+  const std::scoped_lock lock(naming_);
+  if (!cluster_) cluster_ = ask({{"cluster"}}).record("name");
+  return *cluster_;
+}
+
+// The braces keep bash from running a call that arrived in part.
+std::string Login::text_of(const Call& call) {
+  std::string text = fmt::format("{}{}{{\n", host_ ? profile_script() : "", login_script());
+  // A job that another job submits must not take that one's place.
+  if (!host_) text += fmt::format("unset -v {}\n", shell_words(node::variables_of_parent_job()));
+  for (const auto& [name, value] : call.exported) text += fmt::format("export {}\n", shell_word(name + "=" + value));
+  // Naming a cluster needs accounting, which the machine's own may lack.
+  if (!call.cluster.empty()) text += "cluster=" + (call.cluster == cluster() ? "" : shell_word(call.cluster)) + "\n";
+  return text +
+         fmt::format("printf %s {0}\nprintf %s {0} >&2\ncall_{1}\nexit\n}}\n", shell_word(answer_mark),
+                     shell_words(call.words)) +
+         call.data;
 }
 
 Answer Login::run(ToolOptions options, const Sink& sink) {
@@ -92,18 +132,21 @@ Answer Login::run(ToolOptions options, const Sink& sink) {
     answering = mark != std::string::npos;
     if (answering) sink(std::string_view(before).substr(mark + answer_mark.size()));
   };
+  std::unique_lock connecting(connecting_);
   const Command command{.argv = host_ ? ssh_command() : Strings{"bash", "-s"}};
+  if (is_connected_) connecting.unlock();
   const ToolResult result = run_tool(command, options);
   if (host_ && (!answering || result.exit_code == ssh_failed)) {
     // A login that was refused is not tried again and again, which could lock the account.
     const bool is_denied = result.err.contains("Permission denied (");
     throw outside_error(is_denied ? Cause::credentials : Cause::transient,
                         is_denied ? "slurm.bad-keys" : "slurm.unreachable",
-                        fmt::format("cannot reach {}: {}", *host_, trim(result.err + (answering ? "" : before))),
+                        fmt::format("cannot reach {}: {}", *host_, after_mark(result.err + (answering ? "" : before))),
                         fmt::format("check that `ssh {} bash -lc true` works", shell_word(*host_)));
   }
   if (!answering) throw tool_error(command, result);
-  return {result.exit_code, std::string(trim(result.err))};
+  if (connecting) is_connected_ = true;
+  return {result.exit_code, after_mark(result.err)};
 }
 
 Answer Login::run_for_records(ToolOptions options) {
@@ -144,8 +187,12 @@ Answer Login::attempt(const Call& call) {
 
 Answer Login::ask(const Call& call) {
   Answer answer = attempt(call);
-  if (answer.exit_code != 0) throw failure(answer);
-  return answer;
+  if (answer.exit_code == 0) return answer;
+  if (call.cluster.empty() || call.cluster == cluster()) throw failure(answer);
+  throw outside_error(Cause::transient, "slurm.elsewhere",
+                      fmt::format("the job is on the cluster {}, which cannot be asked from {}\n{}", call.cluster,
+                                  host_.value_or("this machine"), answer.errors),
+                      "ask on a login node of " + call.cluster);
 }
 
 Answer Login::upload(const Strings& words, const fs::path& scratch, const std::function<void(const Sink&)>& produce) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -17,6 +18,7 @@ struct Call {
   Named<std::string> exported;  ///< they travel on standard input, so they are in no argument and no file
   std::string data;             ///< the call's standard input
   bool is_slow = false;         ///< it takes as long as its files are large
+  std::string cluster;          ///< the one to ask; empty leaves that to the user's settings
 };
 
 struct Answer {
@@ -26,6 +28,7 @@ struct Answer {
 
   /// The first record of that name; empty when there is none.
   [[nodiscard]] std::string record(std::string_view name) const;
+  [[nodiscard]] bool has_record(std::string_view name, std::string_view content) const;
   /// Whether Slurm failed to authenticate us, and so has done nothing.
   [[nodiscard]] bool lacks_keys() const;
 };
@@ -33,6 +36,7 @@ struct Answer {
 using Sink = std::function<void(std::string_view)>;
 
 /// The machine that has Slurm's commands and sees the cluster's files: this one, or one behind the user's `ssh`.
+/// Threads may share it.
 class Login {
  public:
   explicit Login(std::optional<std::string> host) : host_(std::move(host)) {}
@@ -48,25 +52,33 @@ class Login {
   Answer upload(const Strings& words, const fs::path& scratch, const std::function<void(const Sink&)>& produce);
   void download(const Strings& words, const Sink& sink);
 
+  /// The name of that machine's own cluster. Empty where it has no `scontrol`.
+  std::string cluster();
+
   [[nodiscard]] Error failure(const Answer& answer) const;
 
  private:
   Answer run(ToolOptions options, const Sink& sink);
   Answer run_for_records(ToolOptions options);
   Strings ssh_command();
+  std::string text_of(const Call& call);
 
   std::optional<std::string> host_;
   Strings ssh_;
   std::unique_ptr<TemporaryFolder> sockets_;  ///< when the shared connection is ours
+  std::mutex connecting_;                     ///< held throughout the first call, which logs in
+  bool is_connected_ = false;
+  std::mutex naming_;
+  std::optional<std::string> cluster_;
 };
 
-/// One Login for each host, so that a command connects to each once.
+/// One Login for each host, shared with all other Logins that exist, so that a command connects to each once.
 class Logins {
  public:
-  Login& at(const std::optional<std::string>& host) { return made_.try_emplace(host, host).first->second; }
+  Login& at(const std::optional<std::string>& host);
 
  private:
-  std::map<std::optional<std::string>, Login> made_;
+  std::map<std::optional<std::string>, std::shared_ptr<Login>> used_;
 };
 
 /// "NAME SIZE\nBYTES" again and again. Empty when the text is cut short or is something else.

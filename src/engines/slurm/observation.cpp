@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engines/log_files.hpp"
 #include "engines/slurm/internal.hpp"
 #include "engines/slurm/state.hpp"
 
@@ -14,6 +13,7 @@ struct Snapshot {
   std::string id;  ///< the job that Slurm was asked about
   std::optional<JobRow> row;
   Traces traces;
+  bool is_out_of_sight = false;  ///< its folder is on a disk of another cluster
 };
 
 /// Slurm reuses job ids, so ignore a row that names another folder. Accounting's rows may name none yet.
@@ -21,6 +21,8 @@ void match_rows(std::span<Snapshot* const> snapshots, const std::vector<JobRow>&
   std::multimap<std::string_view, const JobRow*> by_id;
   for (const JobRow& row : rows) by_id.emplace(row.id, &row);
   for (Snapshot* seen : snapshots) {
+    // A row has the plain id that Slurm has given to ID_TASK.
+    if (!parse_integer(seen->id) && !rows.empty()) seen->row = rows.back();
     const std::string& folder = seen->handle.site.folder.native();
     for (auto [found, end] = by_id.equal_range(seen->id); found != end; ++found) {
       if (folder.empty() || found->second->folder.empty() || found->second->folder == folder)
@@ -38,14 +40,16 @@ void ask_accounting(std::span<Snapshot* const> snapshots, Login& login) {
     ids.push_back(seen->id);
   }
   if (open.empty()) return;
-  auto rows = parse_job_rows(login.ask({{"recall", join(ids, ",")}}).record("jobs"));
+  auto rows = parse_job_rows(
+      login.ask({.words = {"recall", join(ids, ",")}, .cluster = open.front()->handle.cluster}).record("jobs"));
   // Accounting may lag, or may have missed a job's end for good.
   std::erase_if(rows, [](const JobRow& row) { return !row.has_ended(); });
   match_rows(open, rows);
 }
 
 void look(std::span<Snapshot* const> snapshots, Login& login) {
-  Call call{{"look"}};
+  const JobHandle& first = snapshots.front()->handle;
+  Call call{.words = {"look", first.user}, .cluster = first.cluster};
   for (const Snapshot* seen : snapshots) call.words.append_range(Strings{seen->handle.site.folder, seen->handle.id});
   const Answer answer = login.ask(call);
   std::size_t count = 0;
@@ -58,6 +62,10 @@ void look(std::span<Snapshot* const> snapshots, Login& login) {
   }
   match_rows(snapshots, parse_job_rows(answer.record("jobs")));
   ask_accounting(snapshots, login);
+  for (Snapshot* seen : snapshots) {
+    const std::string& origin = seen->handle.sent_from;
+    seen->is_out_of_sight = !seen->traces.folder_exists && !origin.empty() && origin != login.cluster();
+  }
 }
 
 Status conclude(const Snapshot& seen) {
@@ -65,50 +73,50 @@ Status conclude(const Snapshot& seen) {
   // A second submission of the run claimed the folder while we asked Slurm about the first.
   if (!claim.empty() && claim != seen.id) return {.state = State::starting};
   const bool is_foreign = seen.handle.site.folder.empty();
-  Status status = is_foreign ? status_of(seen.row) : status_of(seen.row, seen.traces, seen.handle.nodes);
+  Status status =
+      is_foreign || seen.is_out_of_sight ? status_of(seen.row) : status_of(seen.row, seen.traces, seen.handle.nodes);
+  if (seen.is_out_of_sight && (!seen.row || has_ended(status.state))) {
+    status = {.reason = fmt::format("only its folder shows how it ended, and that cannot be seen from here\n"
+                                    "ask on a login node of {}",
+                                    seen.handle.sent_from)};
+  }
   status.details.set("job_id", seen.id);
+  if (!seen.handle.cluster.empty()) status.details.set("cluster", seen.handle.cluster);
   return status;
 }
 
-struct LogFile {
-  int rank = 0;
-  std::string path;
-};
+/// The jobs that one squeue can list. One that Sortie did not start may be anyone's, or a task of an array, and is
+/// asked about alone.
+struct Question {
+  std::optional<std::string> host;
+  std::string cluster;
+  std::string user;
+  std::string foreign_id;
 
-/// The run's log files, by their names in a cursor.
-std::map<std::string, LogFile> log_files(const JobHandle& handle, std::optional<int> rank) {
-  if (handle.log) return {{"all", {0, *handle.log}}};
-  std::map<std::string, LogFile> files;
-  for (int node = 0; node < handle.nodes; ++node) {
-    for (const std::string_view ending : {"log", "err"}) {
-      if ((rank && node != *rank) || (ending == "err" && !handle.split_stderr)) continue;
-      const auto name = fmt::format("node-{}.{}", node, ending);
-      files[name] = {node, handle.site.folder / "logs" / name};
-    }
-  }
-  return files;
-}
+  auto operator<=>(const Question&) const = default;
+};
 
 }  // namespace
 
 std::vector<Status> statuses_of(std::span<const RunRef> runs, Logins& logins) {
   constexpr std::size_t most_at_once = 5000;  // their ids are one argument
   std::vector<Snapshot> snapshots(runs.size());
-  std::map<std::optional<std::string>, std::vector<Snapshot*>> by_host;
+  std::map<Question, std::vector<Snapshot*>> questions;
   for (std::size_t index = 0; index < runs.size(); ++index) {
-    snapshots[index].handle = from_stored<JobHandle>(runs[index].handle);
-    by_host[snapshots[index].handle.site.host].push_back(&snapshots[index]);
+    const JobHandle& handle = snapshots[index].handle = from_stored<JobHandle>(runs[index].handle);
+    const std::string foreign_id = handle.site.folder.empty() ? handle.id : "";
+    questions[{handle.site.host, handle.cluster, handle.user, foreign_id}].push_back(&snapshots[index]);
   }
   std::vector<Status> statuses(runs.size());
-  for (const auto& [host, group] : by_host) {
+  for (const auto& [question, group] : questions) {
     std::optional<std::string> trouble;
     try {
       for (std::size_t first = 0; first < group.size(); first += most_at_once) {
-        look(std::span(group).subspan(first, std::min(most_at_once, group.size() - first)), logins.at(host));
+        look(std::span(group).subspan(first, std::min(most_at_once, group.size() - first)), logins.at(question.host));
       }
     } catch (const Error& error) {
       // One cluster that is out of reach must not hide the others' runs.
-      if (by_host.size() == 1 || error.kind() == ErrorKind::interrupted) throw;
+      if ((questions.size() == 1 && error.code() != "slurm.elsewhere") || error.kind() == ErrorKind::interrupted) throw;
       trouble = error.what();
     }
     for (const Snapshot* seen : group)
@@ -116,33 +124,6 @@ std::vector<Status> statuses_of(std::span<const RunRef> runs, Logins& logins) {
           trouble ? Status{.reason = *trouble} : conclude(*seen);
   }
   return statuses;
-}
-
-LogPage read_logs(const JobHandle& handle, const Value& cursor, std::optional<int> rank, Logins& logins) {
-  constexpr std::size_t page_bytes = 4 << 20;
-  const auto files = log_files(handle, rank);
-  const std::size_t share = std::max<std::size_t>(4096, page_bytes / std::max<std::size_t>(1, files.size()));
-  const std::string ending(engines::clock_ending);
-  Call call{{"read"}};
-  const auto ask_for = [&](const std::string& name, const std::string& path, std::size_t limit) {
-    call.words.append_range(Strings{name, path, std::to_string(cursor[name].integer()), std::to_string(limit)});
-  };
-  for (const auto& [name, file] : files) {
-    ask_for(name, file.path, share);
-    if (!handle.log) ask_for(name + ending, file.path + ending, engines::clock_share(share));
-  }
-  std::map<std::string, std::string> pieces;
-  for (auto& [name, bytes] : logins.at(handle.site.host).ask(call).records) pieces[name] = std::move(bytes);
-  LogPage page{.cursor = cursor};
-  for (const auto& [name, file] : files) {
-    // Name the node by its rank: the machine's name changes from one attempt to the next.
-    LogChunk chunk{.rank = file.rank,
-                   .host = fmt::format("node-{}", file.rank),
-                   .bytes = std::move(pieces[name]),
-                   .is_error_stream = name.ends_with(".err")};
-    engines::add_to_page(page, name, std::move(chunk), pieces[name + ending], share);
-  }
-  return page;
 }
 
 }  // namespace sortie::slurm

@@ -67,6 +67,8 @@ class Planner {
     auto inside = node::container_folders(job_);
     // All nodes get the same mounts, so each finds its own folder through the run's.
     inside.output = outside_.output;
+    // Apptainer's /tmp is the node's, which other jobs share.
+    if (settings_.container == Container::apptainer) inside.scratch = outside_.scratch;
     return inside;
   }
 
@@ -87,8 +89,9 @@ class Planner {
     }
     const AtLimit then = at_limit(job_, settings_, survey_.written_max_run);
     if (then == AtLimit::requeue_if_saved) plan.node.runner_config.set("report_saving", true);
-    const Launch launch{job_,     settings_, plan.node, plan.name, site_, working_folder(), outside_.checkpoints,
-                        mounts(), then};
+    if (settings_.container == Container::apptainer) plan.node.runner_config.set("read_only_image", true);
+    const Launch launch{job_,     settings_, plan.node,   plan.name, site_, working_folder(), outside_.checkpoints,
+                        mounts(), then,      image_file()};
     check_rules(launch, facts_, findings);
     plan.sent = Value::map({{"script", batch_script(launch)}});
     plan.checkpoints = site_.place_of(outside_.checkpoints);
@@ -99,7 +102,9 @@ class Planner {
                                                   outside_.output_data, outside_.checkpoints},
                                       .checkpoints = outside_.checkpoints,
                                       .links = in_containers() ? Named<std::string>() : inputs().links(),
-                                      .stored = {code, stored_inputs()}});
+                                      .stored = {code, stored_inputs()},
+                                      .working_folder = launch.working_folder,
+                                      .image_file = launch.image_file});
     plan.summary = {{"folder", site_.address_of(site_.folder)}};
     if (const auto limit = attempt_limit(job_, settings_); limit && settings_.time)
       plan.summary.emplace_back("an attempt", "at most " + human(*limit) + sequels.at(static_cast<std::size_t>(then)));
@@ -122,6 +127,13 @@ class Planner {
   [[nodiscard]] std::string working_folder() const {
     if (in_containers()) return ".";
     return settings_.host ? home().string() : survey_.working_folder;
+  }
+
+  [[nodiscard]] std::string image_file() const {
+    const std::string uri = job_.image_uri.value_or("");
+    const bool is_path = uri.find_first_of("/.~") == 0 || (uri.ends_with(".sif") && !uri.contains(':'));
+    if (settings_.container != Container::apptainer || !is_path) return "";
+    return on_cluster({uri, WrittenPath::of(job_.document["image_uri"]).base});
   }
 
   /// A run that lies in its own record's folder needs no second copy.

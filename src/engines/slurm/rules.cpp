@@ -8,6 +8,7 @@
 #include "core/catalog/instances.hpp"
 #include "core/config/path.hpp"
 #include "engines/slurm/internal.hpp"
+#include "engines/slurm/resources.hpp"
 #include "engines/slurm/time_limit.hpp"
 #include "job/rules/rule.hpp"
 
@@ -17,7 +18,7 @@ namespace {
 using rules::Report;
 
 /// Options of sbatch that would break the run, and what to write in their place.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 18> reserved_options{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 17> reserved_options{{
     {"job-name", "set job_name"},
     {"nodes", "set instance_count"},
     {"time", "set slurm.time"},
@@ -35,7 +36,6 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 18> reserved
     {"quiet", "Sortie needs sbatch's answer"},
     {"parsable", "`sortie run --json` prints the run"},
     {"test-only", "use `sortie check --online`"},
-    {"clusters", "name a login node of that cluster with slurm.host"},
 }};
 
 bool has_line_break(std::string_view text) { return text.find_first_of("\r\n") != std::string_view::npos; }
@@ -104,7 +104,7 @@ void containers_have_an_image(const Launch& launch, const Facts&, Report& report
 void image_has_containers(const Launch& launch, const Facts&, Report& report) {
   if (launch.settings.container != Container::none || !launch.job.image_uri) return;
   report.add({"image_uri", "not used: the script runs in the nodes' own environment",
-              "set slurm.container to pyxis or docker to run it in the image"});
+              "set slurm.container to pyxis, apptainer or docker to run it in the image"});
 }
 
 void container_settings_have_containers(const Launch& launch, const Facts&, Report& report) {
@@ -114,6 +114,9 @@ void container_settings_have_containers(const Launch& launch, const Facts&, Repo
   if (!settings.docker_args.empty() && settings.container != Container::docker)
     report.add({"slurm.docker_args", "not used: the nodes are not Docker containers",
                 "set slurm.container to docker, or leave this key out"});
+  if (!settings.apptainer_args.empty() && settings.container != Container::apptainer)
+    report.add({"slurm.apptainer_args", "not used: the nodes are not Apptainer containers",
+                "set slurm.container to apptainer, or leave this key out"});
 }
 
 void mounts_are_usable(const Launch& launch, const Facts&, Report& report) {
@@ -125,11 +128,13 @@ void mounts_are_usable(const Launch& launch, const Facts&, Report& report) {
     if (!mounts[index].inside.starts_with('/'))
       report.add(
           {key, "the path inside the container must be absolute", "write PATH, PATH:/inside or PATH:/inside:ro"});
-    if (launch.settings.container != Container::pyxis ||
+    if (launch.settings.container == Container::docker ||
         (mounts[index].outside + mounts[index].inside).find_first_of(",:") == std::string::npos)
       continue;
     if (index < ours && std::exchange(reported_ours, true)) continue;
-    report.add({key, "pyxis cannot mount a path with a comma or a colon: " + mounts[index].outside,
+    report.add({key,
+                fmt::format("{} cannot mount a path with a comma or a colon: {}", name_of(*launch.settings.container),
+                            mounts[index].outside),
                 "choose another folder, or a link to it"});
   }
 }
@@ -167,6 +172,30 @@ void gpus_are_asked_for(const Launch& launch, const Facts&, Report& report) {
               fmt::format("set slurm.gpus_per_node={}, or slurm.exclusive=true", instance->gpus)});
 }
 
+void script_gets_all_gpus(const Launch& launch, const Facts&, Report& report) {
+  const Settings& settings = launch.settings;
+  const auto tasks = tasks_per_node(settings, launch.job.instance_count);
+  const auto gpus = gpus_per_node(settings, launch.job.instance_count);
+  const auto cpus = std::clamp<std::int64_t>(parse_integer(settings.option("cpus-per-task")).value_or(0), 0, 1'000'000);
+  for (const auto& [key, name, value] : settings.options) {
+    const bool is_per_task = name == "gpus-per-task" || (name == "tres-per-task" && value.text().contains("gpu"));
+    const bool binds = (name == "gpu-bind" || name == "tres-bind") && !value.text().ends_with("none") &&
+                       !value.text().ends_with("closest");
+    if (!(is_per_task && tasks > 1) && !binds && name != "ntasks-per-gpu") continue;
+    report.add(
+        {key, "each node is one task, in which all its ranks run, and it would see only some of the node's GPUs",
+         fmt::format("ask for a node's share in place of a task's: slurm.gpus_per_node{} and slurm.cpus_per_task{}",
+                     gpus > 0 ? fmt::format("={}", gpus) : "", cpus > 0 ? fmt::format("={}", cpus * tasks) : "")});
+  }
+}
+
+void earlier_files_are_within_reach(const Launch& launch, const Facts& facts, Report& report) {
+  const auto& earlier = facts.earlier_output;
+  if (facts.earlier_checkpoints || !earlier || earlier->store == launch.site.place_of("/").store) return;
+  report.add({"", fmt::format("the earlier run's files are at {}, which the cluster cannot reach", earlier->path),
+              "fetch them, and leave --continue out"});
+}
+
 using SlurmRule = rules::Rule<Launch, Facts>;
 constexpr std::array rules{
     SlurmRule{"slurm.reserved-option", Severity::error, options_are_the_users_to_give},
@@ -182,6 +211,8 @@ constexpr std::array rules{
     SlurmRule{"slurm.not-a-path", Severity::error, all_can_reach_the_cluster},
     SlurmRule{"slurm.input-unseen", Severity::warning, inputs_are_on_the_cluster},
     SlurmRule{"slurm.no-gpus", Severity::note, gpus_are_asked_for},
+    SlurmRule{"slurm.gpus-per-task", Severity::error, script_gets_all_gpus},
+    SlurmRule{"rerun.no-checkpoints", Severity::error, earlier_files_are_within_reach},
 };
 
 }  // namespace

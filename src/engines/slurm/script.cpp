@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "core/container/reference.hpp"
+#include "engines/slurm/resources.hpp"
 
 namespace sortie::slurm {
 namespace {
@@ -72,10 +74,13 @@ std::string enroot_name(const std::string& uri) {
   return (is_hub ? "" : reference.registry + "#") + reference.path + (version.empty() ? "" : ":" + version);
 }
 
+std::string colon_form(const engines::Mount& mount) {
+  return fmt::format("{}:{}{}", mount.outside, mount.inside, mount.read_only ? ":ro" : "");
+}
+
 Lines pyxis_lines(const Launch& launch) {
   Strings mounts;
-  for (const auto& mount : launch.mounts)
-    mounts.push_back(fmt::format("{}:{}{}", mount.outside, mount.inside, mount.read_only ? ":ro" : ""));
+  for (const auto& mount : launch.mounts) mounts.push_back(colon_form(mount));
   Lines lines{{"--container-image=" + enroot_name(launch.job.image_uri.value_or("")), "--container-writable"},
               {"--container-mounts=" + join(mounts, ",")}};
   if (const Strings names = passed_variables(launch); !names.empty())
@@ -83,11 +88,35 @@ Lines pyxis_lines(const Launch& launch) {
   return lines;
 }
 
+/// Empty for an image in any other registry.
+std::string ecr_region(const std::string& uri) {
+  const auto ecr = container::EcrRegistry::of(container::Reference::of(uri).registry);
+  return ecr ? ecr->region : "";
+}
+
+Strings pull_line(const Launch& launch) {
+  constexpr std::array transports{"docker-archive:", "docker-daemon:", "oci:", "oci-archive:"};
+  const std::string uri = launch.job.image_uri.value_or("");
+  const bool names_transport =
+      uri.contains("://") || std::ranges::any_of(transports, [&](const char* each) { return uri.starts_with(each); });
+  const std::string source = !launch.image_file.empty() ? launch.image_file : names_transport ? uri : "docker://" + uri;
+  return {"bash", launch.site.launch() / "apptainer.sh",        "pull", launch.site.folder,
+          source, ecr_region(replace_all(uri, "docker://", ""))};
+}
+
+Lines apptainer_lines(const Launch& launch) {
+  Lines lines{
+      {"bash", launch.site.launch() / "apptainer.sh", "exec", launch.site.folder, join(passed_variables(launch), ",")}};
+  for (const auto& mount : launch.mounts) lines.push_back({"--bind", colon_form(mount)});
+  lines.push_back(launch.settings.apptainer_args);
+  lines.back().emplace_back("--");
+  return lines;
+}
+
 Lines docker_lines(const Launch& launch) {
   const std::string uri = launch.job.image_uri.value_or("");
-  const auto ecr = container::EcrRegistry::of(container::Reference::of(uri).registry);
   Lines lines{
-      {"bash", launch.site.launch() / "docker.sh", uri, ecr ? ecr->region : "", launch.site.folder, launch.checkpoints},
+      {"bash", launch.site.launch() / "docker.sh", uri, ecr_region(uri), launch.site.folder, launch.checkpoints},
       {"--network", "host", "--ipc", "host", "--uts", "host", "--user", "0", "--ulimit", "stack=67108864"}};
   for (const auto& name : passed_variables(launch)) lines.push_back({"--env", name});
   for (const auto& mount : launch.mounts) lines.push_back(engines::mount_options(mount));
@@ -107,16 +136,24 @@ Strings hide_tasks(const Job& job) {
 
 Lines step_lines(const Launch& launch) {
   const Settings& settings = launch.settings;
-  Lines lines{{"srun", fmt::format("--ntasks={}", launch.job.instance_count), "--ntasks-per-node=1", "--cpu-bind=none",
-               "--mpi=none", "--kill-on-bad-exit=1", "--wait=0", "--export=ALL"},
-              {"--open-mode=append", "--output=logs/node-%t.log"}};
+  Lines lines;
+  if (settings.container == Container::apptainer) lines.push_back(pull_line(launch));
+  // srun would give each node's one task only the CPUs of one among several.
+  if (tasks_per_node(settings, launch.job.instance_count) > 1)
+    lines.push_back({"env", "-u", "SLURM_CPUS_PER_TASK", "-u", "SLURM_TRES_PER_TASK"});
+  lines.push_back({"srun", fmt::format("--ntasks={}", launch.job.instance_count), "--ntasks-per-node=1",
+                   "--cpu-bind=none", "--mpi=none", "--kill-on-bad-exit=1", "--wait=0", "--export=ALL"});
+  lines.push_back({"--open-mode=append", "--output=logs/node-%t.log"});
   if (settings.split_stderr) lines.back().emplace_back("--error=logs/node-%t.err");
   if (settings.auto_resume) lines.back().emplace_back("--auto-resume=1");
   if (settings.container == Container::pyxis) lines.append_range(pyxis_lines(launch));
   if (!settings.srun_args.empty()) lines.push_back(settings.srun_args);
-  lines.push_back({"/bin/sh", launch.site.launch() / "node.sh", launch.site.folder, launch.working_folder});
+  // dash would drop the caller's exported functions, such as `module`. Under pyxis this shell is the image's.
+  lines.push_back({settings.container == Container::pyxis ? "/bin/sh" : "bash", launch.site.launch() / "node.sh",
+                   launch.site.folder, launch.working_folder});
   if (const Strings hiding = hide_tasks(launch.job); !hiding.empty()) lines.push_back(hiding);
   if (settings.container == Container::docker) lines.append_range(docker_lines(launch));
+  if (settings.container == Container::apptainer) lines.append_range(apptainer_lines(launch));
   lines.push_back(node::start_command(launch.node, launch.site.launch(), "--supervise"));
   return lines;
 }
@@ -126,13 +163,11 @@ Lines step_lines(const Launch& launch) {
 Strings sbatch_options(const Launch& launch) {
   const Settings& settings = launch.settings;
   Strings options{"--job-name=" + launch.name, fmt::format("--nodes={}", launch.job.instance_count)};
-  if (!settings.has_option("ntasks") && !settings.has_option("ntasks-per-node"))
-    options.emplace_back("--ntasks-per-node=1");
   if (const auto limit = attempt_limit(launch.job, settings)) options.push_back("--time=" + format_time_limit(*limit));
   // --gres works under every select plugin, which --gpus-per-node does not.
   Strings resources;
   if (settings.gpus_per_node.value_or("0") != "0") resources.push_back("gpu:" + *settings.gpus_per_node);
-  for (const auto& [key, name, value] : settings.options) {
+  for (const auto& [key, name, value] : options_with_tasks(settings, launch.job.instance_count)) {
     if (name == "gres") {
       resources.push_back(value.text());
     } else {

@@ -22,6 +22,7 @@ struct Launch {
   std::string checkpoints;     ///< outside any container
   std::vector<engines::Mount> mounts;
   AtLimit at_limit = AtLimit::stop;
+  std::string image_file;  ///< on the cluster, where `image_uri` names a file or a folder for Apptainer
 };
 
 /// Each `--name` or `--name=value`.

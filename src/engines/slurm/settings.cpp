@@ -20,7 +20,7 @@ constexpr std::array<std::pair<const char*, const char*>, 11> plain_options{{
     {"constraint", "Features that the nodes must have."},
     {"nodelist", "Nodes that the job must get."},
     {"exclude", "Nodes that the job must not get."},
-    {"cpus_per_task", "CPUs on each node, which all its ranks share."},
+    {"cpus_per_task", "CPUs on each node, which all its ranks share; by default at least one for each GPU."},
     {"mem", "Memory on each node, such as `64G`; `0` is all of it."},
     {"gres", "Generic resources on each node, as for `--gres`."},
     {"dependency", "What the job waits for, such as `afterok:123`. It is cancelled if that can never come."},
@@ -49,11 +49,12 @@ const Table<Settings>& table() {
       key("split_stderr", &Settings::split_stderr, boolean(),
           "Whether each node's standard error has a file of its own.")
           .by_default(false),
-      key("container", &Settings::container, enumeration<Container>({"none", "pyxis", "docker"}),
-          "What runs `image_uri`; by default `pyxis` when the job has one."),
+      key("container", &Settings::container, enumeration<Container>({"none", "pyxis", "docker", "apptainer"}),
+          "What runs `image_uri`; by default `pyxis` when the job has one, and `apptainer` for a `.sif` file."),
       key("mounts", &Settings::mounts, texts(),
           "Further folders of the nodes for the containers, each `PATH`, `PATH:INSIDE` or `PATH:INSIDE:ro`."),
       key("docker_args", &Settings::docker_args, texts(), "Further arguments for `docker run`."),
+      key("apptainer_args", &Settings::apptainer_args, texts(), "Further options for `apptainer exec`."),
       key("srun_args", &Settings::srun_args, texts(), "Further arguments for `srun`."),
   };
   return rows;
@@ -72,12 +73,23 @@ ShapePtr settings_shape() {
 void add_option(Settings& settings, std::string_view parent, const std::string& name, const Value& value) {
   if (value.is_null() || value == Value(false)) return;
   const std::string_view bare = std::string_view(name).substr(name.starts_with("--") ? 2 : 0);
-  settings.options.push_back({config::child_key(parent, name), replace_all(bare, "_", "-"), value});
+  settings.options.push_back(
+      {config::child_key(parent, name), bare == "cluster" ? "clusters" : replace_all(bare, "_", "-"), value});
 }
 
 }  // namespace
 
 bool Settings::has_option(std::string_view name) const { return std::ranges::contains(options, name, &Option::name); }
+
+std::string Settings::option(std::string_view name) const {
+  const auto found = std::ranges::find(options, name, &Option::name);
+  return found == options.end() ? "" : found->value.text();
+}
+
+std::string_view name_of(Container container) {
+  constexpr std::array names{"none", "pyxis", "docker", "apptainer"};
+  return names.at(static_cast<std::size_t>(container));
+}
 
 std::vector<KeyGroup> keys() {
   return {{"Slurm",
@@ -92,7 +104,9 @@ Settings settings_of(const Job& job) {
   Settings settings;
   read_into(settings, table(), written);
   if (settings.time == "default") settings.time.reset();
-  if (!settings.container) settings.container = job.image_uri ? Container::pyxis : Container::none;
+  if (!settings.container && job.image_uri)
+    settings.container = job.image_uri->ends_with(".sif") ? Container::apptainer : Container::pyxis;
+  if (!settings.container) settings.container = Container::none;
   for (const auto& [name, meaning] : plain_options) add_option(settings, "slurm", name, written[name]);
   add_option(settings, "slurm", "exclusive", written["exclusive"]);
   for (const auto& entry : written["sbatch"].entries()) add_option(settings, "slurm.sbatch", entry.key, entry.value);

@@ -9,7 +9,7 @@
 
 namespace sortie::slurm {
 
-enum class Container { none, pyxis, docker };
+enum class Container { none, pyxis, docker, apptainer };
 
 /// The keys below `slurm`. Those that are just an option of sbatch are in `options`.
 struct Settings {
@@ -24,6 +24,7 @@ struct Settings {
   std::optional<Container> container;  ///< always set by `settings_of`
   Strings mounts;
   Strings docker_args;
+  Strings apptainer_args;
   Strings srun_args;
 
   struct Option {
@@ -34,9 +35,12 @@ struct Settings {
   std::vector<Option> options;
 
   [[nodiscard]] bool has_option(std::string_view name) const;
+  /// Its text; empty for a switch, or when the job does not give it.
+  [[nodiscard]] std::string option(std::string_view name) const;
 };
 
 std::vector<job::KeyGroup> keys();
 Settings settings_of(const Job& job);
+std::string_view name_of(Container container);
 
 }  // namespace sortie::slurm

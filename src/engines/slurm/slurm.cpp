@@ -28,7 +28,8 @@ constexpr std::array lost_replies{"timed out",
                                   "MaxJobCount"};
 
 /// The job key that a refusal concerns, found by a word in its message.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 10> refused_keys{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 11> refused_keys{{
+    {"--cluster", "sbatch"},
     {"time limit", "time"},
     {"account", "account"},
     {"qos", "qos"},
@@ -61,9 +62,22 @@ Error refusal(const Answer& answer, const Value& written) {
   return {ErrorKind::input, {std::move(finding)}, is_over_quota ? Cause::quota : Cause::job};
 }
 
-Handle handle_of(const Value& plan, const std::string& id) {
+/// `answer` is that of `submit` or `find`.
+Handle handle_of(const Value& plan, const Answer& answer, Login& login) {
   const auto saved = SavedPlan::of(plan);
-  return to_stored(JobHandle{saved.site, id, static_cast<int>(plan["node"]["count"].integer()), saved.split_stderr});
+  return to_stored(JobHandle{.site = saved.site,
+                             .id = answer.record("id"),
+                             .nodes = static_cast<int>(plan["node"]["count"].integer()),
+                             .split_stderr = saved.split_stderr,
+                             .cluster = answer.record("cluster"),
+                             .sent_from = login.cluster(),
+                             .user = answer.record("user")});
+}
+
+std::string clusters_in(const Strings& options) {
+  constexpr std::string_view name = "--clusters=";
+  const auto found = std::ranges::find_if(options, [&](const std::string& each) { return each.starts_with(name); });
+  return found == options.end() ? "" : found->substr(name.size());
 }
 
 std::optional<Diagnosis> diagnose_tools() {
@@ -82,7 +96,7 @@ std::optional<Diagnosis> diagnose_tools() {
 }
 
 /// A batch job on a Slurm cluster, reached from a login node or through the user's `ssh`.
-class Slurm final : public Engine {
+class Slurm final : public Engine, public JointLogs {
  public:
   explicit Slurm(Progress& progress) : progress_(progress) {}
 
@@ -95,6 +109,7 @@ class Slurm final : public Engine {
   }
 
   void verify(const Job& job, const Facts& /*facts*/, const Plan& plan, Findings& findings) override {
+    inspect_login_node(job, plan, login_of(plan), findings);
     Call call{.words = {"try"}, .data = plan.sent["script"].text()};
     call.words.append_range(from_stored<SavedPlan>(plan.engine).sbatch);
     const Answer answer = login_of(plan).attempt(call);
@@ -112,7 +127,7 @@ class Slurm final : public Engine {
     const Value plan = run.plan();
     const auto saved = SavedPlan::of(plan);
     Login& login = logins_.at(saved.site.host);
-    Call call{.words = {"submit", saved.site.folder}, .exported = secrets};
+    Call call{.words = {"submit", saved.site.folder, login.cluster(), clusters_in(saved.sbatch)}, .exported = secrets};
     call.words.append_range(saved.sbatch);
     const Answer answer = login.attempt(call);
     if (answer.exit_code == no_such_program || answer.lacks_keys()) return std::unexpected(login.failure(answer));
@@ -121,7 +136,7 @@ class Slurm final : public Engine {
     if (!parse_integer(answer.record("id")))
       throw outside_error(Cause::transient, "slurm.garbled", "sbatch gave no job id", answer.errors);
     if (!answer.errors.empty()) progress_.say(answer.errors);
-    return handle_of(plan, answer.record("id"));
+    return handle_of(plan, answer, login);
   }
 
   std::optional<FoundJob> find(const JobQuery& query) override {
@@ -131,24 +146,36 @@ class Slurm final : public Engine {
   std::vector<Status> status(std::span<const RunRef> runs) override { return statuses_of(runs, logins_); }
 
   LogPage logs(const RunRef& run, const LogQuery& query) override {
-    auto handle = from_stored<JobHandle>(run.handle);
-    handle.site = site_to_read(run, handle.site);
-    return read_logs(handle, query.cursor, query.rank, logins_);
+    const LogRequest request{run, query};
+    return std::move(logs_of({&request, 1}).front());
   }
+
+  std::vector<LogPage> logs_of(std::span<const LogRequest> requests) override { return read_logs(requests, logins_); }
 
   void stop(const RunRef& run, StopMode mode) override {
     const auto handle = from_stored<JobHandle>(run.handle);
     const fs::path& folder = handle.site.folder;
     logins_.at(handle.site.host)
-        .ask({folder.empty() ? Strings{"cancel", handle.id}
-                             : Strings{"stop", folder, mode == StopMode::kill ? "kill" : "graceful"}});
+        .ask({.words = folder.empty() ? Strings{"cancel", handle.id}
+                                      : Strings{"stop", folder, mode == StopMode::kill ? "kill" : "graceful"},
+              .cluster = handle.cluster});
   }
 
   void fetch(const RunRef& run, const fs::path& into) override {
     const Site site = site_to_read(run, from_stored<JobHandle>(run.handle).site);
     if (site.folder.empty())
       throw input_error("run.no-results", "Sortie did not start this job, so it does not know where its results are");
+    require_in_sight(run, logins_);
     fetch_results(site, into, logins_.at(site.host), progress_);
+  }
+
+  void fetch_checkpoints(const RunRef& run, const fs::path& into) override {
+    const auto place = checkpoints_of(run);
+    if (!place)
+      throw input_error("fetch.no-checkpoints", "Sortie did not start this job, so it does not know its checkpoints");
+    require_in_sight(run, logins_);
+    const Site site = site_to_read(run, from_stored<JobHandle>(run.handle).site);
+    slurm::fetch_checkpoints(site, place->path, into, logins_.at(site.host), progress_);
   }
 
   void release(const RunRef& run, bool checkpoints_too) override {
@@ -156,7 +183,7 @@ class Slurm final : public Engine {
   }
 
   Outputs outputs(const RunRef& run, Reach reach) override {
-    if (reach == Reach::offline) return {.checkpoints = checkpoints_of(run)};
+    if (reach == Reach::offline) return {.checkpoints = checkpoints_of(run), .output = output_of(run)};
     return {.at_stake = results_at_stake(run, logins_)};
   }
 
@@ -164,21 +191,36 @@ class Slurm final : public Engine {
   std::optional<FoundJob> look_up(const UnconfirmedRun& sought) {
     const Value plan = sought.run.plan();
     const Site site = SavedPlan::of(plan).site;
-    const std::string id = logins_.at(site.host).ask({{"find", site.folder}}).record("id");
-    return id.empty() ? std::nullopt : std::optional(FoundJob{handle_of(plan, id)});
+    Login& login = logins_.at(site.host);
+    const Answer answer = login.ask({{"find", site.folder, login.cluster()}});
+    return answer.record("id").empty() ? std::nullopt : std::optional(FoundJob{handle_of(plan, answer, login)});
   }
 
   std::optional<FoundJob> look_up(const ForeignName& sought) {
-    const Site site{settings_of(sought.target).host};
-    const Answer answer = logins_.at(site.host).ask({{"adopt", sought.name}});
+    const Settings settings = settings_of(sought.target);
+    const Site site{settings.host};
+    Login& login = logins_.at(site.host);
+    const Answer answer = login.ask({.words = {"adopt", sought.name}, .cluster = lower(settings.option("clusters"))});
     const auto rows = parse_job_rows(answer.record("jobs"));
     if (rows.empty()) return std::nullopt;
-    const JobRow& row = rows.front();
+    const std::string id = answer.record("id");
+    const std::string cluster = answer.record("cluster");
+    if (cluster == "all" || cluster.contains(','))
+      throw input_error("slurm.several-clusters", "a job's id or name says nothing of its cluster, among " + cluster,
+                        "use a target that names one");
+    if (const std::string parts = answer.record("parts"); !parts.empty()) {
+      const bool is_array = parts.ends_with('_');
+      throw input_error("slurm.several-jobs",
+                        fmt::format("the job {} is {}, each with a state and a log of its own", id,
+                                    is_array ? "an array of tasks" : "made of components"),
+                        fmt::format("name one as {}, such as {}0", is_array ? "ID_TASK" : "ID+OFFSET", parts));
+    }
     // Before 24.05 accounting does not keep the log's path, so that leaves sbatch's default.
     const std::string log = answer.record("log");
     const JobHandle handle{.site = site,
-                           .id = row.id,
-                           .log = fs::path(row.folder) / (log.empty() ? fmt::format("slurm-{}.out", row.id) : log)};
+                           .id = id,
+                           .log = fs::path(rows.front().folder) / (log.empty() ? fmt::format("slurm-{}.out", id) : log),
+                           .cluster = cluster.empty() ? login.cluster() : cluster};
     return FoundJob{.handle = to_stored(handle), .engine = to_stored(site)};  // one log, however many nodes
   }
 

@@ -62,7 +62,8 @@ constexpr std::array waiting_reasons{
 
 /// Options of srun that a plugin brings, and what to do on a cluster without it.
 constexpr std::array plugin_options{
-    Meaning{"--container-image", State::failed, "the cluster has no pyxis: set slurm.container to docker or none"},
+    Meaning{"--container-image", State::failed,
+            "the cluster has no pyxis: set slurm.container to docker or none, or to apptainer"},
     Meaning{"--auto-resume", State::failed, "only HyperPod has auto-resume: leave slurm.auto_resume out"},
 };
 
@@ -82,6 +83,9 @@ constexpr std::array causes{
         "no-progress", State::stopped,
         "it reached its time limit, slurm.time, and two attempts in a row left the checkpoint folder as they found it\n"
         "for more time, raise slurm.time, or have the script save to SM_CHECKPOINT_DIR and resume from it"},
+    Meaning{"too-many-attempts", State::stopped,
+            "it reached its time limit, slurm.time, again after 20 requeues, and the job has no max_run\n"
+            "check that the script resumes from SM_CHECKPOINT_DIR; then set max_run, and `sortie rerun --continue`"},
     Meaning{"not-requeued", State::stopped, "it reached slurm.time, and Slurm would not requeue it"},
 };
 
@@ -143,6 +147,9 @@ Status from_results(const Traces& traces, int node_count) {
 /// The status of a job that ended before its batch script could record why.
 Status ended_by_slurm(const std::optional<JobRow>& row, const Traces& traces) {
   if (traces.stop_requested) return {.state = State::stopped, .reason = "stopped on request"};
+  // As after `scancel --batch --signal=TERM`, which leaves the job to end by itself.
+  if (row && row->state == "FAILED" && traces.cause == "slurm")
+    return {.state = State::stopped, .reason = "its batch script was signalled from outside"};
   if (row) {
     Status status = status_of(row);
     if (status.state == State::succeeded)

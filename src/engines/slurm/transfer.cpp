@@ -13,8 +13,10 @@ namespace {
 bundle::Manifest launch_files(const Plan& plan) {
   bundle::Contents contents{.generated = node::runner_files(plan.node)};
   contents.generated.push_back({"job.sh", plan.sent["script"].text()});
-  for (const auto& [name, text] :
-       {std::pair{"attempt.sh", attempt_script()}, {"node.sh", node_script()}, {"docker.sh", docker_script()}}) {
+  for (const auto& [name, text] : {std::pair{"attempt.sh", attempt_script()},
+                                   {"node.sh", node_script()},
+                                   {"docker.sh", docker_script()},
+                                   {"apptainer.sh", apptainer_script()}}) {
     contents.generated.push_back({name, std::string(text)});
   }
   Findings none;
@@ -40,11 +42,12 @@ void send_file(const fs::path& file, const Sink& sink) {
   for (std::string piece; !(piece = source.read_all(1 << 20)).empty();) sink(piece);
 }
 
-/// Refuses when the job cannot go on from the checkpoints in `from`. False when there is nothing to copy.
-bool must_copy_checkpoints(const std::string& from, const SavedPlan& saved, Login& login, Progress& progress) {
+/// Refuses when the job cannot go on from the checkpoints in `from`. Otherwise gives login.sh's finding, which is empty
+/// when they must be copied.
+std::string compare_checkpoints(const std::string& from, const SavedPlan& saved, Login& login) {
   const Site& site = saved.site;
   const std::string& to = saved.checkpoints;
-  const std::string finding = login.ask({.words = {"compare", from, to}, .is_slow = true}).record("finding");
+  std::string finding = login.ask({.words = {"compare", from, to}, .is_slow = true}).record("finding");
   if (finding == "gone") {
     throw input_error("rerun.no-checkpoints", fmt::format("the checkpoints in {} are gone", site.address_of(from)),
                       "leave --continue out to start afresh");
@@ -55,9 +58,28 @@ bool must_copy_checkpoints(const std::string& from, const SavedPlan& saved, Logi
                                   finding == "others" ? "holds others" : "lies inside that folder"),
                       "name an empty folder elsewhere with slurm.checkpoints");
   }
-  if (finding == "empty")
-    progress.say(fmt::format("{} holds no checkpoints, so the job starts afresh", site.address_of(from)));
-  return finding.empty();
+  return finding;
+}
+
+/// Whether the earlier run has kept any files.
+bool copy_kept_files(const Facts& facts, const Site& site, Login& login) {
+  const auto own = site.place_of(site.folder / "output");
+  if (!facts.earlier_output || facts.earlier_output->store != own.store) return false;
+  const Strings words{"carry", fs::path(facts.earlier_output->path) / node::kept_files,
+                      fs::path(own.path) / node::kept_files};
+  return login.ask({.words = words, .is_slow = true}).has_record("copied", "yes");
+}
+
+/// `words` are those of login.sh's `fetch`.
+void download_into(const fs::path& into, const Strings& words, Login& login, Progress& progress) {
+  const TemporaryFolder scratch(into);
+  const fs::path archive = scratch.path() / "results.tar.gz";
+  Descriptor file = Descriptor::open(archive, O_WRONLY | O_CREAT);
+  login.download(words, [&](std::string_view bytes) { file.write(bytes); });
+  file.close();
+  Findings skipped;
+  bundle::unpack(archive, into, skipped);
+  for (const Finding& finding : skipped) progress.say(finding.message);
 }
 
 }  // namespace
@@ -66,7 +88,7 @@ void stage(const RunRef& run, const Facts& facts, const Plan& plan, Login& login
   const auto saved = from_stored<SavedPlan>(plan.engine);
   const fs::path archive = run.folder / "launch" / node::bundle_name;
   const auto& earlier = facts.earlier_checkpoints;
-  const bool copies = earlier && must_copy_checkpoints(earlier->path, saved, login, progress);
+  const std::string finding = earlier ? compare_checkpoints(earlier->path, saved, login) : "none";
   if (!facts.code.manifest.files.empty()) {
     bundle::store(facts.code.manifest, archive, progress);
     // The archive may be a hard link to the cache's copy, which later runs use.
@@ -85,7 +107,10 @@ void stage(const RunRef& run, const Facts& facts, const Plan& plan, Login& login
     progress.say(fmt::format("uploading the input {} ({})", name, human_bytes(manifest.bytes)));
     login.upload({"store", folder}, run.folder, [&](const Sink& sink) { bundle::send(manifest, sink, progress); });
   }
-  if (!copies) return;
+  if (!copy_kept_files(facts, saved.site, login) && finding == "empty")
+    progress.say(
+        fmt::format("{} holds no checkpoints, so the job starts afresh", saved.site.address_of(earlier->path)));
+  if (!finding.empty()) return;
   progress.say("copying the checkpoints in " + saved.site.address_of(earlier->path));
   login.ask({.words = {"copy", earlier->path, saved.checkpoints}, .is_slow = true});
 }
@@ -96,14 +121,23 @@ void fetch_results(const Site& site, const fs::path& into, Login& login, Progres
       copy_tree(site.folder / folder, into / folder, site.folder.parent_path());
     return;
   }
-  const TemporaryFolder scratch(into);
-  const fs::path archive = scratch.path() / "results.tar.gz";
-  Descriptor file = Descriptor::open(archive, O_WRONLY | O_CREAT);
-  login.download({"fetch", site.folder}, [&](std::string_view bytes) { file.write(bytes); });
-  file.close();
-  Findings skipped;
-  bundle::unpack(archive, into, skipped);
-  for (const Finding& finding : skipped) progress.say(finding.message);
+  download_into(into, {"fetch", site.folder, "model", "output"}, login, progress);
+}
+
+void fetch_checkpoints(const Site& site, const fs::path& folder, const fs::path& into, Login& login,
+                       Progress& progress) {
+  constexpr int most_tries = 5;
+  if (login.ask({{"survey", folder}}).record("kind") != "folder")
+    throw input_error("fetch.no-checkpoints", fmt::format("the checkpoints in {} are gone", site.address_of(folder)));
+  for (int tries = 1;; ++tries) {
+    try {
+      return site.host ? download_into(into, {"fetch", folder, "."}, login, progress)
+                       : copy_tree(folder, into, site.folder.parent_path());
+    } catch (const Error& error) {
+      if (tries == most_tries || (error.code() != "slurm.failed" && !is_within(error.code(), "system"))) throw;
+    }
+    for (const fs::path& partial : entries_of(into)) remove_tree(partial);
+  }
 }
 
 }  // namespace sortie::slurm

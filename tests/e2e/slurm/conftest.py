@@ -1,3 +1,5 @@
+from contextlib import contextmanager
+
 import pytest
 from support.waiting import wait_until
 
@@ -11,6 +13,32 @@ class Cluster:
     def __init__(self, sortie, bed):
         self.sortie, self.bed = sortie, bed
         sortie.enter(bed)
+        self.name = "bed"
+
+    def move_to(self, name):
+        """As on a login node of another cluster, with the same home folder."""
+        self.name = name
+        self.sortie.env["SLURM_CONF"] = str(self.bed.configs[name])
+
+    def run(self, *command):
+        return self.bed.run(*self.bed.on(self.name), *command).stdout.strip()
+
+    @contextmanager
+    def dotfiles(self, **texts):
+        """Files in the home folder on the login node, such as `bashrc`."""
+        files = [self.bed.write(f"home/.{name}", text) for name, text in texts.items()]
+        try:
+            yield
+        finally:
+            for file in files:
+                file.unlink()
+
+    @contextmanager
+    def recording(self, tool):
+        """Yields a function that gives the arguments of each call so far."""
+        calls = self.bed.write(f"{tool}.calls", "", mode=0o666)
+        with self.bed.wrapping(tool, f'echo "$*" >>{calls}; exec "$real" "$@"'):
+            yield lambda: calls.read_text().splitlines()
 
     def job(self, script, slurm=None, **keys):
         self.sortie.write("train.py", f"import json, os, pathlib, signal, sys, time\n{script}")
@@ -31,12 +59,12 @@ class Cluster:
         wait_until(lambda: self.log().count(text) >= times, f"{text!r} in the log")
 
     def wait_for_state(self, job, *states):
-        self.bed.wait_until(lambda: self.bed.jobs()[job] in states, f"job {job} to be {states}")
+        self.bed.wait_until(lambda: self.bed.jobs(self.name)[job] in states, f"job {job} to be {states}")
 
     def restart_at_once(self, job):
         """Slurm holds a requeued job back for two minutes. Within the same second its credential is still revoked."""
         self.wait_for_state(job, "PENDING")
-        self.bed.run("scontrol", "update", f"JobId={job}", "StartTime=now+3")
+        self.run("scontrol", "update", f"JobId={job}", "StartTime=now+3")
 
     def forgetting(self):
         return self.bed.wrapping("squeue", FORGETFUL)
@@ -45,8 +73,3 @@ class Cluster:
 @pytest.fixture
 def cluster(sortie, slurm):
     return Cluster(sortie, slurm)
-
-
-@pytest.fixture
-def accounted_cluster(sortie, slurm_accounting):
-    return Cluster(sortie, slurm_accounting)

@@ -1,8 +1,11 @@
-"""Real Docker under real Slurm. pyxis cannot run here, so a wrapper of srun makes the mounts that it is asked for."""
+"""Real Docker and Apptainer under real Slurm. pyxis cannot run here, so a wrapper of srun makes its mounts."""
 
 import json
+import subprocess
 
 import pytest
+from beds.image import write_images
+from support.engines import environment
 from support.waiting import wait_until
 
 PYXIS = r"""
@@ -12,7 +15,7 @@ for word; do
     --container-image=*) export IMAGE=${word#*=} ;;
     --container-mounts=*) export MOUNTS=${word#*=} ;;
     --container-writable | --container-env=TOKEN) ;;
-    /bin/sh) words+=(unshare --mount enter-container "$word") ;;
+    /bin/sh) words+=(unshare --map-root-user --mount enter-container "$word") ;;
     *) words+=("$word") ;;
   esac
 done
@@ -27,6 +30,7 @@ while IFS=: read -r outside inside mode; do
 done <<<"${MOUNTS//,/$'\n'}"
 exec "$@"
 """
+TOKEN = "a $(b) `c` \\ 'd\""
 LOOKS_AROUND = """
 seen = [os.getcwd(), open('/opt/ml/input/data/train/a').read(), open('/opt/extra/b').read(), os.environ['TOKEN']]
 json.dump(seen, open(f"/opt/ml/model/{os.environ['SM_CURRENT_HOST']}.json", 'w'))
@@ -37,7 +41,28 @@ print('image', os.environ.get('IMAGE'))
 @pytest.fixture
 def in_docker(cluster, sortie, docker):
     sortie.env.update(docker.env)
-    return {"container": "docker"}
+    # As if she were in the group `docker`.
+    docker.folder.chmod(0o711)
+    (docker.folder / "docker.sock").chmod(0o666)
+    del sortie.env["DOCKER_CONFIG"]
+    return {"container": "docker", "docker_args": ["--add-host", "n1:127.0.0.1"]}
+
+
+@pytest.fixture(scope="session")
+def images(tmp_path_factory, slurm):
+    """A folder with Docker's archive of an image, and that image as the folder `root`."""
+    folder = tmp_path_factory.mktemp("images")
+    write_images(folder / "docker.tar", "/absent")
+    (folder / "root").mkdir()
+    subprocess.run("tar -xOf docker.tar layer.tar | tar -xC root", shell=True, cwd=folder, check=True)
+    slurm.user.give(folder)
+    return folder
+
+
+@pytest.fixture
+def in_apptainer(cluster, sortie):
+    sortie.env["PATH"] += f":{environment('apptainer') / 'bin'}"
+    return {"container": "apptainer"}
 
 
 def look_around(cluster, sortie, settings, **keys):
@@ -46,7 +71,7 @@ def look_around(cluster, sortie, settings, **keys):
     settings = {**settings, "mounts": [f"{extra}:/opt/extra:ro"], "workdir": "scratch"}
     job = cluster.job(LOOKS_AROUND, settings, inputs={"train": "data"}, secrets=["TOKEN"], **keys)
 
-    sortie("run", job, env={"TOKEN": "a b"}, check=True)
+    sortie("run", job, env={"TOKEN": TOKEN}, check=True)
 
     sortie("fetch", "last", "out", check=True)
     return {path.stem: json.loads(path.read_text()) for path in (sortie.project / "out/model").iterdir()}
@@ -56,14 +81,14 @@ def test_pyxis_gets_the_image_and_sagemakers_folders(cluster, sortie):
     with cluster.bed.wrapping("srun", PYXIS), cluster.bed.wrapping("enter-container", ENTER_CONTAINER):
         seen = look_around(cluster, sortie, {}, image_uri="/fsx/my image.sqsh", python="/usr/bin/python3")
 
-    assert seen == {"n1": ["/opt/ml/code", "input", "mounted", "a b"]}
+    assert seen == {"n1": ["/opt/ml/code", "input", "mounted", TOKEN]}
     assert cluster.log() == "image /fsx/my image.sqsh\n"
 
 
 def test_docker_nodes_have_sagemakers_folders(cluster, sortie, docker, in_docker):
     seen = look_around(cluster, sortie, in_docker, image_uri=docker.base_image, instance_count=2)
 
-    assert seen == {node: ["/opt/ml/code", "input", "mounted", "a b"] for node in ("n1", "n2")}
+    assert seen == {node: ["/opt/ml/code", "input", "mounted", TOKEN] for node in ("n1", "n2")}
 
 
 @pytest.mark.parametrize(("flags", "log"), [([], "ready\nsaving\n"), (["--kill"], "ready\n")])
@@ -88,3 +113,75 @@ def test_slurms_warning_signal_reaches_a_script_in_docker(cluster, sortie, docke
     cluster.bed.run("scancel", "--signal=USR1", str(cluster.status()["details"]["job_id"]))
 
     assert sortie.json("wait", "last", timeout=60)["state"] == "succeeded"
+
+
+def test_a_docker_node_has_the_proxy_of_the_submitting_shell(cluster, sortie, docker, in_docker):
+    job = cluster.job("print(os.environ['https_proxy'])", in_docker, image_uri=docker.base_image)
+
+    assert sortie("run", job, env={"https_proxy": "http://127.0.0.1:1"}, check=True).out == "http://127.0.0.1:1\n"
+
+
+def test_apptainer_nodes_have_sagemakers_folders(cluster, sortie, images, in_apptainer):
+    seen = look_around(cluster, sortie, in_apptainer, image_uri=images / "root", instance_count=2)
+
+    assert seen == {node: ["/opt/ml/code", "input", "mounted", TOKEN] for node in ("n1", "n2")}
+    assert (images / "root/bin/busybox").exists()
+
+
+def test_under_apptainer_a_script_is_the_user_has_room_to_write_and_gets_each_signal(
+    cluster, sortie, images, in_apptainer
+):
+    script = """
+pathlib.Path('large').write_bytes(bytes(70 << 20))
+os.remove('large')
+pathlib.Path('kept').write_text(os.environ['FROM_SETUP'])
+signal.signal(signal.SIGUSR1, lambda *_: print('warned'))
+signal.signal(signal.SIGTERM, lambda *_: sys.exit(print('saving')))
+print('user', os.getuid())
+time.sleep(3600)
+"""
+    job = cluster.start(script, in_apptainer, image_uri=images / "root", setup="export FROM_SETUP=$(ls /opt/ml/code)")
+    cluster.wait_for_log(f"user {cluster.bed.user.id}")
+
+    cluster.run("scancel", "--signal=USR1", job)
+    cluster.wait_for_log("warned")
+    cluster.run("scancel", job)
+
+    assert sortie.json("wait", "last", status=1)["state"] == "stopped"
+    assert [cluster.log().count(word) for word in ("warned", "saving")] == [1, 1]
+    sortie("fetch", "last", "out", check=True)
+    assert (sortie.project / "out/files/kept").read_text() == "train.py"
+
+
+@pytest.mark.slow
+def test_apptainer_pulls_a_registrys_image_once_for_all_nodes_and_takes_a_sif_file(
+    cluster, sortie, docker, images, in_apptainer
+):
+    uri = f"{docker.registry}/for-apptainer:1"
+    docker("tag", docker.base_image, uri)
+    docker("push", uri)
+    # The registry's files, served on the first node's loopback, where the second cannot pull from.
+    storage = {"filesystem": {"rootdirectory": str(docker.folder / "registry")}}
+    config = json.dumps({"version": "0.1", "storage": storage, "http": {"addr": docker.registry}})
+    serve = ["docker-registry", "serve", cluster.bed.write("registry.yml", config)]
+    cluster.bed.serve("registry", "nsenter", "--net=/run/netns/n1", *serve)
+    log = cluster.bed.folder / "registry.log"
+    wait_until(lambda: "listening on" in log.read_text(), "the registry")
+
+    seen = look_around(cluster, sortie, in_apptainer, image_uri=uri, instance_count=2)
+
+    assert seen.keys() == {"n1", "n2"}
+    assert list(sortie.project.glob("scratch/*/image*")) == []
+    apptainer = ["env", f"PATH={sortie.env['PATH']}", "apptainer"]
+    cluster.run(*apptainer, "build", sortie.project / "my image.sif", images / "root")
+    assert (
+        sortie("run", cluster.job("print(os.getcwd())", image_uri="my image.sif"), check=True).out == "/opt/ml/code\n"
+    )
+
+
+def test_a_node_without_apptainer_or_its_image_says_so(cluster, sortie, in_apptainer):
+    job = cluster.job("", image_uri="/absent.sif")
+
+    assert "cannot read the image /absent.sif" in sortie.json("run", job, status=3)["reason"]
+    without = {"PATH": sortie.env["PATH"].rpartition(":")[0]}
+    assert "neither apptainer nor singularity" in sortie.json("run", job, status=3, env=without)["reason"]

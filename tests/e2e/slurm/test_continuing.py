@@ -58,3 +58,25 @@ def test_checkpoints_that_are_gone_or_on_another_cluster_are_refused(cluster, so
     assert refusal(sortie, first["id"], f"slurm.host={cluster.bed.ssh_host}") == "rerun.no-checkpoints"
     shutil.rmtree(Path(first["folder"], "checkpoints"))
     assert refusal(sortie, first["id"]) == "rerun.no-checkpoints"
+
+
+@pytest.mark.parametrize("through_ssh", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_continuation_starts_with_the_files_of_the_earlier_working_folder(cluster, sortie, through_ssh):
+    script = "with open('steps', 'a') as file: file.write('x')\nprint(open('steps').read())"
+    first = sortie.json("run", cluster.job(script, {"host": cluster.bed.ssh_host} if through_ssh else {}))["id"]
+
+    assert rerun(sortie, first, "--continue")[1] == 2
+
+    sortie("fetch", first, "out", check=True)
+    assert (sortie.project / "out/files/steps").read_text() == "x"
+
+
+@pytest.mark.parametrize("through_ssh", [False, True])
+def test_checkpoints_are_fetched_while_the_job_runs(cluster, sortie, through_ssh):
+    script = "pathlib.Path(os.environ['SM_CHECKPOINT_DIR'], 'last').write_text('1'); print('saved'); time.sleep(3600)"
+    cluster.start(script, {"host": cluster.bed.ssh_host} if through_ssh else {})
+    cluster.wait_for_log("saved")
+
+    sortie("fetch", "last", "out", "--checkpoints", check=True)
+
+    assert {path.name: path.read_text() for path in (sortie.project / "out/checkpoints").iterdir()} == {"last": "1"}

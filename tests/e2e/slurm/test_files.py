@@ -58,14 +58,11 @@ def test_setup_runs_beside_the_job_file_and_standard_error_can_have_its_own_file
 
 
 def test_a_whole_run_through_ssh_logs_in_once(cluster, sortie):
-    def logins():
-        return (cluster.bed.folder / "sshd.log").read_text().count("Accepted publickey")
-
-    before = logins()
+    before = cluster.bed.logins()
 
     sortie("run", cluster.job("", {"host": cluster.bed.ssh_host}), check=True)
 
-    assert logins() == before + 1
+    assert cluster.bed.logins() == before + 1
 
 
 def test_a_host_that_cannot_be_reached_is_an_outside_failure_in_sshs_words(cluster, sortie):
@@ -78,7 +75,7 @@ def test_a_host_that_cannot_be_reached_is_an_outside_failure_in_sshs_words(clust
 
 def test_what_a_script_does_to_a_stored_input_reaches_no_other_run(cluster, sortie):
     sortie.write("data/a", "clean")
-    script = READS_INPUTS + "with open(folder / 'a', 'a') as file: file.write(' no more')"  # Root may.
+    script = READS_INPUTS + "file = folder / 'a'; file.chmod(0o600); file.write_text('no more'); file.chmod(0o400)"
     job = cluster.job(script, {"workdir": "scratch"}, inputs={"train": "data"})
 
     assert [channels(sortie("run", job, check=True))["train"][1] for _ in range(2)] == [["clean"], ["clean"]]

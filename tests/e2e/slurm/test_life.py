@@ -59,9 +59,10 @@ def test_a_folder_with_a_backslash_gets_its_logs(cluster, sortie, tmp_path):
 
 
 def test_without_accounting_the_end_is_known_after_slurm_has_forgotten_the_job(cluster, sortie):
+    cluster.move_to("island")
     job = cluster.start("sys.exit(7) if os.environ['SLURM_NODEID'] == '1' else time.sleep(3600)", instance_count=2)
     cluster.wait_for_state(job, "FAILED")
-    assert "ExitCode=7:0" in cluster.bed.run("scontrol", "show", "job", job).stdout
+    assert "ExitCode=7:0" in cluster.run("scontrol", "show", "job", job)
 
     with cluster.forgetting():
         reply = sortie("wait", "last", "--json")
@@ -70,8 +71,7 @@ def test_without_accounting_the_end_is_known_after_slurm_has_forgotten_the_job(c
     assert "accounting" not in reply.err
 
 
-def test_accounting_tells_of_a_job_that_was_cancelled_before_it_started(accounted_cluster):
-    cluster = accounted_cluster
+def test_accounting_tells_of_a_job_that_was_cancelled_before_it_started(cluster):
     job = cluster.start("", {"sbatch": {"hold": True}})
     cluster.bed.run("scancel", job)
     cluster.bed.wait_until(lambda: "CANCELLED" in cluster.bed.run("sacct", "--jobs", job).stdout, "the job's record")
@@ -185,14 +185,19 @@ def test_a_failing_setup_is_reported_with_its_own_words(cluster, sortie):
     assert "module_of_mine: command not found" in run["reason"]
 
 
+def about_the_job(report):
+    """The bed's shared folder is, truly, a disk of the login node."""
+    return [each for each in report["findings"] if each["code"] != "slurm.folder-not-shared"]
+
+
 def test_slurms_refusal_is_a_finding_online_and_leaves_nothing_when_run(cluster, sortie, tmp_path):
     before = cluster.bed.jobs().keys()
     job = cluster.job("", {"partition": "absent", "workdir": tmp_path / "scratch"})
 
     for command in (["check", "--online"], ["run"]):
-        findings = sortie.json(*command, job, status=2)["findings"]
+        findings = about_the_job(sortie.json(*command, job, status=2))
         assert [(each["code"], each["key"]) for each in findings] == [("slurm.refused", "slurm.partition")]
-    assert sortie.json("check", job, "slurm.partition=main", "--online")["findings"] == []
+    assert about_the_job(sortie.json("check", job, "slurm.partition=main", "--online")) == []
 
     assert cluster.bed.jobs().keys() <= before
     assert sortie.json("list") == [path for path in (tmp_path / "scratch").rglob("*") if path.is_file()] == []

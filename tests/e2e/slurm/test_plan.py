@@ -57,7 +57,7 @@ def test_settings_become_options_of_sbatch(plan):
     assert "--auto-resume=1" in planned["script"]
 
 
-@pytest.mark.parametrize("container", ["none", "pyxis", "docker"])
+@pytest.mark.parametrize("container", ["none", "pyxis", "docker", "apptainer"])
 def test_the_script_passes_shellcheck(plan, container):
     settings = {**EVERYTHING, "container": container, "mounts": ["/fsx", "/a b:/c:ro"]}
 
@@ -134,6 +134,9 @@ def test_a_plan_for_another_host_is_offline_and_marks_its_home_folder(sortie, pl
         ({"sbatch": {"-p": "x"}}, {}, "error", "slurm.bad-option", "slurm.sbatch.-p"),
         ({"qos": "a", "sbatch": {"qos": "b"}}, {}, "error", "slurm.bad-option", "slurm.sbatch.qos"),
         ({"partition": "a\necho b"}, {}, "error", "slurm.line-break", "slurm.partition"),
+        ({"sbatch": {"ntasks-per-gpu": 1}}, {}, "error", "slurm.gpus-per-task", "slurm.sbatch.ntasks-per-gpu"),
+        ({"sbatch": {"gpu-bind": "single:1"}}, {}, "error", "slurm.gpus-per-task", "slurm.sbatch.gpu-bind"),
+        ({"apptainer_args": ["--nv"]}, {}, "warning", "slurm.no-container", "slurm.apptainer_args"),
         ({"time": "soon"}, {}, "error", "slurm.bad-time", "slurm.time"),
         ({"time": "2m"}, {}, "warning", "slurm.grace-too-long", "slurm.time"),
         ({"host": "-p 22 login"}, {}, "error", "slurm.bad-host", "slurm.host"),
@@ -201,3 +204,44 @@ def test_a_docker_node_logs_in_to_ecr_and_to_no_look_alike(plan, host, region):
     words = shlex.split(plan({"container": "docker"}, image_uri=image)["script"])
 
     assert words[words.index(image) + 1] == region
+
+
+@pytest.mark.parametrize(
+    ("slurm", "tasks"),
+    [
+        ({"gpus_per_node": "a100:4"}, 4),
+        ({"gres": "nvme:9,gpu:v100:2"}, 2),
+        ({"sbatch": {"gpus-per-node": "a100:2,v100:1"}}, 3),
+        ({"sbatch": {"gpus": 8, "ntasks": 2}}, 4),
+        ({"gpus_per_node": 4, "sbatch": {"ntasks-per-node": 8}}, 8),
+        ({"gpus_per_node": 4, "cpus_per_task": 2}, 1),
+        ({"gpus_per_node": 4, "sbatch": {"cpus-per-gpu": 2}}, 1),
+        ({"gpus_per_node": 4, "exclusive": True}, 1),
+    ],
+)
+def test_a_job_that_names_no_cpus_asks_for_a_task_for_each_gpu(plan, slurm, tasks):
+    counts = [line for line in directives(plan(slurm, instance_count=2)) if line.startswith("--ntasks")]
+
+    assert counts == [f"--ntasks-per-node={tasks}"]
+
+
+def test_gpus_for_each_of_several_tasks_are_refused_with_the_keys_for_a_node(plan):
+    [finding] = plan({"sbatch": {"ntasks-per-node": 4, "gpus-per-task": 1, "cpus-per-task": 4}}, status=2)["findings"]
+
+    assert finding["key"] == "slurm.sbatch.gpus-per-task"
+    assert "slurm.gpus_per_node=4 and slurm.cpus_per_task=16" in finding["hint"]
+
+
+@pytest.mark.parametrize(
+    ("image", "source"),
+    [
+        ("nvcr.io/nvidia/pytorch:24.01", "docker://nvcr.io/nvidia/pytorch:24.01"),
+        ("~/images/a.sif", "/<home>/images/a.sif"),
+        ("a.sif", "/<home>/a.sif"),
+        *[(same, same) for same in ("/fsx/folder", "oras://host/a:1", "docker-archive:/fsx/a.tar")],
+    ],
+)
+def test_apptainer_gets_an_image_by_its_path_or_its_uri(plan, image, source):
+    words = shlex.split(plan({"container": "apptainer", "host": "login"}, image_uri=image)["script"])
+
+    assert words[words.index("pull") + 2] == source

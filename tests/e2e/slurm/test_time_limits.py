@@ -1,5 +1,7 @@
 """What follows Slurm's shortest time limit. An attempt takes half a minute, so each test runs its jobs side by side."""
 
+from pathlib import Path
+
 import pytest
 
 ATTEMPT = """
@@ -19,6 +21,10 @@ while True:
     (folder / 'state').write_text(str(time.time()))
     time.sleep(0.01)
 """
+SAVES_AND_NEVER_RESUMES = """
+signal.signal(signal.SIGTERM, lambda *_: sys.exit((folder / 'state').write_text(str(time.time()))))
+time.sleep(3600)
+"""
 FINISHES_IN_ITS_GRACE = """
 def finish(*_):
     pathlib.Path(os.environ['SM_MODEL_DIR'], 'weights').write_text('trained')
@@ -30,8 +36,12 @@ time.sleep(3600)
 
 def run_to_their_ends(cluster, sortie, scripts, **keys):
     """Gives each run's last status, with the number of its attempts."""
-    runs = [sortie.json("run", cluster.job(ATTEMPT + each, {"time": 1}, **keys), "--detach")["id"] for each in scripts]
+    held = {"time": 1, "sbatch": {"hold": True}}
+    runs = [sortie.json("run", cluster.job(ATTEMPT + each, held, **keys), "--detach")["id"] for each in scripts]
     jobs = [sortie.json("status", run)["details"]["job_id"] for run in runs]
+    for run in runs:  # As if it had had that many attempts already.
+        Path(sortie.home, "runs", run, "requeues").write_text("19\n")
+    cluster.run("scontrol", "release", ",".join(jobs))
 
     def all_have_ended():
         rows = cluster.bed.run("squeue", "--noheader", f"--jobs={','.join(jobs)}", "--format=%i %T %r").stdout
@@ -51,11 +61,13 @@ def run_to_their_ends(cluster, sortie, scripts, **keys):
 
 
 def test_with_slurm_time_alone_only_a_script_that_saves_on_sigterm_is_requeued(cluster, sortie):
-    scripts = [SAVES_ON_SIGTERM, SAVES_AND_DIES, "time.sleep(3600)", FINISHES_IN_ITS_GRACE]
+    scripts = [SAVES_ON_SIGTERM, SAVES_AND_NEVER_RESUMES, SAVES_AND_DIES, "time.sleep(3600)", FINISHES_IN_ITS_GRACE]
 
-    saver, *others = run_to_their_ends(cluster, sortie, scripts)
+    saver, endless, *others = run_to_their_ends(cluster, sortie, scripts)
 
     assert (saver["state"], saver["attempts"]) == ("succeeded", 2)
+    assert (endless["state"], endless["attempts"]) == ("stopped", 2)
+    assert "after 20 requeues" in endless["reason"]
     for run in others:
         assert (run["state"], run["attempts"]) == ("stopped", 1)
         assert all(words in run["reason"] for words in ("saved no checkpoint", "slurm.time", "max_run"))

@@ -5,24 +5,29 @@
 # usage, in the run's folder: attempt.sh --max-run SECONDS|none --grace SECONDS
 #   --at-limit stop|requeue-if-saved|requeue --checkpoints FOLDER SRUN...
 #
-# Slurm sends a signal to every process of a step, and a cancelled job has only KillWait left. So a stop travels as
+# Some sites send a signal to every process of a step, and a cancelled job has only KillWait left. So a stop travels as
 # SIGURG, which all ignore but this script and node.sh, and the job stays alive while the training script saves.
 max_run=$2 grace=$4 at_limit=$6 checkpoints=$8
 shift 8
 never=$((1 << 40))
 [[ $max_run != none ]] || max_run=$never
 spare=15 # seconds beyond the grace, for the runners to end and for the requeue
+most_requeues=20 # without max_run: a script that saves and never resumes would go on for ever
 
 cause=
+declare -A warned_at
 trap 'cause=stop' URG
 trap 'signalled=1' TERM INT HUP
-trap : USR1 USR2
+trap 'warned_at[USR1]=$(date +%s)' USR1
+trap 'warned_at[USR2]=$(date +%s)' USR2
 
 about_job() { SLURM_TIME_FORMAT=%s squeue --noheader --all --states=all --jobs="$SLURM_JOB_ID" --Format="$1" | tr -d ' '; }
 record() { echo "${*:2}" >"$1.new" && mv -f "$1.new" "$1"; }
 record_progress() { record progress "$first_start" $((used_before + SECONDS)); }
 finish() {
   record ending "$1" "$2" "$(date +%s)"
+  # What apptainer.sh has pulled. Slurm may still requeue a job that it has ended itself.
+  [[ $1 == slurm || ! -e image ]] || rm -rf image
   exit "$2"
 }
 
@@ -71,8 +76,22 @@ why_not_requeue() {
     echo not-saved
   elif [[ $found == "$found_before" && $found == "$(checkpoint_digest)" ]]; then
     echo no-progress
+  elif ((max_run == never && requeues >= most_requeues)); then
+    echo too-many-attempts
   fi
 }
+
+# `scancel --batch` and `--signal=B:USR1` reach only this script. Other forms reach the nodes too, as node.sh notes.
+pass_signals_on() {
+  local name got
+  for name in "${!warned_at[@]}"; do
+    (($(date +%s) > warned_at[$name] + 1)) || continue
+    got=$(cat "results/got-$name")
+    ((got >= warned_at[$name] - 1)) || scancel --quiet --signal="$name" "$SLURM_JOB_ID"
+    unset "warned_at[$name]"
+  done
+  [[ $signalled != 1 ]] || { signalled=passed-on && scancel --quiet --signal=URG "$SLURM_JOB_ID"; }
+} 2>/dev/null
 
 step_lives() { kill -0 "$step" 2>/dev/null; }
 
@@ -85,6 +104,7 @@ watch_step() {
       next_record=$((SECONDS + 60))
     fi
     ((SECONDS < next_tick)) || tick_clocks
+    pass_signals_on
     if [[ -e stop ]]; then
       cause=stop
     elif ((used_before + SECONDS >= max_run)); then
@@ -100,6 +120,7 @@ watch_step() {
 end_step() {
   local deadline=$((SECONDS + grace + 5)) next_signal=0
   ((deadline < limit - 5)) || deadline=$((limit - 5))
+  [[ ! -d image.draft ]] || deadline=0 # The image is still being pulled, so no node has started.
   while step_lives && ((SECONDS < deadline)); do
     # More than once, for a node that was not yet listening.
     if ((SECONDS >= next_signal)); then
@@ -123,6 +144,7 @@ unset "${!SQUEUE_@}" "${!SCANCEL_@}"
 if [[ $at_limit != stop ]]; then
   found_before=$(cat checkpoints-found 2>/dev/null) found=$(checkpoint_digest)
   record checkpoints-found "$found"
+  requeues=$(cat requeues 2>/dev/null)
 fi
 
 SORTIE_MASTER_PORT=$(free_port) SORTIE_CLUSTER_KEY=$(od -An -N20 -tx1 /dev/urandom | tr -d ' \n') "$@" &
@@ -150,6 +172,7 @@ fi
 [[ $cause == time-limit ]] && ((used_before + SECONDS >= max_run)) && cause=max-run
 if [[ $cause == time-limit ]] && cause=$(why_not_requeue) && [[ ! $cause ]]; then
   echo "sortie: this attempt has reached its time limit; requeueing the job"
+  record requeues $((requeues + 1))
   scontrol requeue "$SLURM_JOB_ID" && exit
   cause=not-requeued
 fi

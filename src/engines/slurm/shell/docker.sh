@@ -11,6 +11,7 @@ while [[ $1 != -- ]]; do
   shift
 done
 shift
+trap : USR1 USR2
 
 if [[ $ecr_region ]] && command -v aws >/dev/null; then
   aws ecr get-login-password --region "$ecr_region" |
@@ -19,9 +20,10 @@ fi
 # So that a tag means the same on every node. If the image is not here either, `docker run` says why.
 docker pull --quiet -- "$image" >/dev/null 2>&1
 
-# Slurm's signals reach only the client here, so the runner must pass them on.
-own=(--env SORTIE_OUTSIDE_STEP=1)
-for name in "${!SLURM@}" "${!SORTIE_@}"; do own+=(--env "$name"); done
+own=()
+for name in "${!SLURM@}" "${!SORTIE_@}" {http,https,all,no}_proxy {HTTP,HTTPS,ALL,NO}_PROXY; do
+  [[ ! ${!name+set} ]] || own+=(--env "$name")
+done
 for device in /dev/infiniband/* /dev/gdrdrv /dev/neuron*; do
   [[ -c $device ]] && own+=(--device "$device")
 done
@@ -36,10 +38,11 @@ fi
 tether='exec 3<&0; ( (cat; kill -KILL $$) <&3 >/dev/null 2>&1 & ); exec "$@" </dev/null 3<&-'
 folder=$(mktemp -d) && mkfifo "$folder/input" && exec 3<>"$folder/input" && rm -r "$folder" || exit 125
 
-trap : USR1 USR2
 docker run --rm --interactive --init "${own[@]}" "${options[@]}" --entrypoint /bin/sh -- "$image" -c "$tether" sh "$@" <&3 &
 client=$!
 trap 'kill -TERM "$client"' TERM
+trap 'kill -USR1 "$client"' USR1
+trap 'kill -USR2 "$client"' USR2
 while kill -0 "$client" 2>/dev/null; do wait "$client"; done
 wait "$client"
 code=$?

@@ -1,7 +1,19 @@
 # shellcheck shell=bash
 # All that Sortie does on a login node. bash reads this, then one call, then that call's data from standard input.
 # A call answers with records: "NAME SIZE", a line break, and that many bytes.
-set +eux
+set +Cefuvx +o pipefail
+trap - EXIT ERR DEBUG
+unset CDPATH
+
+# A function of the user's may stand for a tool of Slurm's, but for no other command that is used here.
+for name in $(compgen -A function); do
+  case $name in sbatch | srun | squeue | scancel | scontrol | sacct | sinfo) continue ;; esac
+  [[ -x /usr/bin/$name || -x /bin/$name || $name == cd || $name == read || $name == exit ]] && unset -f "$name"
+done
+
+# The cluster to ask, if it is not this machine's own. A call about a known job sets it anew.
+cluster=$SLURM_CLUSTERS
+slurm() { "$1" ${cluster:+"--clusters=$cluster"} "${@:2}"; }
 
 say() {
   local LC_ALL=C
@@ -11,11 +23,12 @@ say() {
 # send NAME FILE OFFSET LIMIT. A negative offset counts from the end. A missing file gives no record.
 send() {
   local size from=$3
-  size=$(wc -c 2>/dev/null <"$2") || return 0
+  [[ -s $2 ]] && size=$(wc -c 2>/dev/null <"$2") || return 0
   ((from >= 0)) || from=$((size + from > 0 ? size + from : 0))
   size=$((size - from < $4 ? size - from : $4))
   ((size > 0)) || return 0
   printf '%s %d\n' "$1" "$size"
+  ((bytes_sent += size))
   tail -c "+$((from + 1))" "$2" | head -c "$size"
 }
 
@@ -27,14 +40,14 @@ forget_inherited_settings() {
   local name
   [[ $SLURM_JOB_ID ]] && unset CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL "${!PMI@}"
   for name in "${!SLURM@}" "${!SRUN_@}" "${!SQUEUE_@}" "${!SCANCEL_@}" SBATCH_WAIT SBATCH_ARRAY_INX SBATCH_ERROR; do
-    case $name in SLURM_CONF | SLURM_CONF_SERVER | SLURM_JWT | SLURM_CLUSTERS) ;; *) unset "$name" ;; esac
+    case $name in SLURM_CONF | SLURM_CONF_SERVER | SLURM_JWT) ;; *) unset "$name" ;; esac
   done
 }
 
 # Both list jobs as ID|STATE|EXIT|START|END|NODES|HOSTS|REASON|FOLDER.
 queue() {
   local rows fields='JobID:|,State:|,exit_code:|,StartTime:|,EndTime:|,NumNodes:|,NodeList:|,Reason:|,WorkDir:'
-  if rows=$(SLURM_TIME_FORMAT=%s squeue --noheader --all --states=all --Format="$fields" "$@" 2>&1); then
+  if rows=$(SLURM_TIME_FORMAT=%s slurm squeue --noheader --all --states=all --Format="$fields" "$@" 2>&1); then
     printf '%s\n' "$rows"
   elif [[ $rows != *'Invalid job id'* ]]; then
     printf '%s\n' "$rows" >&2
@@ -42,17 +55,25 @@ queue() {
   fi
 }
 accounts() {
-  SLURM_TIME_FORMAT=%s sacct --noheader --allocations --parsable2 \
+  SLURM_TIME_FORMAT=%s slurm sacct --noheader --allocations --parsable2 \
     --format=JobIDRaw,State,ExitCode,Start,End,NNodes,NodeList,Reason,WorkDir "$@" 2>/dev/null
 }
 
 # "ID STATE" for each job that was sent for the run in a folder.
 jobs_in() {
   local rows id state folder
-  rows=$(queue --user="$(id -u)") || return
+  rows=$(queue --user="$UID") || return
   while IFS='|' read -r id state _ _ _ _ _ _ folder; do
     [[ $folder != "$1" ]] || echo "$id $state"
   done <<<"$rows"
+}
+
+# cluster: the name of this machine's own.
+call_cluster() {
+  local config pattern=$'\nClusterName *= *([^\n]*)'
+  command -v scontrol >/dev/null || return 0
+  config=$(scontrol show config) || return
+  [[ ! $config =~ $pattern ]] || say name "${BASH_REMATCH[1]}"
 }
 
 # survey PATH...: the home folder, and what each path is.
@@ -153,34 +174,67 @@ call_copy() {
   return $code
 }
 
-# try OPTION..., with a batch script.
-call_try() { sbatch --test-only "$@"; }
+# carry FROM TO: copies the files that an earlier run has kept, if there are any.
+call_carry() {
+  [[ $(ls -A "$1" 2>/dev/null) ]] || return 0
+  mkdir -p "$2" && call_copy "$1" "$2" && say copied yes
+}
 
-# submit RUN OPTION... The options repeat the script's own, since SBATCH_* variables would win over those.
+# try OPTION..., with a batch script.
+call_try() { cluster=${SBATCH_CLUSTERS:-$cluster} slurm sbatch --test-only "$@"; }
+
+# soonest CLUSTERS SCRIPT OPTION...: the one that would start the job first, as sbatch itself would choose.
+soonest() {
+  local name names=${1//,/ } best
+  [[ $1 != all ]] || names=$(sacctmgr --noheader --parsable2 list cluster format=cluster)
+  [[ $names != *[[:space:]]* ]] || best=$(for name in $names; do
+    SLURM_TIME_FORMAT=%s sbatch --test-only "${@:3}" --clusters="$name" "$2" 2>&1 |
+      sed -n "s/.* to start at \([0-9]*\) .*/\1 $name/p"
+  done | sort -sn | head -n 1)
+  best=${best#* }
+  echo "${best:-${names%%[[:space:]]*}}"
+}
+
+# submit RUN OWN_CLUSTER WANTED_CLUSTERS OPTION... The options repeat the script's own, since SBATCH_* variables would
+# win over those.
 call_submit() {
-  local run=$1 id
-  shift
+  local run=$1 own=$2 wanted=${3:-${SBATCH_CLUSTERS:-$cluster}} there id
+  shift 3
   # sbatch outlives a launcher that is killed or cut off, and holds this lock until it has its answer.
   : >>"$run/sending.lock" && exec 9<"$run/sending.lock" || return
   flock --shared --wait 3 9 2>/dev/null
+  # The cluster is fixed before the first sending, so that a job whose reply is lost is looked for in the right place.
+  there=$own
+  [[ ! $wanted ]] || there=$(soonest "${wanted,,}" "$run/launch/job.sh" "$@")
+  if [[ $there ]]; then
+    [[ -L $run/cluster ]] || ln -s "$there" "$run/cluster" || return
+    there=$(readlink "$run/cluster")
+  fi
+  [[ ! $wanted && $there == "$own" ]] || set -- "$@" --clusters="$there"
   id=$(sbatch --parsable "$@" "$run/launch/job.sh") || return
   id=${id##*$'\n'}
   id=${id%%;*}
   [[ $id =~ ^[0-9]+$ ]] && ln -s "$id" "$run/sent-as" 2>/dev/null
   say id "$id"
+  say cluster "$there"
+  say user "$UID"
 }
 
-# find RUN. The queue first: a job that leaves it meanwhile has claimed the folder by then.
+# find RUN OWN_CLUSTER. The queue first: a job that leaves it meanwhile has claimed the folder by then.
 call_find() {
-  local jobs
+  local jobs there
   # Any other failure is that of a file system without locks.
   [[ ! -e $1/sending.lock ]] || flock --wait 3 --conflict-exit-code 75 9 2>/dev/null 9>>"$1/sending.lock"
   if (($? == 75)); then
     echo "sbatch is still sending the job" >&2
     return 1
   fi
+  there=$(readlink "$1/cluster") && cluster=$there
+  [[ $cluster != "$2" ]] || cluster=
   jobs=$(jobs_in "$1") || return
   say id "$(readlink "$1/job-id" || readlink "$1/sent-as" || echo "${jobs%% *}")"
+  say cluster "$there"
+  say user "$UID"
 }
 
 describe_run() {
@@ -199,15 +253,18 @@ describe_run() {
   done
 }
 
-# look (RUN ID)...: one squeue for all. The folders come second, so that those of a job that has ended are complete.
+# look USER (RUN ID)...: one squeue for all. The folders come second, so that those of a job that has ended are complete.
 call_look() {
-  local runs=() ids=() index rows
+  local runs=() ids=() index rows user=${1:-$UID}
+  shift
+  # Unless it is given one job or one user, squeue loads every job of the cluster.
+  (($# > 2)) || user=
   while (($#)); do
     runs+=("$1")
     ids+=("$(readlink "${1:-/dev/null}/job-id" || echo "$2")")
     shift 2
   done
-  rows=$(queue --jobs="$(IFS=, && echo "${ids[*]}")") || return
+  rows=$(queue --jobs="$(IFS=, && echo "${ids[*]}")" ${user:+"--user=$user"}) || return
   say jobs "$rows"
   for index in "${!runs[@]}"; do
     say run "${ids[index]}"
@@ -222,25 +279,52 @@ call_look() {
 # recall IDS: what accounting knows, if there is any.
 call_recall() { say jobs "$(accounts --jobs="$1")"; }
 
-# adopt ID_OR_NAME
+# adopt ID_OR_NAME. Answers `parts` for a job that has several, such as an array, whose id is also its last task's.
 call_adopt() {
-  local rows filter=(--name="$1" --user="$(id -u)") since=(--starttime=now-30days) id log
-  [[ $1 =~ ^[0-9]+(_[0-9]+)?$ ]] && filter=(--jobs="$1") since=()
+  local filter=(--name="$1" --user="$UID") since=(--starttime=now-30days) id='' ids rows log
+  [[ $1 =~ ^[0-9]+([_+][0-9]+)?$ ]] && filter=(--jobs="$1") since=() id=$1
   rows=$(queue "${filter[@]}") || return
-  [[ $rows ]] || rows=$(accounts "${filter[@]}" "${since[@]}")
-  rows=$(sort -n <<<"$rows" | tail -n 1)
-  id=${rows%%|*}
-  say jobs "$rows"
-  [[ $id ]] || return 0
-  log=$(scontrol show job "$id" 2>/dev/null | sed -n 's/^ *StdOut=//p')
-  [[ $log ]] || log=$(sacct --noheader --allocations --parsable2 --expand-patterns --format=StdOut --jobs="$id" 2>/dev/null)
+  if [[ $rows == *'|'* ]]; then
+    ids=$(slurm squeue --noheader --all --states=all --format=%i "${filter[@]}") || return
+  else
+    rows=$(accounts "${filter[@]}" "${since[@]}")
+    ids=$(slurm sacct --noheader --allocations --parsable2 --format=JobID "${filter[@]}" "${since[@]}" 2>/dev/null)
+  fi
+  ids=$(grep '^[0-9]' <<<"$ids" | sort -n | tail -n 1)
+  [[ $ids ]] || return 0
+  id=${id:-${ids%%[_+]*}}
+  [[ $ids != "$id"[_+]* ]] || say parts "${ids:0:${#id}+1}"
+  say id "$id"
+  say cluster "$cluster"
+  say jobs "$(sort -n <<<"$rows" | tail -n 1)"
+  log=$(slurm scontrol show job "$id" 2>/dev/null | sed -n 's/^ *StdOut=//p')
+  [[ $log ]] || log=$(slurm sacct --noheader --allocations --parsable2 --expand-patterns --format=StdOut --jobs="$id" 2>/dev/null)
+  log=${log//4294967294/${id#*_}} # A task that waits has no index of its own yet.
   say log "${log%%$'\n'*}"
 }
 
-# read (NAME FILE OFFSET LIMIT)...
+# Where a file's last lines begin. The size first: if the file then grows, the place is only too early.
+start_of_last_lines() {
+  local size length
+  size=$(wc -c <"$1") && length=$(tail -n "$2" "$1" | wc -c)
+  echo $((size > length ? size - length : 0))
+} 2>/dev/null
+
+# read ENOUGH_BYTES (--run | NAME FILE OFFSET LIMIT)... An OFFSET of lines=N asks for the last lines, and is answered
+# as NAME@. Runs beyond ENOUGH_BYTES get no answer.
 call_read() {
+  local enough=$1 bytes_sent=0 from
+  shift
   while (($#)); do
-    send "$1" "$2" "$3" "$4"
+    if [[ $1 == --run ]]; then
+      ((bytes_sent < enough)) || return 0
+      say run ''
+      shift
+      continue
+    fi
+    from=$3
+    [[ $from != lines=* ]] || { from=$(start_of_last_lines "$2" "${from#*=}") && say "$1@" "$from"; }
+    send "$1" "$2" "$from" "$4"
     shift 4
   done
   return 0
@@ -248,28 +332,86 @@ call_read() {
 
 # stop RUN graceful|kill. The file reaches an attempt that is only just starting, or about to be requeued.
 call_stop() {
-  local jobs id state
+  local jobs id state step
+  [[ ! $cluster ]] || jobs_in "$1" >/dev/null || return # A stop that fails must leave no request behind.
   { echo "$2" >"$1/stop"; } 2>/dev/null
   jobs=$(jobs_in "$1") || return
   while read -r id state; do
     [[ $id ]] || continue
     if [[ $state == RUNNING && $2 == graceful ]]; then
-      scancel --quiet --batch --signal=URG "$id"
+      slurm scancel --quiet --batch --signal=URG "$id"
     else
       # The steps first: a cancelled job would give them KillWait.
-      [[ $state != RUNNING ]] || squeue --noheader --steps --jobs="$id" --format=%i | grep '\.[0-9]' | xargs -r scancel --quiet --signal=KILL
-      scancel --quiet "$id"
+      [[ $state != RUNNING ]] || for step in $(slurm squeue --noheader --steps --jobs="$id" --format=%i); do
+        [[ $step != *.[0-9]* ]] || slurm scancel --quiet --signal=KILL "$step"
+      done
+      slurm scancel --quiet "$id"
     fi || return
   done <<<"$jobs"
 }
 
-call_cancel() { scancel --quiet "$1"; }
+call_cancel() { slurm scancel --quiet "$1"; }
 
-# fetch RUN: answers with an archive, in place of records.
+# fetch FOLDER NAME...: answers with an archive, in place of records.
 call_fetch() (
   set -o pipefail
-  cd "$1" && tar -cf - model output | gzip -1
+  cd "$1" && tar -cf - "${@:2}" | gzip -1
 )
+
+# examine PYTHON RUNTIME IMAGE_FILE: what this machine offers a job. An empty word is not looked at.
+examine() {
+  [[ ! $1 ]] || say python "$("$1" -c 'import sys; print("%d.%d.%d" % sys.version_info[:3])' 2>/dev/null || echo none)"
+  case $2 in
+    pyxis) [[ $(srun --help 2>&1) == *--container-image* ]] ;;
+    docker) command -v docker ;;
+    apptainer) command -v apptainer || command -v singularity ;;
+  esac >/dev/null || say lacks runtime
+  [[ ! $3 || -r $3 ]] || say lacks image
+} </dev/null
+
+nearest_existing() {
+  local path=$1
+  until [[ -e $path || $path == / ]]; do path=$(dirname "$path"); done
+  realpath "$path"
+}
+
+# Prints the kind of a folder's file system, if that is this machine's own and no export covers the folder.
+private_disk() {
+  local kind exported
+  kind=$(stat --file-system --format=%T "$1")
+  case $kind in ext* | xfs | btrfs | zfs | tmpfs | ramfs | overlayfs) ;; *) return ;; esac
+  while read -r exported _; do
+    [[ $exported != /* || $1/ != "${exported%/}"/* ]] || return
+  done <<<"$(cat /var/lib/nfs/etab /etc/exports /etc/exports.d/*.exports 2>/dev/null)"
+  slurm sinfo --noheader --Node --format=%o | grep -qviE "^(127\..*|localhost|${HOSTNAME%%.*}(\..*)?|CLUSTER:.*)$" && echo "$kind"
+}
+
+# inspect WORKING_FOLDER PYTHON RUNTIME IMAGE_FILE (KEY FOLDER)...: the trouble that shows on the login node.
+call_inspect() {
+  local folder
+  cd "$1" 2>/dev/null || :
+  examine "${@:2:3}"
+  shift 4
+  while (($#)); do
+    folder=$(nearest_existing "$2")
+    [[ -d $folder && -w $folder && -x $folder ]] || say "unwritable:$1" "$folder"
+    say "disk:$1" "$(private_disk "$folder")"
+    shift 2
+  done
+}
+
+# probe WORKING_FOLDER PYTHON RUNTIME IMAGE_FILE FOLDER OPTION...: the same on a node, if one is free at once.
+call_probe() {
+  local mark code
+  mark=$(mktemp "$(nearest_existing "$5")/.sortie-probe.XXXXXX") || return
+  # shellcheck disable=SC2016
+  slurm srun --quiet --immediate=10 --time=1 --nodes=1 --ntasks=1 --chdir=/ --export=ALL --job-name=sortie-doctor "${@:6}" \
+    bash -c "$(declare -f say examine)"'
+      say node "$SLURMD_NODENAME"; [[ -e $0 ]] || say lacks folder; cd "$1" 2>/dev/null; examine "${@:2}"' "$mark" "${@:1:4}" </dev/null
+  code=$?
+  rm -f "$mark"
+  return $code
+}
 
 # results RUN: answers with a file of its model or output, if there is any.
 call_results() { say file "$(find "$1/model/" "$1/output/" ! -type d -print -quit 2>/dev/null)"; }
