@@ -5,6 +5,7 @@ dependencies:
   - python=3.12
   - sagemaker-python-sdk=2.245
   - botocore
+  - ipython
   - moto
   - omegaconf
   - time

@@ -8,6 +8,7 @@ from beds.aws.clients import aws_client, aws_variables
 from beds.aws.cloudwatch import CloudWatchLogs
 from beds.aws.containers import Containers
 from beds.aws.ecr import Ecr
+from beds.aws.experiments import Experiments, Metrics
 from beds.aws.faults import Dropped, Faults
 from beds.aws.iam import Iam
 from beds.aws.listener import Listener
@@ -21,8 +22,23 @@ from beds.aws.secrets_manager import SecretsManager
 from beds.aws.service import Service
 from beds.aws.ssm import Ssm
 from beds.aws.sts import Sts
+from beds.aws.transform import Transforms
+from beds.aws.tuning import Tuning
 from beds.aws.wire import ACCOUNT, REGION, AwsError, encode_error, encode_result
 from beds.namespace import ADDRESS
+
+_UPDATED = {"ProfilerConfig", "RemoteDebugConfig", "ResourceConfig"}
+
+
+class WholeSageMaker(Experiments, Transforms, Tuning, SageMaker):
+    """With the calls that only the Python package makes."""
+
+    def on_update_training_job(self, call):
+        job = self._named(call)
+        job.extra = job.extra | {
+            key: job.request.get(key, {}) | call.params[key] for key in call.params.keys() & _UPDATED
+        }
+        return {"TrainingJobArn": job.arn}
 
 
 class Aws(Faults):
@@ -45,11 +61,12 @@ class Aws(Faults):
         self.cloudwatch = CloudWatchLogs(self)
         self.ecr = Ecr(self)
         self.iam = Iam(self)
+        self.metrics = Metrics(self)
         self.pricing = Pricing(self)
         self.quotas = Quotas(self)
         self.runtime = Runtime(self)
         self.s3 = S3(self)
-        self.sagemaker = SageMaker(self)
+        self.sagemaker = WholeSageMaker(self)
         self.secrets_manager = SecretsManager(self)
         self.ssm = Ssm(self)
         self.sts = Sts(self)
@@ -117,9 +134,10 @@ class Aws(Faults):
         return self._listeners[-1].url
 
     def _answer(self, call):
-        # The runtime signs with SageMaker's name, and has a host of its own.
-        is_runtime = call.service == "sagemaker" and call.path != "/"
-        service = self.runtime if is_runtime else self._services.get(call.service)
+        service = self._services.get(call.service)
+        # These two sign with SageMaker's name, and have hosts of their own.
+        if call.service == "sagemaker" and call.path != "/":
+            service = self.metrics if call.path == "/BatchPutMetrics" else self.runtime
         protocol = service.protocol if service else "json"
         try:
             return encode_result(protocol, *self._perform(service, call))
