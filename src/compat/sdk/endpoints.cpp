@@ -13,9 +13,10 @@ namespace sortie::sdk {
 namespace {
 
 deploy::Plan plan_of(const Context& context, sagemaker::Accesses& accesses) {
-  auto plan =
-      deploy::make_plan({.keys = context["keys"], .place = context.job(), .run = context["run"].text()}, accesses);
-  for (const auto& finding : plan.findings) context.progress().say(finding.key + ": " + finding.message);
+  auto plan = deploy::make_plan(
+      {.keys = context["keys"], .place = context.job(), .run = context["run"].text(), .use_gitignore = false},
+      accesses);
+  context.say(plan.findings);
   return plan;
 }
 
@@ -40,6 +41,13 @@ Value deploy_plan(Context& context) {
   return answer;
 }
 
+Value model_request(Context& context) {
+  sagemaker::Accesses accesses(context.progress());
+  const deploy::Plan plan = plan_of(context, accesses);
+  if (plan.archive) deploy::upload_archive(deploy::access_for(plan.deployment, accesses).s3, plan);
+  return plan.requests["CreateModel"];
+}
+
 Value invoke(Context& context) {
   const deploy::Payload request{from_base64(context["body"].text()), context["content_type"].text()};
   const auto answer = deploy::invoke(context.session(), context["name"].text(), request, context["options"]);
@@ -52,8 +60,10 @@ Value delete_resource(Context& context) {
   if (resource == deploy::resources.end())
     throw input_error("cli.usage", "there is no resource " + context["resource"].text());
   if (deploy::delete_by_name(context.session(), *resource, name)) return Value::map();
-  throw input_error("deploy.unknown",
-                    fmt::format("there is no {} named {} in {}", resource->noun, name, context.session().region()));
+  throw input_error(
+      {.code = "deploy.unknown",
+       .message = fmt::format("there is no {} named {} in {}", resource->noun, name, context.session().region()),
+       .service_code = "ValidationException"});
 }
 
 }  // namespace sortie::sdk

@@ -5,16 +5,20 @@
 #include <algorithm>
 #include <array>
 
+#include "aws/protocols.hpp"
 #include "aws/staging/download.hpp"
 #include "aws/staging/upload.hpp"
 #include "compat/sdk/context.hpp"
+#include "compat/sdk/create.hpp"
+#include "compat/sdk/other_images.hpp"
+#include "compat/sdk/script_job.hpp"
 #include "core/base/files.hpp"
 #include "core/catalog/images.hpp"
 #include "core/config/json.hpp"
 #include "engines/framework.hpp"
 #include "engines/sagemaker/estimator.hpp"
 #include "engines/sagemaker/training_job.hpp"
-#include "prepare/stages.hpp"
+#include "runs/job_set.hpp"
 
 namespace sortie::sdk {
 namespace {
@@ -25,9 +29,9 @@ void throw_errors(Findings findings) {
 
 Value settings(Context& context) {
   const Value& job = context.job();
-  return Value::map({{"region", aws::find_region(job["region"].text(), job["profile"].text())},
-                     {"default_bucket_prefix", job["default_bucket_prefix"]},
-                     {"role", job["role"]}});
+  Value found = Value::map({{"region", aws::find_region(job["region"].text(), job["profile"].text())}});
+  for (const auto& key : context["keys"].texts()) found.set(key, job[key]);
+  return found;
 }
 
 Value defaults(Context& /*context*/) {
@@ -70,7 +74,7 @@ Value caller(Context& context) {
 
 Value call(Context& context) {
   using enum aws::Service;
-  for (const auto service : {batch, sagemaker, sts}) {
+  for (const auto service : {batch, iam, logs, sagemaker, sts}) {
     if (aws::facts_of(service).signing_name != context["service"].text()) continue;
     const Value& input = context["input"];
     return context.session().call(service, context["name"].text(), input.is_map() ? input : Value::map());
@@ -78,11 +82,53 @@ Value call(Context& context) {
   throw input_error("cli.usage", "there is no service " + context["service"].text());
 }
 
+Value create(Context& context) {
+  create_once(context.session(), context["kind"].text(), context["input"]);
+  return Value::map();
+}
+
+Value put_metrics(Context& context) {
+  constexpr auto service = aws::Service::sagemaker_metrics;
+  std::string body;
+  aws::Request request = aws::encode(service, "BatchPutMetrics", context["input"], body);
+  request.method = "PUT";
+  request.target = "/" + request.operation;
+  return aws::decode(service, request.operation, context.session().send(request).body).value_or(Value::map());
+}
+
+/// Uploads a job's code and inputs, and gives the request that the definition of `jobs` tuned jobs is made from.
+Value stage(Context& context) {
+  Engines engines(context.progress());
+  engines.prices().allow(aws::Prices::Asking::for_a_cap);
+  prepare::Request request = request_of(context.question());
+  request.sharers_of_cap = static_cast<std::size_t>(std::max<std::int64_t>(context["jobs"].integer(), 1));
+  prepare::Prepared prepared = runs::plan_job(std::move(request), engines);
+  throw_errors(prepared.findings);
+  // Our runner gets its arguments from node.json, where SageMaker cannot put a tuned value.
+  if (prepared.job().backend != "sagemaker" || prepared.plan().fields["runner"]["name"].text() != "toolkit") {
+    throw input_error("tuner.needs-toolkit", "SageMaker tunes only its own training jobs, under `runner: toolkit`",
+                      "leave out the runner, the queue and local mode, or use a job file's `sweep`");
+  }
+  prepare::make_ready(prepared, engines);
+  throw_errors(prepared.findings);
+  context.say(prepared.findings);
+  const Plan& plan = prepared.plan();
+  const RunRef run{.id = prepared.facts().run_id, .name = plan.name};
+  engines.get("sagemaker").stage(run, prepared.job(), prepared.facts(), plan);
+  Value place = Value::map();
+  for (const char* key : {"region", "profile"}) {
+    if (!plan.engine[key].text().empty()) place.set(key, plan.engine[key]);
+  }
+  return Value::map({{"request", plan.sent["request"]}, {"place", place}});
+}
+
 Value described_job(Context& context) {
   const std::string& name = context["name"].text();
   if (auto description = sagemaker::describe_training_job(context.session(), name)) return std::move(*description);
-  throw input_error("run.unknown", fmt::format("SageMaker has no job named {} in {}", name, context.session().region()),
-                    "check the name and the session's region");
+  throw input_error({.code = "run.unknown",
+                     .message = fmt::format("SageMaker has no job named {} in {}", name, context.session().region()),
+                     .hint = "check the name and the session's region",
+                     .service_code = "ValidationException"});
 }
 
 Value attach(Context& context) {
@@ -110,9 +156,9 @@ Value image(Context& context) {
       .instance_type = context["instance_type"].text(),
       .region = region_for(context),
       .smdistributed = distribution.contains("smdistributed")};
-  if (context["scope"].is_text()) {
-    query.scope = context["scope"].text();
-  } else {
+  query.scope = context["scope"].text();
+  if (const auto other = find_other_image(query)) return Value::map({{"uri", other}});
+  if (query.scope.empty()) {
     Strings scopes;
     for (const auto& row : catalog::all_images()) {
       if (row.framework == query.framework && !std::ranges::contains(scopes, row.scope)) scopes.emplace_back(row.scope);
@@ -120,7 +166,7 @@ Value image(Context& context) {
     if (scopes.size() > 1)
       throw input_error("image.no-scope", query.framework + " has images for several uses",
                         "set image_scope to one of " + join(scopes, ", "));
-    if (!scopes.empty()) query.scope = scopes.front();
+    query.scope = scopes.empty() ? "training" : scopes.front();
   }
   const auto found = catalog::find_image(query);
   if (!found) throw input_error("image.unknown", found.error().message, found.error().hint);
@@ -194,17 +240,21 @@ constexpr std::array operations{
     Operation{"bucket", bucket},
     Operation{"call", call},
     Operation{"caller", caller},
+    Operation{"create", create},
     Operation{"defaults", defaults},
     Operation{"download", download},
     Operation{"image", image},
     Operation{"list", list},
     Operation{"model", model},
+    Operation{"put-metrics", put_metrics},
     Operation{"read", read},
     Operation{"settings", settings},
+    Operation{"stage", stage},
     Operation{"training-image", training_image},
     Operation{"upload", upload},
     Operation{"write", write},
     Operation{"model-keys", model_keys},
+    Operation{"model-request", model_request},
     Operation{"deploy", deploy},
     Operation{"deploy-plan", deploy_plan},
     Operation{"invoke", invoke},
@@ -215,6 +265,15 @@ constexpr std::array operations{
 
 Context::Context(Value question, Progress& progress) : question_(std::move(question)), progress_(progress) {
   job_ = prepare::load({.origin = {.file = question_["job"]}}).document;
+}
+
+void Context::say(const Findings& findings) const {
+  for (const auto& finding : findings) {
+    const Position& at = finding.position;
+    const auto place = at.source ? fmt::format("{}:{}", at.source->name, at.line) : question_["place"].text();
+    progress_.say(fmt::format("{}: {}: {}{} [{}]", place, name_of(finding.severity),
+                              finding.key.empty() ? "" : finding.key + ": ", finding.message, finding.code));
+  }
 }
 
 aws::Session& Context::session() {

@@ -100,8 +100,8 @@ Plan make_plan(Order order, sagemaker::Accesses& accesses) {
   check_deployment(plan.deployment, plan.findings);
   plan.image = serving_image(plan.deployment, plan.findings);
   engines::check_image_fit({plan.image, plan.deployment.instance_type}, plan.deployment.document, plan.findings);
-  plan.code =
-      job::without_secret_files(scan_code(plan.deployment, plan.findings), plan.order.secret_files, plan.findings);
+  plan.code = job::without_secret_files(scan_code(plan.deployment, plan.order.use_gitignore, plan.findings),
+                                        plan.order.secret_files, plan.findings);
   rules::Report of_limits(plan.findings, "sagemaker.limit", Severity::error);
   sagemaker::check_limit("env", static_cast<std::int64_t>(environment_of(plan.deployment).size()),
                          "variables, with the framework's own,", "hosting.environment.count", of_limits);

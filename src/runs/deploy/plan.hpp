@@ -18,6 +18,7 @@ struct Order {
   /// In place of `model_data`, for a model that is not in S3 or here: puts it in the folder's `model`.
   std::function<void(const std::filesystem::path&)> fetch_model;
   std::vector<std::filesystem::path> secret_files;  ///< of the run, which stay out of the code
+  bool use_gitignore = true;                        ///< as the job key
 };
 
 /// A deployment with its choices made.
@@ -63,7 +64,7 @@ Value requests_of(const Plan& plan, const Value& defaults);
 std::string script_name(const Deployment& deployment);
 
 /// Lists what goes under `code/` from this machine, and reports what is missing here.
-bundle::Manifest scan_code(const Deployment& deployment, Findings& findings);
+bundle::Manifest scan_code(const Deployment& deployment, bool use_gitignore, Findings& findings);
 
 /// False for a model in S3 that is served as it lies.
 bool needs_repacking(const Plan& plan);

@@ -3,6 +3,7 @@
 #include "aws/staging/download.hpp"
 #include "core/base/files.hpp"
 #include "core/bundle/archive.hpp"
+#include "core/bundle/selection.hpp"
 #include "core/config/path.hpp"
 #include "job/rules/rules.hpp"
 #include "runs/deploy/plan.hpp"
@@ -87,7 +88,7 @@ std::string script_name(const Deployment& deployment) {
   return deployment.entry_point ? fs::path(deployment.entry_point->text).filename().string() : "";
 }
 
-bundle::Manifest scan_code(const Deployment& deployment, Findings& findings) {
+bundle::Manifest scan_code(const Deployment& deployment, bool use_gitignore, Findings& findings) {
   if (const auto model = deployment.model_location()) is_here("model_data", *model, findings);
   if (!deployment.entry_point) return {};
   bundle::Contents contents;
@@ -111,7 +112,7 @@ bundle::Manifest scan_code(const Deployment& deployment, Findings& findings) {
     if (is_here(key, {.text = path}, findings))
       contents.items.push_back({path, "code/lib/" + path.filename().string(), key});
   }
-  return bundle::scan(contents, findings);
+  return bundle::scan(contents, {.use_gitignore = use_gitignore}, findings);
 }
 
 bool needs_repacking(const Plan& plan) {
