@@ -16,12 +16,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, TextIO
 
-from sortie import _credentials
-from sortie.exceptions import Finding, InvalidJob, SortieError, findings_in
+from sortie import _as_sagemaker, _children, _credentials
+from sortie.exceptions import Finding, InvalidJob, SortieError, error_of, findings_in
 
 _BAD_INPUT = 2
 _OUTSIDE_FAILURE = 3
 _INTERRUPTED = 130
+
+if _children.settings:  # A child that has lost its PYTHONPATH, and imports this package itself.
+    _as_sagemaker.install()
 
 
 def _installed_with_the_package() -> list[Path]:
@@ -34,7 +37,7 @@ def _installed_with_the_package() -> list[Path]:
 
 
 def find() -> str:
-    if named := os.environ.get("SORTIE_PROGRAM"):
+    if named := os.environ.get("SORTIE_PROGRAM") or _children.settings.get("program"):
         found = shutil.which(named)
         message = f"SORTIE_PROGRAM names {named}, which is not a program"
     else:
@@ -70,9 +73,9 @@ class Reply:
             raise KeyboardInterrupt
         answer = self.json()
         if self.status == _BAD_INPUT:
-            raise InvalidJob(findings_in(answer))
+            raise error_of(InvalidJob, findings_in(answer))
         if self.status == _OUTSIDE_FAILURE and "findings" in answer:
-            raise SortieError(findings_in(answer))
+            raise error_of(SortieError, findings_in(answer))
         return answer
 
 
@@ -143,7 +146,7 @@ class _Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE if terminal is None else terminal,
-            env=environment,
+            env=_children.Untouched(environment),
             start_new_session=self._forward_ctrl_c,
         )
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from sortie import _program
-from sortie.exceptions import Finding, JobFailed, SortieError
+from sortie.exceptions import Finding, JobFailed, JobLackedCapacity, SortieError, lacked_capacity
 
 
 def _options_for(define: Mapping[str, str] | None, **single: object) -> list[str]:
@@ -128,7 +128,7 @@ class Run:
 
     def raise_unless_succeeded(self) -> Run:
         if self.state in ("failed", "stopped"):
-            raise JobFailed(self)
+            raise (JobLackedCapacity if lacked_capacity(self.reason) else JobFailed)(self)
         if self.state != "succeeded":
             message = f"the state of {self.name} is {self.state}" + (f": {self.reason}" if self.reason else "")
             raise SortieError([Finding("error", "run.unclear", message, hint=f"ask again: `sortie wait {self.id}`")])

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import warnings
-from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sortie import _jobs, _launch
 from sortie._run import Run
+from sortie._shapes import field_of
+from sortie.exceptions import InvalidJob, error_of, refuse_options
 
 _STATUSES = {"succeeded": "Completed", "failed": "Failed", "stopped": "Stopped"}
 
@@ -19,6 +20,22 @@ class TrainingJob:
         self.sagemaker_session = sagemaker_session
         self.name = self.job_name = self.training_job_name = job_name
         self._run = run
+        self._description: dict[str, Any] | None = None
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """The job of a ModelTrainer has its description's fields as attributes, as of the last `refresh`."""
+            if not name.startswith("_") and self._description is None:
+                self.refresh()
+            return field_of(vars(self).get("_description"), name)
+
+    def refresh(self) -> TrainingJob:
+        self._description = self.describe()
+        return self
+
+    def get_name(self) -> str:
+        return self.name
 
     @property
     def run(self) -> Run:
@@ -26,10 +43,18 @@ class TrainingJob:
             session = self.sagemaker_session
             on = _launch.redirection.on or "sagemaker"
             place = _jobs.as_overrides(session.place())
-            self._run = _jobs.attach(self.name, *place, on=on, boto_session=session.given_boto_session)
+            try:
+                self._run = _jobs.attach(self.name, *place, on=on, boto_session=session.given_boto_session)
+            except InvalidJob as error:
+                unknown = [each for each in error.findings if each.code == "run.unknown"]
+                if not unknown:
+                    raise
+                raise error_of(InvalidJob, [unknown[0]._replace(service_code="ValidationException")]) from None
         return self._run
 
-    def wait(self, logs: bool | str = "All") -> None:
+    def wait(self, logs: bool | str = "All", *, poll: int = 5, timeout: None = None) -> None:
+        refuse_options("wait", timeout=timeout)
+        self._description = None
         self.run.wait(logs=_launch.shows_logs(logs), check=False)
         self.raise_if_failed()
 
@@ -45,16 +70,16 @@ class TrainingJob:
 
     @property
     def training_job_status(self) -> str:
-        """The SDK's ModelTrainer has this and `model_artifacts` as attributes of its job."""
-        return _STATUSES.get(self.run.status(), "InProgress")
+        self._description = self.describe()
+        return str(self._description["TrainingJobStatus"])
 
-    @property
-    def model_artifacts(self) -> SimpleNamespace:
-        return SimpleNamespace(s3_model_artifacts=self.describe()["ModelArtifacts"]["S3ModelArtifacts"])
+    def rule_job_summary(self) -> list[dict[str, Any]]:
+        description = self.describe()
+        return [rule for kind in ("Debug", "Profiler") for rule in description.get(f"{kind}RuleEvaluationStatuses", ())]
 
     def name_on_sagemaker(self) -> str | None:
         """A queue gives each attempt a name of its own. None elsewhere, and before the first attempt."""
-        if self._run is None and not _launch.redirection.on:
+        if self._run is None and _launch.redirection.on in (None, "sagemaker"):
             return self.name
         if self.run.backend != "batch":
             return self.name if self.run.backend == "sagemaker" else None
@@ -64,10 +89,8 @@ class TrainingJob:
     def describe(self) -> dict[str, Any]:
         """DescribeTrainingJob's answer. Away from SageMaker: the name, the status, any reason and the model."""
         if name := self.name_on_sagemaker():
-            question = {"TrainingJobName": name}
-            session = self.sagemaker_session
-            return dict(session.ask("call", service="sagemaker", name="DescribeTrainingJob", input=question))
-        status = self.training_job_status
+            return dict(self.sagemaker_session.call("DescribeTrainingJob", {"TrainingJobName": name}))
+        status = _STATUSES.get(self.run.status(), "InProgress")
         description: dict[str, Any] = {"TrainingJobName": self.name, "TrainingJobStatus": status}
         if status == "Failed":
             description["FailureReason"] = self.run.reason

@@ -12,6 +12,10 @@ from collections.abc import Mapping
 from typing import Any
 
 
+class Interpolated(str):
+    """A text whose `${...}` are meant, even in a job whose values are literal."""
+
+
 def given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
@@ -57,6 +61,6 @@ def _spelled(value: Any, literal: bool) -> Any:
         return f"${{oc.decode:'{value}'}}"  # JSON has no NaN or infinity.
     if value == "???" and literal:
         return "${oc.decode:'?'}??"  # A bare `???` would mean a missing value.
-    if isinstance(value, str) and literal:
+    if isinstance(value, str) and literal and not isinstance(value, Interpolated):
         return re.sub(r"(\\*)\$\{", r"\1\1\\${", value)
     return value

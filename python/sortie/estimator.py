@@ -8,14 +8,17 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from sortie import _keys, _launch
+from sortie import _keys, _launch, _places
 from sortie._run import Run
 from sortie._training_job import TrainingJob
 from sortie._values import arguments, given, plain
-from sortie.exceptions import NotSupported
+from sortie.analytics import TrainingJobAnalytics
+from sortie.exceptions import Refused
 from sortie.model import Model
 from sortie.predictor import Predictor
+from sortie.s3 import s3_path_join
 from sortie.session import Session
+from sortie.transformer import Transformer
 
 if TYPE_CHECKING:
     from sortie.debugger import DebuggerHookConfig, ProfilerConfig, ProfilerRule, Rule, TensorBoardOutputConfig
@@ -30,6 +33,8 @@ _TrainingJob = TrainingJob
 _OF_FIT = ("inputs", "wait", "logs", "job_name", "experiment_config")
 # The table of job keys has no default for these, since other engines need none.
 _DEFAULTS_ON_AWS = {"max_run": 24 * 60 * 60}
+# The keywords of `transformer` that are the model's.
+_OF_ITS_MODEL = ("enable_network_isolation", "entry_point", "model_server_workers", "role")
 
 
 class EstimatorBase:
@@ -96,6 +101,10 @@ class EstimatorBase:
     volume_kms_key: str | None
     volume_size: int
 
+    register = Refused("the model registry")
+    compile_model = Refused("Neo compilation")
+    get_app_url = Refused("Studio's apps")
+
     def __init__(
         self,
         *,
@@ -105,11 +114,14 @@ class EstimatorBase:
     ) -> None:
         if sagemaker_session is not None and not isinstance(sagemaker_session, Session):
             raise TypeError("sagemaker_session must be a sortie.Session, which takes the same boto3 session")
+        self._places = {"hyperparameters": _places.here()}
         self.sagemaker_session = sagemaker_session or Session()
         self.jobs: list[TrainingJob] = []
         self.latest_training_job: TrainingJob | None = None
         self.dependencies = []
-        self._hyperparameters = dict(hyperparameters or {})
+        # As in the SDK, a framework's estimator goes on seeing the caller's dict.
+        keeps = isinstance(self, Framework) and isinstance(hyperparameters, dict) and hyperparameters
+        self._hyperparameters: dict[str, Any] = keeps or dict(hyperparameters or {})
         # As in the SDK, a keyword's version 1 name wins over its current name.
         for name in sorted(keywords, key=lambda name: _keys.current_name(name) != name):
             self._take(name, keywords[name])
@@ -128,6 +140,12 @@ class EstimatorBase:
 
     if not TYPE_CHECKING:
 
+        def __setattr__(self, name: str, value: Any) -> None:
+            if not name.startswith("_"):
+                # A new map, so that a copy of the estimator keeps its own.
+                vars(self)["_places"] = vars(self).get("_places", {}) | {name: _places.here()}
+            super().__setattr__(name, value)
+
         def __getattr__(self, name: str) -> Any:
             if name.startswith("_") or not _is_key(name):
                 raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
@@ -139,12 +157,32 @@ class EstimatorBase:
         """The job that `fit` would run with these arguments. Every value in it is literal."""
         own = {name: value for name, value in vars(self).items() if _is_key(name)}
         own |= {"dependencies": self.dependencies or None, "hyperparameters": self._hyperparameters or None}
-        usual = given(framework=self._framework, runner="toolkit")
+        if isinstance(self.distribution, Mapping) and (groups := self.distribution.get("instance_groups")):
+            names = [getattr(group, "instance_group_name", group) for group in groups]
+            own["distribution"] = {**self.distribution, "instance_groups": names}
+        usual = given(framework=self._framework, runner="toolkit") | self._without_unasked_debugger()
+        if self.source_dir or self.dependencies:
+            usual["use_gitignore"] = False
+        of_fit["experiment_config"] = _launch.experiment_config(of_fit.get("experiment_config"))
         return dict(plain(self.sagemaker_session.job_keys() | usual | given(**own) | given(**of_fit)))
+
+    def _without_unasked_debugger(self) -> dict[str, bool]:
+        """The SDK turns the hook and the profiler on by itself, and AWS refuses both to new accounts."""
+        asked = self.sagemaker_session.configured(
+            "debugger_hook_config", "disable_profiler", "profiler_config", "rules"
+        )
+        rules = plain(self.rules or asked.get("rules", []))
+        kinds = {rule.get("kind", "debugger") for rule in rules if isinstance(rule, dict)}
+        keys = {}
+        if "debugger" not in kinds and "debugger_hook_config" not in asked:
+            keys["debugger_hook_config"] = False
+        if not ("profiler" in kinds or self.profiler_config or asked.keys() & {"disable_profiler", "profiler_config"}):
+            keys["disable_profiler"] = True
+        return keys
 
     def plan(self, inputs: Any = None, *, account: str | None = None, **of_fit: Any) -> dict[str, Any]:
         """What `fit` would submit, as `sortie plan --json` prints it. It is offline. The SDK has no such method."""
-        return _launch.plan(self.job_keys(inputs=inputs, **of_fit), account)
+        return _launch.plan(self.job_keys(inputs=inputs, **of_fit), self._places, account)
 
     def fit(
         self,
@@ -155,7 +193,8 @@ class EstimatorBase:
         experiment_config: Mapping[str, str] | None = None,
     ) -> None:
         keys = self.job_keys(inputs=inputs, job_name=job_name, experiment_config=experiment_config)
-        _launch.start(keys, self.sagemaker_session.given_boto_session, wait=wait, logs=logs, on_run=self._note_run)
+        boto_session = self.sagemaker_session.given_boto_session
+        _launch.start(keys, self._places, boto_session, wait=wait, logs=logs, on_run=self._note_run)
         if wait:
             self._latest().raise_if_failed()
 
@@ -186,10 +225,8 @@ class EstimatorBase:
         self._latest().wait(logs=True)
 
     def hyperparameters(self) -> dict[str, Any]:
-        """The values as sent: JSON-encoded for a script. After `fit`, also those that the request adds."""
-        own = plain(self._hyperparameters)
-        if self._framework or self.entry_point:
-            own = {name: json.dumps(value) for name, value in own.items()}
+        """The values as sent, each in JSON. After `fit`, also those that the request adds."""
+        own = {name: json.dumps(value) for name, value in plain(self._hyperparameters).items()}
         return dict(self._last_request().get("HyperParameters", {}) | own)
 
     def set_hyperparameters(self, **hyperparameters: Any) -> None:
@@ -238,14 +275,44 @@ class EstimatorBase:
         model = self.create_model(**keywords | given(name=model_name))
         return model.deploy(initial_instance_count, instance_type, serializer, deserializer, **of_deploy)
 
-    def transformer(self, *_: Any, **__: Any) -> None:
-        raise NotSupported("batch transform")
+    def transformer(
+        self, instance_count: int, instance_type: str, *, model_name: str | None = None, **keywords: Any
+    ) -> Transformer:
+        """`create_model` and `Model.transformer` in one, with the keywords of both."""
+        _launch.redirection.require_aws("a transform job")
+        of_model = {name: keywords.pop(name) for name in (*_OF_ITS_MODEL, "vpc_config_override") if name in keywords}
+        model = self.create_model(
+            **given(enable_network_isolation=self.enable_network_isolation or None) | of_model, name=model_name
+        )
+        keywords["tags"] = keywords.get("tags") or self.tags
+        transformer = model.transformer(instance_count, instance_type, **keywords)
+        transformer.base_transform_job_name = self.base_job_name
+        if isinstance(self, Framework):
+            transformer.env = model.env | dict(keywords.get("env") or {})
+        return transformer
 
-    def register(self, *_: Any, **__: Any) -> None:
-        raise NotSupported("the model registry")
+    def delete_endpoint(self) -> None:
+        """As in version 2 of the SDK, it only warns."""
+        warnings.warn("an estimator deletes no endpoint: call the predictor's delete_endpoint()", stacklevel=2)
 
-    def compile_model(self, *_: Any, **__: Any) -> None:
-        raise NotSupported("Neo compilation")
+    @property
+    def training_job_analytics(self) -> TrainingJobAnalytics:
+        return TrainingJobAnalytics(self._latest().name, sagemaker_session=self.sagemaker_session)
+
+    def latest_job_debugger_artifacts_path(self) -> str | None:
+        return self._artifacts_path("DebugHookConfig", "debug-output")
+
+    def latest_job_profiler_artifacts_path(self) -> str | None:
+        return self._artifacts_path("ProfilerConfig", "profiler-output")
+
+    def latest_job_tensorboard_artifacts_path(self) -> str | None:
+        return self._artifacts_path("TensorBoardOutputConfig", "tensorboard-output")
+
+    def _artifacts_path(self, setting: str, folder: str) -> str | None:
+        job = self._latest()
+        config = (self._last_request() or job.describe()).get(setting, {})
+        is_on = "S3OutputPath" in config and not config.get("DisableProfiler")
+        return s3_path_join(config["S3OutputPath"], job.name, folder) if is_on else None
 
     def _latest(self) -> TrainingJob:
         if self.latest_training_job is None:
@@ -277,6 +344,10 @@ class Estimator(EstimatorBase):
         **keywords: Any,
     ) -> None:
         super().__init__(**arguments(locals()))
+
+    def hyperparameters(self) -> dict[str, Any]:
+        """As in the SDK, the estimator's own dict: a change to it reaches the next job."""
+        return self._hyperparameters
 
     def create_model(self, **keywords: Any) -> Model:
         return super().create_model(**{"predictor_cls": Predictor, **keywords})

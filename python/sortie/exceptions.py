@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import functools
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 
@@ -17,6 +18,7 @@ class Finding(NamedTuple):
     file: str | None = None
     line: int | None = None
     column: int | None = None
+    service_code: str | None = None  # What AWS calls this refusal, or would call it.
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line, self.column) if part)
@@ -35,28 +37,77 @@ class SortieError(Exception):
 
     def __init__(self, findings: Iterable[Finding]) -> None:
         self.findings = list(findings)
-        super().__init__(self.findings)
+        self.args = (self.findings,)
 
     def __str__(self) -> str:
         return ("\n" if len(self.findings) > 1 else "") + "\n".join(map(str, self.findings))
+
+    @property
+    def service_code(self) -> str | None:
+        return getattr(_refusal_among(self.findings), "service_code", None)
 
 
 class InvalidJob(SortieError, ValueError):
     """Bad input: nothing was submitted."""
 
 
-class JobFailed(SortieError, ValueError):
+def _refusal_among(findings: Iterable[Finding]) -> Finding | None:
+    return next((each for each in findings if each.severity == "error" and each.service_code), None)
+
+
+def error_of(kind: type[SortieError], findings: Sequence[Finding]) -> SortieError:
+    """A refusal of AWS's is also botocore's `ClientError`, where that is installed, since scripts catch that."""
+    refusal = _refusal_among(findings)
+    if refusal is None:
+        return kind(findings)
+    error = _also_a_client_error(kind)(findings)  # type: ignore[arg-type]
+    response = {"Error": {"Code": refusal.service_code, "Message": refusal.message}, "ResponseMetadata": {}}
+    vars(error).update(response=response, operation_name=None)
+    return error
+
+
+@functools.cache
+def _also_a_client_error(kind: type[SortieError]) -> type[SortieError]:
+    try:
+        from botocore.exceptions import ClientError
+    except ImportError:
+        return kind
+    # `__reduce__` lets it cross to another process, which cannot find this class by its name.
+    members = {"__module__": __name__, "__reduce__": lambda self: (error_of, (kind, self.findings))}
+    return type(kind.__name__, (kind, ClientError), members)
+
+
+class UnexpectedStatusException(SortieError, ValueError):
+    """A job of any kind has ended without success."""
+
+    def __init__(self, message: str, allowed_statuses: Sequence[str], actual_status: str) -> None:
+        super().__init__([Finding("error", f"run.{actual_status.lower()}", message)])
+        self.args = (message, allowed_statuses, actual_status)
+        self.allowed_statuses = allowed_statuses
+        self.actual_status = actual_status
+
+
+class CapacityError(UnexpectedStatusException):
+    """It failed because AWS had no instances for it."""
+
+
+class JobFailed(UnexpectedStatusException):
     """The job ran, and failed or was stopped. `run` is its `sortie.Run`."""
 
     def __init__(self, run: Any) -> None:
         message = f"the job {run.name} {run.state}" + (f": {run.reason.strip()}" if run.reason else "")
-        super().__init__([Finding("error", f"run.{run.state}", message, hint=f"`sortie logs {run.id}` has its log")])
+        super().__init__(message, ["Completed", "Stopped"], run.state.capitalize())
+        self.findings = [self.findings[0]._replace(hint=f"`sortie logs {run.id}` has its log")]
         self.args = (run,)
         self.run = run
-        self.actual_status = run.state.capitalize()
 
 
-UnexpectedStatusException = JobFailed
+class JobLackedCapacity(JobFailed, CapacityError):
+    """A run's `CapacityError`."""
+
+
+def lacked_capacity(reason: str | None) -> bool:
+    return "CapacityError" in (reason or "")
 
 
 class NotSupported(NotImplementedError):
@@ -71,6 +122,16 @@ class NotSupported(NotImplementedError):
 
 class ModuleNotSupported(NotSupported, ImportError):
     """The same for a whole module, so that a script's `except ImportError` still works."""
+
+
+class Refused:
+    """In place of a method that is not supported. `python -m sortie` warns of it before the script starts."""
+
+    def __init__(self, what: str) -> None:
+        self._what = what
+
+    def __call__(self, *_: Any, **__: Any) -> NoReturn:
+        raise NotSupported(self._what)
 
 
 def refuse_names(module: dict[str, Any], *names: str) -> None:

@@ -1,4 +1,4 @@
-"""The images that AWS publishes. `sortie images` lists them."""
+"""The images that AWS publishes. `sortie images` lists those for training, and src/compat/sdk/data has the others."""
 
 from __future__ import annotations
 
@@ -15,8 +15,9 @@ def retrieve(
     version: str | None = None,
     py_version: str | None = None,
     instance_type: str | None = None,
-    *,
+    accelerator_type: None = None,
     image_scope: str | None = None,
+    *,
     distribution: Mapping[str, Any] | None = None,
     base_framework_version: str | None = None,
     training_compiler_config: object = None,
@@ -24,7 +25,9 @@ def retrieve(
     **others: Any,
 ) -> str:
     """Returns the URI of an image, without calling AWS."""
-    refuse_options("image_uris.retrieve", **others)
+    if framework.endswith("neuronx") and others.get("inference_tool") == "neuronx":
+        del others["inference_tool"]  # Its name says as much.
+    refuse_options("image_uris.retrieve", accelerator_type=accelerator_type, **others)
     found = (sagemaker_session or Session()).ask(
         "image",
         framework=framework,

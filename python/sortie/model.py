@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from sortie import _launch
 from sortie._values import given
-from sortie.exceptions import NotSupported, refuse_options
+from sortie.exceptions import Refused, refuse_names, refuse_options
 from sortie.session import Session
+from sortie.transformer import Transformer
+from sortie.utils import base_name_from_image
 
 if TYPE_CHECKING:
     from sortie.deserializers import BaseDeserializer
@@ -64,12 +66,17 @@ _NOT_IN_DEPLOY = (
     "use_compiled_model",
 )
 
+refuse_names(globals(), "ModelPackage")
+
 
 class Model:
     """Serves from an image of your own. Each keyword is also an attribute, and the program checks them at `deploy`."""
 
     _framework: ClassVar[str] = "none"
     _OF_DEPLOY: ClassVar[tuple[str, ...]] = ("wait", *_OF_ENDPOINT, *_NOT_IN_DEPLOY)
+
+    register = Refused("the model registry")
+    compile = Refused("Neo compilation")
 
     code_location: str | None = None
     container_log_level: int | None = None
@@ -152,14 +159,40 @@ class Model:
             raise ValueError("the model has no name yet: call deploy() first")
         self.sagemaker_session.delete_model(self.name)
 
-    def transformer(self, *_: Any, **__: Any) -> None:
-        raise NotSupported("batch transform")
+    def prepare_container_def(self, instance_type: str | None = None, **keywords: Any) -> dict[str, Any]:
+        """The container for `Session.create_model`. A model with a script is repacked and uploaded."""
+        keys = self._keys(1, instance_type, keywords)
+        if "model_name" in keys:  # Nothing is created, so the name need not be free.
+            keys["base_name"] = keys.pop("model_name")
+        return dict(self._request("prepare_container_def", keys)["PrimaryContainer"])
 
-    def register(self, *_: Any, **__: Any) -> None:
-        raise NotSupported("the model registry")
+    def create(self, instance_type: str | None = None, **keywords: Any) -> None:
+        """Creates the model alone. The keywords are `tags` and `serverless_inference_config`."""
+        request = self._request("creating a model", self._keys(1, instance_type, keywords))
+        self.sagemaker_session.ensure_model(request)
+        self._generated_name = None if self.name != self._generated_name else request["ModelName"]
+        self.name = request["ModelName"]
 
-    def compile(self, *_: Any, **__: Any) -> None:
-        raise NotSupported("Neo compilation")
+    _create_sagemaker_model = create  # Private in the SDK, and called by many a notebook.
+
+    def transformer(self, instance_count: int, instance_type: str, **keywords: Any) -> Transformer:
+        """Creates the model. The keywords are those of `Transformer`. An isolated model gets no `env`."""
+        transformer = Transformer(
+            "", instance_count, instance_type, sagemaker_session=self.sagemaker_session, **keywords
+        )
+        named = None if self.name == self._generated_name else self.name
+        self.create(instance_type, tags=transformer.tags)
+        transformer.model_name = str(self.name)
+        transformer.base_transform_job_name = named or (self.image_uri and base_name_from_image(self.image_uri))
+        transformer.env = None if self.enable_network_isolation else transformer.env
+        return transformer
+
+    def _request(self, what: str, keys: dict[str, Any]) -> dict[str, Any]:
+        """CreateModel's body, once the model's files are in place."""
+        _launch.redirection.require_aws(what)
+        if self.image_uri and "instance_type" not in keys:  # Only the choice of an image depends on it.
+            keys.setdefault("serverless_inference_config", {"memory_size_in_mb": 1024, "max_concurrency": 1})
+        return dict(self.sagemaker_session.ask("model-request", keys=keys, run=self._run_id))
 
     def _inherit(self, run_id: str, keys: Mapping[str, Any]) -> None:
         """Fills the unset attributes from the keys of the training run."""

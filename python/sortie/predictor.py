@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import base64
 import io
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from sortie._values import given
 from sortie.deserializers import BaseDeserializer, BytesDeserializer
-from sortie.exceptions import NotSupported
+from sortie.exceptions import Refused
 from sortie.serializers import BaseSerializer, IdentitySerializer
 from sortie.session import Session
 
@@ -19,6 +20,9 @@ class Predictor:
 
     _serializer_class: ClassVar[type[BaseSerializer]] = IdentitySerializer
     _deserializer_class: ClassVar[type[BaseDeserializer]] = BytesDeserializer
+
+    update_endpoint = Refused("updating an endpoint")
+    predict_stream = Refused("streamed answers")
 
     def __init__(
         self,
@@ -100,12 +104,6 @@ class Predictor:
         for name in sorted({each["ModelName"] for each in self._config()["ProductionVariants"] if "ModelName" in each}):
             self.sagemaker_session.delete_model(name)
 
-    def update_endpoint(self, *_: Any, **__: Any) -> None:
-        raise NotSupported("updating an endpoint")
-
-    def predict_stream(self, *_: Any, **__: Any) -> None:
-        raise NotSupported("streamed answers")
-
     def _config(self) -> dict[str, Any]:
         if self._known_config is None:
             endpoint = self._describe("Endpoint", self.endpoint_name)
@@ -113,8 +111,17 @@ class Predictor:
         return self._known_config
 
     def _describe(self, kind: str, name: str) -> dict[str, Any]:
-        question = {f"{kind}Name": name}
-        return dict(self.sagemaker_session.ask("call", service="sagemaker", name=f"Describe{kind}", input=question))
+        return self.sagemaker_session.call(f"Describe{kind}", {f"{kind}Name": name})
+
+
+class RealTimePredictor(Predictor):
+    """The name in the SDK's first version."""
+
+    def __init__(self, endpoint_name: str | None = None, *others: Any, endpoint: str = "", **keywords: Any) -> None:
+        for name in ("content_type", "accept"):
+            if keywords.pop(name, None) is not None:
+                warnings.warn(f"{name} is ignored, as in version 2 of the SDK: give a serializer", stacklevel=2)
+        super().__init__(endpoint_name or endpoint, *others, **keywords)
 
 
 def _listed(types: str | Sequence[str]) -> str:

@@ -1,6 +1,7 @@
 """The SDK's helpers for names, under the SDK's name for the module."""
 
 import os
+import re
 import time
 from datetime import datetime, timezone
 
@@ -24,3 +25,12 @@ def unique_name_from_base(base: str, max_length: int = 63) -> str:
 
 def _ending_in(base: str, suffix: str, max_length: int) -> str:
     return f"{base[: max_length - len(suffix) - 1]}-{suffix}"
+
+
+def base_from_name(name: str) -> str:
+    """Without the time that `name_from_base` has added."""
+    return re.sub(r"-(\d{4}(-\d\d){5}-\d{3}|\d{6}-\d{4})$", "", name)
+
+
+def base_name_from_image(image: str) -> str:
+    return re.split("[:@]", image.rpartition("/")[2])[0]

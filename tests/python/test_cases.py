@@ -102,6 +102,19 @@ def expect_refusal(row, conform, launch):
     conform["expect_finding"]({"findings": findings}, "error", row["rejected"]["keys"])
 
 
+def less_unasked_debugger(request, row):
+    """The one way in which an estimator's request differs from the SDK's."""
+    job, defaults = row["job"], json.dumps(row.get("sdk_config"))
+    kinds = {rule.get("kind", "debugger") for rule in job.get("rules") or ()}
+    request = dict(request)
+    if job.get("debugger_hook_config") is None and "debugger" not in kinds and "DebugHookConfig" not in defaults:
+        request.pop("DebugHookConfig", None)
+    names_profiler = any(job.get(key) is not None for key in ("profiler_config", "disable_profiler"))
+    if not (names_profiler or "profiler" in kinds or "DisableProfiler" in defaults):
+        request["ProfilerConfig"] = {"DisableProfiler": True}
+    return request
+
+
 def uploaded_files(cloud):
     archives = [body for uri, body in cloud.s3.under().items() if uri.endswith("/sourcedir.tar.gz")]
     if not archives:
@@ -126,7 +139,8 @@ def test_fit_sends_what_the_sdk_does(row, project, cloud, conform):
 
     assert estimator.latest_training_job.name == cloud.sagemaker.job.name
     if "request" in row:
-        conform["expect_same"](*map(conform["canonical"], (cloud.sagemaker.job.request, row["request"])), "request")
+        recorded = less_unasked_debugger(row["request"], row)
+        conform["expect_same"](*map(conform["canonical"], (cloud.sagemaker.job.request, recorded)), "request")
         assert uploaded_files(cloud) == row["archive"]
 
 
@@ -158,7 +172,9 @@ def test_a_queue_is_sent_what_the_sdk_does(row, project, cloud, conform):
     sent, recorded = dict(cloud.calls_to("SubmitServiceJob")[0].params), dict(row["request"])
     del sent["clientToken"]
     sent["serviceRequestPayload"] = conform["canonical"](json.loads(sent["serviceRequestPayload"]))
-    recorded["serviceRequestPayload"] = conform["canonical"](recorded["serviceRequestPayload"])
+    recorded["serviceRequestPayload"] = conform["canonical"](
+        less_unasked_debugger(recorded["serviceRequestPayload"], row)
+    )
     conform["expect_same"](sent, recorded, "request")
 
 

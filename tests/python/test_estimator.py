@@ -13,6 +13,7 @@ from sortie.modules import configs
 from sortie.modules.distributed import Torchrun
 from sortie.modules.train import ModelTrainer
 from sortie.pytorch import PyTorch
+from support.training_jobs import files_in
 from support.waiting import wait_until
 
 IMAGE = "123456789012.dkr.ecr.us-west-2.amazonaws.com/trainer:1"
@@ -164,7 +165,8 @@ def test_a_model_trainer_sends_its_settings(cloud):
     job = trainer._latest_training_job
     job.wait(logs=False)
     assert job.training_job_status == "Completed"
-    assert job.model_artifacts.s3_model_artifacts == f"s3://{cloud.default_bucket}/{job.name}/output/model.tar.gz"
+    model = f"s3://{cloud.default_bucket}/trainer-job/{job.name}/output/model.tar.gz"
+    assert job.model_artifacts.s3_model_artifacts == model
     with pytest.raises(TypeError, match="instance_typ"):
         configs.Compute(instance_typ="ml.g5.xlarge")
 
@@ -184,3 +186,71 @@ def test_a_model_trainer_takes_a_recipe(project):
 
     assert (keys["training_recipe"], keys["recipe_overrides"]) == ("a/recipe", {"run": {"name": "x"}})
     assert keys.keys() <= _keys.table().keys()
+
+
+def shipped(cloud):
+    (archive,) = (body for uri, body in cloud.s3.under().items() if uri.endswith("/sourcedir.tar.gz"))
+    return sorted(name for name in files_in(archive) if not name.startswith(".sortie/"))
+
+
+@pytest.fixture
+def source(project):
+    for name in ("train.py", "generated.yaml", ".env", "own.log", "__pycache__/a.pyc", ".git/HEAD"):
+        project.write(f"src/{name}", "")
+    project.write("src/.gitignore", "generated.yaml\n.env\n")
+    project.write("src/.sortieignore", "own.log\n")
+
+
+@pytest.mark.usefixtures("source")
+def test_an_estimator_ships_what_git_ignores_but_no_key_file(cloud, usual, capsys):
+    PyTorch(**usual, source_dir="src").fit(wait=False)
+
+    assert shipped(cloud) == [".gitignore", ".sortieignore", "__pycache__/a.pyc", "generated.yaml", "train.py"]
+    assert ".env" in capsys.readouterr().out
+
+
+@pytest.mark.usefixtures("source")
+def test_an_estimator_ships_a_key_file_that_dependencies_names(cloud, usual):
+    PyTorch(**usual, source_dir="src", dependencies=["src/.env"]).fit(wait=False)
+
+    assert ".env" in shipped(cloud)
+
+
+@pytest.mark.usefixtures("source")
+@pytest.mark.parametrize(
+    ("own", "files"),
+    [
+        ({}, [".gitignore", ".sortieignore", "generated.yaml"]),
+        ({"ignore_patterns": [".*", "*.yaml"]}, ["__pycache__/a.pyc"]),
+    ],
+)
+def test_a_model_trainer_leaves_out_its_ignore_patterns(cloud, own, files):
+    code = configs.SourceCode("src", entry_script="train.py", **own)
+
+    ModelTrainer(training_image=IMAGE, role=cloud.role, source_code=code).train(wait=False)
+
+    assert shipped(cloud) == [*files, "train.py"]
+
+
+def test_a_file_of_defaults_wins_over_a_model_trainers_own(project, cloud):
+    project.write("sortie.yaml", "{output_path: 's3://team/results', volume_size: 99}")
+    project.write("values.yaml", "lr: 0.5")
+
+    trainer = ModelTrainer(training_image=IMAGE, role=cloud.role, hyperparameters="values.yaml")
+
+    assert (trainer.output_data_config.s3_output_path, trainer.compute.volume_size_in_gb) == ("s3://team/results", 99)
+    assert trainer.hyperparameters == {"lr": 0.5}
+
+
+@pytest.mark.parametrize("queued", [False, True])
+def test_an_account_without_debugger_takes_a_plain_job(cloud, usual, queued):
+    cloud.sagemaker.debugger_closed = True
+    cloud.batch.add_queue("lab")
+
+    if queued:
+        assert TrainingQueue("lab").submit(PyTorch(**usual)).wait()["status"] == "SUCCEEDED"
+    else:
+        PyTorch(**usual).fit(logs=False)
+
+    assert cloud.sagemaker.job.request["ProfilerConfig"] == {"DisableProfiler": True}
+    assert "DebugHookConfig" not in cloud.sagemaker.job.request

@@ -127,3 +127,14 @@ def test_what_would_change_the_endpoint_is_never_dropped_in_silence(cloud):
     with pytest.warns(UserWarning, match="instance_typ is not"), pytest.raises(InvalidJob, match="an instance type"):
         model.deploy(1, instance_typ="ml.m5.large")
     assert not cloud.calls
+
+
+def test_a_model_ships_what_git_ignores_but_no_key_file(project, cloud):
+    for name, text in {"serve.py": "", "labels.json": "", ".env": "", ".gitignore": "labels.json\n.env\n"}.items():
+        project.write(f"src/{name}", text)
+    cloud.s3.put("s3://team/model.tar.gz", archive_of({"model.pth": "weights"}))
+    model = PyTorchModel("s3://team/model.tar.gz", cloud.role, "serve.py", "2.5.1", source_dir="src")
+
+    packed = cloud.s3.get(model.prepare_container_def("ml.m5.large")["ModelDataUrl"])
+
+    assert sorted(files_in(packed)) == ["code/.gitignore", "code/labels.json", "code/serve.py", "model.pth"]

@@ -271,7 +271,7 @@ for code in (SourceCode(".", entry_script="train.py"), SourceCode(".", command="
     ("line", "status", "said"),
     [
         ("from sagemaker.workflow.pipeline import Pipeline", 1, "Sortie does not support pipelines"),
-        ("from sagemaker.tuner import HyperparameterTuner", 1, "does not support hyperparameter tuning"),
+        ("from sagemaker.core.resources import Endpoint", 1, "does not support Endpoint"),
         ("import sagemaker.processing", 1, "does not support sagemaker.processing"),
         ("from sagemaker.pytorch import PyTorch; PyTorch('absent.py').fit()", 2, "error: entry_point: "),
         ("from sagemaker.huggingface import HuggingFaceProcessor", 1, "does not support HuggingFaceProcessor"),

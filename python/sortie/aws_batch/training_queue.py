@@ -44,7 +44,7 @@ class TrainingQueue:
         )
         keys = training_job.job_keys(inputs=inputs, job_name=job_name, experiment_config=experiment_config, queue=queue)
         self._session = training_job.sagemaker_session or Session()
-        run = _launch.start(keys, self._session.given_boto_session, wait=False)
+        run = _launch.start(keys, training_job._places, self._session.given_boto_session, wait=False)
         return TrainingQueuedJob(run.details.get("job_arn"), run.name, self._session, run)
 
     def map(
@@ -64,14 +64,10 @@ class TrainingQueue:
     def list_jobs(self, job_name: str | None = None, status: str | None = "RUNNING") -> list[TrainingQueuedJob]:
         """With a name, jobs in any state."""
         wanted = {"filters": [{"name": "JOB_NAME", "values": [job_name]}]} if job_name else given(jobStatus=status)
-        jobs: list[TrainingQueuedJob] = []
-        token = None
-        while True:
-            question = given(jobQueue=self.queue_name, nextToken=token, **wanted)
-            page = self._session.ask("call", service="batch", name="ListServiceJobs", input=question)
-            jobs += [TrainingQueuedJob(job["jobArn"], job["jobName"], self._session) for job in page["jobSummaryList"]]
-            if not (token := page.get("nextToken")):
-                return jobs
+        jobs = self._session.pages(
+            "ListServiceJobs", {"jobQueue": self.queue_name, **wanted}, "jobSummaryList", "batch"
+        )
+        return [TrainingQueuedJob(job["jobArn"], job["jobName"], self._session) for job in jobs]
 
     def get_job(self, job_name: str) -> TrainingQueuedJob:
         """The newest of that name."""

@@ -39,9 +39,7 @@ class TrainingQueuedJob:
         if self.job_arn is None:
             statuses = {"succeeded": "SUCCEEDED", "failed": "FAILED", "stopped": "FAILED", "queued": "RUNNABLE"}
             return {"jobName": self.job_name, "status": statuses.get(self.run.status(), "RUNNING")}
-        return dict(
-            self._session.ask("call", service="batch", name="DescribeServiceJob", input={"jobId": self.job_arn})
-        )
+        return self._session.call("DescribeServiceJob", {"jobId": self.job_arn}, "batch")
 
     def wait(self, timeout: None = None) -> dict[str, Any]:
         """The description at the job's end, whether or not it succeeded."""
@@ -52,8 +50,7 @@ class TrainingQueuedJob:
 
     def terminate(self, reason: str | None = None) -> None:
         if self.job_arn and reason:
-            question = {"jobId": self.job_arn, "reason": reason}
-            self._session.ask("call", service="batch", name="TerminateServiceJob", input=question)
+            self._session.call("TerminateServiceJob", {"jobId": self.job_arn, "reason": reason}, "batch")
         else:
             self.run.stop(wait=False)
 

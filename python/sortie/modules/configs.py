@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from sortie.inputs import ShuffleConfig as ShuffleConfig
+
+_USUALLY_IGNORED = (".env", ".git", "__pycache__", ".DS_Store", ".cache", ".ipynb_checkpoints")
 
 
 @dataclass
@@ -15,6 +17,7 @@ class SourceCode:
     requirements: str | None = None
     entry_script: str | None = None
     command: str | None = None
+    ignore_patterns: Sequence[str] | None = field(default_factory=lambda: list(_USUALLY_IGNORED))
 
 
 @dataclass
@@ -61,13 +64,13 @@ class OutputDataConfig:
 @dataclass
 class CheckpointConfig:
     s3_uri: str | None = None
-    local_path: str | None = None
+    local_path: str | None = "/opt/ml/checkpoints"
 
 
 @dataclass
 class TensorBoardOutputConfig:
     s3_output_path: str | None = None
-    local_path: str | None = None
+    local_path: str | None = "/opt/ml/output/tensorboard"
 
 
 @dataclass

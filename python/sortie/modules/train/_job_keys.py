@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import shlex
 from collections.abc import Mapping
 from typing import Any
@@ -64,9 +65,20 @@ def of_settings(trainer: Mapping[str, Any]) -> dict[str, Any]:
         keys["disable_output_compression"] = True
     if tags := trainer.get("tags"):
         keys["tags"] = {tag.get("key", tag.get("Key")): tag.get("value", tag.get("Value")) for tag in tags}
+    if "source_dir" in keys:
+        keys |= given(use_gitignore=False, ignore_patterns=_at(trainer, "source_code.ignore_patterns") or None)
     if command := _at(trainer, "source_code.command"):
         return keys | {"command": ["bash", "-c", command]}  # As in the SDK, it starts its own ranks.
     return keys | given(entry_point=_at(trainer, "source_code.entry_script"))
+
+
+def without_code(keys: Mapping[str, Any]) -> dict[str, Any]:
+    """The image starts its own program, and reads the hyperparameters as the SDK spells them."""
+    texts = {
+        name: each if isinstance(each, str) else json.dumps(each)
+        for name, each in keys.get("hyperparameters", {}).items()
+    }
+    return given(runner="auto", hyperparameters=texts or None)
 
 
 def of_launcher(launcher: str, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,6 +89,12 @@ def of_launcher(launcher: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     if "smp" in settings:
         distribution["smdistributed"] = {"modelparallel": {"enabled": True, "parameters": settings["smp"]}}
     return given(distribution=distribution, processes_per_host=settings.get("process_count_per_node") or None)
+
+
+def sources() -> dict[str, str]:
+    """The trainer's field from which each job key comes."""
+    further = {"entry_point": "source_code", "command": "source_code", "distribution": "distributed", "tags": "tags"}
+    return {key: path.partition(".")[0] for path, key in _KEYS.items()} | further
 
 
 def of_channels(channels: list[dict[str, Any]]) -> dict[str, Any]:

@@ -1,0 +1,3 @@
+"""`sagemaker.core.utils`, a path of version 3 of the SDK."""
+
+from sortie.utils import *  # noqa: F403

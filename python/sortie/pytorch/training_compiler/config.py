@@ -1,0 +1,5 @@
+"""`sagemaker.pytorch.training_compiler.config`, where the SDK defines these names."""
+
+from sortie.training_compiler import TrainingCompilerConfig
+
+__all__ = ["TrainingCompilerConfig"]
