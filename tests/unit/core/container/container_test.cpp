@@ -56,6 +56,19 @@ TEST_F(ATool, DoesNotTakeARefusalForAMissingImage) {
   EXPECT_FALSE(docker("echo denied >&2; exit 1").ask_registry("a:v1").absent);
 }
 
+TEST_F(ATool, BuildsWithDockersOwnManifestWhereTheBuilderOffersAChoice) {
+  const auto asks_for_it = [&](const std::string& answer_of_buildx, const Strings& options) {
+    docker(R"([ "$1" != buildx ] || exec )" + answer_of_buildx + R"(; echo "$@" > "$0.got")")
+        .build({.dockerfile = folder.path() / "Dockerfile", .context = folder.path(), .options = options}, "a",
+               progress);
+    return read_file(folder.path() / "docker.got").contains("--output type=docker,oci-mediatypes=false");
+  };
+
+  EXPECT_TRUE(asks_for_it("true", {}));
+  EXPECT_FALSE(asks_for_it("false", {}));
+  EXPECT_FALSE(asks_for_it("true", {"--output=type=image"}));
+}
+
 TEST_F(ATool, ReadsContainerignoreOnlyIfItIsPodman) {
   const Build build{.dockerfile = folder.path() / "Dockerfile", .context = folder.path()};
   write_file(folder.path() / ".dockerignore", "");
