@@ -194,6 +194,8 @@ void arguments_fit(const Job& job, const Facts&, Report& report) {
 void arguments_are_given_once(const Job& job, const Facts&, Report& report) {
   if (job.argument_style == ArgumentStyle::hydra) return;
   for (std::size_t index = 0; index < job.args.size(); ++index) {
+    // A rerun's stored words have no line, and a hyperparameter is the way to change them.
+    if (job.document["args"].item(index).position().line == 0) continue;
     const std::string flag = job.args[index].substr(0, job.args[index].find('='));
     const auto* entry = flag.starts_with("--") ? job.hyperparameters.entry(flag.substr(2)) : nullptr;
     if (entry == nullptr ||

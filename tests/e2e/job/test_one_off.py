@@ -6,7 +6,7 @@ import os
 import pytest
 
 ECHO = "import json, sys; print(json.dumps(sys.argv[1:]))"
-AWKWARD = ["--help", "--on", "-d", "--", "a=b", "${vars.x}", "\\${x}", "???", "", "two words", "010"]
+AWKWARD = ["--json", "--help", "--on", "-d", "--", "a=b", "${vars.x}", "\\${x}", "???", "", "two words", "010"]
 SAGEMAKER = "{backend: sagemaker, role: r, instance_type: ml.g5.xlarge, region: us-west-2, framework_version: 2.5.1}"
 
 
@@ -99,6 +99,14 @@ def test_a_word_that_a_hyperparameter_would_undo_is_a_warning(sortie):
     (finding,) = planned(sortie, "train.py", "hyperparameters.lr=1", "--", "--lr=2")["findings"]
 
     assert (finding["code"], finding["key"]) == ("argument.given-twice", "args[0]")
+
+
+def test_on_a_rerun_a_hyperparameter_follows_the_words_without_a_warning(sortie):
+    sortie("run", "train.py", "--", "--lr=2", check=True)
+
+    reply = sortie("rerun", "last", "hyperparameters.lr=1", check=True)
+
+    assert (json.loads(reply.out), "warning" in reply.err) == (["--lr=2", "--lr", "1"], False)
 
 
 def test_a_script_elsewhere_brings_its_own_folder_and_project(sortie):
