@@ -10,7 +10,9 @@ import pytest
 from support.engines import ROOT, environment
 
 # What a scene provides. Any other program might install something, or reach the network.
-_PROVIDED = re.compile(r'(\w+=\S+ )*((eval "\$\()?(\S+/)?sortie|python -m sortie|\./dev run|export|cd) ')
+_PROVIDED = re.compile(
+    r'(\w+=\S+ )*((eval "\$\()?(\S+/)?sortie|python -m sortie|\./dev run|export|cd|ls|mkdir|cp|chmod) '
+)
 _SCRIPT = """\
 import os, pathlib
 print("loss=0.5 accuracy=0.9, loss 0.5")

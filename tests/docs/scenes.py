@@ -2,23 +2,24 @@
 
 import shutil
 
+import pytest
 from beds.aws.training_job import Step
 from support.engines import ROOT, environment, program, shared
 from support.repository import Repository
 from support.training_jobs import job_file
 
 SCENES = {}
-BEDS = {}
+MARKS = {}
 _LAUNCH_SCRIPT = """\
 from sagemaker.pytorch import PyTorch
 PyTorch("train.py", role="Training", instance_type="ml.g5.xlarge", framework_version="2.5.1").fit()
 """
 
 
-def scene(*pages, bed=None):
+def scene(*pages, bed=None, slow=False):
     def register(function):
         SCENES.update(dict.fromkeys(pages, function))
-        BEDS.update(dict.fromkeys(pages, bed))
+        MARKS.update(dict.fromkeys(pages, (pytest.mark.bed(bed), *[pytest.mark.slow] * slow)))
         return function
 
     return register
@@ -50,6 +51,17 @@ def with_public_recipes(reader):
     reader.sortie.env["SORTIE_RECIPES"] = shared("recipes/v1")
 
 
+def with_ordinary_scripts(reader, libraries="torch"):
+    """They really train, so a page that shows a model has fetched one."""
+    reader.defaults()
+    reader.sortie.add_to_path(environment(libraries) / "bin")
+    reader.sortie.env["HF_HUB_OFFLINE"] = "1"
+    shutil.copy(ROOT / "LICENSE", reader.sortie.project)
+    folder = shutil.copytree(ROOT / "examples/ordinary", reader.sortie.project / "examples/ordinary")
+    (folder / "sortie.yaml").write_text((folder / "sortie.yaml").read_text().replace("gpu", "main"))
+    shutil.copy(reader.sortie.project / "job.yaml", folder)
+
+
 def cloud_keys(aws):
     return {"role": aws.role, "instance_type": "ml.m5.xlarge", "framework_version": "2.5.1"}
 
@@ -62,7 +74,7 @@ def readme(reader):
     shutil.copytree(ROOT / "examples/digits", reader.sortie.project / "examples/digits")
 
 
-@scene("--help", bed="docker")
+@scene("--help")
 def examples_of_the_help(reader):
     program("man", "man-db")
     aws, _ = on_aws_with_docker(reader)
@@ -108,6 +120,44 @@ def deploy(reader):
 def doctor(reader):
     aws, _ = on_aws_with_docker(reader)
     reader.defaults(targets={"cloud": {"backend": "sagemaker", **cloud_keys(aws)}})
+
+
+@scene("docs/how-to/accelerate.md", "docs/how-to/trainer.md", slow=True)
+def training_libraries(reader):
+    with_ordinary_scripts(reader, "frameworks")
+
+
+@scene("docs/how-to/colleague.md")
+def colleague(reader):
+    program("jq", "jq")
+    with_ordinary_scripts(reader)
+    reader.replace("/shared", reader.sortie.home.with_name("shared"))
+    for command in ("sortie logs", "sortie rerun"):
+        reader.replace(command, f"SORTIE_HOME=~/.local/state/sortie {command}")
+
+
+@scene("docs/how-to/lightning.md", bed="slurm", slow=True)
+def lightning(reader):
+    on_slurm(reader)
+    with_ordinary_scripts(reader, "frameworks")
+
+
+@scene("docs/how-to/plain-script.md", slow=True)
+def plain_script(reader):
+    with_ordinary_scripts(reader)
+
+
+@scene("docs/how-to/sbatch.md", bed="slurm", slow=True)
+def from_sbatch(reader):
+    on_slurm(reader)
+    reader.replace("partition: gpu", "partition: main")
+    with_ordinary_scripts(reader)
+
+
+@scene("docs/tutorial.md", bed="slurm", slow=True)
+def tutorial(reader):
+    on_slurm(reader)
+    with_ordinary_scripts(reader)
 
 
 @scene("docs/hyperpod.md", bed="slurm")

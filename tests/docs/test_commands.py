@@ -5,7 +5,7 @@ from support.command_line import commands_of, help_of
 
 from docs.pages import PAGES, Page
 from docs.reader import Reader
-from docs.scenes import BEDS, SCENES
+from docs.scenes import MARKS, SCENES
 
 # How a step starts, and why it is not run here.
 NOT_RUN = {
@@ -42,13 +42,13 @@ def follow(page, sortie, request):
 
 @pytest.mark.parametrize(
     "name",
-    [pytest.param(name, marks=pytest.mark.bed(BEDS.get(name))) for name, page in PAGES.items() if steps_to_run(page)],
+    [pytest.param(name, marks=MARKS.get(name, ())) for name, page in PAGES.items() if steps_to_run(page)],
 )
 def test_a_page_can_be_followed(name, sortie, request):
     follow(PAGES[name], sortie, request)
 
 
-@pytest.mark.bed(BEDS["--help"])
+@pytest.mark.bed("docker")
 def test_the_examples_of_the_help_can_be_followed(sortie, request):
     examples = [help_of(sortie, command).example for command in ["", *commands_of(sortie)]]
 

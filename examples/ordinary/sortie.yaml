@@ -1,0 +1,4 @@
+targets:
+  lab:
+    backend: slurm
+    slurm: {partition: gpu}
