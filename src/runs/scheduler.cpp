@@ -11,6 +11,7 @@
 #include "core/base/parallel.hpp"
 #include "core/base/process.hpp"
 #include "core/config/json.hpp"
+#include "engines/handover.hpp"
 #include "runs/control.hpp"
 #include "runs/job_set.hpp"
 #include "runs/observe.hpp"
@@ -43,10 +44,16 @@ bool is_called_off(const History& history) { return history.stop_requested || hi
 bool is_turned_away(const GroupJobState& state) { return state.wait && state.wait->refused; }
 
 /// Hands a group and its lock to a `sortie drive` process that outlives this one. It finds `secrets` as variables.
-void drive_in_background(const Run& run, const FileLock& launcher, const Named<std::string>& secrets) {
+void drive_in_background(const Run& run, const FileLock& launcher, const Named<std::string>& secrets,
+                         Engines& engines) {
+  Named<std::string> variables = secrets;
+  for (const auto& name : engine_names()) {
+    if (auto* engine = dynamic_cast<HandsOver*>(&engines.get(name))) variables.append_range(engine->hand_over());
+  }
   const int lock = launcher.descriptor().number();
   const Descriptor log = Descriptor::open(run.folder / "launcher.log", O_WRONLY | O_CREAT | O_APPEND);
-  spawn_in_background({.argv = {this_program(), "drive", run.folder, std::to_string(lock)}, .set = secrets}, log, lock);
+  spawn_in_background({.argv = {this_program(), "drive", run.folder, std::to_string(lock)}, .set = variables}, log,
+                      lock);
 }
 
 }  // namespace
@@ -306,7 +313,7 @@ void Scheduler::finish() {
 
 void drive(const Run& run, const FileLock& launcher, const Named<std::string>& secrets, Engines& engines) {
   try {
-    if (Scheduler(run, engines, secrets).advance()) drive_in_background(run, launcher, secrets);
+    if (Scheduler(run, engines, secrets).advance()) drive_in_background(run, launcher, secrets, engines);
   } catch (const Error& error) {
     // Never an input error, whose exit code would say that nothing was submitted.
     throw with_note(error, ErrorKind::outside, "campaign.unfinished", "some jobs were not sent; those that were run on",

@@ -195,7 +195,7 @@ def wrapped(bed, tools):
         for tool in tools:
             words = {name: shlex.quote(str(text)) for name, text in vars(_WORDS[tool]).items()}
             # One connection for all, which ends with the bed.
-            shared = f"-o ControlMaster=auto -o ControlPath={bed.folder}/ssh.sock -o ControlPersist=60"
+            shared = f"-o ControlMaster=auto -o ControlPath={bed.folder}/home/ssh.sock -o ControlPersist=60"
             script = _WRAPPER.format(options=shared if tool == "ssh" else "", **words)
             wrappers.enter_context(bed.wrapping(tool, script))
         yield

@@ -18,14 +18,6 @@ constexpr int ssh_failed = 255;
 constexpr Seconds call_timeout = std::chrono::minutes(3);
 constexpr Seconds transfer_timeout = std::chrono::hours(24);
 
-/// Whether the user's own settings make ssh share a connection, or name one that is open.
-bool shares_connections(const std::string& host) {
-  const std::string settings = run_tool({.argv = {"ssh", "-G", "--", host}}).out;
-  if (!settings.contains("\ncontrolpath ")) return false;
-  if (settings.contains("\ncontrolmaster auto") && !settings.contains("\ncontrolpersist no")) return true;
-  return run_tool({.argv = {"ssh", "-O", "check", "--", host}}).exit_code == 0;
-}
-
 std::string after_mark(const std::string& errors) {
   const auto mark = errors.find(answer_mark);
   return std::string(trim(std::string_view(errors).substr(mark == std::string::npos ? 0 : mark + answer_mark.size())));
@@ -73,33 +65,10 @@ Login& Logins::at(const std::optional<std::string>& host) {
   return *login;
 }
 
-Login::~Login() {
-  if (!sockets_) return;
-  Strings argv = ssh_;
-  argv.append_range(Strings{"-O", "exit", "--", *host_});
-  try {
-    run_tool({.argv = std::move(argv)}, {.timeout = Seconds(5)});
-  } catch (...) {
-    return;  // it ends by itself when it has been idle for a while
-  }
-}
-
-// Following a job takes a call every few seconds, so all share one connection: the user's own, if they have set one up.
-Strings Login::ssh_command() {
-  if (ssh_.empty()) {
-    const bool has_own = shares_connections(*host_);
-    ssh_ = {"ssh", "-T", "-o", "RemoteCommand=none", "-o", "ClearAllForwardings=yes"};
-    if (!has_own) {
-      sockets_ = std::make_unique<TemporaryFolder>("/tmp");  // TMPDIR may be too long for a socket's path
-      ssh_.append_range(Strings{"-o", "ControlMaster=auto", "-o", "ControlPersist=600", "-o", "ServerAliveInterval=15",
-                                "-S", sockets_->path() / "ssh"});
-    }
-  }
-  Strings argv = ssh_;
-  // These words mean the same to every login shell. profile.sh reads the profile, which puts sbatch and `module` on
-  // many clusters' PATH.
-  argv.append_range(Strings{"--", *host_, "exec bash --noprofile -l -s"});
-  return argv;
+std::string Logins::hand_over() const {
+  std::string lines;
+  for (const auto& [host, login] : used_) lines += login->hand_over();
+  return lines;
 }
 
 std::string Login::cluster() {
@@ -133,7 +102,10 @@ Answer Login::run(ToolOptions options, const Sink& sink) {
     if (answering) sink(std::string_view(before).substr(mark + answer_mark.size()));
   };
   std::unique_lock connecting(connecting_);
-  const Command command{.argv = host_ ? ssh_command() : Strings{"bash", "-s"}};
+  if (host_ && !connection_) connection_.emplace(*host_);
+  // These words mean the same to every login shell. profile.sh reads the profile, which puts sbatch and `module` on
+  // many clusters' PATH.
+  const Command command{.argv = host_ ? connection_->command("exec bash --noprofile -l -s") : Strings{"bash", "-s"}};
   if (is_connected_) connecting.unlock();
   const ToolResult result = run_tool(command, options);
   if (host_ && (!answering || result.exit_code == ssh_failed)) {

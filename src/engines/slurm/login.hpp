@@ -9,6 +9,7 @@
 
 #include "core/base/files.hpp"
 #include "core/base/tool.hpp"
+#include "engines/slurm/connection.hpp"
 
 namespace sortie::slurm {
 
@@ -40,9 +41,6 @@ using Sink = std::function<void(std::string_view)>;
 class Login {
  public:
   explicit Login(std::optional<std::string> host) : host_(std::move(host)) {}
-  Login(const Login&) = delete;
-  Login& operator=(const Login&) = delete;
-  ~Login();
 
   /// Returns the answer whatever the call's exit code. Only a failure to get one is an Error.
   Answer attempt(const Call& call);
@@ -54,19 +52,19 @@ class Login {
 
   /// The name of that machine's own cluster. Empty where it has no `scontrol`.
   std::string cluster();
+  /// As `Connection::hand_over`.
+  [[nodiscard]] std::string hand_over() const { return connection_ ? connection_->hand_over() : ""; }
 
   [[nodiscard]] Error failure(const Answer& answer) const;
 
  private:
   Answer run(ToolOptions options, const Sink& sink);
   Answer run_for_records(ToolOptions options);
-  Strings ssh_command();
   std::string text_of(const Call& call);
 
   std::optional<std::string> host_;
-  Strings ssh_;
-  std::unique_ptr<TemporaryFolder> sockets_;  ///< when the shared connection is ours
-  std::mutex connecting_;                     ///< held throughout the first call, which logs in
+  std::optional<Connection> connection_;
+  std::mutex connecting_;  ///< held throughout the first call, which logs in
   bool is_connected_ = false;
   std::mutex naming_;
   std::optional<std::string> cluster_;
@@ -76,6 +74,8 @@ class Login {
 class Logins {
  public:
   Login& at(const std::optional<std::string>& host);
+  /// The value of `connections_variable` for a background launcher.
+  [[nodiscard]] std::string hand_over() const;
 
  private:
   std::map<std::optional<std::string>, std::shared_ptr<Login>> used_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engines/handover.hpp"
 #include "engines/slurm/internal.hpp"
 #include "engines/slurm/state.hpp"
 
@@ -96,7 +97,7 @@ std::optional<Diagnosis> diagnose_tools() {
 }
 
 /// A batch job on a Slurm cluster, reached from a login node or through the user's `ssh`.
-class Slurm final : public Engine, public JointLogs {
+class Slurm final : public Engine, public JointLogs, public HandsOver {
  public:
   explicit Slurm(Progress& progress) : progress_(progress) {}
 
@@ -185,6 +186,11 @@ class Slurm final : public Engine, public JointLogs {
   Outputs outputs(const RunRef& run, Reach reach) override {
     if (reach == Reach::offline) return {.checkpoints = checkpoints_of(run), .output = output_of(run)};
     return {.at_stake = results_at_stake(run, logins_)};
+  }
+
+  Named<std::string> hand_over() override {
+    const std::string lines = logins_.hand_over();
+    return lines.empty() ? Named<std::string>() : Named<std::string>{{connections_variable, lines}};
   }
 
  private:

@@ -1,6 +1,7 @@
 """Sortie is a light guest on a login node, and nothing in the user's dotfiles disturbs it."""
 
 import pytest
+from support.waiting import wait_until
 
 SAVES = "pathlib.Path(os.environ['SM_MODEL_DIR'], 'weights').write_text(os.getenv('LOADED', 'none'))"
 UNRULY_PROFILE = """
@@ -56,6 +57,18 @@ def test_a_sweep_is_sent_with_one_login_and_each_look_at_it_takes_few_calls(clus
         sortie("status", "last", check=True)
         assert squeue_calls()
         assert all(f"--user={cluster.bed.user.id}" in call for call in squeue_calls())
+
+
+def test_a_background_launcher_inherits_the_connection_and_closes_it(cluster, sortie):
+    sweep = {"grid": {"hyperparameters.n": [0, 1]}, "max_parallel": 1}
+    logins, log = cluster.bed.logins(), cluster.bed.folder / "sshd.log"
+    logouts = log.read_text().count("Disconnected from user")
+
+    run = sortie.json("run", cluster.job("", {"host": cluster.bed.ssh_host}, sweep=sweep), "--detach")
+
+    wait_until(lambda: log.read_text().count("Disconnected from user") > logouts, "the connection to close")
+    assert (cluster.bed.remote_home / "sortie-runs" / run["runs"][1]["id"] / "sent-as").is_symlink()
+    assert cluster.bed.logins() == logins + 1
 
 
 def test_long_logs_of_a_sweep_come_whole_and_in_order_and_their_ends_alone(cluster, sortie):

@@ -5,11 +5,9 @@ set +Cefuvx +o pipefail
 trap - EXIT ERR DEBUG
 unset CDPATH
 
-# A function of the user's may stand for a tool of Slurm's, but for no other command that is used here.
-for name in $(compgen -A function); do
-  case $name in sbatch | srun | squeue | scancel | scontrol | sacct | sinfo) continue ;; esac
-  [[ -x /usr/bin/$name || -x /bin/$name || $name == cd || $name == read || $name == exit ]] && unset -f "$name"
-done
+# The user's functions must not stand in for the plain commands of Sortie's scripts, here or in the job.
+unset -f cat cd chmod cksum cp date diff dirname echo env exit find flock grep gzip head kill ln ls mkdir mktemp mv od \
+  printf read readlink realpath rm rmdir sed sleep sort stat tail tar tr wc
 
 # The cluster to ask, if it is not this machine's own. A call about a known job sets it anew.
 cluster=$SLURM_CLUSTERS
