@@ -238,6 +238,10 @@ void image_starts_alone(const Layout& layout, const Value&, Report& report) {
     if (value.is_container() ? value.size() > 0 : !value.is_null())
       report.add({key, "this needs the runner, and the image starts by itself", hint});
   }
+  for (const auto& [name, channel] : layout.job.inputs) {
+    const auto key = config::child_key(job::key_of_channel(layout.job, name), "at");
+    if (channel.at) report.add({key, "without the runner nothing puts an input inside the code", hint});
+  }
   for (const auto& key : keys_of_open_variables(layout.job))
     report.add({key, "without the runner nothing fills in the variable that this names", "write the whole value"});
   if (layout.on_s3())

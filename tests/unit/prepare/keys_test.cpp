@@ -48,8 +48,8 @@ constexpr std::array engines{
 constexpr std::array outside_the_plan{// They make the job, or say when it starts and how it is followed.
                                       "backend", "targets", "vars", "instance_aliases", "training_recipe", "git_config",
                                       "sweep", "fallback", "after", "max_pending", "allow", "wait", "logs",
-                                      // `sortie metrics` reads it from the stored job.
-                                      "metric_definitions",
+                                      // `sortie metrics` and `sortie list` read them from the run's folder.
+                                      "metric_definitions", "objective", "note",
                                       // They serve a build, or a call to AWS.
                                       "image.build_args", "image.options", "image.repository", "profile",
                                       // It asks for what a job without a distribution does anyway.
