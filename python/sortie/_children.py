@@ -118,7 +118,7 @@ def _despite_isolation(command: Any) -> Any:
     if not isinstance(command, (list, tuple)) or not command:
         return command
     program, *words = map(os.fsdecode, command)
-    if not re.fullmatch(r"python[\d.]*", os.path.basename(program)):
+    if not re.fullmatch(r"python(3[\d.]*)?", os.path.basename(program)):
         return command
     options: list[str] = []
     while words and (found := re.fullmatch(r"-([bBdEiIOPqRsSuv]*)(?:([cmWX])(.*))?", words[0], re.DOTALL)):
@@ -131,8 +131,8 @@ def _despite_isolation(command: Any) -> Any:
             break
         if letter:
             options, words = options + words[:2], words[2:]
-    first = f"import runpy; runpy.run_path({os.path.join(_SITE, 'sitecustomize.py')!r})"
-    code = f"{first}; import sys, sortie._script; sortie._script.run(sys.argv[2:])"
+    hook, starter = os.path.join(_SITE, "sitecustomize.py"), os.path.join(os.path.dirname(_SITE), "_script.py")
+    code = f"import runpy, sys; runpy.run_path({hook!r}); runpy.run_path({starter!r})['run'](sys.argv[2:])"
     is_plain = words and (words[0] in ("-c", "-m") or not words[0].startswith("-"))
     if not is_plain or not {"-I", "-E", "-S"} & {*options} or code in words:
         return command

@@ -1,4 +1,4 @@
-"""Starts a program as `python` would."""
+"""Starts a program as `python` would. It imports nothing of the package, since Python 3.8 runs it too."""
 
 from __future__ import annotations
 

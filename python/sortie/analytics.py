@@ -8,7 +8,6 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from importlib import import_module
-from statistics import fmean
 from typing import Any
 
 from sortie._training_job import TrainingJob
@@ -108,7 +107,7 @@ class TrainingJobAnalytics(AnalyticsMetricsBase):
                     periods.setdefault(time // self._period * self._period, []).append(reading["value"])
             first = min(periods, default=0)
             for start, values in sorted(periods.items()):
-                rows.append({"timestamp": start - first, "metric_name": name, "value": fmean(values)})
+                rows.append({"timestamp": start - first, "metric_name": name, "value": sum(values) / len(values)})
         return rows
 
 

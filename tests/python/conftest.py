@@ -15,7 +15,7 @@ def _programs_of(name):
     return pytest.fixture(scope="session", name=f"{name}_bin")(lambda: environment(name) / "bin")
 
 
-sdk_bin, torch_bin, python39_bin = map(_programs_of, ("sdk", "torch", "python39"))
+sdk_bin, torch_bin, python38_bin, python39_bin = map(_programs_of, ("sdk", "torch", "python38", "python39"))
 
 
 @pytest.fixture

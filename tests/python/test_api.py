@@ -141,7 +141,7 @@ def test_the_oldest_python_imports_every_module_and_runs_a_script(project, pytho
         """
 import importlib, pkgutil, sortie
 for module in pkgutil.walk_packages(sortie.__path__, "sortie."):
-    if module.name not in ("sortie.tuner", "sortie.workflow"):
+    if module.name != "sortie.workflow":
         importlib.import_module(module.name)
 from sagemaker.pytorch import PyTorch
 PyTorch("train.py", hyperparameters={"epochs": 2}).fit()

@@ -254,3 +254,17 @@ def test_an_account_without_debugger_takes_a_plain_job(cloud, usual, queued):
 
     assert cloud.sagemaker.job.request["ProfilerConfig"] == {"DisableProfiler": True}
     assert "DebugHookConfig" not in cloud.sagemaker.job.request
+
+
+@pytest.mark.slow
+def test_a_model_trainers_command_finds_the_code_where_the_sdk_puts_it(project, python, aws, docker):
+    aws.use_docker(docker, image=docker.base_image)
+    project.write("src/args.yaml", "from: the channel\n")
+    script = f"""
+from sortie.train import ModelTrainer
+from sortie.train.configs import SourceCode
+code = SourceCode("src", command="cat /opt/ml/input/data/code/args.yaml")
+ModelTrainer(training_image="{IMAGE}", role="{aws.role}", source_code=code).train()
+"""
+
+    assert "from: the channel" in python("-c", script, env=aws.env).out

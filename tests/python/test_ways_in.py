@@ -76,6 +76,19 @@ def test_a_child_starts_as_it_always_did(project, python, way):
     assert ours[1] is (True if way == "subprocess" else None)
 
 
+def test_a_child_of_another_python_gets_sortie_if_it_can_and_else_just_runs(
+    project, python, python38_bin, python39_bin
+):
+    project.write("one.py", FIT)
+    project.write("all.py", "import subprocess, sys; subprocess.run(sys.argv[1:], check=True)")
+    trial = ["-m", "sortie", "--on", "local", "all.py"]
+
+    assert "trained with []" in python(*trial, python39_bin / "python", "one.py").out
+    for options in ([], ["-I"]):
+        reply = python(*trial, python38_bin / "python", *options, "-c", "import sys; print(sys.argv)", "a")
+        assert (reply.out, reply.err) == ("['-c', 'a']\n", "")
+
+
 def test_a_job_is_no_child_of_the_script(project, python):
     project.write("one.py", FIT)
     project.write("train.py", "import os, sys; print('has', 'sortie' in sys.modules, 'SORTIE_DROP_IN' in os.environ)")
