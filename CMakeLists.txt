@@ -48,7 +48,7 @@ list(TRANSFORM engines PREPEND engines/ OUTPUT_VARIABLE engine_folders)
 
 # In order: a folder may use only those before it.
 foreach(folder
-    core/base core/config core/catalog core/remote core/bundle core/container
+    core/base core/config core/catalog core/remote core/bundle core/container core/search
     aws aws/staging
     job job/node job/rules job/metrics
     engines ${engine_folders}
@@ -66,6 +66,9 @@ if(SORTIE_TESTS)
   add_subdirectory(tests/aws)
   add_subdirectory(tests/fuzz)
   add_subdirectory(tests/faults)
+
+  add_executable(propose EXCLUDE_FROM_ALL bench/propose.cpp)
+  target_link_libraries(propose PRIVATE sortie_search)
 
   # The tests build these against an installed Sortie. They are named here for the linter.
   foreach(program examples/library/launch tests/e2e/library/client)

@@ -1,13 +1,14 @@
 """Times Sortie beside its peers, as whole processes that take turns, and prints medians and ratios."""
 
 import argparse
+import subprocess
 import tempfile
 from pathlib import Path
 
 import limits
 from peers import measure_peers
 from scale import measure_scale
-from workshop import ROOT, Workshop
+from workshop import ROOT, Workshop, environment_bin
 
 
 def measure_limits(shop: Workshop, _turns: int) -> None:
@@ -16,7 +17,14 @@ def measure_limits(shop: Workshop, _turns: int) -> None:
         raise SystemExit("an input past a limit was not refused")
 
 
-TABLES = {"peers": measure_peers, "scale": measure_scale, "limits": measure_limits}
+def measure_search(shop: Workshop, turns: int) -> None:
+    # Optuna's GP sampler takes some seconds for each seed of each function.
+    seeds = 20 if turns > 1 else 1
+    python = environment_bin("search") / "python"
+    subprocess.run([python, ROOT / "bench/regrets.py", shop.program.with_name("propose"), str(seeds)], check=True)
+
+
+TABLES = {"peers": measure_peers, "scale": measure_scale, "limits": measure_limits, "search": measure_search}
 
 
 def main() -> None:

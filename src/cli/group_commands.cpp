@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/job_commands.hpp"
 #include "cli/run_text.hpp"
+#include "runs/measure.hpp"
 #include "runs/observe.hpp"
 #include "runs/record/store.hpp"
 #include "runs/rerun.hpp"
@@ -21,7 +22,7 @@ Exit rerun(const Arguments& arguments, Console& console) {
                                    .allow = allowed_codes(arguments),
                                    .keep_checkpoints = arguments.has("--continue"),
                                    .failed_only = arguments.has("--failed")};
-  const auto jobs = runs::job_set_to_rerun(runs::find(*arguments.one("RUN")), options, engines);
+  const auto jobs = runs::job_set_to_rerun(runs::find_or_rank(*arguments.one("RUN"), engines), options, engines);
   if (arguments.has("--plan")) return plan_jobs(jobs, engines, console);
   return run_jobs(jobs, arguments.has("--detach"), engines, console);
 }

@@ -7,6 +7,7 @@
 #include "core/config/json.hpp"
 #include "runs/clean.hpp"
 #include "runs/control.hpp"
+#include "runs/measure.hpp"
 #include "runs/record/store.hpp"
 
 namespace sortie::cli {
@@ -15,8 +16,9 @@ namespace {
 using enum Parameter::Takes;
 
 Exit diff(const Arguments& arguments, Console& console) {
-  const Run first = runs::run_to_compare(runs::find(*arguments.one("FIRST")));
-  const Run second = runs::run_to_compare(runs::find(arguments.one("SECOND").value_or("last")));
+  Engines engines(console);
+  const Run first = runs::run_to_compare(runs::find_or_rank(*arguments.one("FIRST"), engines));
+  const Run second = runs::run_to_compare(runs::find_or_rank(arguments.one("SECOND").value_or("last"), engines));
   const Value found = runs::difference(first, second);
   if (console.json()) {
     console.print_json(found);

@@ -1,1 +1,1 @@
-sortie_layer(job USES config catalog bundle)
+sortie_layer(job USES config catalog bundle search)

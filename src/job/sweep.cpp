@@ -14,6 +14,7 @@
 #include "core/config/resolve.hpp"
 #include "core/config/yaml_writer.hpp"
 #include "job/placeholders.hpp"
+#include "job/search_keys.hpp"
 #include "job/types.hpp"
 
 namespace sortie::job {
@@ -33,6 +34,29 @@ Value with_structure(const Value& written, const Value& resolved) {
   return result;
 }
 
+/// `sweep.grid.a.b=[1, 2]` on the command line makes maps within maps, where a file has the one key `a.b`. The values
+/// of a search are maps themselves.
+void add_dotted(Value& flat, Value::Entry entry, bool values_are_maps) {
+  const auto leads_on = [&](const Value::Entry& inner) { return !values_are_maps || inner.value.is_map(); };
+  if (entry.value.entries().empty() || !std::ranges::all_of(entry.value.entries(), leads_on)) {
+    flat.set(std::move(entry));
+    return;
+  }
+  for (Value::Entry inner : entry.value.entries()) {
+    inner.key = entry.key + "." + inner.key;
+    add_dotted(flat, std::move(inner), values_are_maps);
+  }
+}
+
+Value with_dotted_keys(Value sweep) {
+  for (const std::string_view axis : {"grid", "files", "search"}) {
+    if (!sweep[axis].is_map()) continue;
+    Value& flat = sweep.slot(axis);
+    for (Value::Entry& entry : flat.take_entries()) add_dotted(flat, std::move(entry), axis == "search");
+  }
+  return sweep;
+}
+
 Value read_keys(const Value& merged, Findings& findings) {
   Findings of_resolving;
   const Value resolved =
@@ -40,15 +64,27 @@ Value read_keys(const Value& merged, Findings& findings) {
   Value keys = Value::map();
   for (const char* key : {"sweep", "fallback"}) keys.set_if_given(key, with_structure(merged[key], resolved[key]));
   keys.set_if_given("after", resolved["after"]);
-  for (const char* key : {"files", "max_parallel"}) {
-    if (keys["sweep"].contains(key)) keys.slot("sweep").set(key, resolved["sweep"][key]);
+  Strings needed_now{"after"};
+  for (const std::string key : {"files", "max_parallel", "search", "trials", "method", "seed", "early_stop"}) {
+    if (!keys["sweep"].contains(key)) continue;
+    keys.slot("sweep").slot(key) = key == "search" ? unresolved(resolved["sweep"][key]) : resolved["sweep"][key];
+    needed_now.push_back("sweep." + key);
   }
-  std::ranges::copy_if(of_resolving, std::back_inserter(findings), [](const Finding& finding) {
-    return is_within(finding.key, "sweep.files") || is_within(finding.key, "sweep.max_parallel") ||
-           is_within(finding.key, "after");
+  std::ranges::copy_if(of_resolving, std::back_inserter(findings), [&](const Finding& finding) {
+    return std::ranges::any_of(needed_now, [&](const std::string& key) { return is_within(finding.key, key); });
   });
+  if (keys["sweep"].is_map()) keys.slot("sweep") = with_dotted_keys(keys["sweep"]);
   validate(keys, *fields(group_keys().fields), "", findings);
   return keys;
+}
+
+void require_objective(const Value& merged, const Value& sweep, const char* key, Findings& findings) {
+  if (!merged["objective"]["minimize"].is_null() || !merged["objective"]["maximize"].is_null()) return;
+  findings.push_back({.code = "search.no-objective",
+                      .key = config::child_key("sweep", key),
+                      .message = "this compares jobs, and nothing says by what",
+                      .hint = "add a metric that the script prints, as in objective: {minimize: loss}",
+                      .position = sweep.entry(key)->position});
 }
 
 Strings matches_of(const WrittenPath& pattern) {
@@ -95,21 +131,23 @@ void refuse_too_many(std::size_t jobs, std::size_t times, const std::string& key
 }  // namespace
 
 KeyGroup group_keys() {
-  const auto sweep = fields({
+  std::vector<Field> sweep{
       {"grid", map_of(list_of(anything())).shape, "Dotted keys, each with the values that it takes."},
       {"each", list_of(open_map()).shape, "Maps of dotted keys and values, one for each job."},
       {"files", map_of(path()).shape,
        "Dotted keys, each with a pattern such as `data/*.jsonl`; the key is set to each match."},
       {"max_parallel", integer(1).shape, "The most jobs that are queued or running at once."},
-  });
+  };
+  sweep.append_range(search_fields());
   const auto choice = either<Value>({unread(text().shape), open_map()});
-  return {"Many jobs",
-          {{"sweep", sweep, "Runs the job once for each combination of `grid`, `each` and `files`."},
-           {"fallback", list_of(choice).shape,
-            "Targets or maps of overrides, tried in order when capacity or quota is lacking."},
-           {"max_pending", duration(1).shape,
-            "How long the job may wait to start before it is given up for the next fallback."},
-           {"after", text_or_texts().shape, "Runs that must succeed first."}}};
+  return {
+      "Many jobs",
+      {{"sweep", fields(sweep), "Runs the job once for each combination of `grid`, `each` and `files`, or searches."},
+       {"fallback", list_of(choice).shape,
+        "Targets or maps of overrides, tried in order when capacity or quota is lacking."},
+       {"max_pending", duration(1).shape,
+        "How long the job may wait to start before it is given up for the next fallback."},
+       {"after", text_or_texts().shape, "Runs that must succeed first."}}};
 }
 
 std::optional<Seconds> max_pending(const Job& job) {
@@ -132,6 +170,12 @@ Sweep::Sweep(const Value& merged, Findings& findings)
   for (const Value& changes : sweep["each"].items()) refuse_group_keys(changes, "sweep.each", findings);
   refuse_group_keys(sweep["files"], "sweep.files", findings);
   refuse_group_keys(sweep["grid"], "sweep.grid", findings);
+  refuse_group_keys(sweep["search"], "sweep.search", findings);
+  stops_early_ = sweep["early_stop"].boolean();
+  search_ = read_search(sweep, findings);
+  if (sweep.contains("search") || stops_early_)
+    require_objective(merged, sweep, sweep.contains("search") ? "search" : "early_stop", findings);
+  if (search_) add_trials(sweep["trials"], findings);
 
   if (sweep.contains("each")) {
     Axis axis;
@@ -144,6 +188,15 @@ Sweep::Sweep(const Value& merged, Findings& findings)
     for (const Value& value : entry.value.items()) axis.push_back({change(entry, value)});
     add_axis(std::move(axis), config::child_key("sweep.grid", entry.key), entry.value.position(), findings);
   }
+}
+
+void Sweep::add_trials(const Value& trials, Findings& findings) {
+  const auto count = static_cast<std::size_t>(trials.integer());
+  refuse_too_many(1, count, "sweep.trials", trials.position());
+  Axis axis(count);
+  for (std::size_t trial = 0; trial < axis.size(); ++trial)
+    axis[trial].changes = search_->values_at(search::draw(search_->cube(), search_->seed, trial));
+  add_axis(std::move(axis), "sweep.trials", trials.position(), findings);
 }
 
 void Sweep::add_files(const Value::Entry& entry, Findings& findings) {

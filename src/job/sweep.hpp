@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/search/space.hpp"
 #include "job/job.hpp"
 #include "job/layers.hpp"
 #include "job/shape.hpp"
@@ -25,10 +26,12 @@ class Sweep {
   /// 1 without a sweep.
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::optional<int> max_parallel() const { return max_parallel_; }
+  [[nodiscard]] const std::optional<search::Space>& search() const { return search_; }
+  [[nodiscard]] bool stops_early() const { return stops_early_; }
   /// The runs that must succeed first, as they were written.
   [[nodiscard]] const Value& after() const { return after_; }
 
-  /// What sets one job apart from the others, by dotted key.
+  /// What sets one job apart from the others, by dotted key. An adaptive search may later choose other values.
   [[nodiscard]] Value varied(std::size_t index) const;
   /// One job, then each of its fallbacks.
   [[nodiscard]] std::vector<Origin> alternatives(const Origin& origin, std::size_t index) const;
@@ -41,6 +44,7 @@ class Sweep {
   using Axis = std::vector<Step>;
 
   void add_files(const Value::Entry& pattern, Findings& findings);
+  void add_trials(const Value& trials, Findings& findings);
   void add_axis(Axis axis, const std::string& key, const Position& position, Findings& findings);
   [[nodiscard]] Step step_at(std::size_t index) const;
 
@@ -48,6 +52,8 @@ class Sweep {
   std::vector<Axis> axes_;
   std::size_t size_ = 1;
   std::optional<int> max_parallel_;
+  std::optional<search::Space> search_;
+  bool stops_early_ = false;
   Value after_;
   Value fallback_;
   Value job_name_;

@@ -5,6 +5,7 @@
 #include "core/base/files.hpp"
 #include "job/keys.hpp"
 #include "prepare/stages.hpp"
+#include "runs/measure.hpp"
 #include "runs/observe.hpp"
 #include "runs/record/store.hpp"
 
@@ -32,7 +33,7 @@ Run adopt(const Job& job, const std::string& name, const FoundJob& found) {
 
 Run locate(const std::string& reference, const job::Origin& target, Engines& engines) {
   if (!target.on) {
-    if (target.overrides.empty()) return runs::find(reference);
+    if (target.overrides.empty()) return find_or_rank(reference, engines);
     throw input_error("cli.usage", "unexpected argument " + target.overrides.front(),
                       "keys such as region=... go with --on");
   }

@@ -105,13 +105,15 @@ void try_each(const std::vector<GroupJobState>& members,
   if (failure) throw Error(*failure);
 }
 
-bool needs_launcher(const Group::GroupJob& member, const GroupJobState& state) {
+bool needs_launcher(const Group& group, std::size_t index, const GroupJobState& state) {
+  const Group::GroupJob& member = group.members[index];
   if (state.unsent) return true;
   if (has_ended(state.status.state)) return false;
   if (!state.run) return false;  // its folder is damaged
   const History history = state.run->history();
   // Without an answer it may never have reached its engine.
   if (state.status.state == State::unknown && !history.handle) return !history.damaged;
+  if (group.stops_early) return true;
   // While it is being stopped it counts as running, and the next choice is still to be sent.
   if (state.choice + 1 < member.alternatives.size() && history.given_up) return true;
   return may_move_on(member, state) && state.status.state != State::running && !state.status.started;

@@ -32,8 +32,8 @@ struct GroupJobState {
 std::vector<GroupJobState> observe_members(const Run& run, const Group& group, Engines& engines,
                                            std::vector<GroupJobState> known = {});
 
-/// Whether a Sortie process must still do something for the member: send it, or watch whether it ever starts.
-bool needs_launcher(const Group::GroupJob& member, const GroupJobState& state);
+/// Whether a Sortie process must still do something for the member: send it, or watch whether it starts or trails.
+bool needs_launcher(const Group& group, std::size_t index, const GroupJobState& state);
 
 /// Calls `act` for each member. One job's failure is thrown only once the others have had their turn.
 void try_each(const std::vector<GroupJobState>& members,

@@ -30,10 +30,15 @@ Status sum_of(const std::vector<GroupJobState>& members) {
   Status sum;
   Strings tally;
   for (const State state : telling_first) {
-    const auto count =
-        std::ranges::count(members, state, [](const GroupJobState& member) { return member.status.state; });
+    const auto count = std::ranges::count_if(members, [&](const GroupJobState& member) {
+      return member.status.state == state && !was_stopped_early(member.status);
+    });
     if (count > 0 && tally.empty()) sum.state = state;
     if (count > 0) tally.push_back(fmt::format("{} {}", count, name_of(state)));
+  }
+  if (const auto early = std::ranges::count_if(members, was_stopped_early, &GroupJobState::status); early > 0) {
+    if (tally.empty()) sum.state = State::failed;  // every job has diverged
+    tally.push_back(fmt::format("{} stopped early", early));
   }
   sum.reason = join(tally, ", ");
   const auto odd = std::ranges::find_if(members, [](const GroupJobState& member) {
@@ -75,6 +80,8 @@ const Group& cached_group(const Run& run, GroupCache& cache) {
 const std::vector<GroupJobState>& refresh_members(const Run& run, GroupCache& cache, Engines& engines) {
   const Group& group = cached_group(run, cache);
   cache.members = observe_members(run, group, engines, std::move(cache.members));
+  // After the members, so that each job that was sent has its values.
+  cache.group.read_choices(run);
   return cache.members;
 }
 
@@ -141,11 +148,13 @@ Status group_status(const Run& run, GroupCache& cache, Engines& engines) {
           has_launcher ? status_in_line(member, group) : status_without_launcher(history, unseen.has_value());
       member.status.details.set("sent", false);
     }
-    const bool has_work = needs_launcher(group.members[index], member) && !has_ended(member.status.state);
+    const bool has_work = needs_launcher(group, index, member) && !has_ended(member.status.state);
     is_left_undone = is_left_undone || (has_work && !has_launcher && !history.stop_requested);
     reports.push(member_report(group.members[index], member, index));
   }
   Status status = group.is_sweep ? sum_of(members) : members.front().status;
+  if (group.search) status.details.set("seed", group.search->seed);
+  if (group.is_sweep && history.abandoned) status.reason += "; " + *history.abandoned;
   const std::string cure =
       unseen ? unseen->reason : fmt::format("its launcher has gone; `sortie resume {}` takes it up", run.id);
   if (is_left_undone) status.reason += (status.reason.empty() ? "" : "; ") + cure;

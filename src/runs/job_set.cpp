@@ -16,6 +16,7 @@
 #include "job/rules/rules.hpp"
 #include "job/secret_sources.hpp"
 #include "job/sweep.hpp"
+#include "runs/open_keys.hpp"
 #include "runs/record/group.hpp"
 #include "runs/record/store.hpp"
 #include "runs/room.hpp"
@@ -89,14 +90,16 @@ Finding turns_note() {
 
 Finding launcher_note(const JobSet& job_set, bool takes_turns) {
   const char* key = job_set.max_parallel || takes_turns ? "sweep.max_parallel"
+                    : job_set.is_steered()              ? "sweep"
                     : !job_set.after.empty()            ? "after"
                     : job_set.has_max_pending           ? "max_pending"
                                                         : "fallback";
   return {.severity = Severity::note,
           .code = "campaign.needs-launcher",
           .key = key,
-          .message =
-              "this needs a Sortie process, which stays in the background on this machine until every job has started",
+          .message = fmt::format(
+              "this needs a Sortie process, which stays in the background on this machine until every job has {}",
+              job_set.stops_early ? "ended" : "started"),
           .hint = "if it dies, jobs that were sent run on, and `sortie resume RUN` takes up the rest"};
 }
 
@@ -117,6 +120,37 @@ Finding same_name(const prepare::Prepared& prepared) {
           .message = "several jobs would be named " + prepared.plan().name,
           .hint = "put ${sweep.index} in the name",
           .position = prepared.job().document["job_name"].position()};
+}
+
+Finding examples_note(const search::Space& space) {
+  return {.severity = Severity::note,
+          .code = "search.adaptive",
+          .key = "sweep.search",
+          .message =
+              fmt::format("from job {} on, values are chosen from the results; a plan shows drawn ones in their place",
+                          search::first_trials(space.cube())),
+          .hint = "sweep.method=random runs the drawn ones"};
+}
+
+/// A search may come to any value of its ranges, and a wrong one must not surface only then.
+Findings errors_at_extremes(const JobSet& jobs, Engines& engines) {
+  Findings errors;
+  for (const search::Point& point : jobs.search->extremes()) {
+    JobSet::Member member = jobs.member(0);
+    member.alternatives.front().origin.changes.push_back(jobs.search->values_at(point));
+    for (Finding& finding : plan_alternative(jobs, member, 0, 0, {}, engines).findings) {
+      if (finding.severity == Severity::error) errors.push_back(std::move(finding));
+    }
+  }
+  return errors;
+}
+
+/// An open trial's drawn values only stand in for those that will be chosen.
+void leave_open(const search::Space& space, const prepare::Request& job, Value& stored, Value& varied) {
+  stored.set("made_of_open_keys", made_of_open_keys(space, job));
+  for (const search::Dimension& dimension : space.dimensions) {
+    if (dimension.is_open) varied.erase(dimension.key);
+  }
 }
 
 }  // namespace
@@ -144,6 +178,12 @@ JobSet job_set_of(const prepare::Request& request) {
     }
     return member;
   };
+  job_set.search = sweep->search();
+  job_set.stops_early = sweep->stops_early();
+  if (auto& space = job_set.search; space && space->leaves_open(job_set.size - 1)) {
+    settle_keys_needed_at_launch(*space, job_set.member(0).alternatives.front(), job_set.findings);
+    job_set.findings.push_back(examples_note(*space));
+  }
   Strings allow = request.allow;
   allow.append_range(merged["allow"].is_text() ? Strings{merged["allow"].text()} : merged["allow"].texts());
   job_set.findings = rules::finish_findings(std::move(job_set.findings), merged, allow);
@@ -194,8 +234,11 @@ CheckedSet check_set(const JobSet& jobs, Engines& engines, const JobVisitor& vis
       if (!jobs.is_sweep && !waits_or_falls_back && jobs.findings.empty()) checked.lone_job = std::move(prepared);
     }
   }
+  for (Finding& error : jobs.search && !has_errors(checked.findings) ? errors_at_extremes(jobs, engines) : Findings()) {
+    if (seen.insert({error.code, error.key, error.message}).second) checked.findings.push_back(std::move(error));
+  }
   if (must_take_turns && !jobs.max_parallel) checked.findings.push_back(turns_note());
-  if (waits_or_falls_back || must_take_turns || jobs.max_parallel)
+  if (waits_or_falls_back || must_take_turns || jobs.max_parallel || jobs.is_steered())
     checked.findings.push_back(launcher_note(jobs, must_take_turns));
   return checked;
 }
@@ -203,7 +246,11 @@ CheckedSet check_set(const JobSet& jobs, Engines& engines, const JobVisitor& vis
 NewRun record_group(const JobSet& jobs, const CheckedSet& checked, Named<std::string>& secrets, Engines& engines) {
   const std::string id = new_id();
   Run run{.folder = folder_for(id), .id = id, .created = now(), .is_group = true};
-  Group group{.is_sweep = jobs.is_sweep, .max_parallel = jobs.max_parallel, .after = jobs.after};
+  Group group{.is_sweep = jobs.is_sweep,
+              .max_parallel = jobs.max_parallel,
+              .after = jobs.after,
+              .search = jobs.search,
+              .stops_early = jobs.stops_early};
   RunBuilder builder(run.folder);
   auto identity = checked.identities.begin();
   int most_nodes = 0;
@@ -223,9 +270,11 @@ NewRun record_group(const JobSet& jobs, const CheckedSet& checked, Named<std::st
       const Job& job = prepared.job();
       recorded.varied = prepare::without_removed_secrets(recorded.varied, prepared);
       store_code(prepared, builder.folder(), engines.progress());
+      Value stored = stored_job(prepared, engines);
+      if (jobs.search && jobs.search->leaves_open(index))
+        leave_open(*jobs.search, member.alternatives[alternative], stored, recorded.varied);
       recorded.alternatives.push_back({prepared.facts().run_id, prepared.facts().job_name, job.backend,
-                                       job::max_pending(job), config::to_json(stored_job(prepared, engines)),
-                                       prepared.plan().demand});
+                                       job::max_pending(job), config::to_json(stored), prepared.plan().demand});
       if (const auto limit = prepare::imposed_limit(prepared); limit && limits.insert(*limit).second)
         engines.progress().say(*limit);
       most_nodes = std::max(most_nodes, prepared.plan().node.count);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/search/space.hpp"
 #include "prepare/pipeline.hpp"
 #include "runs/record/run.hpp"
 
@@ -22,7 +23,12 @@ struct JobSet {
   std::optional<int> max_parallel;
   Strings after;  ///< run ids
   bool has_max_pending = false;
+  std::optional<search::Space> search;
+  bool stops_early = false;
   Findings findings;
+
+  /// Whether results decide what runs.
+  [[nodiscard]] bool is_steered() const { return stops_early || (search && search->leaves_open(size - 1)); }
 };
 
 JobSet job_set_of(const prepare::Request& request);

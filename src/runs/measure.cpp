@@ -197,4 +197,17 @@ report::Account account_of_run(const Run& run, const MetricRequest& request, Eng
   return Accountant(run, request, engines).gather();
 }
 
+Run find_or_rank(std::string_view reference, Engines& engines) {
+  constexpr std::string_view best = "/best";
+  if (!reference.ends_with(best)) return runs::find(reference);
+  const Run sweep = runs::find(reference.substr(0, reference.size() - best.size()));
+  if (!is_sweep(sweep))
+    throw input_error("run.no-best", fmt::format("the run {} is no sweep", sweep.id), "leave /best out");
+  const report::Account account = account_of_run(sweep, {}, engines);
+  const auto ranked = report::ranking(account);
+  if (!ranked.empty()) return Run::open(folder_for(ranked.front().job->id));
+  throw input_error("run.no-best", fmt::format("no job of {} has a value of its objective", sweep.id),
+                    fmt::format("`sortie metrics {0}` shows what they printed; name a job as {0}/0", sweep.id));
+}
+
 }  // namespace sortie::runs

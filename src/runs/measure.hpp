@@ -39,4 +39,7 @@ MeasuredRun measure(const Run& run, const MetricRequest& request, Engines& engin
 /// Gathers what a report tells. A log that cannot be read is a note in it.
 report::Account account_of_run(const Run& run, const MetricRequest& request, Engines& engines);
 
+/// As `find`, but it also knows `SWEEP/best`: the job that the sweep's report ranks first.
+Run find_or_rank(std::string_view reference, Engines& engines);
+
 }  // namespace sortie::runs

@@ -7,7 +7,6 @@
 #include <variant>
 
 #include "runs/record/store.hpp"
-#include "runs/unpacked.hpp"
 #include "runs/waiting.hpp"
 
 namespace sortie::runs {
@@ -51,9 +50,13 @@ std::variant<Status, RunRef> consult_record(const Run& run, Engines& engines) {
 /// Another Sortie may have recorded the end and begun to clean while we asked. The engine then saw only what was left
 /// of the job.
 Status conclude(const Run& run, Status answer) {
-  if (auto end = run.history().end) return std::move(*end);
+  History history = run.history();
+  if (history.end) return std::move(*history.end);
   if (!fs::exists(run.folder)) throw run.lost_history();
-  if (answer.state == State::failed) explain_unpacked(run, answer);
+  if (history.trailing && answer.state == State::stopped) {
+    answer.reason = *history.trailing;
+    answer.details.set("early", true);
+  }
   if (has_ended(answer.state)) record_if_possible([&] { run.record_end(answer); });
   return answer;
 }

@@ -109,7 +109,7 @@ JobSet job_set_of_group(const Run& run, const RerunOptions& options, Engines& en
     const GroupJobState& state = states[index];
     const bool failed =
         state.unsent ? has_ended_unsent : state.status.state == State::failed || state.status.state == State::stopped;
-    if (failed || !options.failed_only)
+    if (!group->is_undecided(index) && (!options.failed_only || (failed && !was_stopped_early(state.status))))
       chosen.emplace_back(index, state.run && as_submitted(*state.run) ? state.run : std::nullopt);
   }
   if (chosen.empty()) throw input_error("rerun.nothing", fmt::format("no job of {} has failed", run.id));
@@ -117,7 +117,8 @@ JobSet job_set_of_group(const Run& run, const RerunOptions& options, Engines& en
   JobSet job_set{.is_sweep = group->is_sweep,
                  .size = chosen.size(),
                  .max_parallel = group->max_parallel,
-                 .has_max_pending = group->members.front().alternatives.front().max_pending.has_value()};
+                 .has_max_pending = group->members.front().alternatives.front().max_pending.has_value(),
+                 .stops_early = group->stops_early};
   job_set.member = [group, chosen, options, run, &engines](std::size_t place) {
     const auto& [index, earlier] = chosen[place];
     JobSet::Member member{.varied = group->members[index].varied};

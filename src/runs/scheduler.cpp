@@ -253,8 +253,12 @@ std::vector<std::size_t> Scheduler::jobs_due() const {
     room.take(demand_of(index));
     ++active;
   }
+  // Sent all at once, an adaptive search would have no result to learn from.
+  constexpr std::ptrdiff_t usual_trials_at_once = 4;
+  const bool learns = !group_.max_parallel && group_.search && group_.search->leaves_open(members_.size() - 1);
   std::vector<std::size_t> due;
   for (std::size_t index = 0; index < members_.size(); ++index) {
+    if (learns && active + std::ssize(due) >= usual_trials_at_once) break;
     if (members_[index].unsent && !is_turned_away(members_[index]) &&
         (group_.max_parallel ? active++ < *group_.max_parallel : room.take_if_free(demand_of(index))))
       due.push_back(index);
@@ -276,8 +280,16 @@ bool Scheduler::advance() {
     for (std::size_t index = 0; index < members_.size(); ++index)
       give_up_if_overdue(group_.members[index], members_[index]);
     if (end_hopeless_waits(false)) continue;
+    steering_.look(members_);
+    if (const auto reason = steering_.why_hopeless(members_)) {
+      run_.record_abandoned(*reason);
+      continue;
+    }
     retry_waiting();
     const auto due = jobs_due();
+    for (const std::size_t index : due) {
+      if (group_.is_undecided(index)) steering_.choose(index, members_);
+    }
     start_all(due);
     // A refusal may have made room for a fallback. Only then is it worth asking the engines again at once.
     again = false;
@@ -288,7 +300,7 @@ bool Scheduler::advance() {
     again = end_hopeless_waits(false) || again;
   }
   for (std::size_t index = 0; index < members_.size(); ++index) {
-    if (needs_launcher(group_.members[index], members_[index])) return true;
+    if (needs_launcher(group_, index, members_[index])) return true;
   }
   return false;
 }

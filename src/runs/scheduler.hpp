@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "runs/group_jobs.hpp"
+#include "runs/steering.hpp"
 
 namespace sortie::runs {
 
@@ -38,6 +39,7 @@ class Scheduler {
   Engines& engines_;
   Named<std::string> secrets_;
   Group group_;
+  Steering steering_{run_, group_, engines_};
   std::vector<GroupJobState> members_;
   struct Sending {
     int slot = 0;  ///< as `Turn::slot`

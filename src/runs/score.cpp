@@ -100,7 +100,8 @@ std::vector<ScoredJob> jobs_to_score(const Run& run, const Status& status) {
   if (!run.is_group) add(run.id, run.backend, status.state);
   for (const Value& member : status.members.items()) {
     const State state = status_from(member).state;
-    if (member["folder"].is_text() && (state != State::failed || status.members.size() == 1))
+    if (member["folder"].is_text() && !was_stopped_early(status_from(member)) &&
+        (state != State::failed || status.members.size() == 1))
       add(member["id"].text(), member["backend"].text(), state);
   }
   return jobs;

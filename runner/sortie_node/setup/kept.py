@@ -22,7 +22,6 @@ from .source import code_folder
 from .spec import Spec
 
 KEPT = ".sortie-files"
-STATE = ".sortie-state"
 OTHER_NODES = ".sortie-nodes"
 REFRESH_PERIOD = 2.0  # the least seconds between two looks
 REFRESH_SHARE = 0.01  # of the time, at most
@@ -41,11 +40,9 @@ class KeptFiles:
         self._store = os.path.join(self._folders.output_data, KEPT)
         self._owner = 0 if spec.shares_code else cluster.rank
         self._tree = _tree_in(self._store, self._owner)
-        self._state = os.path.join(self._root if os.access(self._root, os.W_OK) else self._folders.scratch, STATE)
-        # By the job's name, since the code of a job that another has started may hold that one's state.
-        own = os.path.join(self._state, spec.job_name.replace("/", "_"))
-        self._start_file = own + ".start"  # the files that are not this folder's results
-        self._restored_mark = own + ".restored"
+        state = self._root if os.access(self._root, os.W_OK) else self._folders.scratch
+        self._start_file = os.path.join(state, ".sortie-start")  # the files that are not this folder's results
+        self._restored_mark = os.path.join(state, ".sortie-restored")
         self._placed: dict[str, Version] = {}  # Not every file system lets a copy have its original's time.
         self._start: dict[str, Version] | None = None  # in case the script tidies the start file away
         self._sizes_before: dict[str, int] = {}  # of the files that were being written at the last look
@@ -55,8 +52,6 @@ class KeptFiles:
 
     def start(self) -> None:
         """Call it last before the script starts: all that is there by then counts as code."""
-        os.makedirs(self._state, exist_ok=True)
-        write_text(os.path.join(self._state, ".gitignore"), "*\n")
         with locked(self._start_file + ".lock"):
             if not os.path.exists(self._start_file):
                 create_once(self._start_file, json.dumps([self._cluster.rank, list_files(self._root, self._left_out)]))

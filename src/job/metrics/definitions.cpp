@@ -52,8 +52,10 @@ job::KeyGroup keys() {
                .shape = text().shape,
                .meaning = "A pattern whose first group is its value in a log line.",
                .required = true}});
-  const auto objective = fields({{"minimize", text().shape, "A metric whose lowest last value wins."},
-                                 {"maximize", text().shape, "A metric whose highest last value wins."}});
+  const auto objective =
+      fields({{"minimize", text().shape, "A metric whose lowest value wins."},
+              {"maximize", text().shape, "A metric whose highest value wins."},
+              {"by", one_of({"last", "best"}).shape, "Which of a job's readings counts; by default the last."}});
   return {"Metrics",
           {{"metric_definitions", list_of(unread(metric)).shape,
             "Metrics to read from the log, in place of those that Sortie finds by itself."},
@@ -77,8 +79,9 @@ Strings names_of(const Definitions& definitions) {
 }
 
 std::optional<Objective> objective_in(const Value& job) {
-  if (const Value& name = job["objective"]["maximize"]; name.is_text()) return Objective{name.text(), true};
-  if (const Value& name = job["objective"]["minimize"]; name.is_text()) return Objective{name.text(), false};
+  const bool by_best = lower(job["objective"]["by"].text()) == "best";
+  if (const Value& name = job["objective"]["maximize"]; name.is_text()) return Objective{name.text(), true, by_best};
+  if (const Value& name = job["objective"]["minimize"]; name.is_text()) return Objective{name.text(), false, by_best};
   return std::nullopt;
 }
 

@@ -18,10 +18,11 @@ Definitions definitions_in(const Value& job);
 /// The names of the metrics, in order and without repeats.
 Strings names_of(const Definitions& definitions);
 
-/// The metric by whose last value a sweep's jobs are ranked.
+/// The metric by which a sweep's jobs are ranked.
 struct Objective {
   std::string metric;
   bool maximizes = false;
+  bool by_best = false;  ///< a job's best reading counts, and not its last
 };
 
 std::optional<Objective> objective_in(const Value& job);

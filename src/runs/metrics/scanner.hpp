@@ -37,6 +37,7 @@ class Scanner {
   Scanner(Search search, Readings& readings);
 
   void read(const Line& line);
+  [[nodiscard]] const Measurements& so_far() const { return found_; }
   Measurements finish() &&;
 
  private:

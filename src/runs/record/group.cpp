@@ -7,6 +7,8 @@
 namespace sortie {
 namespace {
 
+constexpr std::string_view choices_file = "search.jsonl";
+
 /// Reads lines one at a time. A missing or incomplete line means that the file is damaged.
 class Lines {
  public:
@@ -40,6 +42,8 @@ Group Group::open(const Run& run) {
   const Value head = lines.next_value();
   Group group{.is_sweep = head["sweep"].boolean(), .after = head["after"].texts()};
   if (head["max_parallel"].is_integer()) group.max_parallel = static_cast<int>(head["max_parallel"].integer());
+  if (head["search"].is_map()) group.search = search::Space::from_stored(head["search"]);
+  group.stops_early = head["early_stop"].boolean();
   while (std::ssize(group.members) < head["members"].integer()) {
     const Value written = lines.next_value();
     GroupJob& member = group.members.emplace_back(written["varied"]);
@@ -53,17 +57,52 @@ Group Group::open(const Run& run) {
                                      {static_cast<int>(choice["cores"].integer()), choice["gpus"].texts()}});
     }
     if (member.alternatives.empty()) throw lines.damaged();
+    if (const std::size_t trial = group.members.size() - 1; group.search && !group.search->leaves_open(trial))
+      member.point = search::draw(group.search->cube(), group.search->seed, trial);
   }
   if (group.members.empty()) throw lines.damaged();
+  group.read_choices(run);
   return group;
+}
+
+void Group::record_choice(const Run& run, std::size_t index) const {
+  const GroupJob& member = members[index];
+  Value choice = Value::map({{"index", index}, {"varied", member.varied}});
+  for (const double place : *member.point) choice.slot("point").push(place);
+  for (const Alternative& each : member.alternatives) choice.slot("jobs").push(each.job);
+  run.append_line(choices_file, config::to_json(choice));
+}
+
+void Group::read_choices(const Run& run) {
+  const fs::path file = run.folder / choices_file;
+  if (!search || !fs::exists(file)) return;
+  std::string text = read_range(file, choices_read, fs::file_size(file) - choices_read);
+  text.resize(text.rfind('\n') + 1);
+  choices_read += text.size();
+  for (const auto& line : split(text, '\n')) {
+    // A line that a crash has torn was never acted on.
+    const auto choice = config::parse_json(line);
+    if (!choice) continue;
+    const auto index = static_cast<std::size_t>((*choice)["index"].integer());
+    if (index >= members.size() || (*choice)["jobs"].size() != members[index].alternatives.size() ||
+        (*choice)["point"].size() != search->dimensions.size())
+      throw damage_to(file);
+    GroupJob& member = members[index];
+    member.varied = (*choice)["varied"];
+    member.point.emplace();
+    for (const Value& place : (*choice)["point"].items()) member.point->push_back(place.number());
+    for (std::size_t at = 0; at < member.alternatives.size(); ++at)
+      member.alternatives[at].job = (*choice)["jobs"].item(at).text();
+  }
 }
 
 void Group::write(const fs::path& folder) const {
   AtomicFile file(folder / group_file);
-  file.write(
-      config::to_json(Value::map(
-          {{"sweep", is_sweep}, {"max_parallel", max_parallel}, {"after", after}, {"members", members.size()}})) +
-      "\n");
+  Value head =
+      Value::map({{"sweep", is_sweep}, {"max_parallel", max_parallel}, {"after", after}, {"members", members.size()}});
+  if (search) head.set("search", search->stored());
+  if (stops_early) head.set("early_stop", true);
+  file.write(config::to_json(head) + "\n");
   for (const GroupJob& member : members) {
     Value alternatives;
     std::string jobs;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/search/space.hpp"
 #include "engines/engine.hpp"
 #include "runs/record/run.hpp"
 
@@ -25,17 +26,32 @@ struct Group {
   struct GroupJob {
     Value varied;
     std::vector<Alternative> alternatives;
+    /// A trial's place in the search. Until an adaptive one has chosen that, `varied` lacks the open keys.
+    std::optional<search::Point> point;
   };
 
   bool is_sweep = false;
   std::optional<int> max_parallel;
   Strings after;
+  std::optional<search::Space> search;
+  bool stops_early = false;
   std::vector<GroupJob> members;
+  std::size_t choices_read = 0;  ///< in bytes of search.jsonl
 
   /// `run` must be a group.
   static Group open(const Run& run);
   /// Writes campaign.jsonl in a folder.
   void write(const fs::path& folder) const;
+
+  /// Whether a trial's values are still to be chosen.
+  [[nodiscard]] bool is_undecided(std::size_t index) const { return search && !members[index].point; }
+  /// Appends a trial's values and jobs to search.jsonl. They are on disk before this returns, and so before it is sent.
+  void record_choice(const Run& run, std::size_t index) const;
+  /// Takes in the choices that have been recorded since this was opened.
+  void read_choices(const Run& run);
 };
+
+/// Whether a job was stopped by its sweep, for trailing the others.
+inline bool was_stopped_early(const Status& status) { return status.details["early"].boolean(); }
 
 }  // namespace sortie

@@ -37,25 +37,17 @@ fs::path made_parent_of(const fs::path& folder) {
 std::string event_line(std::string_view name, Value data = {}) {
   Value event = Value::map({{"time", seconds_since_1970(now())}, {"event", name}});
   event.set_if_given("data", std::move(data));
-  return config::to_json(event) + "\n";
+  return config::to_json(event);
 }
 
 void append_event(const Run& run, std::string_view name, Value data = {}) {
-  // NFS does not append atomically, so writers take turns.
-  const FileLock turn = FileLock::acquire(run.folder / events_lock);
-  const fs::path path = run.folder / events_file;
-  Descriptor file = Descriptor::open(path, O_WRONLY | O_CREAT | O_APPEND);
-  const auto size = ::lseek(file.number(), 0, SEEK_END);
-  const bool torn = size > 0 && read_range(path, static_cast<std::uint64_t>(size - 1), 1) != "\n";
-  file.write((torn ? "\n" : "") + event_line(name, std::move(data)));
-  if (::fdatasync(file.number()) != 0 && errno != EINVAL) throw system_error("write", path.native());
-  file.close();
+  run.append_line(events_file, event_line(name, std::move(data)));
 }
 
 /// Writes the first event, so that an empty log later means damage. The next event syncs it to disk.
 void begin_events(const fs::path& folder) {
   Descriptor file = Descriptor::open(folder / events_file, O_WRONLY | O_CREAT);
-  file.write(event_line("created"));
+  file.write(event_line("created") + "\n");
   file.close();
   create_empty(folder / events_lock);
 }
@@ -127,6 +119,7 @@ History Run::history() const {
     if (kind == "submitted") history.handle = event["data"];
     if (kind == "submitted") history.submitted = time_from_seconds(event["time"].number());
     if (kind == "given-up") history.given_up = true;
+    if (kind == "trailing") history.trailing = event["data"].text();
     if (kind == "abandoned") history.abandoned = event["data"].text();
     if (kind == "stop-requested") history.stop_requested = true;
     if (kind == "fetching") history.fetched_into.push_back(event["data"].text());
@@ -149,6 +142,18 @@ bool Run::has_seen_arrive(std::string_view member_id) const {
   return fs::exists(folder / marks_of_members / member_id);
 }
 
+void Run::append_line(std::string_view file_name, const std::string& line) const {
+  // NFS does not append atomically, so writers take turns.
+  const FileLock turn = FileLock::acquire(folder / events_lock);
+  const fs::path path = folder / file_name;
+  Descriptor file = Descriptor::open(path, O_WRONLY | O_CREAT | O_APPEND);
+  const auto size = ::lseek(file.number(), 0, SEEK_END);
+  const bool torn = size > 0 && read_range(path, static_cast<std::uint64_t>(size - 1), 1) != "\n";
+  file.write((torn ? "\n" : "") + line + "\n");
+  if (::fdatasync(file.number()) != 0 && errno != EINVAL) throw system_error("write", path.native());
+  file.close();
+}
+
 void Run::record_submitted(const Value& handle) const {
   append_event(*this, "submitted", handle);
   create_empty(folder / arrival_mark);
@@ -162,6 +167,7 @@ void Run::record_sending() const { append_event(*this, "sending"); }
 void Run::record_started(Time time) const { append_event(*this, "started", seconds_since_1970(time)); }
 void Run::record_stop_requested() const { append_event(*this, "stop-requested"); }
 void Run::record_given_up() const { append_event(*this, "given-up"); }
+void Run::record_trailing(const std::string& reason) const { append_event(*this, "trailing", reason); }
 void Run::record_abandoned(const std::string& reason) const { append_event(*this, "abandoned", reason); }
 void Run::record_end(const Status& status) const { append_event(*this, "ended", to_value(status)); }
 void Run::record_fetching(const fs::path& into) const { append_event(*this, "fetching", into.string()); }

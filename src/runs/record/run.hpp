@@ -18,6 +18,8 @@ struct History {
   std::optional<Time> started;
   bool stop_requested = false;
   bool given_up = false;  ///< it was stopped for waiting longer than `max_pending`
+  /// Why its sweep has stopped it early.
+  std::optional<std::string> trailing;
   /// For a group: why its unsent jobs will never be sent.
   std::optional<std::string> abandoned;
   std::optional<Status> end;
@@ -56,11 +58,14 @@ struct Run {
   /// For a group: whether one of its jobs reached its engine, even if that job's folder has gone since.
   [[nodiscard]] bool has_seen_arrive(std::string_view member_id) const;
 
+  /// Adds a line to a file in the folder, and waits until it is on disk.
+  void append_line(std::string_view file_name, const std::string& line) const;
   void record_sending() const;
   void record_submitted(const Value& handle) const;
   void record_started(Time time) const;
   void record_stop_requested() const;
   void record_given_up() const;
+  void record_trailing(const std::string& reason) const;
   void record_abandoned(const std::string& reason) const;
   void record_end(const Status& status) const;
   void record_fetching(const fs::path& into) const;

@@ -83,6 +83,19 @@ Run last_run() {
   return *last;
 }
 
+Run job_of_sweep(const Run& sweep, std::int64_t index) {
+  const auto members = sweep.is_group ? Group::open(sweep).members : std::vector<Group::GroupJob>();
+  if (index < 0 || index >= std::ssize(members)) {
+    throw input_error("run.unknown", fmt::format("the run {} has no job {}", sweep.id, index),
+                      members.empty() ? "it is no sweep" : fmt::format("its jobs are 0 to {}", members.size() - 1));
+  }
+  for (const auto& choice : members[static_cast<std::size_t>(index)].alternatives | std::views::reverse) {
+    if (fs::exists(folder_for(choice.id))) return Run::open(folder_for(choice.id));
+  }
+  throw input_error("run.unknown", fmt::format("job {} of {} has not been sent, or has been removed", index, sweep.id),
+                    fmt::format("`sortie status {}` shows its jobs", sweep.id));
+}
+
 /// False when it has gone, as when another Sortie cleans too.
 bool move_if_there(const fs::path& from, const fs::path& to) {
   if (::rename(from.c_str(), to.c_str()) == 0) return true;
@@ -123,6 +136,10 @@ std::vector<Run> all(Findings& findings) {
 bool stands_alone(const Run& run) { return run.group.empty() || !fs::exists(folder_for(run.group)); }
 
 Run find(std::string_view reference) {
+  if (const auto slash = reference.rfind('/'); slash != std::string_view::npos) {
+    if (const auto index = parse_integer(reference.substr(slash + 1)))
+      return job_of_sweep(find(reference.substr(0, slash)), *index);
+  }
   Strings ids = all_ids();
   std::erase_if(ids, [&](const std::string& id) { return reference.empty() || !id.starts_with(reference); });
   if (std::ranges::contains(ids, reference)) return Run::open(folder_for(reference));

@@ -21,7 +21,7 @@ std::vector<Run> all(Findings& findings);
 bool stands_alone(const Run& run);
 
 /// The run with this id, unique prefix of an id, or name (the newest that has it), or for `last` this project's newest.
-/// An input Error when there is no such run, and an outside one when it cannot be read.
+/// `SWEEP/3` is a sweep's job. An input Error when there is no such run, and an outside one when it cannot be read.
 Run find(std::string_view reference);
 
 /// The newest run of an engine that has this name.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runs/record/group.hpp"
+
 namespace sortie::report {
 
 const metrics::Curve* JobAccount::curve(std::string_view metric) const {
@@ -13,13 +15,16 @@ const metrics::Curve* JobAccount::curve(std::string_view metric) const {
 std::vector<Ranked> ranking(const Account& account) {
   std::vector<Ranked> ranked;
   if (!account.objective || !account.is_sweep) return ranked;
+  const metrics::Objective& objective = *account.objective;
   for (const JobAccount& job : account.jobs) {
-    const auto* curve = job.curve(account.objective->metric);
-    const auto last = curve == nullptr ? std::nullopt : curve->last();
-    if (job.status.state != State::failed && last && std::isfinite(*last)) ranked.push_back({&job, *last});
+    const auto* curve = job.curve(objective.metric);
+    if (curve == nullptr || job.status.state == State::failed) continue;
+    const auto score = !objective.by_best ? curve->last() : objective.maximizes ? curve->highest : curve->lowest;
+    if (score && std::isfinite(*score)) ranked.push_back({&job, *score});
   }
-  const double sign = account.objective->maximizes ? -1 : 1;
-  std::ranges::stable_sort(ranked, {}, [&](const Ranked& each) { return sign * each.score; });
+  std::ranges::stable_sort(ranked, {}, [&](const Ranked& each) {
+    return std::pair(was_stopped_early(each.job->status), objective.maximizes ? -each.score : each.score);
+  });
   return ranked;
 }
 

@@ -51,7 +51,7 @@ struct Ranked {
   double score = 0;
 };
 
-/// Best first, by the objective's last value. A job that failed, or whose last value is not finite, has no rank.
+/// Best first, with jobs that were stopped early last. A job that failed, or whose score is not finite, has no rank.
 std::vector<Ranked> ranking(const Account& account);
 
 }  // namespace sortie::report

@@ -141,10 +141,10 @@ class Page {
     constexpr std::size_t most_metric_tiles = 3;
     const auto tiles = html_.open("section", {{"class", "tiles"}});
     if (!ranked_.empty()) {
-      const auto& [metric, maximizes] = objective_;
+      const auto& [metric, maximizes, by_best] = objective_;
       const JobAccount& best = *ranked_.front().job;
       write_tile(has_ended(account_.status.state) ? "Best job" : "Best job so far", label_of(best),
-                 fmt::format("job {} has the {} last {}, {}", best.index, maximizes ? "highest" : "lowest", metric,
+                 fmt::format("job {} has the {}{} {}, {}", best.index, maximizes ? "highest" : "lowest", by_best ? "" : " last", metric,
                              metrics::short_number(ranked_.front().score)),
                  "best");
     }

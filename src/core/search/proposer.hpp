@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "core/search/cube.hpp"
+
+namespace sortie::search {
+
+struct Trial {
+  Point point;
+  bool has_ended = false;
+  /// Finite, and lower is better. A trial that has ended without one has failed.
+  std::optional<double> loss;
+};
+
+/// The point for the trial with that index, given the others. It is a pure function of its arguments.
+Point propose(const Cube& cube, std::int64_t seed, std::size_t index, std::span<const Trial> others);
+
+}  // namespace sortie::search
