@@ -130,7 +130,8 @@ struct Outputs {
   std::optional<CheckpointPlace> checkpoints;  ///< as `Plan::checkpoints`
   /// Its output folder, or the S3 prefix with its output.tar.gz. Empty without our runner, which keeps files there.
   std::optional<CheckpointPlace> output;
-  bool keeps_results = true;  ///< false when `fetch` has no place to look
+  std::optional<CheckpointPlace> model;  ///< its folder, or the S3 prefix with its model.tar.gz
+  bool keeps_results = true;             ///< false when `fetch` has no place to look
   /// Where a model or output lies that cleaning the run would remove, in words for the user.
   std::optional<std::string> at_stake;
 };

@@ -32,8 +32,10 @@ Value to_value(const Status& status) {
                             {"started", status.started.transform(seconds_since_1970)},
                             {"ended", status.ended.transform(seconds_since_1970)}});
   if (status.outside_failure) value.set("outside_failure", true);
-
   value.set_if_given("details", status.details);
+  value.set("diagnosis", status.diagnosis);
+  value.set_if_given("restarts", status.restarts);
+  value.set_if_given("usage", status.usage);
   value.set_if_given("runs", status.members);
   return value;
 }
@@ -43,10 +45,12 @@ Status status_from(const Value& value) {
   Status status{.state = name == state_names.end() ? State::unknown : static_cast<State>(name - state_names.begin()),
                 .reason = value["reason"].text(),
                 .outside_failure = value["outside_failure"].boolean(),
-
                 .started = time_from(value["started"]),
                 .ended = time_from(value["ended"]),
                 .details = value["details"],
+                .diagnosis = value["diagnosis"],
+                .restarts = value["restarts"],
+                .usage = value["usage"],
                 .members = value["runs"]};
   if (value["exit_code"].is_integer()) status.exit_code = static_cast<int>(value["exit_code"].integer());
   return status;

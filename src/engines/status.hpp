@@ -23,6 +23,10 @@ struct Status {
   /// Further facts to show, such as `billable_seconds`: a flat map. `lacking`, as `capacity` or `quota`, lets a
   /// `fallback` take the place of a job that has ended.
   Value details;
+  /// Why it failed or hangs, as the run's JSON has it. Null when nothing is wrong.
+  Value diagnosis;
+  Value restarts;  ///< a list, with why each attempt before the last ended
+  Value usage;     ///< of an ended run: its peak memory, and its use of CPUs and GPUs
   /// For a group: a report for each of its jobs.
   Value members;
 };

@@ -31,6 +31,9 @@ struct Channel {
   Value settings;
   /// A path inside the code at which the input appears too.
   std::optional<std::string> at;
+  /// The run whose result this is, and which: `model`, `output`, `checkpoints` or `files`.
+  std::optional<std::string> run;
+  std::string part;
 
   [[nodiscard]] bool is_file_system() const { return settings.contains("file_system_id"); }
   [[nodiscard]] bool is_path() const { return !is_file_system() && !claim && !location.is_remote(); }
@@ -88,6 +91,9 @@ struct Job {
   std::optional<std::string> checkpoint_local_path;
   std::optional<Seconds> max_run;
   Seconds stop_grace{};
+  std::optional<Seconds> stall_timeout;
+  int max_restarts = 0;
+  std::optional<std::string> on_end;
 
   bool wait = false;
   bool logs = false;

@@ -144,8 +144,8 @@ class Page {
       const auto& [metric, maximizes, by_best] = objective_;
       const JobAccount& best = *ranked_.front().job;
       write_tile(has_ended(account_.status.state) ? "Best job" : "Best job so far", label_of(best),
-                 fmt::format("job {} has the {}{} {}, {}", best.index, maximizes ? "highest" : "lowest", by_best ? "" : " last", metric,
-                             metrics::short_number(ranked_.front().score)),
+                 fmt::format("job {} has the {}{} {}, {}", best.index, maximizes ? "highest" : "lowest",
+                             by_best ? "" : " last", metric, metrics::short_number(ranked_.front().score)),
                  "best");
     }
     if (account_.is_sweep) write_tile("Jobs", std::to_string(account_.jobs.size()), account_.status.reason);
