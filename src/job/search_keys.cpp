@@ -40,6 +40,8 @@ std::optional<std::pair<std::string, std::string>> fault_of_range(Scale scale, c
 
 std::optional<search::Dimension> read_dimension(const Value::Entry& entry, Findings& findings) {
   const std::string key = config::child_key("sweep.search", entry.key);
+  // Validation takes out what is wrong, and what is left would draw a second finding.
+  if (std::ranges::any_of(findings, [&](const Finding& each) { return is_within(each.key, key); })) return std::nullopt;
   if (entry.value.size() != 1) {
     findings.push_back({.code = "search.bad-range",
                         .key = key,

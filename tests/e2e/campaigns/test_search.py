@@ -172,7 +172,7 @@ def test_trailing_and_diverged_jobs_get_sigterm_and_do_not_fail_the_sweep(sortie
     run = sortie.json("run", sortie.job({"command": command, "objective": {"minimize": "loss"}, "sweep": sweep}))
 
     assert run["state"] == "succeeded"
-    ends = [(job["state"], job["details"].get("early")) for job in run["runs"]]
+    ends = [(job["state"], job.get("details", {}).get("early")) for job in run["runs"]]
     assert ends == [("succeeded", None), ("stopped", True), ("stopped", True), ("succeeded", None)]
     assert run["runs"][2]["reason"] == "stopped early: its loss was not finite at reading 2"
     assert sortie("logs", "last/1").out.endswith("saved\n")
