@@ -26,10 +26,10 @@ def kept(job):
     return {str(path.relative_to(top)): path.read_text() for path in top.rglob("*") if not path.is_dir()}
 
 
-def on_its_own_disk(job):
+def on_its_own_disk(job, mode="rw"):
     require(os.geteuid() == 0, "root, to mount a file system")
     (job.folder / "code").mkdir(exist_ok=True)
-    return ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', job.folder / "code"]
+    return ["unshare", "--mount", "sh", "-c", f'mount -t tmpfs -o {mode} none "$0" && exec "$@"', job.folder / "code"]
 
 
 def give_own_folders(job):
@@ -89,6 +89,16 @@ def test_files_are_copied_from_another_file_system(job):
 
     assert [job.run(wrapper=on_its_own_disk(job)).code for _ in range(2)] == [0, 0]
     assert kept(job) == {"out/count": "2"}
+
+
+def test_a_container_that_cannot_write_its_code_folder_works_in_another_and_says_so(job):
+    job.spec["container"] = True
+    job.script(WRITE + COUNT)
+
+    node = job.run(wrapper=on_its_own_disk(job, "ro"))
+
+    assert (node.code, kept(job)) == (0, {"out/count": "1"})
+    assert "give it a source_dir" in node.stderr
 
 
 def test_a_node_that_is_killed_outright_has_copied_whole_checkpoints_from_another_file_system(job):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from ..base.outcome import CannotStart
+from ..base.outcome import CannotStart, say
 from .spec import Folders, Spec
 
 IMAGE_CODE = "/opt/ml/code"
@@ -38,6 +38,11 @@ def provide_code(spec: Spec, folders: Folders) -> str:
     if spec.bundle and not _image_code(spec):
         from .bundle import unpack
 
+        if folder != folders.code and not os.path.exists(os.path.join(folder, STAMP)):
+            say(
+                f"the image's user cannot write {folders.code}, so the code is in {folder}. "
+                "If the job uses ${paths.code}, give it a source_dir"
+            )
         unpack(spec.bundle, folder, os.path.join(folder, STAMP))
     return folder
 

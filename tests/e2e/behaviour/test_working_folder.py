@@ -1,6 +1,7 @@
 """A script that knows only its working folder, on every back end."""
 
 import pytest
+from support.waiting import wait_until
 
 WAITS_THE_FIRST_TIME = """
 assert os.environ['PATH'].startswith('/opt/tools/bin:/')
@@ -15,6 +16,12 @@ while count == 1:
 """
 
 
+def has_counted(sortie):
+    run = sortie.json("status", "last")
+    assert run["state"] != "failed", run["reason"]
+    return sortie("logs", "last").out.count("counted 1") == 2
+
+
 def fetched_files(sortie, folder):
     sortie("fetch", "last", folder, check=True)
     top = sortie.project / folder / "files"
@@ -22,15 +29,17 @@ def fetched_files(sortie, folder):
 
 
 @pytest.mark.slow_on("local_containers", "slurm_through_ssh", "kubernetes", "sagemaker")
-def test_what_each_node_saved_outlives_a_stop_and_is_there_to_continue_from(sortie, job, wait_for_log):
+def test_what_each_node_saved_outlives_a_stop_and_is_there_to_continue_from(sortie, job):
     sortie.write("corpus/text", "words")
+    sortie.write(".gitignore", "corpus/\nout/\n")
     keys = {
+        "source_dir": ".",
         "inputs": {"corpus": {"path": "corpus", "at": "data/char"}},
         "environment": {"PATH": "/opt/tools/bin:$PATH"},
         "setup": 'test -f "${paths.code}/train.py"',
     }
     sortie("run", job(WAITS_THE_FIRST_TIME, instance_count=2, **keys), "--detach", check=True)
-    wait_for_log("counted 1", times=2)
+    wait_until(lambda: has_counted(sortie), "both nodes to count", timeout=300)
     sortie("stop", "last", check=True)
     sortie("wait", "last")
 
