@@ -177,8 +177,9 @@ void Steering::choose(std::size_t index, const std::vector<GroupJobState>& membe
     if (point) others.push_back({*point, has_verdict, loss});
   }
   const search::Space& space = *group_.search;
+  const auto aim = group_.stops_early ? search::Aim::clear_gain : search::Aim::any_gain;
   // Values that are right one by one may be wrong together. The drawn ones have been checked.
-  if (!set_values(group_.members[index], search::propose(space.cube(), space.seed, index, others)) &&
+  if (!set_values(group_.members[index], search::propose(space.cube(), space.seed, index, others, aim)) &&
       !set_values(group_.members[index], search::draw(space.cube(), space.seed, index))) {
     throw input_error("search.cannot-go-on", fmt::format("job {} has errors that it lacked at the launch", index),
                       "`sortie check` on the job file shows what has changed");

@@ -35,14 +35,18 @@ bool trails(const Course& course, std::span<const Course> all, std::size_t lengt
   // Without a length this may be the very start, so it must trail where the others stood at half the readings.
   const std::size_t theirs = length == 0 ? rung / 2 : rung;
   const double own = loss_after(course, rung);
+  std::size_t begun = 0;
   std::size_t arrived = 0;
   std::size_t ahead = 0;
   for (const Course& other : all) {
+    if (!other.losses.empty()) ++begun;
     if (other.losses.size() < rung) continue;
     ++arrived;
     if (std::max(loss_after(other, theirs), loss_after(other, rung)) < own) ++ahead;
   }
-  return ahead * kept_one_in >= arrived;
+  // A good search makes many near ties. So each rung also keeps at most half as many as the one before.
+  const bool is_rung_full = length > 0 && ahead > 0 && ahead * rung * 32 >= begun * length;
+  return ahead * kept_one_in >= arrived || is_rung_full;
 }
 
 }  // namespace

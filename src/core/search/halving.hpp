@@ -16,7 +16,7 @@ struct Course {
   Stage stage = Stage::other;
 };
 
-/// The running jobs that should stop: first those whose loss is no longer finite, then those outside the best third.
+/// The running jobs that should stop: first those whose loss is no longer finite, then those that too many lead.
 std::vector<std::size_t> trailing(std::span<const Course> courses);
 
 /// Where a job would have ended, had it gone on to gain as much as the complete ones did. A job that was stopped never

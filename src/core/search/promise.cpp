@@ -77,17 +77,20 @@ std::optional<GaussianProcess> model_of_success(const Cube& cube, std::span<cons
 
 }  // namespace
 
-Promise::Promise(const Cube& cube, std::span<const Trial> trials)
+Promise::Promise(const Cube& cube, std::span<const Trial> trials, Aim aim)
     : loss_(model_of_loss(cube, trials)), success_(model_of_success(cube, trials)) {
-  best_ = loss_.at(points_where(trials, [](const Trial& trial) { return trial.loss.has_value(); })).means.minCoeff();
+  constexpr double clear_gain = 0.2;  // of the losses' spread
+  const double best =
+      loss_.at(points_where(trials, [](const Trial& trial) { return trial.loss.has_value(); })).means.minCoeff();
   // A trial that failed or still runs is taken to bring no gain, so that the next one goes elsewhere.
   const auto others = points_where(trials, [](const Trial& trial) { return !trial.loss; });
-  if (!others.empty()) loss_.assume(others, loss_.at(others).means.max(best_));
+  if (!others.empty()) loss_.assume(others, loss_.at(others).means.max(best));
+  to_beat_ = aim == Aim::clear_gain ? best - clear_gain : best;
 }
 
 ArrayXd Promise::at(const std::vector<Point>& points) const {
   const auto [means, deviations] = loss_.at(points);
-  ArrayXd promise = deviations.log() + ((best_ - means) / deviations).unaryExpr(&log_gain);
+  ArrayXd promise = deviations.log() + ((to_beat_ - means) / deviations).unaryExpr(&log_gain);
   if (!success_) return promise;
   // Beyond the edge of failure nothing is known of the loss, which makes it look promising.
   constexpr double caution = 4;

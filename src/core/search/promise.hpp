@@ -12,7 +12,7 @@ namespace sortie::search {
 class Promise {
  public:
   /// At least two of the trials have different losses.
-  Promise(const Cube& cube, std::span<const Trial> trials);
+  Promise(const Cube& cube, std::span<const Trial> trials, Aim aim);
 
   /// As logarithms, since most points promise less than a `double` can hold.
   [[nodiscard]] Eigen::ArrayXd at(const std::vector<Point>& points) const;
@@ -20,7 +20,7 @@ class Promise {
  private:
   GaussianProcess loss_;
   std::optional<GaussianProcess> success_;  ///< above 0 where trials succeed; empty while none has failed
-  double best_ = 0;
+  double to_beat_ = 0;
 };
 
 }  // namespace sortie::search

@@ -124,14 +124,14 @@ class Climber {
 
 }  // namespace
 
-Point propose(const Cube& cube, std::int64_t seed, std::size_t index, std::span<const Trial> others) {
+Point propose(const Cube& cube, std::int64_t seed, std::size_t index, std::span<const Trial> others, Aim aim) {
   Point drawn = draw(cube, seed, index);
   if (index < first_trials(cube)) return drawn;
   Climber climber(cube, others, std::move(drawn), generator(seed, index, 2));
   const auto telling = most_telling(by_loss(others));
   const auto differs = [&](const Trial& trial) { return trial.loss && trial.loss != telling.front().loss; };
   if (std::ranges::none_of(telling, differs)) return climber.any_new_point();
-  return climber.best_point(Promise(cube, telling), std::span(telling).first(2));
+  return climber.best_point(Promise(cube, telling, aim), std::span(telling).first(2));
 }
 
 }  // namespace sortie::search

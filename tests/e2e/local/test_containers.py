@@ -120,3 +120,15 @@ def test_podman_without_dns_runs_one_node_and_says_why_it_cannot_run_two(sortie,
     assert sortie("logs", "last").out.splitlines()[-1] == "algo-1"
 
     assert "aardvark-dns" in run_in(dict(job), "instance_count=2", "max_run=5", status=3)["reason"]
+
+
+def test_an_image_that_does_not_run_as_root_saves_its_model_and_files(sortie, docker, run_in):
+    sortie.write("train.sh", 'id -u >"$SM_MODEL_DIR/user"; echo kept >beside')
+
+    run_in({"entry_point": "train.sh"}, image=docker.user_image)
+
+    sortie("fetch", "last", "out", check=True)
+    assert [(sortie.project / "out" / name).read_text() for name in ("model/user", "files/beside")] == [
+        "1000\n",
+        "kept\n",
+    ]

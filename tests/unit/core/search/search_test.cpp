@@ -144,6 +144,41 @@ TEST(Halving, TakesADivergedJobFirstButNotOneThatHasNoValueYet) {
               IsEmpty());
 }
 
+// Four run at once, and the launcher looks after every second reading.
+TEST(Halving, SparesASearchHalfItsStepsAndKeepsItsWinner) {
+  constexpr std::size_t jobs = 24;
+  constexpr std::size_t steps = 30;
+  for (const std::int64_t seed : {1, 2, 3}) {
+    std::vector<Course> courses;
+    std::vector<Trial> trials;
+    const auto running = [&] { return std::ranges::count(courses, Stage::running, &Course::stage); };
+    do {
+      for (std::size_t at = 0; at < trials.size(); ++at) {
+        if (courses[at].stage != Stage::running)
+          trials[at] = {trials[at].point, true, final_loss(courses[at], courses)};
+      }
+      while (running() < 4 && trials.size() < jobs) {
+        trials.push_back({propose(Cube(2), seed, trials.size(), trials, Aim::clear_gain)});
+        courses.push_back(falling(0, 0));
+      }
+      for (std::size_t at = 0; at < trials.size(); ++at) {
+        const std::size_t done = courses[at].losses.size() + 2;
+        if (courses[at].stage == Stage::running)
+          courses[at] =
+              falling(bowl(trials[at].point), static_cast<int>(done), done < steps ? Stage::running : Stage::complete);
+      }
+      for (const std::size_t at : trailing(courses)) courses[at].stage = Stage::other;
+    } while (running() > 0 || trials.size() < jobs);
+
+    std::size_t spent = 0;
+    for (const Course& course : courses) spent += course.losses.size();
+    const auto winner = std::ranges::min_element(trials, {}, [](const Trial& trial) { return bowl(trial.point); });
+    EXPECT_LE(spent, jobs * steps / 2);
+    EXPECT_EQ(courses[static_cast<std::size_t>(winner - trials.begin())].stage, Stage::complete);
+    EXPECT_LT(bowl(winner->point), 0.005);
+  }
+}
+
 TEST(Halving, GuessesWhereAStoppedJobWouldHaveEnded) {
   const std::vector courses{falling(0, 10, Stage::complete), falling(0.5, 2, Stage::other), Course{{1, NAN}}};
 
