@@ -99,6 +99,16 @@ std::vector<Value> folder_makers(const Layout& layout, const Value& training, Vo
   return {maker(folder_maker_name, try_folders_script, layout.names_user()), as_root};
 }
 
+Value code_copier(const Layout& layout, const Value& training) {
+  const std::string& code = layout.facts.folders.code;
+  const std::string copy = "/sortie/copy";
+  Value copier = helper("sortie-code", training, R"sh([ ! -d "$1" ] || cp -RP "$1/." "$2")sh", {code, copy});
+  for (const Value& mount : training["volumeMounts"].items()) {
+    if (mount["mountPath"].text() == code) copier.slot("volumeMounts").push(mount).set("mountPath", copy);
+  }
+  return without_blanks(std::move(copier));
+}
+
 Value loss_watcher(const Layout& layout, const Value& training) {
   const Strings folders = layout.watched_folders();
   Value watcher = helper(watcher_name, training, watch_script, folders);

@@ -90,6 +90,9 @@ Strings runner_command(const node::NodeSpec& node);
 /// The init containers that make the run's folders on the claim. The kubelet would make them as root.
 std::vector<Value> folder_makers(const Layout& layout, const Value& training, Volumes& volumes);
 
+/// The init container for `Layout::copies_image_code`.
+Value code_copier(const Layout& layout, const Value& training);
+
 /// A sidecar whose termination message lists those of the `watched_folders` that hold a file at the end.
 Value loss_watcher(const Layout& layout, const Value& training);
 

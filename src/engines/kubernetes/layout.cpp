@@ -7,6 +7,7 @@
 #include "core/base/encoding.hpp"
 #include "core/base/error.hpp"
 #include "core/bundle/archive.hpp"
+#include "core/config/json.hpp"
 #include "engines/kubernetes/internal.hpp"
 #include "engines/placement.hpp"
 
@@ -69,6 +70,12 @@ CodeRoute Layout::code_route() const {
   if (gathered.packed_code || gathered.code_unreadable) return CodeRoute::config_map;
   if (!settings.storage) return CodeRoute::nowhere;
   return on_claim() ? CodeRoute::claim : CodeRoute::s3;
+}
+
+bool Layout::copies_image_code() const {
+  return !job.source_dir && !facts.code.wins_over_image && code_route() != CodeRoute::none &&
+         settings.kind != Kind::train_job && !is_on_a_volume(facts.folders.code) &&
+         config::to_json(job.document).contains(facts.folders.code);
 }
 
 std::string Layout::code_place() const { return uploads(*this, "sortie-code", facts.code.manifest.digest); }

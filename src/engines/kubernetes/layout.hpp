@@ -67,6 +67,9 @@ struct Layout {
   [[nodiscard]] bool opens_the_claim() const;
 
   [[nodiscard]] CodeRoute code_route() const;
+  /// Whether the job names the code folder, which the image's user may be unable to make, and the image may have
+  /// filled. A writable copy then takes its place.
+  [[nodiscard]] bool copies_image_code() const;
   /// `code_place` holds the archive.
   [[nodiscard]] std::string code_place() const;
   [[nodiscard]] std::string input_place(const bundle::Manifest& manifest) const;

@@ -157,6 +157,7 @@ void add_helpers(Value& spec, const Layout& layout, Volumes& volumes) {
   const Value training = training_container_in(spec);
   const std::size_t known = volumes.declared().size();
   for (Value& maker : folder_makers(layout, training, volumes)) spec.slot("initContainers").push(std::move(maker));
+  if (layout.copies_image_code()) spec.slot("initContainers").push(code_copier(layout, training));
   if (!layout.watched_folders().empty()) spec.slot("initContainers").push(loss_watcher(layout, training));
   for (const Value& added : std::span(volumes.declared().items()).subspan(known)) spec.slot("volumes").push(added);
 }

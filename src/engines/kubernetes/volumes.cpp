@@ -79,7 +79,8 @@ void Volumes::add_folders(Value& mounts) {
     }
   };
   // Without `source_dir`, mount nothing there: a mount would hide the image's own code.
-  if (layout_.job.source_dir || layout_.facts.code.wins_over_image) add(folders.code, std::nullopt);
+  if (layout_.job.source_dir || layout_.facts.code.wins_over_image || layout_.copies_image_code())
+    add(folders.code, std::nullopt);
   add(folders.input, std::nullopt);
   add(folders.output, std::nullopt);
   if (layout_.on_claim() || !layout_.has_runner()) add(folders.output_data, layout_.results_place() + "/output");

@@ -41,6 +41,12 @@ def test_a_fresh_claim_works_where_root_may_not_run_and_a_quota_wants_limits(sor
     assert train_and_fetch(sortie, job, settings) == f"by {USER}"
 
 
+def test_a_lone_script_is_in_the_code_folder_that_setup_names(sortie, job, cluster):
+    keys = {"source_dir": None, "entry_point": "src/train.py", "setup": "test -f ${paths.code}/train.py"}
+
+    assert "from /opt/ml/code" in sortie("run", job("print('from', os.getcwd())", **keys), check=True).out
+
+
 def test_a_root_image_where_root_may_not_run_fails_in_the_kubelets_words(sortie, job, cluster):
     run = sortie.json("run", job(image_uri=cluster.root_image), status=3)
 
