@@ -1,6 +1,7 @@
 """Times Sortie beside its peers, as whole processes that take turns, and prints medians and ratios."""
 
 import argparse
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -24,7 +25,20 @@ def measure_search(shop: Workshop, turns: int) -> None:
     subprocess.run([python, ROOT / "bench/regrets.py", shop.program.with_name("propose"), str(seeds)], check=True)
 
 
-TABLES = {"peers": measure_peers, "scale": measure_scale, "limits": measure_limits, "search": measure_search}
+def measure_arrays(shop: Workshop, turns: int) -> None:
+    inside = [environment_bin("search") / "python", ROOT / "bench/arrays.py", shop.program, "100", str(turns)]
+    # The bed lets its user see that program.
+    variables = os.environ | {"SORTIE_PROGRAM": str(shop.program)}
+    subprocess.run([ROOT / "dev", "bed", "slurm", *inside], env=variables, check=True)
+
+
+TABLES = {
+    "peers": measure_peers,
+    "scale": measure_scale,
+    "limits": measure_limits,
+    "search": measure_search,
+    "arrays": measure_arrays,
+}
 
 
 def main() -> None:

@@ -106,6 +106,10 @@ Exit plan_jobs(const runs::JobSet& jobs, Engines& engines, Console& console) {
     console.print(fmt::format("\n{}. This is job 0; --json has them all.\n\n", counted(jobs.size, "job")));
   }
   console.print(first_job);
+  for (const Value& array : outcome.plan["arrays"].items()) {
+    console.print(fmt::format("\n{} go as one array, which the site's limits may split:\n\n{}",
+                              counted(array["jobs"].size(), "job"), array["script"].text()));
+  }
   if (outcome.total_cost) console.print(fmt::format("\nIn all, {:.2f} USD at worst.\n", *outcome.total_cost));
   return Exit::fine;
 }

@@ -189,7 +189,10 @@ LogPage group_logs(const Run& run, GroupCache& cache, const LogQuery& query, Eng
 }
 
 void stop_group(const Run& run, GroupCache& cache, StopMode mode, Engines& engines) {
-  try_each(refresh_members(run, cache, engines), [&](const GroupJobState& member, std::size_t /*index*/) {
+  std::vector<GroupJobState> members = refresh_members(run, cache, engines);
+  // Those that wait go first, or each would start in the place of one that was stopped.
+  std::ranges::stable_partition(members, &GroupJobState::is_waiting);
+  try_each(members, [&](const GroupJobState& member, std::size_t /*index*/) {
     if (member.is_active() && member.run) request_stop(*member.run, mode, engines);
   });
 }

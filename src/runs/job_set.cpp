@@ -16,6 +16,7 @@
 #include "job/rules/rules.hpp"
 #include "job/secret_sources.hpp"
 #include "job/sweep.hpp"
+#include "runs/arrays.hpp"
 #include "runs/open_keys.hpp"
 #include "runs/record/group.hpp"
 #include "runs/record/store.hpp"
@@ -145,6 +146,28 @@ Findings errors_at_extremes(const JobSet& jobs, Engines& engines) {
   return errors;
 }
 
+std::string sweep_name(const Job& job, Time created, const std::string& id) {
+  return job::generated_name(job.base_job_name.value_or(job::program_name(job)) + "-sweep", created, id,
+                             job::longest_name);
+}
+
+/// As `CheckedSet::arrays`. The sweep's id is made up, as those of a plan's jobs are.
+Value describe_arrays(const JobSet& jobs, const ArrayChoice& choice, Engines& engines) {
+  Value described;
+  const std::string id = new_id();
+  std::string name;
+  for (const auto& indexes : choice.arrays) {
+    const auto first = plan_alternative(jobs, jobs.member(indexes.front()), indexes.front(), 0, {}, engines);
+    if (name.empty()) name = sweep_name(first.job(), now(), id);
+    const JobArray array{.sweep = id, .name = name, .engine = first.plan().engine, .limit = choice.limit};
+    const auto& engine = dynamic_cast<const JobArrays&>(engines.get(first.job().backend));
+    Value numbers = Value::list();
+    for (const std::size_t index : indexes) numbers.push(index);
+    described.push(Value::map({{"jobs", std::move(numbers)}, {"script", engine.script_of(array, indexes)}}));
+  }
+  return described;
+}
+
 /// An open trial's drawn values only stand in for those that will be chosen.
 void leave_open(const search::Space& space, const prepare::Request& job, Value& stored, Value& varied) {
   stored.set("made_of_open_keys", made_of_open_keys(space, job));
@@ -202,6 +225,7 @@ CheckedSet check_set(const JobSet& jobs, Engines& engines, const JobVisitor& vis
   std::set<std::pair<std::string, std::string>> names;
   CheckpointUsers checkpoint_users;
   Room room;
+  Strings kinds(jobs.size);
   bool must_take_turns = false;
   bool waits_or_falls_back = !jobs.after.empty() || jobs.has_max_pending;
   for (std::size_t index = 0; index < jobs.size; ++index) {
@@ -217,6 +241,7 @@ CheckedSet check_set(const JobSet& jobs, Engines& engines, const JobVisitor& vis
         is_unique = is_new_name();
       }
       checked.identities.push_back({.id = prepared.facts().run_id, .name = prepared.facts().job_name});
+      if (jobs.size > 1 && member.alternatives.size() == 1) kinds[index] = array_kind(prepared, engines);
       visit(index, alternative, prepared);
       Findings found = prepared.findings;
       if (!is_unique) found.push_back(same_name(prepared));
@@ -238,7 +263,10 @@ CheckedSet check_set(const JobSet& jobs, Engines& engines, const JobVisitor& vis
     if (seen.insert({error.code, error.key, error.message}).second) checked.findings.push_back(std::move(error));
   }
   if (must_take_turns && !jobs.max_parallel) checked.findings.push_back(turns_note());
-  if (waits_or_falls_back || must_take_turns || jobs.max_parallel || jobs.is_steered())
+  const ArrayChoice choice = choose_arrays(kinds, jobs.size, jobs.max_parallel, jobs.search);
+  checked.arrays = describe_arrays(jobs, choice, engines);
+  const bool engine_keeps_the_limit = !choice.arrays.empty() && choice.arrays.front().size() == jobs.size;
+  if (waits_or_falls_back || must_take_turns || (jobs.max_parallel && !engine_keeps_the_limit) || jobs.is_steered())
     checked.findings.push_back(launcher_note(jobs, must_take_turns));
   return checked;
 }
@@ -282,9 +310,7 @@ NewRun record_group(const JobSet& jobs, const CheckedSet& checked, Named<std::st
       if (!run.backend.empty()) continue;
       run.backend = job.backend;
       run.project = project_folders_of(prepared.request);
-      const auto base = job.base_job_name.value_or(job::program_name(job));
-      run.name = jobs.is_sweep ? job::generated_name(base + "-sweep", run.created, id, job::longest_name)
-                               : prepared.plan().name;
+      run.name = jobs.is_sweep ? sweep_name(job, run.created, id) : prepared.plan().name;
     }
   }
   group.write(builder.folder());

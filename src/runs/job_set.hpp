@@ -39,6 +39,8 @@ prepare::Prepared plan_job(prepare::Request request, Engines& engines);
 struct CheckedSet {
   Findings findings;                          ///< of all the jobs, each once
   std::vector<prepare::Identity> identities;  ///< of every alternative of every job, in order
+  /// Null, or the job arrays that they go in, each as `{jobs, script}`. A site's limits may split one.
+  Value arrays;
   /// Set for one job that starts at once and has no fallback. It needs no group, and gets a single run folder.
   std::optional<prepare::Prepared> lone_job;
 };

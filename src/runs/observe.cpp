@@ -6,11 +6,14 @@
 #include <map>
 #include <variant>
 
+#include "runs/arrays.hpp"
 #include "runs/record/store.hpp"
 #include "runs/waiting.hpp"
 
 namespace sortie::runs {
 namespace {
+
+bool is_being_sent(const Run& run) { return run.has_launcher() || has_launcher_in_array(run); }
 
 /// For a run that has no launcher, and no record of having arrived.
 std::optional<RunRef> look_for(const Run& run, const History& history, Engines& engines) {
@@ -30,7 +33,7 @@ std::optional<RunRef> look_for(const Run& run, const History& history, Engines& 
 /// The status, if the run's folder has it; else the run to ask the engine about.
 std::variant<Status, RunRef> consult_record(const Run& run, Engines& engines) {
   // In this order: a launcher records the submission before it lets go of its lock.
-  const bool has_launcher = run.has_launcher();
+  const bool has_launcher = is_being_sent(run);
   auto waiting = status_while_waiting(run, has_launcher);
   History history = run.history();
   if (history.end) return std::move(*history.end);
@@ -133,7 +136,7 @@ std::optional<RunRef> as_submitted(const Run& run) {
 }
 
 std::optional<RunRef> find_submitted(const Run& run, Engines& engines) {
-  const bool has_launcher = run.has_launcher();
+  const bool has_launcher = is_being_sent(run);
   const History history = run.history();
   if (history.handle) return run.ref(history);
   if (has_launcher || was_never_sent(history.end.value_or(Status{}))) return std::nullopt;

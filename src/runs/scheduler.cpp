@@ -12,6 +12,7 @@
 #include "core/base/process.hpp"
 #include "core/config/json.hpp"
 #include "engines/handover.hpp"
+#include "runs/arrays.hpp"
 #include "runs/control.hpp"
 #include "runs/job_set.hpp"
 #include "runs/observe.hpp"
@@ -124,13 +125,17 @@ void Scheduler::retry_waiting() {
     if (!was_never_sent(state.status)) last_end = std::max(last_end, state.status.ended.value_or(Time()));
   }
   std::set<std::string> blocked_lines;
+  // What an array has left behind may be more than `max_parallel`.
+  auto active = std::ranges::count_if(members_, &GroupJobState::is_active);
   for (std::size_t index = 0; index < members_.size(); ++index) {
+    if (group_.max_parallel && active >= *group_.max_parallel) return;
     if (!is_turned_away(members_[index])) continue;
     const Wait wait = *members_[index].wait;
     if (blocked_lines.contains(wait.reason)) continue;
     if (now() - *wait.refused >= between_tries_for_room || last_end > *wait.refused) {
       start_patiently(index, engines_);
       note_sent(index);
+      if (members_[index].run->history().handle) ++active;
     }
     if (members_[index].wait) blocked_lines.insert({wait.reason, members_[index].wait->reason});
   }
@@ -157,39 +162,85 @@ void Scheduler::start(std::size_t index, Engines& engines) {
   if (run_.history().stop_requested) request_stop(Run::open(folder), StopMode::graceful, engines);
 }
 
-bool Scheduler::plan_and_send(std::size_t index, Engines& engines) {
+prepare::Prepared Scheduler::plan(std::size_t index, Engines& engines) const {
   const auto& choice = group_.members[index].alternatives[members_[index].choice];
-  const Value stored = config::parse_json(choice.job).value_or(Value());
-  prepare::Request request = request_to_repeat(stored, run_.folder);
+  prepare::Request request = request_to_repeat(config::parse_json(choice.job).value_or(Value()), run_.folder);
   request.project = run_.project;
   request.identity = {.id = choice.id, .name = choice.name, .group = run_.id};
   request.known_secrets = secrets_;
   request.turn = {sendings_[index].slot, static_cast<int>(members_.size()), group_.max_parallel};
   engines.prices().allow(aws::Prices::Asking::for_a_cap);
-  prepare::Prepared prepared = plan_job(std::move(request), engines);
+  return plan_job(std::move(request), engines);
+}
 
+std::optional<prepare::Prepared> Scheduler::make_ready(std::size_t index, Engines& engines) {
+  const auto& choice = group_.members[index].alternatives[members_[index].choice];
+  const Value stored = config::parse_json(choice.job).value_or(Value());
+  prepare::Prepared prepared = plan(index, engines);
   const fs::path folder = folder_for(choice.id);
   const History history = fs::exists(folder) ? Run::open(folder).history() : History{};
-  if (history.handle || history.end) return false;
+  if (history.handle || history.end) return std::nullopt;
   if (const auto input = changed_input(stored, prepared); input && !history.sending) {
     run_.record_abandoned(fmt::format(
         "it was not sent: the input {} has changed since the launch; `sortie rerun {}` runs all jobs on the new data",
         *input, run_.id));
-    return false;
+    return std::nullopt;
   }
   prepare::read_secrets(prepared);
   if (!history.sending) prepare::make_ready(prepared, engines);
   if (has_errors(prepared.findings)) throw Error(ErrorKind::input, prepared.findings);
   sendings_[index].secrets = prepared.secrets;
-  if (history.sending && Wait::ongoing(Run::open(folder))) {
-    send_waiting(Run::open(folder), engines.get(choice.backend), prepared.secrets, engines.progress());
-  } else if (history.sending) {
-    send_again(Run::open(folder), engines.get(choice.backend), prepared.secrets, engines.progress());
+  if (!history.sending && fs::exists(folder))
+    discard(Run::open(folder), engines.get(choice.backend), engines.progress());
+  return prepared;
+}
+
+bool Scheduler::plan_and_send(std::size_t index, Engines& engines) {
+  const auto prepared = make_ready(index, engines);
+  if (!prepared) return false;
+  const fs::path& folder = prepared->facts().run_folder;
+  Engine& engine = engines.get(prepared->job().backend);
+  if (!fs::exists(folder)) {
+    submit(*prepared, engines);
+  } else if (Wait::ongoing(Run::open(folder))) {
+    send_waiting(Run::open(folder), engine, prepared->secrets, engines.progress());
   } else {
-    if (fs::exists(folder)) discard(Run::open(folder), engines.get(choice.backend), engines.progress());
-    submit(prepared, engines);
+    send_again(Run::open(folder), engine, prepared->secrets, engines.progress());
   }
   return true;
+}
+
+bool Scheduler::send_arrays() {
+  if (has_sent_arrays_ || (group_.search && group_.search->leaves_open(members_.size() - 1))) return false;
+  Strings kinds(members_.size());
+  std::size_t unended = 0;
+  for (std::size_t index = 0; index < members_.size(); ++index) {
+    throw_if_interrupted();
+    const GroupJobState& state = members_[index];
+    const auto& alternatives = group_.members[index].alternatives;
+    if (state.unsent || state.is_active()) ++unended;
+    const bool may_join = state.unsent && !state.wait && alternatives.size() == 1;
+    if (may_join && dynamic_cast<JobArrays*>(&engines_.get(alternatives.front().backend)) != nullptr)
+      kinds[index] = array_kind(plan(index, engines_), engines_);
+  }
+  const ArrayChoice choice = choose_arrays(kinds, unended, group_.max_parallel, group_.search);
+  bool is_unclear = false;
+  for (const auto& indexes : choice.arrays) {
+    ArraySender sender(run_, choice.limit, engines_);
+    for (const std::size_t index : indexes) {
+      if (is_called_off(run_.history())) break;
+      if (auto prepared = patiently([&] { return make_ready(index, engines_); }, engines_.progress()))
+        sender.add(index, std::move(*prepared));
+    }
+    sender.finish();
+    for (const std::size_t index : indexes) {
+      note_sent(index);
+      const GroupJobState& state = members_[index];
+      is_unclear = is_unclear || !state.run || !(state.wait || state.run->history().handle);
+    }
+  }
+  has_sent_arrays_ = true;
+  return is_unclear;
 }
 
 void Scheduler::start_patiently(std::size_t index, Engines& engines) {
@@ -285,6 +336,7 @@ bool Scheduler::advance() {
       run_.record_abandoned(*reason);
       continue;
     }
+    if (send_arrays()) continue;
     retry_waiting();
     const auto due = jobs_due();
     for (const std::size_t index : due) {

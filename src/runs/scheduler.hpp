@@ -3,6 +3,7 @@
 #include <atomic>
 #include <vector>
 
+#include "prepare/pipeline.hpp"
 #include "runs/group_jobs.hpp"
 #include "runs/steering.hpp"
 
@@ -25,12 +26,17 @@ class Scheduler {
   void give_up_if_overdue(const Group::GroupJob& member, const GroupJobState& state);
   /// Ends `all` waits for room, or those that a fallback, `max_pending` or `stop` ends. True when there were any.
   bool end_hopeless_waits(bool all);
+  /// Sends all the jobs that can go in arrays. True when it is not known what came of some.
+  bool send_arrays();
   void retry_waiting();
   void note_sent(std::size_t index);
   [[nodiscard]] std::vector<std::size_t> jobs_due() const;
   void assign_slots(const std::vector<std::size_t>& indexes);
   void start_all(const std::vector<std::size_t>& indexes);
   void start(std::size_t index, Engines& engines);
+  prepare::Prepared plan(std::size_t index, Engines& engines) const;
+  /// Empty when there is nothing to send. A folder that was left unsent and half staged is removed.
+  std::optional<prepare::Prepared> make_ready(std::size_t index, Engines& engines);
   /// False when there was nothing to send.
   bool plan_and_send(std::size_t index, Engines& engines);
   void start_patiently(std::size_t index, Engines& engines);
@@ -41,6 +47,7 @@ class Scheduler {
   Group group_;
   Steering steering_{run_, group_, engines_};
   std::vector<GroupJobState> members_;
+  bool has_sent_arrays_ = false;
   struct Sending {
     int slot = 0;  ///< as `Turn::slot`
     /// Known once it has been planned. A job that waits is then sent again without reading its inputs anew.

@@ -11,18 +11,10 @@
 namespace sortie::runs {
 namespace {
 
-constexpr int most_sendings = 4;
-
 Error unclear(const Error& error, const Run& run) {
   return with_note(error, ErrorKind::outside, "run.unclear",
                    fmt::format("the job {} may have been submitted", run.name),
                    fmt::format("ask `sortie status {}` before you run it again", run.id));
-}
-
-/// True when the job itself is at fault, not an outage or bad credentials.
-bool is_about_the_job(const Error& refusal) {
-  return refusal.kind() != ErrorKind::interrupted && refusal.cause() != Cause::transient &&
-         refusal.cause() != Cause::credentials;
 }
 
 /// Returns a refusal; throws when it is unclear whether the engine has the job.
@@ -95,6 +87,11 @@ void deliver(const Run& run, Engine& engine, const Named<std::string>& secrets, 
 
 }  // namespace
 
+bool is_about_the_job(const Error& refusal) {
+  return refusal.kind() != ErrorKind::interrupted && refusal.cause() != Cause::transient &&
+         refusal.cause() != Cause::credentials;
+}
+
 void end_unsent(const Run& run, Status end, Engine& engine, Progress& progress) {
   end.ended = now();
   end.details.set("sent", false);
@@ -122,24 +119,29 @@ void send_again(const Run& run, Engine& engine, const Named<std::string>& secret
   }
 }
 
+NewRun record(const prepare::Prepared& prepared, Engines& engines) {
+  const Facts& facts = prepared.facts();
+  Value plan = prepare::to_value(prepared);
+  plan.set("engine", prepared.plan().engine);
+  return RunBuilder(facts.run_folder)
+      .finish({.folder = facts.run_folder,
+               .id = facts.run_id,
+               .name = prepared.plan().name,
+               .backend = prepared.job().backend,
+               .created = facts.now,
+               .group = prepared.request.identity.group,
+               .project = project_folders_of(prepared.request),
+               .note = prepared.job().note.value_or("")},
+              stored_job(prepared, engines), plan);
+}
+
 Run submit(const prepare::Prepared& prepared, Engines& engines) {
   const Facts& facts = prepared.facts();
   const std::string& group = prepared.request.identity.group;
   Engine& engine = engines.get(prepared.job().backend);
   Progress& progress = engines.progress();
   if (const auto limit = prepare::imposed_limit(prepared); limit && group.empty()) progress.say(*limit);
-  Value plan = prepare::to_value(prepared);
-  plan.set("engine", prepared.plan().engine);
-  const auto [run, launcher] = RunBuilder(facts.run_folder)
-                                   .finish({.folder = facts.run_folder,
-                                            .id = facts.run_id,
-                                            .name = prepared.plan().name,
-                                            .backend = prepared.job().backend,
-                                            .created = facts.now,
-                                            .group = group,
-                                            .project = project_folders_of(prepared.request),
-                                            .note = prepared.job().note.value_or("")},
-                                           stored_job(prepared, engines), plan);
+  const auto [run, launcher] = record(prepared, engines);
   try {
     store_code(prepared, run.folder, progress);
     engine.stage(run.ref(), prepared.job(), facts, prepared.plan());

@@ -5,6 +5,15 @@
 
 namespace sortie::runs {
 
+/// How often a job is sent while the replies get lost.
+inline constexpr int most_sendings = 4;
+
+/// True when the job itself is at fault, not an outage or bad credentials.
+bool is_about_the_job(const Error& refusal);
+
+/// Makes the run's folder, as yet without the code.
+NewRun record(const prepare::Prepared& prepared, Engines& engines);
+
 /// Records the run, stages it, and sends it to its engine exactly once. The job must be ready, and have no errors.
 /// A refusal is thrown. For a group's job it is recorded instead: as a `Wait` if it lacks room, else as its end.
 Run submit(const prepare::Prepared& prepared, Engines& engines);

@@ -1,6 +1,8 @@
 """A back end for one launch, and what its engine knows, asked without Sortie. Only local jobs ever run or end."""
 
+import re
 import uuid
+from pathlib import Path
 
 from beds.aws.server import Aws
 from support.training_jobs import JOB
@@ -80,8 +82,11 @@ class Slurm(Place):
         return {"backend": "slurm", "slurm": {"sbatch": {"hold": True}}}
 
     def jobs(self, states="all"):
-        names = self.engine.run("squeue", "--noheader", f"--states={states}", "--format=%j").stdout.split()
-        return [name for name in names if name.startswith(self.prefix)]
+        listed = self.engine.run("squeue", "--noheader", "--array", f"--states={states}", "--format=%j %Z/%K").stdout
+        rows = [row.split() for row in listed.splitlines() if row.startswith(self.prefix)]
+        # A task has its array's name. Its own is in the script that its number leads to.
+        scripts = [(name, Path(task, "launch/job.sh")) for name, task in rows]
+        return [re.search("--job-name=(.*)", own.read_text())[1] if own.exists() else name for name, own in scripts]
 
     def leftovers(self):
         return self.jobs("pending,running")

@@ -16,13 +16,14 @@ from faults.places import Batch, Kubernetes, Local, SageMaker, Slurm, SlurmThrou
 from faults.saboteurs import AwsCalls, Disk, DriversDisk, SupervisorsDisk, ToolCalls, wrapped
 
 SAMPLE = 3
-ALONE, PAIR, SWEEP = 1, 2, 3  # A sweep's first job is sent alone, and the others side by side.
+ALONE, PAIR, SWEEP = 1, 2, 3  # A sweep's first job is sent alone, and the others side by side; on Slurm, in an array.
 SUITES = [
     *[(place, Disk, ALONE) for place in (Local, SageMaker, Batch, Slurm, SlurmThroughSsh, Kubernetes)],
     *[(place, AwsCalls, size) for place in (SageMaker, Batch) for size in (ALONE, SWEEP)],
     *[(Slurm, ToolCalls, size) for size in (ALONE, SWEEP)],
     *[(place, ToolCalls, size) for place in (SlurmThroughSsh, Kubernetes) for size in (ALONE, PAIR)],
     (SageMaker, Disk, SWEEP),
+    (Slurm, Disk, PAIR),
     (Local, Disk, SWEEP),
     (Local, SupervisorsDisk, ALONE),
     (Local, DriversDisk, PAIR),

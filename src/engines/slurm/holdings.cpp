@@ -90,7 +90,7 @@ void release(const RunRef& run, bool checkpoints_too, Logins& logins, Progress& 
              is_the_record && !fs::equivalent(SavedPlan::of(plan).site.folder, run.folder, absent)) {
     return;  // the store is the original's
   }
-  if (is_the_record && stored.empty()) return;
+  if (is_the_record && stored.empty() && !is_present(run.folder / "array")) return;
   Call call{.words = {"release", site->folder,
                       is_the_record     ? "folder"
                       : checkpoints_too ? "nothing"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engines/engine.hpp"
+#include "engines/job_arrays.hpp"
 #include "engines/joint_logs.hpp"
 #include "engines/slurm/login.hpp"
 #include "engines/slurm/script.hpp"
@@ -49,6 +50,7 @@ struct SavedPlan {
   Strings folders;  ///< to make
   std::string checkpoints;
   Named<std::string> links;  ///< to make, each with its target
+  std::string store;         ///< the folder of what runs share
   StoredFolders stored;
   std::string working_folder;  ///< where `setup` runs
   std::string image_file;      ///< as in `Launch`
@@ -61,6 +63,7 @@ struct SavedPlan {
     field("folders", self.folders);
     field("checkpoints", self.checkpoints);
     field("links", self.links);
+    field("store", self.store);
     field("stored", self.stored);
     field("working_folder", self.working_folder);
     field("image_file", self.image_file, unless_default);
@@ -104,6 +107,9 @@ void check_rules(const Launch& launch, const Facts& facts, Findings& findings);
 /// Makes the run's folder on the cluster, uploads the code and the inputs that its store lacks, and copies the
 /// checkpoints and the kept files that the job continues from.
 void stage(const RunRef& run, const Facts& facts, const Plan& plan, Login& login, Progress& progress);
+
+/// The same for the tasks of an array, in one call but for uploads and copies.
+void stage_tasks(const JobArray& array, std::span<const TaskToStage> tasks, Login& login, Progress& progress);
 
 void fetch_results(const Site& site, const fs::path& into, Login& login, Progress& progress);
 

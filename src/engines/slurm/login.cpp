@@ -71,11 +71,13 @@ std::string Logins::hand_over() const {
   return lines;
 }
 
-std::string Login::cluster() {
-  const std::scoped_lock lock(naming_);
-  if (!cluster_) cluster_ = ask({{"cluster"}}).record("name");
-  return *cluster_;
+Answer Login::ask_once(const Call& call) {
+  const std::scoped_lock lock(remembering_);
+  if (!remembered_.contains(call.words)) remembered_.emplace(call.words, ask({call.words}));
+  return remembered_.at(call.words);
 }
+
+std::string Login::cluster() { return ask_once({{"cluster"}}).record("name"); }
 
 // The braces keep bash from running a call that arrived in part.
 std::string Login::text_of(const Call& call) {

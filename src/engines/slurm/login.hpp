@@ -46,6 +46,8 @@ class Login {
   Answer attempt(const Call& call);
   /// For a call that must succeed.
   Answer ask(const Call& call);
+  /// Remembers the answer, so that a sweep's jobs share it. Only the call's words count.
+  Answer ask_once(const Call& call);
   /// The call's standard input is what `produce` gives its sink, by way of a file below `scratch`.
   Answer upload(const Strings& words, const fs::path& scratch, const std::function<void(const Sink&)>& produce);
   void download(const Strings& words, const Sink& sink);
@@ -66,8 +68,8 @@ class Login {
   std::optional<Connection> connection_;
   std::mutex connecting_;  ///< held throughout the first call, which logs in
   bool is_connected_ = false;
-  std::mutex naming_;
-  std::optional<std::string> cluster_;
+  std::mutex remembering_;
+  std::map<Strings, Answer> remembered_;
 };
 
 /// One Login for each host, shared with all other Logins that exist, so that a command connects to each once.

@@ -14,6 +14,8 @@ struct Snapshot {
   std::optional<JobRow> row;
   Traces traces;
   bool is_out_of_sight = false;  ///< its folder is on a disk of another cluster
+
+  [[nodiscard]] bool is_task() const { return id.contains('_'); }
 };
 
 /// Slurm reuses job ids, so ignore a row that names another folder. Accounting's rows may name none yet.
@@ -21,9 +23,9 @@ void match_rows(std::span<Snapshot* const> snapshots, const std::vector<JobRow>&
   std::multimap<std::string_view, const JobRow*> by_id;
   for (const JobRow& row : rows) by_id.emplace(row.id, &row);
   for (Snapshot* seen : snapshots) {
-    // A row has the plain id that Slurm has given to ID_TASK.
-    if (!parse_integer(seen->id) && !rows.empty()) seen->row = rows.back();
-    const std::string& folder = seen->handle.site.folder.native();
+    // One that Sortie did not start is asked about alone, and may have been named by another of its ids.
+    if (seen->handle.site.folder.empty() && !rows.empty()) seen->row = rows.back();
+    const std::string& folder = seen->is_task() ? seen->traces.array : seen->handle.site.folder.native();
     for (auto [found, end] = by_id.equal_range(seen->id); found != end; ++found) {
       if (folder.empty() || found->second->folder.empty() || found->second->folder == folder)
         seen->row = *found->second;
@@ -75,6 +77,9 @@ Status conclude(const Snapshot& seen) {
   const bool is_foreign = seen.handle.site.folder.empty();
   Status status =
       is_foreign || seen.is_out_of_sight ? status_of(seen.row) : status_of(seen.row, seen.traces, seen.handle.nodes);
+  // Slurm keeps no record of a task that is cancelled while it waits in its array.
+  if (seen.is_task() && !seen.row && claim.empty() && status.state == State::failed && seen.traces.batch_log.empty())
+    status = {.state = State::stopped, .reason = "it left its array without having started, as after scancel"};
   if (seen.is_out_of_sight && (!seen.row || has_ended(status.state))) {
     status = {.reason = fmt::format("only its folder shows how it ended, and that cannot be seen from here\n"
                                     "ask on a login node of {}",

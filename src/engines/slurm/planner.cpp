@@ -33,7 +33,8 @@ void survey_cluster(const Job& job, const std::optional<std::string>& host, Logi
     names.push_back(name);
     call.words.push_back(channel.location.resolved());
   }
-  const Answer answer = host ? logins.at(host).ask(call) : Answer();
+  Answer answer = host ? logins.at(host).ask_once(call) : Answer();
+  if (answer.has_record("kind", "missing")) answer = logins.at(host).ask(call);  // It may have come since.
   if (host) survey.home = answer.record("home");
   for (std::size_t index = 0; index < names.size(); ++index) {
     const std::string kind = host ? answer.records.at(index + 1).second : kind_of(call.words[index + 1]);
@@ -102,6 +103,7 @@ class Planner {
                                                   outside_.output_data, outside_.checkpoints},
                                       .checkpoints = outside_.checkpoints,
                                       .links = in_containers() ? Named<std::string>() : inputs().links(),
+                                      .store = store_,
                                       .stored = {code, stored_inputs()},
                                       .working_folder = launch.working_folder,
                                       .image_file = launch.image_file});

@@ -31,12 +31,6 @@ std::string directive(const std::string& option) {
   return fmt::format("#SBATCH {}=\"{}\"\n", line.substr(0, equals), escaped(line.substr(equals + 1), "\"\\"));
 }
 
-/// Slurm reads a `%` in the log's path as a pattern, even in the folder that a relative path starts from; but none at
-/// all in a path that has a backslash.
-std::string file_pattern(const std::string& path) {
-  return path.contains('\\') ? replace_all(path, "\\", "\\\\") : replace_all(path, "%", "%%");
-}
-
 /// One word for bash, in which the run's folder reads `$run`.
 std::string word(const std::string& text, const std::string& folder = "") {
   constexpr std::string_view special = "\"\\$`";
@@ -160,6 +154,24 @@ Lines step_lines(const Launch& launch) {
 
 }  // namespace
 
+// Slurm reads a `%` in the log's path as a pattern, even in the folder that a relative path starts from; but none at
+// all in a path that has a backslash.
+std::string file_pattern(const std::string& path) {
+  return path.contains('\\') ? replace_all(path, "\\", "\\\\") : replace_all(path, "%", "%%");
+}
+
+std::string value_in(const Strings& options, std::string_view name) {
+  const std::string start = fmt::format("--{}=", name);
+  const auto found = std::ranges::find_if(options, [&](const std::string& each) { return each.starts_with(start); });
+  return found == options.end() ? "" : found->substr(start.size());
+}
+
+std::string script_head(const Strings& options) {
+  std::string head = "#!/bin/bash\n";
+  for (const auto& option : options) head += directive(option);
+  return head;
+}
+
 Strings sbatch_options(const Launch& launch) {
   const Settings& settings = launch.settings;
   Strings options{"--job-name=" + launch.name, fmt::format("--nodes={}", launch.job.instance_count)};
@@ -186,8 +198,7 @@ Strings sbatch_options(const Launch& launch) {
 std::string batch_script(const Launch& launch) {
   constexpr std::array at_limit_words{"stop", "requeue-if-saved", "requeue"};
   const auto& max_run = launch.job.max_run;
-  std::string script = "#!/bin/bash\n";
-  for (const auto& option : sbatch_options(launch)) script += directive(option);
+  std::string script = script_head(sbatch_options(launch));
   std::string exports;
   for (const auto& [name, text] : default_variables(launch))
     exports += fmt::format("export {0}=${{{0}-{1}}}\n", name, word(text));
@@ -196,8 +207,9 @@ run={}
 cd "$run" || exit
 
 # The first job to claim the folder owns the run, so one that was sent twice runs once.
-ln -s "$SLURM_JOB_ID" job-id 2>/dev/null
-[ "$(readlink job-id)" = "$SLURM_JOB_ID" ] || exit 0
+job=${{1:-$SLURM_JOB_ID}} # An array gives the id of its task.
+ln -s "$job" job-id 2>/dev/null
+[ "$(readlink job-id)" = "$job" ] || exit 0
 
 {}exec bash launch/attempt.sh --max-run {} --grace {} --at-limit {} --checkpoints {})sh",
                         word(launch.site.folder), exports, max_run ? std::to_string(max_run->count()) : "none",

@@ -28,6 +28,15 @@ struct Launch {
 /// Each `--name` or `--name=value`.
 Strings sbatch_options(const Launch& launch);
 
+/// Of the option `name` among such options; empty if it is not there.
+std::string value_in(const Strings& options, std::string_view name);
+
+/// A path for `--output`.
+std::string file_pattern(const std::string& path);
+
+/// A batch script's first line, and a directive for each option.
+std::string script_head(const Strings& options);
+
 std::string batch_script(const Launch& launch);
 
 }  // namespace sortie::slurm

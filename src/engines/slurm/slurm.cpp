@@ -1,9 +1,12 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "engines/handover.hpp"
+#include "engines/slurm/array.hpp"
 #include "engines/slurm/internal.hpp"
 #include "engines/slurm/state.hpp"
 
@@ -55,30 +58,30 @@ Error refusal(const Answer& answer, const Value& written) {
   const auto* about = std::ranges::find_if(
       refused_keys, [&](const auto& row) { return words.contains(row.first) && written.contains(row.second); });
   const bool is_over_quota = words.contains("violates accounting/qos policy");
+  // Such as QOSMaxSubmitJobPerUserLimit or AssocGrpSubmitJobsLimit. Source: job_reason_string() in Slurm.
+  const bool lacks_room = words.contains("maxsubmitjob") || words.contains("grpsubmitjob");
   Finding finding{
       .code = is_over_quota ? "slurm.quota" : "slurm.refused",
       .key = about == refused_keys.end() ? "slurm" : fmt::format("slurm.{}", about->second),
       .message = "Slurm refuses the job: " + join(split(replace_all(answer.errors, "sbatch: error: ", ""), '\n'), "; "),
       .hint = "`sinfo` lists the partitions and their nodes, and `sortie plan` shows what was asked for"};
-  return {ErrorKind::input, {std::move(finding)}, is_over_quota ? Cause::quota : Cause::job};
+  return {ErrorKind::input,
+          {std::move(finding)},
+          lacks_room      ? Cause::no_room
+          : is_over_quota ? Cause::quota
+                          : Cause::job};
 }
 
 /// `answer` is that of `submit` or `find`.
-Handle handle_of(const Value& plan, const Answer& answer, Login& login) {
+Handle handle_of(const Value& plan, const Answer& answer, Login& login, const std::string& task_ending = "") {
   const auto saved = SavedPlan::of(plan);
   return to_stored(JobHandle{.site = saved.site,
-                             .id = answer.record("id"),
+                             .id = answer.record("id") + task_ending,
                              .nodes = static_cast<int>(plan["node"]["count"].integer()),
                              .split_stderr = saved.split_stderr,
                              .cluster = answer.record("cluster"),
                              .sent_from = login.cluster(),
                              .user = answer.record("user")});
-}
-
-std::string clusters_in(const Strings& options) {
-  constexpr std::string_view name = "--clusters=";
-  const auto found = std::ranges::find_if(options, [&](const std::string& each) { return each.starts_with(name); });
-  return found == options.end() ? "" : found->substr(name.size());
 }
 
 std::optional<Diagnosis> diagnose_tools() {
@@ -97,7 +100,7 @@ std::optional<Diagnosis> diagnose_tools() {
 }
 
 /// A batch job on a Slurm cluster, reached from a login node or through the user's `ssh`.
-class Slurm final : public Engine, public JointLogs, public HandsOver {
+class Slurm final : public Engine, public JobArrays, public JointLogs, public HandsOver {
  public:
   explicit Slurm(Progress& progress) : progress_(progress) {}
 
@@ -124,20 +127,42 @@ class Slurm final : public Engine, public JointLogs, public HandsOver {
   }
 
   std::expected<Handle, Error> submit(const RunRef& run, const Named<std::string>& secrets) override {
-    constexpr int no_such_program = 127;
     const Value plan = run.plan();
     const auto saved = SavedPlan::of(plan);
     Login& login = logins_.at(saved.site.host);
-    Call call{.words = {"submit", saved.site.folder, login.cluster(), clusters_in(saved.sbatch)}, .exported = secrets};
+    Call call{.words = {"submit", saved.site.folder, login.cluster(), value_in(saved.sbatch, "clusters")},
+              .exported = secrets};
     call.words.append_range(saved.sbatch);
-    const Answer answer = login.attempt(call);
-    if (answer.exit_code == no_such_program || answer.lacks_keys()) return std::unexpected(login.failure(answer));
-    if (answer.exit_code != 0 && is_refusal(answer)) return std::unexpected(refusal(answer, plan["job"]["slurm"]));
-    if (answer.exit_code != 0) throw login.failure(answer);
-    if (!parse_integer(answer.record("id")))
-      throw outside_error(Cause::transient, "slurm.garbled", "sbatch gave no job id", answer.errors);
-    if (!answer.errors.empty()) progress_.say(answer.errors);
-    return handle_of(plan, answer, login);
+    return send(call, plan, login).transform([&](const Answer& answer) { return handle_of(plan, answer, login); });
+  }
+
+  [[nodiscard]] std::string kind_of(const Plan& plan) const override { return array_kind(plan.engine); }
+
+  [[nodiscard]] std::string script_of(const JobArray& array, std::span<const std::size_t> numbers) const override {
+    return array_script(array, numbers);
+  }
+
+  std::size_t array_size(const Plan& plan) override { return slurm::array_size(plan.engine, logins_); }
+
+  void stage_tasks(const JobArray& array, std::span<const TaskToStage> tasks) override {
+    slurm::stage_tasks(array, tasks, logins_.at(from_stored<SavedPlan>(array.engine).site.host), progress_);
+  }
+
+  std::expected<std::vector<Handle>, Error> submit_array(const JobArray& array, std::span<const Task> tasks,
+                                                         const Named<std::string>& secrets) override {
+    const auto numbers = tasks | std::views::transform(&Task::number) | std::ranges::to<std::vector>();
+    const Strings options = array_options(array, numbers);
+    Login& login = logins_.at(from_stored<SavedPlan>(array.engine).site.host);
+    Call call{.words = {"submit_array", array_script(array, numbers), fmt::to_string(fmt::join(numbers, " ")),
+                        folder_of(array), login.cluster(), value_in(options, "clusters")},
+              .exported = secrets};
+    call.words.append_range(options);
+    return send(call, tasks.front().run.plan(), login).transform([&](const Answer& answer) {
+      std::vector<Handle> handles;
+      for (const auto& [number, run] : tasks)
+        handles.push_back(handle_of(run.plan(), answer, login, fmt::format("_{}", number)));
+      return handles;
+    });
   }
 
   std::optional<FoundJob> find(const JobQuery& query) override {
@@ -194,6 +219,19 @@ class Slurm final : public Engine, public JointLogs, public HandsOver {
   }
 
  private:
+  /// A call that runs sbatch. As for `Engine::submit`, a returned Error is a refusal.
+  std::expected<Answer, Error> send(const Call& call, const Value& plan, Login& login) {
+    constexpr int no_such_program = 127;
+    Answer answer = login.attempt(call);
+    if (answer.exit_code == no_such_program || answer.lacks_keys()) return std::unexpected(login.failure(answer));
+    if (answer.exit_code != 0 && is_refusal(answer)) return std::unexpected(refusal(answer, plan["job"]["slurm"]));
+    if (answer.exit_code != 0) throw login.failure(answer);
+    if (!parse_integer(answer.record("id")))
+      throw outside_error(Cause::transient, "slurm.garbled", "sbatch gave no job id", answer.errors);
+    if (!answer.errors.empty()) progress_.say(answer.errors);
+    return answer;
+  }
+
   std::optional<FoundJob> look_up(const UnconfirmedRun& sought) {
     const Value plan = sought.run.plan();
     const Site site = SavedPlan::of(plan).site;

@@ -53,6 +53,7 @@ constexpr std::array waiting_reasons{
     Meaning{"Dependency", State::queued, "it waits for another job"},
     Meaning{"DependencyNeverSatisfied", State::queued, "a job that it depends on has failed"},
     Meaning{"BeginTime", State::queued, "it may not start yet, as for two minutes after a requeue"},
+    Meaning{"JobArrayTaskLimit", State::queued, "it waits for its turn under sweep.max_parallel"},
     Meaning{"JobHeldUser", State::queued, "it is held, until `scontrol release`"},
     Meaning{"JobHeldAdmin", State::queued, "an administrator holds it"},
     Meaning{"PartitionTimeLimit", State::queued, "it asks for more time than the partition allows: lower slurm.time"},
@@ -195,7 +196,7 @@ std::vector<JobRow> parse_job_rows(std::string_view text) {
   std::vector<JobRow> rows;
   for (const auto& line : split(text, '\n')) {
     const Strings fields = split(line, '|');
-    if (fields.size() <= folder_field || !parse_integer(fields[0])) continue;
+    if (fields.size() <= folder_field || !parse_integer(fields[0].substr(0, fields[0].find_first_of("_+")))) continue;
     rows.push_back({.id = fields[0],
                     .state = fields[1].substr(0, fields[1].find(' ')),  // sacct: "CANCELLED by 1000"
                     .exit_code = shell_code(fields[2]),
@@ -215,6 +216,8 @@ void Traces::add(std::string_view name, const std::string& content) {
   if (name == "claim") {
     folder_exists = true;
     claim = content;
+  } else if (name == "array") {
+    array = content;
   } else if (name == "stop") {
     stop_requested = true;
   } else if (name == "progress") {

@@ -11,7 +11,7 @@ namespace sortie::slurm {
 
 /// A job as squeue or sacct lists it.
 struct JobRow {
-  std::string id;
+  std::string id;  ///< `ID_TASK` for a task of an array
   std::string state;
   int exit_code = 0;  ///< as a shell gives it
   std::optional<Time> started;
@@ -31,6 +31,7 @@ std::vector<JobRow> parse_job_rows(std::string_view text);
 struct Traces {
   bool folder_exists = false;
   std::string claim;  ///< the id of the job that owns the run
+  std::string array;  ///< the folder of the array that it was staged for, if any
   bool stop_requested = false;
   std::optional<Time> started;
   std::optional<std::int64_t> seconds_run;  ///< by all attempts, up to a minute ago

@@ -60,7 +60,7 @@ def test_a_sweep_is_sent_with_one_login_and_each_look_at_it_takes_few_calls(clus
 
 
 def test_a_background_launcher_inherits_the_connection_and_closes_it(cluster, sortie):
-    sweep = {"grid": {"hyperparameters.n": [0, 1]}, "max_parallel": 1}
+    sweep = {"grid": {"slurm.mem": ["1G", "2G"]}, "max_parallel": 1}  # No array can hold both.
     logins, log = cluster.bed.logins(), cluster.bed.folder / "sshd.log"
     logouts = log.read_text().count("Disconnected from user")
 

@@ -9,6 +9,7 @@
 # SIGURG, which all ignore but this script and node.sh, and the job stays alive while the training script saves.
 max_run=$2 grace=$4 at_limit=$6 checkpoints=$8
 shift 8
+job=$(readlink job-id) # Not SLURM_JOB_ID: that of an array's last task stands for the whole array.
 never=$((1 << 40))
 [[ $max_run != none ]] || max_run=$never
 spare=15 # seconds beyond the grace, for the runners to end and for the requeue
@@ -21,7 +22,7 @@ trap 'signalled=1' TERM INT HUP
 trap 'warned_at[USR1]=$(date +%s)' USR1
 trap 'warned_at[USR2]=$(date +%s)' USR2
 
-about_job() { SLURM_TIME_FORMAT=%s squeue --noheader --all --states=all --jobs="$SLURM_JOB_ID" --Format="$1" | tr -d ' '; }
+about_job() { SLURM_TIME_FORMAT=%s squeue --noheader --all --states=all --jobs="$job" --Format="$1" | tr -d ' '; }
 record() { echo "${*:2}" >"$1.new" && mv -f "$1.new" "$1"; }
 record_progress() { record progress "$first_start" $((used_before + SECONDS)); }
 finish() {
@@ -87,10 +88,10 @@ pass_signals_on() {
   for name in "${!warned_at[@]}"; do
     (($(date +%s) > warned_at[$name] + 1)) || continue
     got=$(cat "results/got-$name")
-    ((got >= warned_at[$name] - 1)) || scancel --quiet --signal="$name" "$SLURM_JOB_ID"
+    ((got >= warned_at[$name] - 1)) || scancel --quiet --signal="$name" "$job"
     unset "warned_at[$name]"
   done
-  [[ $signalled != 1 ]] || { signalled=passed-on && scancel --quiet --signal=URG "$SLURM_JOB_ID"; }
+  [[ $signalled != 1 ]] || { signalled=passed-on && scancel --quiet --signal=URG "$job"; }
 } 2>/dev/null
 
 step_lives() { kill -0 "$step" 2>/dev/null; }
@@ -124,7 +125,7 @@ end_step() {
   while step_lives && ((SECONDS < deadline)); do
     # More than once, for a node that was not yet listening.
     if ((SECONDS >= next_signal)); then
-      scancel --quiet --signal=URG "$SLURM_JOB_ID"
+      scancel --quiet --signal=URG "$job"
       next_signal=$((SECONDS + 5))
     fi
     sleep 0.2
@@ -165,7 +166,7 @@ if [[ $signalled || ${state:-RUNNING} != RUNNING ]]; then
 fi
 if [[ ! $cause && $code == 0 && -e results/signalled ]]; then
   # Preemption with a GraceTime signals the tasks alone, and Slurm takes a job that then ends as done.
-  [[ ! -e stop && $(about_job PreemptTime) =~ ^[0-9]+$ ]] && scontrol requeue "$SLURM_JOB_ID" && exit
+  [[ ! -e stop && $(about_job PreemptTime) =~ ^[0-9]+$ ]] && scontrol requeue "$job" && exit
   code=143
 fi
 [[ $cause && -e stop ]] && cause=stop
@@ -173,7 +174,7 @@ fi
 if [[ $cause == time-limit ]] && cause=$(why_not_requeue) && [[ ! $cause ]]; then
   echo "sortie: this attempt has reached its time limit; requeueing the job"
   record requeues $((requeues + 1))
-  scontrol requeue "$SLURM_JOB_ID" && exit
+  scontrol requeue "$job" && exit
   cause=not-requeued
 fi
 # Never 0 for a job that was cut short, or one that waits for it with afterok would start.

@@ -7,7 +7,7 @@ unset CDPATH
 
 # The user's functions must not stand in for the plain commands of Sortie's scripts, here or in the job.
 unset -f cat cd chmod cksum cp date diff dirname echo env exit find flock grep gzip head kill ln ls mkdir mktemp mv od \
-  printf read readlink realpath rm rmdir sed sleep sort stat tail tar tr wc
+  printf read readlink realpath rm rmdir sed sleep sort stat tail tar tr wc xargs
 
 # The cluster to ask, if it is not this machine's own. A call about a known job sets it anew.
 cluster=$SLURM_CLUSTERS
@@ -42,10 +42,10 @@ forget_inherited_settings() {
   done
 }
 
-# Both list jobs as ID|STATE|EXIT|START|END|NODES|HOSTS|REASON|FOLDER.
+# Both list jobs as ID|STATE|EXIT|START|END|NODES|HOSTS|REASON|FOLDER. The ID of an array's task is ID_TASK.
 queue() {
-  local rows fields='JobID:|,State:|,exit_code:|,StartTime:|,EndTime:|,NumNodes:|,NodeList:|,Reason:|,WorkDir:'
-  if rows=$(SLURM_TIME_FORMAT=%s slurm squeue --noheader --all --states=all --Format="$fields" "$@" 2>&1); then
+  local rows fields='JobArrayID:|,State:|,exit_code:|,StartTime:|,EndTime:|,NumNodes:|,NodeList:|,Reason:|,WorkDir:'
+  if rows=$(SLURM_TIME_FORMAT=%s slurm squeue --noheader --all --array --states=all --Format="$fields" "$@" 2>&1); then
     printf '%s\n' "$rows"
   elif [[ $rows != *'Invalid job id'* ]]; then
     printf '%s\n' "$rows" >&2
@@ -54,24 +54,33 @@ queue() {
 }
 accounts() {
   SLURM_TIME_FORMAT=%s slurm sacct --noheader --allocations --parsable2 \
-    --format=JobIDRaw,State,ExitCode,Start,End,NNodes,NodeList,Reason,WorkDir "$@" 2>/dev/null
+    --format=JobID,State,ExitCode,Start,End,NNodes,NodeList,Reason,WorkDir "$@" 2>/dev/null
+}
+
+# Sets `task` to ARRAY_FOLDER/NUMBER, the link to the run in a folder, or to nothing if that is in no array.
+read_task() {
+  task=
+  [[ ! -f $1/array ]] || IFS= read -r task <"$1/array"
 }
 
 # "ID STATE" for each job that was sent for the run in a folder.
 jobs_in() {
-  local rows id state folder
+  local rows id state folder task
+  read_task "$1"
   rows=$(queue --user="$UID") || return
   while IFS='|' read -r id state _ _ _ _ _ _ folder; do
-    [[ $folder != "$1" ]] || echo "$id $state"
+    [[ $folder != "$1" && $folder/${id#*_} != "$task" ]] || echo "$id $state"
   done <<<"$rows"
 }
 
-# cluster: the name of this machine's own.
+# cluster [NAME]: the name and the limits on arrays of that cluster, or of this machine's own.
 call_cluster() {
   local config pattern=$'\nClusterName *= *([^\n]*)'
   command -v scontrol >/dev/null || return 0
-  config=$(scontrol show config) || return
+  config=$(scontrol ${1:+"--clusters=$1"} show config) || return
   [[ ! $config =~ $pattern ]] || say name "${BASH_REMATCH[1]}"
+  [[ ! $config =~ MaxArraySize\ *=\ *([0-9]+) ]] || say array_size "${BASH_REMATCH[1]}"
+  [[ ! $config =~ max_array_tasks=([0-9]+) ]] || say array_tasks "${BASH_REMATCH[1]}"
 }
 
 # survey PATH...: the home folder, and what each path is.
@@ -97,7 +106,9 @@ seal_of() { find "$1" -mindepth 1 -type d -printf '%P\n' -o -printf '%P %s %T@ %
 is_intact() { [[ -d $1 ]] && grep -qsxF "$(seal_of "$1")" "$1.seal"; }
 
 # Each user of a stored folder leaves a mark beside it, and the last removes it.
-mark_use() { make_private "$1.users" && : >"$1.users/$2"; }
+mark_use() { { [[ -d $1.users ]] || make_private "$1.users"; } && : >"$1.users/$2"; }
+# Twice, since a run that is being cleaned may take the folder of marks away.
+mark_surely() { mark_use "$1" "${2##*/}" 2>/dev/null || mark_use "$1" "${2##*/}"; }
 
 # prepare RUN (--folder PATH | --link TARGET PATH | --use STORED)..., with an archive of launch/.
 # Answers with what the store lacks.
@@ -109,11 +120,43 @@ call_prepare() {
     case $1 in
       --folder) make_private "$2" ;;
       --link) make_private "${3%/*}" && ln -sf "$2" "$3" && shift ;;
-      # Twice, since a run that is being cleaned may take the folder of marks away.
-      --use) { mark_use "$2" "${run##*/}" 2>/dev/null || mark_use "$2" "${run##*/}"; } && { is_intact "$2" || say lacks "$2"; } ;;
+      --use) mark_surely "$2" "$run" && { is_intact "$2" || say lacks "$2"; } ;;
     esac || return
     shift 2
   done
+}
+
+# place_tasks ARRAY DRAFT STEP...: a task's files are gathered, since a process for each would be most of the time taken.
+place_tasks() {
+  local array=$1 draft=$2 run files=()
+  local -A checked
+  shift 2
+  while (($#)); do
+    case $1 in
+      --task)
+        run=$3
+        echo "$array/$2" >"$run/array" && { [[ -d $array ]] || make_private "$array"; } && ln -sfn "$run" "$array/$2" && shift
+        ;;
+      --link) make_private "${3%/*}" && ln -sfn "$2" "$3" && shift ;;
+      --use) mark_surely "$2" "$run" && { [[ ${checked[$2]} ]] || is_intact "$2" || say lacks "$2"; } && checked[$2]=1 ;;
+      --file)
+        files+=("$draft/$2")
+        [[ $3 == --file ]] || { cp -t "$run/launch" "${files[@]}" && files=(); }
+        ;;
+    esac || return
+    shift 2
+  done
+}
+
+# prepare_tasks ARRAY COUNT FOLDER... (--task NUMBER RUN (--link TARGET PATH | --use STORED | --file NAME)...)..., with
+# an archive of the files. Answers as `prepare` does.
+call_prepare_tasks() {
+  local draft=$3/draft-$HOSTNAME-$$ code
+  (umask 077 && printf '%s\0' "${@:3:$2}" "$draft" | xargs -0 mkdir -p -m 700) && unpack_in "$draft" &&
+    place_tasks "$1" "$draft" "${@:$2+3}"
+  code=$?
+  remove_tree "$draft"
+  return $code
 }
 
 # store FOLDER SIZE [NAME], with an archive: unpacks it there, or keeps it under NAME. The folder appears whole.
@@ -193,10 +236,10 @@ soonest() {
   echo "${best:-${names%%[[:space:]]*}}"
 }
 
-# submit RUN OWN_CLUSTER WANTED_CLUSTERS OPTION... The options repeat the script's own, since SBATCH_* variables would
-# win over those.
-call_submit() {
-  local run=$1 own=$2 wanted=${3:-${SBATCH_CLUSTERS:-$cluster}} there id
+# run_sbatch FOLDER OWN_CLUSTER WANTED_CLUSTERS OPTION...: sets `id` and `there`. The options repeat the script's own,
+# since SBATCH_* variables would win over those.
+run_sbatch() {
+  local run=$1 own=$2 wanted=${3:-${SBATCH_CLUSTERS:-$cluster}}
   shift 3
   # sbatch outlives a launcher that is killed or cut off, and holds this lock until it has its answer.
   : >>"$run/sending.lock" && exec 9<"$run/sending.lock" || return
@@ -212,32 +255,64 @@ call_submit() {
   id=$(sbatch --parsable "$@" "$run/launch/job.sh") || return
   id=${id##*$'\n'}
   id=${id%%;*}
-  [[ $id =~ ^[0-9]+$ ]] && ln -s "$id" "$run/sent-as" 2>/dev/null
+}
+
+say_job() {
   say id "$id"
   say cluster "$there"
   say user "$UID"
 }
 
+# submit RUN OWN_CLUSTER WANTED_CLUSTERS OPTION...
+call_submit() {
+  local id there
+  run_sbatch "$@" || return
+  [[ $id =~ ^[0-9]+$ ]] && ln -s "$id" "$1/sent-as" 2>/dev/null
+  say_job
+}
+
+# submit_array SCRIPT TASK_NUMBERS ARRAY OWN_CLUSTER WANTED_CLUSTERS OPTION...
+call_submit_array() {
+  local id there
+  make_private "$3/launch" && printf %s "$1" >"$3/launch/job.sh" && run_sbatch "${@:3}" || return
+  [[ $id =~ ^[0-9]+$ ]] && echo "$id $2" >>"$3/sent"
+  say_job
+}
+
+# The id that a task, as `read_task` gives it, was first sent as.
+id_of_task() {
+  local id numbers
+  [[ $1 && -f ${1%/*}/sent ]] && while read -r id numbers; do
+    [[ " $numbers " != *" ${1##*/} "* ]] || { echo "${id}_${1##*/}" && return; }
+  done <"${1%/*}/sent"
+  return 1
+}
+
 # find RUN OWN_CLUSTER. The queue first: a job that leaves it meanwhile has claimed the folder by then.
 call_find() {
-  local jobs there
-  # Any other failure is that of a file system without locks.
-  [[ ! -e $1/sending.lock ]] || flock --wait 3 --conflict-exit-code 75 9 2>/dev/null 9>>"$1/sending.lock"
-  if (($? == 75)); then
-    echo "sbatch is still sending the job" >&2
-    return 1
-  fi
-  there=$(readlink "$1/cluster") && cluster=$there
+  local jobs id there task folder
+  read_task "$1"
+  for folder in ${task:+"${task%/*}"} "$1"; do
+    # Any other failure is that of a file system without locks.
+    [[ ! -e $folder/sending.lock ]] || flock --wait 3 --conflict-exit-code 75 9 2>/dev/null 9>>"$folder/sending.lock"
+    if (($? == 75)); then
+      echo "sbatch is still sending the job" >&2
+      return 1
+    fi
+    [[ ! -L $folder/cluster ]] || there=$(readlink "$folder/cluster")
+  done
+  cluster=${there:-$cluster}
   [[ $cluster != "$2" ]] || cluster=
   jobs=$(jobs_in "$1") || return
-  say id "$(readlink "$1/job-id" || readlink "$1/sent-as" || echo "${jobs%% *}")"
-  say cluster "$there"
-  say user "$UID"
+  id=$(readlink "$1/job-id" || readlink "$1/sent-as" || id_of_task "$task" || echo "${jobs%% *}")
+  say_job
 }
 
 describe_run() {
-  local name file log
+  local name file log task
   [[ -d $1/launch ]] || return 0
+  read_task "$1"
+  say array "${task%/*}"
   say claim "$(readlink "$1/job-id")"
   for name in progress ending stop; do send "$name" "$1/$name" 0 100; done
   [[ -e $1/ending || $2 != live ]] || return 0
@@ -253,7 +328,7 @@ describe_run() {
 
 # look USER (RUN ID)...: one squeue for all. The folders come second, so that those of a job that has ended are complete.
 call_look() {
-  local runs=() ids=() index rows user=${1:-$UID}
+  local runs=() ids=() asked index rows user=${1:-$UID}
   shift
   # Unless it is given one job or one user, squeue loads every job of the cluster.
   (($# > 2)) || user=
@@ -262,7 +337,9 @@ call_look() {
     ids+=("$(readlink "${1:-/dev/null}/job-id" || echo "$2")")
     shift 2
   done
-  rows=$(queue --jobs="$(IFS=, && echo "${ids[*]}")" ${user:+"--user=$user"}) || return
+  asked=("${ids[@]}")
+  ((${#ids[@]} == 1)) || asked=("${ids[@]%_*}") # squeue is slow to pick many tasks out of an array.
+  rows=$(queue --jobs="$(IFS=, && echo "${asked[*]}")" ${user:+"--user=$user"}) || return
   say jobs "$rows"
   for index in "${!runs[@]}"; do
     say run "${ids[index]}"
@@ -414,9 +491,19 @@ call_probe() {
 # results RUN: answers with a file of its model or output, if there is any.
 call_results() { say file "$(find "$1/model/" "$1/output/" ! -type d -print -quit 2>/dev/null)"; }
 
+# An array's folder goes with its last task. A copy of a run leaves the original's link alone.
+leave_array() {
+  local task
+  read_task "$1"
+  [[ $task == */array-*/[0-9]* ]] || return 0
+  [[ ! $task -ef $1 ]] || rm -f "$task"
+  [[ $(find "${task%/*}" -maxdepth 1 -name '[0-9]*' -print -quit 2>/dev/null) ]] || remove_tree "${task%/*}"
+}
+
 # release RUN nothing|checkpoints|folder STORED...: the second word is what to keep.
 call_release() {
   local run=$1 stored
+  leave_array "$run"
   for stored in "${@:3}"; do
     rm -f "$stored.users/${run##*/}"
     rmdir "$stored.users" 2>/dev/null || continue
