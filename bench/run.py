@@ -9,6 +9,7 @@ from pathlib import Path
 import limits
 from peers import measure_peers
 from scale import measure_scale
+from watching import measure_watching
 from workshop import ROOT, Workshop, environment_bin
 
 
@@ -38,6 +39,7 @@ TABLES = {
     "limits": measure_limits,
     "search": measure_search,
     "arrays": measure_arrays,
+    "watching": measure_watching,
 }
 
 

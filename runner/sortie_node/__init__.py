@@ -15,4 +15,10 @@ class _Importer(zipimporter):
         return f"{self.archive}/{self.prefix}{fullname.rpartition('.')[2]}{ending}"
 
 
+def packed_text(path: str) -> str:
+    """A file of this package, in runner.pyz or on disk."""
+    loader = sys.modules[__name__].__loader__
+    return str(loader.get_data(os.path.join(os.path.dirname(__file__), path)).decode())  # type: ignore[union-attr]
+
+
 sys.path_hooks.insert(0, _Importer)

@@ -39,9 +39,10 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _run(mode: list[str], path: str) -> int:
+    from .base.channel import SUPERVISOR_VARIABLE
     from .setup.spec import Spec
 
-    if not mode:
+    if not mode and (SUPERVISOR_VARIABLE in os.environ or not Spec(path).supervise):
         from .node import run_node
 
         return run_node(Spec(path))

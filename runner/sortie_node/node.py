@@ -8,6 +8,7 @@ import sys
 from typing import Callable
 
 from .base import linux, processes
+from .base.channel import SUPERVISOR_VARIABLE
 from .base.events import PASSED_ON, stop_signals
 from .base.masking import hide
 from .base.outcome import CannotStart, Ending, Unready, explain, forget_last_attempt, not_started, record, say, stopped
@@ -35,6 +36,8 @@ class Stopped(BaseException):
 
 
 def run_node(spec: Spec) -> int:
+    if SUPERVISOR_VARIABLE in os.environ:
+        os.set_inheritable(int(os.environ[SUPERVISOR_VARIABLE]), False)
     cluster = locate(spec)
     ending = _run(spec, cluster)
     if ending.headline:

@@ -4,6 +4,7 @@
 
 #include "core/base/error.hpp"
 #include "core/config/python_text.hpp"
+#include "engines/diagnosis.hpp"
 #include "runs/control.hpp"
 #include "runs/fetch.hpp"
 #include "runs/observe.hpp"
@@ -48,6 +49,17 @@ void print_members(const Run& run, const Status& status, Console& console) {
   console.print_table(rows);
 }
 
+/// Nothing where it would only repeat the reason.
+Named<std::string> diagnosis_rows(const Status& status) {
+  const Value& diagnosis = status.diagnosis;
+  if (!engines::is_telling(diagnosis) || status.state == State::stopped) return {};
+  return {{"diagnosis", engines::diagnosis_text(diagnosis)}, {"hint", diagnosis["hint"].text()}};
+}
+
+void say_diagnosis(const Status& status, Console& console) {
+  for (const auto& [name, text] : diagnosis_rows(status)) console.say(fmt::format("{}: {}", name, text));
+}
+
 }  // namespace
 
 std::string varied_text(const Value& varied) {
@@ -74,14 +86,17 @@ void print_status(const Run& run, const Status& status, Console& console) {
   if (console.json()) return console.print_json(runs::report(run, status));
   hide_secrets_of_jobs(run, status, console);
   const Value shown = runs::report(run, status);
-  Named<std::string> rows{{"run", run.id},
-                          {"name", shown["name"].text()},
-                          {"note", run.note},
-                          {"back end", shown["backend"].text()},
-                          {"state", painted_state(status.state, Stream::out)},
-                          {"exit code", status.exit_code ? std::to_string(*status.exit_code) : ""},
-                          {"created", format_utc(run.created)},
-                          {"time", time_taken(status)}};
+  Named<std::string> rows = diagnosis_rows(status);
+  rows.append_range(Named<std::string>{{"run", run.id},
+                                       {"name", shown["name"].text()},
+                                       {"note", run.note},
+                                       {"back end", shown["backend"].text()},
+                                       {"state", painted_state(status.state, Stream::out)},
+                                       {"exit code", status.exit_code ? std::to_string(*status.exit_code) : ""},
+                                       {"created", format_utc(run.created)},
+                                       {"time", time_taken(status)}});
+  for (const Value& restart : status.restarts.items())
+    rows.emplace_back(fmt::format("attempt {}", restart["attempt"].integer()), engines::diagnosis_text(restart));
   for (const auto& detail : status.details.entries())
     rows.emplace_back(replace_all(detail.key, "_", " "), config::python_str(detail.value));
   rows.append_range(Named<std::string>{{"folder", run.folder}, {"reason", status.reason}});
@@ -93,6 +108,7 @@ void say_end(const Run& run, const Status& status, Console& console, std::string
   hide_secrets_of_jobs(run, status, console);
   if (!console.json()) print_members(run, status, console);
   const auto taken = time_taken(status);
+  say_diagnosis(status, console);
   console.say(fmt::format("run {} {}{}{}{}", run.id, has_ended(status.state) ? "" : "is ",
                           painted_state(status.state, Stream::err), taken.empty() ? "" : " after " + taken,
                           status.reason.empty() ? "" : ": " + report::reason_beside(status.reason, log_shown)));
@@ -162,6 +178,7 @@ runs::Watcher RunView::watcher() {
   runs::Watcher watcher{.rank = options_.rank, .tail = options_.tail};
   if (is_sweep_ && !is_terminal(Stream::err)) watcher.calm = between_tallies;
   watcher.on_change = [this](const Status& status) {
+    if (options_.logs == ViewOptions::Logs::none) say_diagnosis(status, console_);  // else the log has it
     if (status.reason.empty() && status.state != State::queued) return;
     console_.say(fmt::format("{}{}{}", name_of(status.state), status.reason.empty() ? "" : ": ", status.reason));
   };

@@ -80,6 +80,11 @@ Table<Job> run_keys() {
           "The longest that the job may run. SageMaker and Batch need a limit, and get a day by default.")
           .formerly("train_max_run"),
       key("stop_grace", &Job::stop_grace, duration(), "The time between SIGTERM and SIGKILL.").by_default("2m"),
+      key("stall_timeout", &Job::stall_timeout, duration(1),
+          "Ends the job once nothing has progressed for this long. A quiet job that works is not stalled."),
+      key("max_restarts", &Job::max_restarts, integer(0, 1000),
+          "How often all nodes start again, in the same allocation, after a failure that is not the script's own.")
+          .by_default(0),
       key("wait", &Job::wait, boolean(), "Whether `run` waits for the end; false acts as `--detach`.").by_default(true),
       key("logs", &Job::logs,
           either<bool>({boolean(), converted<bool>(one_of({"All", "Training", "None"}),

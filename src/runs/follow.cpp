@@ -81,10 +81,11 @@ void Follower::hand_over_tails() {
 
 void Follower::tell_of_change(const Status& status) {
   if (!watcher_.on_change || has_ended(status.state)) return;
-  if (told_ && told_->state == status.state && told_->reason == status.reason) return;
+  if (told_ && told_->state == status.state && told_->reason == status.reason && told_->diagnosis == status.diagnosis)
+    return;
   if (told_ && watcher_.calm > Seconds() && now() - told_at_ < watcher_.calm) return;
   watcher_.on_change(status);
-  told_ = Status{.state = status.state, .reason = status.reason};
+  told_ = Status{.state = status.state, .reason = status.reason, .diagnosis = status.diagnosis};
   told_at_ = now();
 }
 

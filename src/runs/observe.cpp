@@ -6,6 +6,7 @@
 #include <map>
 #include <variant>
 
+#include "engines/diagnosis.hpp"
 #include "runs/arrays.hpp"
 #include "runs/record/store.hpp"
 #include "runs/waiting.hpp"
@@ -45,9 +46,11 @@ std::variant<Status, RunRef> consult_record(const Run& run, Engines& engines) {
   if (auto again = status_while_waiting(run, run.has_launcher())) return std::move(*again);
   if (auto unseen = unseen_launcher(run.folder)) return std::move(*unseen);
   // Not recorded as its end, in case a request is still on its way.
+  constexpr std::string_view never_sent = "its launcher ended before the engine had the job, so it never started";
   return Status{.state = State::failed,
-                .reason = "its launcher ended before the engine had the job, so it never started",
-                .details = Value::map({{"sent", false}})};
+                .reason = std::string(never_sent),
+                .details = Value::map({{"sent", false}}),
+                .diagnosis = engines::diagnosis_from(never_sent)};
 }
 
 /// Another Sortie may have recorded the end and begun to clean while we asked. The engine then saw only what was left
@@ -59,6 +62,12 @@ Status conclude(const Run& run, Status answer) {
   if (history.trailing && answer.state == State::stopped) {
     answer.reason = *history.trailing;
     answer.details.set("early", true);
+  }
+  if (!run.is_group) engines::complete_diagnosis(answer);
+  // One job with fallbacks is a group of one.
+  if (answer.members.size() == 1 && !is_sweep(run)) {
+    answer.diagnosis = answer.members.item(0)["diagnosis"];
+    answer.restarts = answer.members.item(0)["restarts"];
   }
   if (has_ended(answer.state)) record_if_possible([&] { run.record_end(answer); });
   return answer;

@@ -83,7 +83,7 @@ def test_the_variables_are_the_toolkits(job):
         "MASTER_ADDR": "127.0.0.1",
         "MASTER_PORT": str(job.port),
         "NCCL_SOCKET_IFNAME": "lo",
-        "PYTHONPATH": f"{job.folder}/code",
+        "PYTHONPATH": f"{job.folder}/algo-2/scratch/sortie-imports:{job.folder}/code",
         "RANK": None,
         "NCCL_IB_DISABLE": None,
         "SORTIE_CLUSTER_KEY": None,

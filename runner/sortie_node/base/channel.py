@@ -11,6 +11,7 @@ Message = Dict[str, Any]
 
 # The runner's socket: its name or, where one mpirun serves several nodes on one machine, a name for each rank.
 ADDRESS_VARIABLE = "SORTIE_RUNNER_SOCKET"
+SUPERVISOR_VARIABLE = "SORTIE_SUPERVISOR_SOCKET"  # the descriptor on which a runner reaches its supervisor
 
 
 class Channel:

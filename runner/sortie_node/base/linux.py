@@ -8,9 +8,11 @@ import signal
 import socket
 import struct
 from contextlib import suppress
+from typing import Iterator, NamedTuple
 
 PR_SET_CHILD_SUBREAPER = 36
 RTM_NEWROUTE, RTM_GETROUTE, NLM_F_REQUEST, RTA_DST, RTA_OIF = 24, 26, 1, 1, 4
+NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, NLM_F_DUMP, INET_DIAG_INFO = 4, 20, 0x300, 2
 AMD_TOPOLOGY = "/sys/class/kfd/kfd/topology/nodes"
 
 
@@ -123,3 +125,111 @@ def keep_alive(connection: socket.socket) -> socket.socket:
     for option, value in ((socket.TCP_KEEPIDLE, 60), (socket.TCP_KEEPINTVL, 10), (socket.TCP_KEEPCNT, 12)):
         connection.setsockopt(socket.IPPROTO_TCP, option, value)
     return connection
+
+
+def peer_process(connection: socket.socket) -> int:
+    return int(struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0])
+
+
+def _stat(pid: int, name: str = "stat") -> list[bytes]:
+    """The fields of proc_pid_stat(5), from the third on."""
+    return _proc_file(pid, name).rpartition(b")")[2].split()
+
+
+def is_alive(pid: int) -> bool:
+    return _stat(pid)[:1] not in ([], [b"Z"], [b"X"])
+
+
+def is_frozen(pid: int) -> bool:
+    """Stopped by a signal or a debugger."""
+    return _stat(pid)[:1] in ([b"T"], [b"t"])
+
+
+def catches(pid: int, number: int) -> bool:
+    lines = _proc_file(pid, "status").splitlines()
+    return any(int(line.split()[1], 16) & 1 << (number - 1) for line in lines if line.startswith(b"SigCgt"))
+
+
+def _link(path: str) -> str:
+    with suppress(OSError):
+        return os.readlink(path)
+    return ""
+
+
+def is_socket(pid: int, descriptor: int) -> bool:
+    return _link(f"/proc/{pid}/fd/{descriptor}").startswith("socket:")
+
+
+def sockets_of(pid: int) -> list[int]:
+    """Their inodes."""
+    with suppress(OSError):
+        links = [_link(f"/proc/{pid}/fd/{name}") for name in os.listdir(f"/proc/{pid}/fd")]
+        return [int(link[8:-1]) for link in links if link.startswith("socket:[")]
+    return []
+
+
+class Use(NamedTuple):
+    """A process's running totals, in seconds and bytes. The bytes leave out a socket's send and recv."""
+
+    cpu: float
+    children_cpu: float  # of those that have ended
+    main_cpu: float
+    written: int
+    bulk: int  # read, or moved to and from a disk
+    main_written: int
+    main_read: int
+
+
+def use_of(pid: int) -> Use | None:
+    """None when the process has gone, or the kernel does not count its bytes."""
+    whole, main = _stat(pid), _stat(pid, f"task/{pid}/stat")
+    io, main_io = ([int(word) for word in _proc_file(pid, name).split()[1::2]] for name in ("io", f"task/{pid}/io"))
+    if not (whole and main and io and main_io):
+        return None
+    cpu, children, main_cpu = (
+        sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") for ticks in (whole[11:13], whole[13:15], main[11:13])
+    )
+    return Use(cpu, children, main_cpu, io[1], io[0] + io[4] + io[5], main_io[1], main_io[0])
+
+
+def tcp_traffic() -> dict[int, int]:
+    """The bytes that each TCP socket has sent and received, by inode, as `ss -i` has them. Source: sock_diag(7)."""
+    traffic = {}
+    for family in (socket.AF_INET, socket.AF_INET6):
+        for reply in _socket_dump(struct.pack("BBBxI48x", family, socket.IPPROTO_TCP, 1 << (INET_DIAG_INFO - 1), 2)):
+            attributes = reply[72:]
+            while len(attributes) >= 4:
+                size, kind = struct.unpack_from("HH", attributes)
+                if kind == INET_DIAG_INFO and size >= 140:  # tcpi_bytes_acked and tcpi_bytes_received
+                    traffic[struct.unpack_from("I", reply, 68)[0]] = sum(struct.unpack_from("=QQ", attributes, 124))
+                attributes = attributes[max(4, (size + 3) // 4 * 4) :]
+    return traffic
+
+
+def _socket_dump(request: bytes) -> Iterator[bytes]:
+    with suppress(OSError), socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_SOCK_DIAG) as kernel:
+        kernel.settimeout(1)
+        kernel.send(struct.pack("IHH8x", 16 + len(request), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP) + request)
+        while data := kernel.recv(1 << 16):
+            while data:
+                size, kind = struct.unpack_from("IH", data)
+                if kind != SOCK_DIAG_BY_FAMILY:
+                    return
+                yield data[16:size]
+                data = data[(size + 3) // 4 * 4 :]
+
+
+def oom_kills() -> int:
+    """How many processes the kernel has killed for want of memory: in our control group, or else on the machine."""
+    files = []
+    for line in _proc_file(os.getpid(), "cgroup").decode().splitlines():
+        _, controllers, path = line.split(":", 2)
+        if controllers in ("", "memory"):
+            name = "memory.oom_control" if controllers else "memory.events"
+            # The group may count no memory itself, and a container may see it as the root.
+            parts = path.split("/")
+            files += [f"/sys/fs/cgroup/{controllers}{'/'.join(parts[:n])}/{name}" for n in range(len(parts), 0, -1)]
+    for path in (*files, "/proc/vmstat"):
+        with suppress(OSError, KeyError, ValueError), open(path) as file:
+            return int(dict(line.split() for line in file)["oom_kill"])
+    return 0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from typing import Iterable, Iterator
+from typing import Any, Iterable, Iterator
 
 MASK = b"********"
 SHORTEST_VALUE = 4  # Anything shorter is in every log, where the masks would also give it away.
@@ -37,6 +37,15 @@ def _spellings(text: str) -> Iterator[bytes]:
 
 def masked(data: bytes) -> bytes:
     return Masker().feed(data, last=True)
+
+
+def masked_within(value: Any) -> Any:
+    """Masks every text in a value of JSON."""
+    if isinstance(value, dict):
+        return {key: masked_within(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [masked_within(each) for each in value]
+    return masked(value.encode(errors="replace")).decode(errors="replace") if isinstance(value, str) else value
 
 
 class Masker:

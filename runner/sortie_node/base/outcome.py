@@ -8,7 +8,7 @@ import os
 import signal
 import time
 from contextlib import suppress
-from typing import Callable, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 from .files import write_text
 from .masking import masked
@@ -29,6 +29,8 @@ class Ending(NamedTuple):
     headline: str = ""
     detail: str = ""
     time: float = 0.0
+    diagnosis: dict[str, Any] | None = None
+    restarts: list[dict[str, Any]] | None = None
 
 
 class CannotStart(Exception):
@@ -131,6 +133,33 @@ def record(ending: Ending, output: str, host: str, rank: int) -> None:
         "reason": f"{ending.headline}\n{detail}".strip(),
         "time": ending.time or time.time(),
     }
+    _write_result({**result, **verdict_fields(ending)}, files, output)
+
+
+def verdict_fields(ending: Ending) -> dict[str, Any]:
+    return {name: getattr(ending, name) for name in ("diagnosis", "restarts") if getattr(ending, name)}
+
+
+def amend(ending: Ending, output: str, summary: str) -> None:
+    """Corrects the runner's files by what all nodes together have found. `summary` goes into `failure`."""
+    failure = os.path.join(output, "failure")
+    with suppress(OSError, ValueError):
+        with open(os.path.join(output, RESULT_NAME), encoding="utf-8") as file:
+            result = json.load(file)
+        written = _take_failure(failure)
+        files = {}
+        if not written or written.startswith(result["reason"].partition("\n")[0][: FAILURE_LIMIT // 2] or "\n"):
+            with suppress(FileNotFoundError):
+                os.unlink(failure)
+            if ending.outcome in ("failed", "unready"):
+                head = f"{ending.headline[: FAILURE_LIMIT // 4]}\n{summary}".strip()[: FAILURE_LIMIT * 3 // 4]
+                files[failure] = f"{head}\n{shorten(ending.detail, FAILURE_LIMIT - len(head) - 1)}".rstrip()
+        reason = f"{ending.headline}\n{ending.detail}".strip()
+        result.update(outcome=ending.outcome, exit_code=ending.exit_code, reason=reason, **verdict_fields(ending))
+        _write_result(result, files, output)
+
+
+def _write_result(result: dict[str, Any], files: dict[str, str], output: str) -> None:
     files[os.path.join(output, RESULT_NAME)] = json.dumps(result, indent=2, ensure_ascii=False) + "\n"
     for path, text in files.items():
         try:

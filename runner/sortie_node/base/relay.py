@@ -33,6 +33,7 @@ class Output:
 
     def __init__(self) -> None:
         self.muted = False
+        self.size = 0  # bytes so far
         self._threads: list[threading.Thread] = []
         self._watchers: list[Watcher] = []
         stderr = self._open(2)
@@ -78,6 +79,9 @@ class Output:
         tracebacks = (watcher.traceback() for watcher in self._watchers)
         return next(filter(None, tracebacks), "") or self._watchers[0].last_lines()
 
+    def last_words(self) -> tuple[str, str]:
+        return self._watchers[0].last_words()
+
     def _open(self, destination: int) -> int:
         source, end = os.pipe()
         watcher = Watcher()
@@ -100,6 +104,7 @@ class Output:
                 held = b""
             chunk = os.read(source, CHUNK)
             ended = not chunk
+            self.size += len(chunk)
             chunk = masker.feed(chunk, last=ended)
             watcher.feed(chunk)
             lines, newline, rest = (held + chunk).rpartition(b"\n")

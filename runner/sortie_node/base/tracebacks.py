@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 HEADER = b"Traceback (most recent call last):"
 CHAIN_MARKS = (b"During handling of the above exception", b"The above exception was the direct cause")
-TAIL_BYTES = 4096
+CRASH_MARK = b"Fatal Python error: "  # faulthandler's first words
+CRASH_BYTES = 1 << 16
+TAIL_BYTES = 8192
 TAIL_LINES = 10
 LINE_BYTES = 2000
 FRAME_LINES = 60
@@ -53,8 +56,15 @@ class Watcher:
         self._open = False
         self._unfinished = b""
         self._tail = b""
+        self._crash = b""
+        self._before_crash = b""
 
     def feed(self, chunk: bytes) -> None:
+        if CRASH_MARK in chunk:
+            before, mark, rest = chunk.rpartition(CRASH_MARK)
+            self._before_crash, self._crash = (self._tail + before)[-TAIL_BYTES:], mark + rest
+        elif self._crash:
+            self._crash = self._crash + chunk if len(self._crash) < CRASH_BYTES else b""
         self._tail = (self._tail + chunk[-TAIL_BYTES:])[-TAIL_BYTES:]
         whole, newline, rest = (self._unfinished + chunk).rpartition(b"\n")
         # The end of a long line may be the header, after a progress bar. Inside a traceback its start matters.
@@ -81,8 +91,29 @@ class Watcher:
         return lines.decode(errors="replace")
 
     def last_lines(self) -> str:
-        lines = self._tail.decode(errors="replace").rstrip().split("\n")[-TAIL_LINES:]
-        return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
+        tail, crash = self.last_words()
+        lines = (
+            tail.rstrip().split("\n")[-TAIL_LINES:] + crash.partition("\nExtension modules")[0].split("\n")[:TAIL_LINES]
+        )
+        return "\n".join(lines).strip("\n")
+
+    def last_words(self) -> tuple[str, str]:
+        """The end of the output as a terminal shows it, without PyTorch's prefixes; then faulthandler's report."""
+        lines = (self._before_crash if self._crash else self._tail).decode(errors="replace").split("\n")
+        tail = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
+        return re.sub(r"(?m)^\[rank\d+\]: ?", "", tail), self._crash.decode(errors="replace")
+
+
+def dumped_stack(dump: str) -> list[list[Any]]:
+    """From faulthandler's report, outermost frame first: the thread that has crashed, or else the main one."""
+    threads = re.split(r"(?m)^(?=(?:Current thread|Thread|Stack) )", dump)
+    chosen = next((each for each in threads if each.startswith("Current") and "  File " in each), threads[-1])
+    frames = re.findall(r'(?m)^  File "(.+)", line (\d+) in (.*)$', chosen)
+    return [[_unescaped(file), int(line), _unescaped(function)] for file, line, function in reversed(frames)]
+
+
+def _unescaped(name: str) -> str:
+    return re.sub(r"\\(x[\da-f]{2}|u[\da-f]{4}|U[\da-f]{8})", lambda found: chr(int(found[1][1:], 16)), name)
 
 
 def shorten(text: str, limit: int) -> str:

@@ -8,6 +8,7 @@ import socket
 import time
 from typing import Callable
 
+from ..base.channel import Message
 from ..base.events import Events
 from ..base.outcome import Unready
 from ..setup.cluster import wait_for_master
@@ -29,6 +30,24 @@ class Gang:
         self._decides = meeting is None or host == meeting.cluster.team[0]
         self._links: dict[str, Link] = {}
         self._events: list[Event] = []
+        self.hosts = meeting.cluster.team if meeting else [host]
+        self.leads = self._decides  # Unlike deciding, this passes to no other node.
+        self.on_message: Callable[[str, Message], None] = lambda *_: None  # for those of watching.py
+
+    @property
+    def reachable(self) -> set[str]:
+        return {self._host, *(host for host, link in self._links.items() if link.connection.fileno() >= 0)}
+
+    def tell_first(self, **message: object) -> None:
+        if self.leads:
+            self.on_message(self._host, message)
+        else:
+            self._links[self.hosts[0]].send(**message)
+
+    def tell_all(self, **message: object) -> None:
+        for link in self._links.values():
+            link.send(**message)
+        self.on_message(self._host, message)
 
     def meet(self) -> None:
         """Returns when every node is there."""
@@ -48,7 +67,7 @@ class Gang:
             orders = welcome or link.wait()
             if orders:
                 self._links = {meeting.cluster.team[0]: link}
-                self.order = Order(**orders[-1])
+                self.order = Order(**[each for each in orders if "watch" not in each][-1])
                 return
             link.connection.close()  # The first node died while it waited for the rest, and may be replaced.
         raise Unready(f"the job's pods had not all started within {meeting.timeout:g} s", "See why one is pending.")
@@ -80,7 +99,9 @@ class Gang:
         timed_out = link.connection.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) in TIMED_OUT
         messages = None if timed_out else link.receive()
         for message in messages or []:
-            if self._decides:
+            if "watch" in message:
+                self.on_message(host, message)
+            elif self._decides:
                 self.report(Event(**message))
             else:
                 self.order = Order(**message)

@@ -13,7 +13,7 @@ import socket
 from ..base.channel import Channel, Message
 
 CHALLENGE_BYTES = 32
-MESSAGE_LIMIT = 1 << 20
+MESSAGE_LIMIT = 1 << 20  # for a peer that has yet to prove itself
 
 
 class Link(Channel):
@@ -33,7 +33,7 @@ class Link(Channel):
 
     def receive(self) -> list[Message] | None:
         if self.challenged:
-            return super().receive() if len(self._buffer) < MESSAGE_LIMIT else None
+            return super().receive() if self._received or len(self._buffer) < MESSAGE_LIMIT else None
         try:
             data = self.connection.recv(CHALLENGE_BYTES - len(self._theirs))
         except OSError:

@@ -4,17 +4,31 @@ from __future__ import annotations
 
 import os
 import signal
+from typing import Any
 
 from ..base.events import stop_signals
-from ..base.outcome import RESULT_NAME, Ending, record
+from ..base.outcome import RESULT_NAME, Ending, amend, record, say
 from ..setup.cluster import job_variables, locate
 from ..setup.spec import Spec
 from .gathering import Meeting, cluster_key
 from .orders import Event, Order
 
 
+def _summary(diagnosis: dict[str, Any] | None) -> str:
+    from ..watch.verdict import text_of
+
+    return f"diagnosis: {text_of(diagnosis)}\nhint: {diagnosis['hint']}" if diagnosis else ""
+
+
+def _repeat(restarts: list[dict[str, Any]], most: int) -> None:
+    for each in restarts:
+        from ..watch.verdict import text_of
+
+        say(f"there was restart {each['attempt']} of {most}, after {text_of(each)}")
+
+
 class Platform:
-    """Local and Slurm, where a starter outside the runner sends signals and reads result.json. pod.py has Kubernetes.
+    """Local, Slurm and SageMaker, where a starter outside the runner sends signals. pod.py has Kubernetes.
 
     The starter also keeps the clock for max_run, because that includes `setup`, which runs before there is a Python.
     """
@@ -26,15 +40,22 @@ class Platform:
         self.cluster = locate(spec)
         self.folders = spec.folders(self.cluster.host)
         self.variables = {**os.environ, **job_variables(spec, self.cluster)}
+        self.node_count = len(self.cluster.hosts)
         self.signals = [*stop_signals(), signal.SIGALRM]
         self.received: int | None = None  # the first of those signals to arrive
 
     def meeting(self) -> Meeting | None:
-        """Only nodes whose launcher must reach the first node's port anyway meet there. Others each run alone."""
+        """Only nodes whose launcher must reach the first node's port anyway meet there. Others each run alone,
+        unless the job is to be ended or restarted as a whole."""
         has_own_rendezvous = any(name.startswith("PET_RDZV_") for name in self.variables)
-        if len(self.cluster.hosts) == 1 or self.spec.distribution in ("none", "xla") or has_own_rendezvous:
+        cluster = self.cluster
+        meets_anyway = self.spec.distribution not in ("none", "xla") and cluster.team == cluster.hosts
+        must_meet = self.spec.stall_timeout or self.spec.max_restarts
+        if len(cluster.hosts) == 1 or not (must_meet or (meets_anyway and not has_own_rendezvous)):
             return None
-        return Meeting(self.cluster, cluster_key(self.spec), self.spec.rendezvous_timeout, "job", quiet=True)
+        if cluster.team != cluster.hosts:  # instance groups that do not run the distribution
+            cluster = cluster._replace(team=cluster.hosts, master_addr=cluster.hosts[0])
+        return Meeting(cluster, cluster_key(self.spec), self.spec.rendezvous_timeout, "job", quiet=True)
 
     def request(self) -> Event | None:
         """The pending request to end this node. SIGALRM is the starter's report that another node has failed."""
@@ -51,10 +72,17 @@ class Platform:
 
     def after_attempt(self, order: Order, ending: Ending) -> int | None:
         """Reports the ending. Returns this process's exit code, or None for another attempt."""
+        if order.kind == "restart":
+            return None
         output = self.folders.output
         # The starter explains a runner that crashed, with the end of its log.
-        if ending.outcome != "failed" and not os.path.exists(os.path.join(output, RESULT_NAME)):
+        is_explained = ending.outcome != "failed" or (ending.diagnosis or {}).get("rank") is not None
+        if is_explained and not os.path.exists(os.path.join(output, RESULT_NAME)):
             record(ending, output, self.cluster.host, self.cluster.rank)
+        if ending.diagnosis or ending.restarts:
+            amend(ending, output, _summary(ending.diagnosis))
+        if self.spec.supervise:  # SageMaker keeps no result.json, so its log must end with the restarts.
+            _repeat(ending.restarts or [], self.spec.max_restarts)
         # A node that only obeyed must not seem to fail: srun would blame it, and kill nodes that are still saving.
         obeyed = ending.outcome == "stopped" and order.host != self.cluster.host
         return 0 if obeyed else ending.exit_code

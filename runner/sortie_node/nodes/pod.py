@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any, Iterable
 
 from ..aws.transfers import Transfers
-from ..base.outcome import STOPPED_CODE, CannotStart, Ending, Unready, attempt_step, say
+from ..base.outcome import STOPPED_CODE, CannotStart, Ending, Unready, attempt_step, say, verdict_fields
 from ..base.tracebacks import shorten
 from ..setup.kept import KEPT
 from ..setup.spec import Spec
@@ -83,6 +83,14 @@ def _holds_files(folder: str) -> bool:
     return False
 
 
+def _brief(restarts: list[dict[str, Any]], limit: int) -> list[dict[str, Any]]:
+    """For a termination message. The log has them all."""
+    if limit > MESSAGE_BYTES // 3:
+        return restarts
+    names = ("attempt", "cause", "certain", "node", "rank")
+    return [{name: each[name] for name in names} for each in restarts[-10 if limit > 100 else -1 :]]
+
+
 class Pod(Platform):
     def __init__(self, spec: Spec) -> None:
         os.dup2(1, 2)  # As one stream, the log keeps its order.
@@ -91,6 +99,7 @@ class Pod(Platform):
         _find_place(spec.pod)
         super().__init__(spec)
         self.signals = [signal.SIGTERM, signal.SIGINT]  # They mean that the pod is being evicted.
+        self.node_count = spec.pod["hosts"]["count"]
         self.max_run = spec.pod["max_run"]
         self._transfers = Transfers(spec.pod["s3"], self.variables, spec.region)
         self._clock = self._make_clock()
@@ -195,6 +204,7 @@ class Pod(Platform):
         if only_lost:
             result["lost"] = True
         for limit in (MESSAGE_BYTES - 600, MESSAGE_BYTES // 3, MESSAGE_BYTES // 10, 100):
+            result.update(verdict_fields(ending._replace(restarts=_brief(ending.restarts or [], limit))))
             reason = f"{ending.headline[: limit // 2]}\n{shorten(ending.detail, limit)}".strip()
             message = json.dumps({**result, "reason": reason}, ensure_ascii=False).encode(errors="replace")
             if len(message) <= MESSAGE_BYTES:

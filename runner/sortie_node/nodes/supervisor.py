@@ -14,11 +14,13 @@ from typing import Callable
 
 from .. import RUNNER
 from ..base import linux, processes
+from ..base.channel import SUPERVISOR_VARIABLE, Message
 from ..base.events import PASSED_ON, Events
 from ..base.outcome import Ending, attempt_step, forget_last_attempt, how_it_ended, read_result, shell_code, stopped
 from .gang import Gang
 from .orders import GO, Event, Order
 from .platform import Platform
+from .watching import Watch
 
 POLL = 0.2
 
@@ -29,13 +31,15 @@ class Supervisor:
         self._host = platform.cluster.host
         self._deadline = float("inf")
         self._runner: int | None = None
+        self._restarts: list[Message] = []
         linux.adopt_orphans()
         self._events = Events([*platform.signals, *PASSED_ON, signal.SIGCHLD], self._on_signal)
 
     def run(self) -> int:
         code = None
         while code is None:
-            code = self._platform.after_attempt(*self._attempt())
+            order, ending = self._attempt()
+            code = self._platform.after_attempt(order, ending._replace(restarts=self._restarts))
         return code
 
     def _on_signal(self, number: int) -> None:
@@ -61,14 +65,24 @@ class Supervisor:
         if self._platform.max_run:
             self._deadline = min(self._deadline, time.monotonic() + self._platform.max_run)
         gang.listen(self._events)
-        ending = self._prepare(gang, self._platform.before_attempt) or self._run_node(gang)
+        watch = Watch(self._platform, gang, self._events, self._restarts)
+        ending = self._prepare(gang, self._platform.before_attempt) or self._run_node(gang, watch)
         last = Event("done", self._host) if ending.outcome == "succeeded" else failed
         gang.report(self._pending_event() or last)
         while gang.order == GO:  # A node that has succeeded stays, since a restart would need it.
             self._events.wait(POLL)
             gang.report(self._pending_event() or last)
+            watch.poll()
+        order = gang.order
+        if order.kind == "fail":
+            ending, again = watch.conclude(ending)
+            if again:
+                order = Order("restart", order.host, "the attempt has failed")
+                forget_last_attempt(self._platform.folders.output)
+            elif ending.diagnosis and ending.diagnosis["node"]:
+                order = Order("fail", ending.diagnosis["node"], f"{ending.diagnosis['node']} failed")
         gang.hang_up(self._events)
-        return gang.order, ending
+        return order, ending
 
     def _prepare(self, gang: Gang, step: Callable[[], None]) -> Ending | None:
         """Runs a blocking step in a thread, and abandons it when the job ends. None means that it succeeded."""
@@ -81,23 +95,30 @@ class Supervisor:
             self._events.wait(POLL / 4)
         return endings[0] if endings else stopped()
 
-    def _run_node(self, gang: Gang) -> Ending:
+    def _run_node(self, gang: Gang, watch: Watch) -> Ending:
         spec, output = self._platform.spec, self._platform.folders.output
         forget_last_attempt(output)
         argv = [sys.executable, RUNNER, spec.file]
-        self._runner = runner = os.posix_spawn(sys.executable, argv, os.environ, setsigmask=PASSED_ON)
+        with watch.connect_runner() as connection:
+            connection.set_inheritable(True)
+            variables = {**os.environ, SUPERVISOR_VARIABLE: str(connection.fileno())}
+            self._runner = runner = os.posix_spawn(sys.executable, argv, variables, setsigmask=PASSED_ON)
         kill_at = None
         while (code := dict(processes.reap()).get(runner)) is None:
             self._events.wait(POLL)
             if event := self._pending_event():
                 gang.report(event)  # before the script ends, or the other nodes would take its end for a failure
+            watch.poll()
             order = gang.expected_order()
             if kill_at is None and order != GO:
+                if order.kind == "fail":
+                    watch.note_failure()
                 processes.send(runner, signal.SIGTERM)
                 kill_at = time.monotonic() + order.kill_after
             if kill_at is not None and time.monotonic() > kill_at:
                 processes.send(runner, signal.SIGKILL)
         self._runner = None
+        watch.note_end_of_runner()
         processes.end_all(min(spec.stop_grace, processes.LINGER) if code >= 0 else 0)  # such as daemons of `setup`
         if ending := read_result(output):
             return ending

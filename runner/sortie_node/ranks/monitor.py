@@ -16,6 +16,7 @@ from ..base.outcome import STOPPED_CODE, Ending, how_it_ended, not_started, say,
 from ..base.relay import Output
 from ..setup.job import Job
 from .launch import Launch
+from .observer import Observer
 from .saving import SaveWatch
 from .worker import Worker, cannot_run
 
@@ -71,6 +72,7 @@ class Monitor:
         self._listener.listen(socket.SOMAXCONN)
         self.events = Events([*stop_signals(), *PASSED_ON, signal.SIGCHLD], self._on_signal)
         self.events.watch(self._listener, self._accept)
+        self.observer = Observer(job, self._workers, self.events, launch.environment.get("SORTIE_WATCH") != "off")
 
     @property
     def ending(self) -> bool:
@@ -91,6 +93,7 @@ class Monitor:
         self._launcher_output.close_ends()  # in case no launcher was started
         for output in (*(worker.output for worker in self._workers), self._launcher_output):
             output.flush()
+        self.observer.report(always=True)
         return self._ending()
 
     def start_launcher(self, argv: list[str]) -> None:
@@ -98,6 +101,7 @@ class Monitor:
         environment = {**self._launch.environment, ADDRESS_VARIABLE: addresses}
         try:
             self._launcher = self._launcher_output.start(argv, self._job.working_folder, environment)
+            self.observer.launcher = self._launcher.pid
         except OSError as error:
             self.abort(not_started(self._host, cannot_run(argv[0], error.errno or 0)))
 
@@ -114,6 +118,7 @@ class Monitor:
         if self._failure is None and self._stopped_at is None:
             self._failure = failure
             self._peers.share("failure", failure=failure)
+            self.observer.note_failure()
 
     def abort(self, failure: Ending) -> None:
         if self._launcher_code is None:
@@ -169,7 +174,9 @@ class Monitor:
                 rank = int(message["variables"].get(self._launch.rank_variable) or self._job.cluster.rank)
                 if any(worker.rank == rank for worker in self._workers):  # torchrun is trying again
                     self._failure = None
-                self._workers.append(Worker(channel, self._launch, self._job.working_folder, rank))
+                    self.observer.forget_failure()
+                variables = self.observer.variables_of_next_worker()
+                self._workers.append(Worker(channel, self._launch, self._job.working_folder, rank, variables))
         else:
             self._on_report(next(worker for worker in self._workers if worker.channel is channel), message)
 
@@ -191,11 +198,12 @@ class Monitor:
     def _on_worker_end(self, worker: Worker, code: int) -> None:
         if worker.code is not None:
             return
-        worker.code = code
+        worker.code, worker.ended_at = code, time.time()
         if code != 0 and not worker.terminated:
             self.fail(worker.failure(self._host, code))
             # Its report would bury the script's traceback under its own, and blame the shim.
             self._launcher_output.muted = self._launch.relays_output
+        self.observer.report()
         # During a stop the launcher must not hear of it: it would cut the other workers' time short.
         if self._kill_at is None:
             self.events.hang_up(worker.channel)

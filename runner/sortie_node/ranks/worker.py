@@ -21,12 +21,14 @@ BROADCAST_MEMORY = 5.0  # seconds for which a signal from Slurm counts as our ow
 
 
 class Worker:
-    def __init__(self, channel: Channel, launch: Launch, folder: str, rank: int) -> None:
+    def __init__(self, channel: Channel, launch: Launch, folder: str, rank: int, variables: dict[str, str]) -> None:
         self.channel = channel
         self.rank = rank
         self.pid: int | None = None
         self.code: int | None = None
+        self.ended_at: float | None = None
         self.terminated = False
+        self.is_group = launch.program.signal_group
         self._broadcast_at: dict[int, float] = {}
         self.output = Output()
         self._program = launch.program
@@ -36,13 +38,13 @@ class Worker:
             channel.connection.sendmsg([b"."], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, descriptors)])
         os.close(lifeline)
         self.output.close_ends()
-        variables = launch.worker_variables(rank) if launch.worker_variables else {}
+        variables = {**(launch.worker_variables(rank) if launch.worker_variables else {}), **variables}
         channel.send(argv=launch.program.argv, folder=folder, variables=variables)
 
     @property
     def target(self) -> int | None:
         """Whom a signal goes to: a process, or a group when negative."""
-        return self.pid and (-self.pid if self._program.signal_group else self.pid)
+        return self.pid and (-self.pid if self.is_group else self.pid)
 
     @property
     def lives(self) -> bool:

@@ -16,8 +16,8 @@ from .job import Job
 
 # Linux refuses to start a program with a longer argument or variable (MAX_ARG_STRLEN).
 STRING_LIMIT = 128 * 1024
-# Another job's channels and hyperparameters, and the nodes' key.
-NOT_PASSED_ON = re.compile("SM_HP_.*|SM_CHANNEL_.*|SORTIE_CLUSTER_KEY")
+# Another job's channels and hyperparameters, the nodes' key, and what leads to a runner.
+NOT_PASSED_ON = re.compile("SM_HP_.*|SM_CHANNEL_.*|SORTIE_(CLUSTER_KEY|SUPERVISOR_SOCKET|PROBE)")
 
 
 def for_script(job: Job, launcher_defaults: dict[str, str]) -> dict[str, str]:

@@ -77,6 +77,7 @@ def install(places: "dict[str, str]", step_without_tasks: "str | None") -> None:
     """`places` leads from the working copy's files and folders to their copies."""
     if os.environ.get("SLURM_STEP_ID", "") == step_without_tasks:  # An srun of the script's own has real tasks.
         os.environ.pop("SLURM_NTASKS", None)
+    _start_probe()
     finder = PackedCode(places)
     # These two make a file that has since been deleted or renamed still be found.
     entries = (each for each in sys.path if os.path.abspath(each) != os.path.dirname(os.path.abspath(__file__)))
@@ -87,8 +88,18 @@ def install(places: "dict[str, str]", step_without_tasks: "str | None") -> None:
             finder.editable.add(os.path.realpath(original))
             copy = finder.packed(original) or (finder.packed(original + ".py") or "")[: -len(".py")]
             mapping[package] = copy or original
-    sys.meta_path.insert(0, finder)
+    if places:
+        sys.meta_path.insert(0, finder)
     _run_hidden_sitecustomize()
+
+
+def _start_probe() -> None:
+    """watch/probe.py, in the Pythons of a worker."""
+    if os.environ.get("SORTIE_PROBE"):
+        try:
+            __import__("sortie_probe").start()
+        except Exception:  # a Python that lacks something
+            return
 
 
 def _run_hidden_sitecustomize() -> None:

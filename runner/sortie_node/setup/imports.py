@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-import sys
 
+from .. import packed_text
 from ..base.files import write_text
 from .job import Job
 from .program import is_python
@@ -27,11 +27,12 @@ def prepare_pythons(job: Job, environment: dict[str, str]) -> None:
     # The hook of a job that started this one leads to that job's code.
     entries = [each for each in environment["PYTHONPATH"].split(os.pathsep) if os.path.basename(each) != HOOK_FOLDER]
     step = _hide_slurms_tasks(job, environment)
-    if places or step is not None:
-        folder = os.path.join(job.folders.scratch, HOOK_FOLDER)
-        os.makedirs(folder, exist_ok=True)
-        write_text(os.path.join(folder, "sitecustomize.py"), f"{_hook_source()}\n\ninstall({places!a}, {step!a})\n")
-        entries.insert(0, folder)
+    folder = os.path.join(job.folders.scratch, HOOK_FOLDER)
+    os.makedirs(folder, exist_ok=True)
+    write_text(os.path.join(folder, "sortie_probe.py"), packed_text("watch/probe.py"))
+    hook = packed_text("setup/import_hook.py")
+    write_text(os.path.join(folder, "sitecustomize.py"), f"{hook}\n\ninstall({places!a}, {step!a})\n")
+    entries.insert(0, folder)
     environment["PYTHONPATH"] = os.pathsep.join(entries)
 
 
@@ -46,8 +47,3 @@ def _hide_slurms_tasks(job: Job, environment: dict[str, str]) -> str | None:
         del environment["SLURM_NTASKS"]
         return None
     return environment.get("SLURM_STEP_ID", "")
-
-
-def _hook_source() -> str:
-    path = os.path.join(os.path.dirname(__file__), "import_hook.py")
-    return str(sys.modules[__name__].__loader__.get_data(path).decode())  # type: ignore[union-attr]

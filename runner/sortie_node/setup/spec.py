@@ -83,6 +83,9 @@ class Spec:
         self.stop_grace: float = fields.get("stop_grace", 120)
         self.report_saving: bool = fields.get("report_saving", False)
         self.rendezvous_timeout: float = fields.get("rendezvous_timeout", 900)
+        self.supervise: bool = fields.get("supervise", False)
+        self.stall_timeout: float | None = fields.get("stall_timeout")
+        self.max_restarts: int = fields.get("max_restarts", 0)
         output_data = fields.get("output_data") or os.path.join(fields["folders"]["output"], "data")
         folders = {**fields["folders"], "output_data": output_data}
         self._folders = [folders[name] for name in Folders._fields]

@@ -98,6 +98,7 @@ Status as_stopped(Status status, const std::string& reason) {
   // A runner may have added that results were lost.
   status.reason = reason + (status.reason.starts_with(on_request) ? status.reason.substr(on_request.size()) : "");
   status.outside_failure = false;
+  status.diagnosis = Value();
   return status;
 }
 

@@ -2,9 +2,11 @@
 #include <mutex>
 
 #include "core/base/files.hpp"
+#include "core/config/json.hpp"
 #include "engines/kubernetes/internal.hpp"
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/kubernetes/kubectl.hpp"
+#include "engines/watch_cache.hpp"
 #include "job/name.hpp"
 
 namespace sortie::kubernetes {
@@ -17,6 +19,17 @@ std::string generate_name(const Job& job, const Facts& facts) {
       first != std::string::npos && base[first] <= '9')
     base.insert(0, "job-");
   return job::generated_name(base, facts.now, facts.run_id, facts_of(settings_of(job).kind).longest_name);
+}
+
+/// The first pod's watch.json. Null where there is none, or the user may not run a command in a pod.
+Value watch_state(const SavedPlan& saved, const Snapshot& seen) {
+  const auto pods = current_pods(seen);
+  if (!saved.gang || !pods.contains(0)) return {};
+  const Value& pod = *pods.at(0);
+  const Strings arguments{
+      "exec", pod["metadata"]["name"].text(), "--container=" + containers_of(pod).back()["name"].text(), "--",
+      "cat",  "/opt/ml/output/watch.json"};
+  return config::parse_json(saved.kubectl.attempt(arguments, {.timeout = Seconds(10)}).out).value_or(Value());
 }
 
 class Kubernetes final : public Engine {
@@ -75,6 +88,9 @@ class Kubernetes final : public Engine {
         continue;
       }
       all.push_back(settle(runs[index], seen[index]));
+      if (runs.size() == 1)
+        watch_cache_.add_to(all.back(), runs[index],
+                            [&] { return watch_state(SavedPlan::of(runs[index]), seen[index]); });
       just_seen_.insert_or_assign(runs[index].id, std::move(seen[index]));
     }
     return all;
@@ -175,6 +191,7 @@ class Kubernetes final : public Engine {
   }
 
   Progress& progress_;
+  engines::WatchCache watch_cache_;
   Remover remover_{progress_};
   std::map<std::string, Snapshot> just_seen_;
   std::mutex lock_;  ///< of the two below

@@ -287,6 +287,16 @@ void node_values_are_known(const Layout& layout, const Value&, Report& report) {
   }
 }
 
+void watching_has_a_gang(const Layout& layout, const Value&, Report& report) {
+  const auto refuse = [&](const char* key) {
+    report.add({key, "only the runner acts on it, and not in a RayJob or a HyperPodPyTorchJob",
+                "leave it out, or use another kubernetes.kind"});
+  };
+  if (layout.has_gang()) return;
+  if (layout.job.stall_timeout) refuse("stall_timeout");
+  if (layout.job.max_restarts > 0) refuse("max_restarts");
+}
+
 void keys_suit_the_kind(const Layout& layout, const Value&, Report& report) {
   using Owners = std::vector<Kind>;
   const Named<Owners> owners{{"master", {Kind::pytorch_job}},
@@ -408,6 +418,7 @@ constexpr std::array kubernetes_rules{
     KubernetesRule{"kubernetes.unreachable-input", Severity::error, inputs_are_reachable},
     KubernetesRule{"kubernetes.needs-runner", Severity::error, image_starts_alone},
     KubernetesRule{"kubernetes.needs-runner", Severity::error, node_values_are_known},
+    KubernetesRule{"kubernetes.needs-runner", Severity::error, watching_has_a_gang},
     KubernetesRule{"kubernetes.unused", Severity::warning, settings_are_used},
     KubernetesRule{"kubernetes.wrong-kind", Severity::error, keys_suit_the_kind},
     KubernetesRule{"kubernetes.wrong-kind", Severity::error, pod_suits_a_train_job},

@@ -13,6 +13,7 @@ struct Layout {
   [[nodiscard]] auto launch() const { return root / "launch"; }
   [[nodiscard]] auto node(const std::string& host) const { return root / "nodes" / host; }
   [[nodiscard]] auto result(const std::string& host) const { return node(host) / "output/result.json"; }
+  [[nodiscard]] auto watch_state(const std::string& host) const { return node(host) / "output/watch.json"; }
   [[nodiscard]] auto log(const std::string& host) const { return root / "logs" / (host + ".log"); }
 
   /// Held by the supervisor for as long as it lives.

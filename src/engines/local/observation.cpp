@@ -2,6 +2,7 @@
 
 #include "core/base/files.hpp"
 #include "core/config/json.hpp"
+#include "engines/diagnosis.hpp"
 #include "engines/local/layout.hpp"
 #include "engines/local/supervisor.hpp"
 #include "engines/log_files.hpp"
@@ -57,6 +58,10 @@ Status status_of(const RunRef& run) {
       supervised ? Status{.state = claim ? State::running : State::starting} : without_supervisor(run, layout, claim);
   if (claim) status.started = time_from_seconds((*claim)["started"].number());
   if (supervised && fs::exists(layout.stop_request())) status.reason = "stopping";
+  std::error_code none_yet;
+  for (const auto& node : fs::directory_iterator(layout.node(""), none_yet))
+    engines::add_watch_state(status,
+                             config::read_json_file(layout.watch_state(node.path().filename())).value_or(Value()));
   return status;
 }
 

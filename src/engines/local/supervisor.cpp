@@ -190,7 +190,8 @@ class Supervisor {
     }
     Status status = engines::status_of_results(results);
     if (!stop_reason_) return status;
-    return {.state = State::stopped, .exit_code = status.exit_code, .reason = *stop_reason_};
+    return {
+        .state = State::stopped, .exit_code = status.exit_code, .reason = *stop_reason_, .restarts = status.restarts};
   }
 
   void clean_up() {

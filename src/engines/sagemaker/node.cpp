@@ -32,6 +32,7 @@ node::NodeSpec node_of(const TrainingJobSpec& spec) {
 
   Value& config = node.runner_config;
   config.set("stop_grace", stop_grace.count());
+  config.set("supervise", true);
   if (spec.has_code()) config.set("module_dir", spec.code_uri());
   for (const Value parameters = framework_parameters(spec); const auto& entry : parameters.entries())
     config.slot("framework_parameters").set(entry);

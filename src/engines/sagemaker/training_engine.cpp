@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <ranges>
 
 #include "aws/staging/download.hpp"
 #include "core/base/parallel.hpp"
 #include "core/catalog/limits.hpp"
+#include "engines/diagnosis.hpp"
 #include "engines/image_fit.hpp"
 #include "engines/sagemaker/internal.hpp"
 #include "engines/sagemaker/rules.hpp"
@@ -45,6 +48,8 @@ void add_service_codes(Findings& findings) {
     if (std::ranges::contains(anticipating, finding.code)) finding.service_code = "ValidationException";
   }
 }
+
+bool has_our_runner(const RunRef& run) { return !from_stored<JobHandle>(run.handle).saved.output.empty(); }
 
 Named<std::string> summary_of(const TrainingJobSpec& spec) {
   const Estimator& estimator = spec.estimator;
@@ -148,11 +153,44 @@ std::optional<FoundJob> TrainingEngine::find(const JobQuery& query) {
   return std::visit([&](const auto& sought) { return look_up(sought); }, query);
 }
 
+Named<std::string> TrainingEngine::log_ends(const RunRef& run, std::optional<int> rank) {
+  constexpr std::size_t lines = 300;
+  std::map<int, std::pair<std::string, std::string>> ends;
+  LogQuery query{.rank = rank, .tail = lines};
+  for (bool more = true; more;) {
+    LogPage page = logs(run, query);
+    for (const LogChunk& chunk : page.chunks) {
+      ends[chunk.rank].first = chunk.host;
+      ends[chunk.rank].second += chunk.bytes;
+    }
+    query.cursor = std::move(page.cursor);
+    more = page.more;
+  }
+  return {std::from_range, ends | std::views::values};
+}
+
+Value TrainingEngine::watch_state(const RunRef& run) {
+  const auto ends = log_ends(run, 0);
+  return ends.empty() ? Value() : engines::watch_state_in(ends.front().second);
+}
+
+void TrainingEngine::diagnose_end(const RunRef& run, Status& status) {
+  try {
+    if (has_our_runner(run) && engines::has_watch_keys(run)) engines::add_watch_state(status, watch_state(run));
+    const bool is_told = !engines::watch_state_in(status.reason)["diagnosis"].is_null();
+    if (status.state == State::failed && status.started && !is_told)
+      status.diagnosis = engines::diagnosis_from(status.reason, log_ends(run, std::nullopt));
+  } catch (const aws::CallError&) {
+    return;  // The reason alone then gives the diagnosis.
+  }
+}
+
 Status TrainingEngine::look_at(const RunRef& run) {
   const auto handle = from_stored<JobHandle>(run.handle);
   aws::Session& session = access(handle.saved.place).session;
   Status status = status_of_run(session, handle);
   if (!has_ended(status.state)) return status;
+  diagnose_end(run, status);
   try {
     remove_secrets(session, handle.saved.secrets);
   } catch (const aws::CallError& error) {
@@ -163,7 +201,12 @@ Status TrainingEngine::look_at(const RunRef& run) {
 }
 
 std::vector<Status> TrainingEngine::status(std::span<const RunRef> runs) {
-  if (runs.size() == 1) return {look_at(runs.front())};
+  if (runs.size() == 1) {
+    const RunRef& run = runs.front();
+    Status status = look_at(run);
+    if (has_our_runner(run)) watch_cache_.add_to(status, run, [&] { return watch_state(run); });
+    return {status};
+  }
   constexpr std::size_t at_once = 8;
   std::vector<Status> statuses(runs.size());
   parallel_for(

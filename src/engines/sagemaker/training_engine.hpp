@@ -6,6 +6,7 @@
 #include "engines/engine.hpp"
 #include "engines/sagemaker/access.hpp"
 #include "engines/sagemaker/logs.hpp"
+#include "engines/watch_cache.hpp"
 
 namespace sortie::sagemaker {
 
@@ -77,12 +78,17 @@ class TrainingEngine : public Engine {
 
  private:
   Status look_at(const RunRef& run);
+  /// By the node's name: of that node, or of all.
+  Named<std::string> log_ends(const RunRef& run, std::optional<int> rank);
+  Value watch_state(const RunRef& run);
+  void diagnose_end(const RunRef& run, Status& status);
   /// The description of the run's latest training job. An Error when there is none.
   Value last_attempt(aws::Session& session, const RunRef& run);
 
   Progress& progress_;
   Accesses accesses_;
   LogReader log_reader_;
+  engines::WatchCache watch_cache_;
 };
 
 Billing billing_of(const Job& job);

@@ -2,6 +2,7 @@
 
 #include "aws/staging/upload.hpp"
 #include "core/base/interrupt.hpp"
+#include "core/base/random.hpp"
 #include "engines/placement.hpp"
 #include "engines/sagemaker/internal.hpp"
 
@@ -64,6 +65,7 @@ void put_code(aws::S3& s3, const TrainingJobSpec& spec, const node::NodeSpec& no
   if (!spec.runner.ours) return;
   Named<std::string> files;
   for (auto& file : node::runner_files(node)) files.emplace_back(std::move(file.path), std::move(file.content));
+  if (node.count > 1) files.emplace_back("cluster.key", random_word(32));  // by which the runners know each other
   staging::put_beside(s3, bundle, files, options);
 }
 

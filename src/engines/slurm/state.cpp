@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/config/json.hpp"
+#include "engines/diagnosis.hpp"
 #include "engines/node_results.hpp"
 
 namespace sortie::slurm {
@@ -229,6 +230,8 @@ void Traces::add(std::string_view name, const std::string& content) {
     ended = time_of(words[2]);
   } else if (name == "batch_log") {
     batch_log = content;
+  } else if (name == "watch") {
+    watch_states.push_back(config::parse_json(content).value_or(Value()));
   } else if (name == "node_log" && !results.empty()) {
     results.back().set("reason", with_detail(results.back()["reason"].text(), content));
   } else if (auto result = config::parse_json(content); result && name == "result") {
@@ -261,6 +264,7 @@ Status status_of(const std::optional<JobRow>& row, const Traces& traces, int nod
   if (lives && status.state == State::running && traces.claim.empty()) status.state = State::starting;
   if (lives && traces.stop_requested) status.reason = "stopping";
   status.details = of_slurm.details;
+  for (const Value& state : traces.watch_states) engines::add_watch_state(status, state);
   if (traces.seconds_run)
     status.details.set_if_given("training_seconds", seconds_of_all_nodes(*traces.seconds_run, node_count));
   status.started = traces.started;

@@ -39,6 +39,7 @@ struct Traces {
   int exit_code = 0;
   std::optional<Time> ended;
   std::vector<Value> results;
+  std::vector<Value> watch_states;
   std::string batch_log;  ///< its last lines
 
   /// Takes one record of login.sh's `look`.

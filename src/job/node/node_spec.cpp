@@ -86,6 +86,8 @@ bool are_requirements_alone(const Job& job, const Code& code) {
 /// The fields that most jobs do without.
 void add_occasional_fields(Value& config, const Job& job, const Code& code, const Placement& placement) {
   config.set_if_given("earlier_output", placement.earlier_output);
+  if (job.stall_timeout) config.set("stall_timeout", job.stall_timeout->count());
+  if (job.max_restarts > 0) config.set("max_restarts", job.max_restarts);
   if (placement.needs_earlier_files) config.set("needs_earlier_files", true);
   if (are_requirements_alone(job, code)) config.set("requirements_alone", true);
   // The SDK's ModelTrainer sends its code as that channel.

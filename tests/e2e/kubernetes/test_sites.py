@@ -97,3 +97,15 @@ def test_a_pod_over_its_limit_of_disk_fails_once_in_the_kubelets_words(sortie, j
 
     assert (run["state"], "exceeds the total limit of containers 10Mi" in run["reason"]) == ("failed", True)
     assert (cluster.folder / "claim/sortie" / run["name"] / run["id"] / "checkpoints/starts").read_text() == "+"
+
+
+@pytest.mark.slow
+def test_a_pod_that_outgrows_its_memory_is_named_and_not_restarted(sortie, job, cluster):
+    script = "b'x' * 900_000_000 if os.environ['NODE_RANK'] == '1' else time.sleep(3600)"
+
+    keys = {"image_uri": cluster.base_image, "instance_count": 2, "max_restarts": 1}
+
+    run = sortie.json("run", job(script, {"limits": LIMITS}, **keys), status=1)
+
+    assert (run["diagnosis"]["cause"], run.get("restarts")) == ("host-memory", None)
+    assert "-1" in run["diagnosis"]["node"]

@@ -80,9 +80,10 @@ trainer.fit(Model(), torch.utils.data.DataLoader(torch.ones(8, 1)))
 
 
 def test_a_script_that_outgrows_its_memory_fails(cluster, sortie):
-    run = sortie.json("run", cluster.job("b'x' * 400_000_000", {"mem": "150M"}), status=1)
+    run = sortie.json("run", cluster.job("b'x' * 400_000_000", {"mem": "150M"}, max_restarts=1), status=1)
 
     assert (run["state"], run["exit_code"]) == ("failed", 137)
+    assert (run["diagnosis"]["cause"], run["diagnosis"]["rank"], run.get("restarts")) == ("host-memory", 0, None)
 
 
 @pytest.fixture

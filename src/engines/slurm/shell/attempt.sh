@@ -137,7 +137,7 @@ SECONDS=0
 start=$(date +%s)
 first_start=$start used_before=0 next_look=0 limit=$never warning=$never
 [[ -e progress ]] && read -r first_start used_before <progress
-rm -f ending results/* nodes/*/output/saved
+rm -f ending results/* nodes/*/output/{saved,watch.json}
 record_progress
 [[ -e stop ]] && finish stop 143
 ((used_before < max_run)) || finish max-run 143

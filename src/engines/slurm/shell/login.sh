@@ -315,6 +315,7 @@ describe_run() {
   say array "${task%/*}"
   say claim "$(readlink "$1/job-id")"
   for name in progress ending stop; do send "$name" "$1/$name" 0 100; done
+  for file in "$1"/nodes/*/output/watch.json; do send watch "$file" 0 1000000; done
   [[ -e $1/ending || $2 != live ]] || return 0
   send batch_log "$1/logs/slurm.log" -1500 1500
   for file in "$1"/results/*.json; do

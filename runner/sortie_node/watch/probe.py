@@ -1,0 +1,207 @@
+"""What each Python of a worker runs before its script, to tell the runner where it is. probes.py is the other side.
+
+It must never change the job. So it replaces no function and no hook, imports only modules that no file of the job can
+stand in for, and lets no error out. It has a thread only once the script imports torch.distributed.
+"""
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import _thread
+import atexit
+import faulthandler
+import gc
+import os
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+VARIABLE = "SORTIE_PROBE"  # the runner's socket, and the worker's number there
+STACK_SIGNAL = _signal.SIGRTMAX - 3
+# The questions. Each answer holds that of the one before.
+WHERE, WAITS, EVERYTHING = b"1", b"2", b"3"
+C10D = "torch.distributed.distributed_c10d"
+MOST_FRAMES = 100
+MOST_CHARACTERS = 30_000
+RECENT_COLLECTIVES = 8
+
+_start_thread = _thread.start_new_thread  # before gevent replaces it
+
+
+def _attempt(read: "Any", *arguments: "Any") -> "Any":
+    """None where this Python or this PyTorch lacks something."""
+    try:
+        return read(*arguments)
+    except BaseException:
+        return None
+
+
+def _of_all_threads(read: "Any") -> "Any":
+    """A collection during the call can deadlock Python 3.11."""
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        return read()
+    finally:
+        if collects:
+            gc.enable()
+
+
+def _stack(thread: int) -> "list[list[Any]]":
+    frame = _of_all_threads(sys._current_frames).get(thread)
+    frames: list[list[Any]] = []
+    while frame and len(frames) < MOST_FRAMES:
+        frames.insert(0, [frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name])
+        frame = frame.f_back
+    return frames
+
+
+def _handled(thread: int) -> "Any":
+    """The exception whose `except` or `finally` block runs. Python 3.10 and 3.11 give it in a tuple."""
+    found = _of_all_threads(sys._current_exceptions)[thread]
+    return found[1] if isinstance(found, tuple) else found
+
+
+def _text_of(error: "BaseException | None") -> "str | None":
+    if error is None:
+        return None
+    import traceback
+
+    text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
+    # It is cut only between words and lines: the runner could not mask half a secret.
+    text = "\n".join(line if len(line) < 2000 else line[:2000].rpartition(" ")[0] for line in text.split("\n"))
+    return text if len(text) <= MOST_CHARACTERS else text[-MOST_CHARACTERS:].partition("\n")[2]
+
+
+def _groups() -> "dict[str, Any]":
+    c10d = sys.modules[C10D]
+    names = c10d._world.pg_names if hasattr(c10d, "_world") else c10d._pg_names
+    groups = {str(name): group for group, name in list(names.items())}
+    counts = {
+        name: _attempt(lambda group: int(group._get_sequence_number_for_group()), groups[name]) for name in groups
+    }
+    return {
+        "counts": {name: count for name, count in counts.items() if count is not None},
+        "sizes": {name: int(group.size()) for name, group in groups.items()},
+        "rank": int(c10d.get_rank()) if groups else None,
+        "spins": any(str(c10d.get_backend(group)) != "gloo" for group in groups.values()),
+    }
+
+
+def _recorded(with_entries: bool, dumps: "tuple[str, ...]") -> "dict[str, Any]":
+    """From PyTorch's flight recorders. Those that give JSON take no stacks, which would import hundreds of modules."""
+    found: dict[str, Any] = {"pending": False, "recent": []}
+    module = sys.modules["torch"]._C._distributed_c10d
+    for dump in (getattr(module, name) for name in dumps if hasattr(module, name)):
+        record = sys.modules["json"].loads(dump(with_entries, False))
+        for status in record.get("pg_status", {}).values():
+            found["pending"] |= int(status["last_enqueued_collective"]) > max(
+                0, int(status["last_completed_collective"])
+            )
+        for entry in [each for each in record.get("entries", []) if not each["is_p2p"]][-RECENT_COLLECTIVES:]:
+            found["recent"].append(
+                {
+                    "group": entry["process_group"][0],
+                    "number": entry["collective_seq_id"],
+                    "name": entry["profiling_name"].rpartition(":")[2],
+                    "sizes": entry["input_sizes"][:8],
+                    "done": entry["retired"],
+                }
+            )
+    return found
+
+
+class Probe:
+    def __init__(self, address: str, worker: str) -> None:
+        self._main = _thread.get_ident()
+        self._has_thread = False
+        self._in_torch = _thread.allocate_lock()
+        self._socket = _socket.socket(_socket.AF_UNIX)
+        self._descriptor = self._socket.fileno()
+        self._identity = os.fstat(self._descriptor)
+        try:
+            self._socket.connect("\0" + address)
+        except OSError:
+            self._socket.close()
+            raise
+        # Python puts this back as it shuts down, when the signal would otherwise kill.
+        _signal.signal(STACK_SIGNAL, _signal.SIG_IGN)
+        faulthandler.register(STACK_SIGNAL, self._descriptor, all_threads=False)
+        os.register_at_fork(after_in_child=lambda: _attempt(self._leave_to_parent))
+        atexit.register(_attempt, self._say_goodbye)
+        rank = os.environ.get("RANK", "") if "TORCHELASTIC_RUN_ID" in os.environ else ""
+        self._send(kind="hello", worker=int(worker), descriptor=self._descriptor, rank=_attempt(int, rank))
+
+    def find_spec(self, name: str, *_: object) -> None:
+        """As a finder of modules it finds none, and only learns that there may be collectives to count."""
+        if name == C10D and not self._has_thread:
+            self._has_thread = True
+            _attempt(self._start)
+
+    def _start(self) -> None:
+        # The thread inherits the mask, and so never takes a signal that the script waits for.
+        mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())
+        try:
+            _start_thread(_attempt, (self._serve,))
+        finally:
+            _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
+
+    def _is_open(self) -> bool:
+        """The script may have closed the descriptor, and opened a file of its own under that number."""
+        return bool(_attempt(lambda: os.path.samestat(os.fstat(self._socket.fileno()), self._identity)))
+
+    def _send(self, **message: "Any") -> None:
+        if self._is_open():
+            self._socket.sendall(f"\n{message!a}\n".encode(), _socket.MSG_NOSIGNAL)
+
+    def _serve(self) -> None:
+        self._send(kind="listening")
+        while self._is_open():
+            question = self._socket.recv(1)
+            if not question or not self._in_torch.acquire(False):
+                return
+            try:
+                answer = self._answer(question)
+            finally:
+                self._in_torch.release()
+            self._send(kind="answer", own_cpu=time.thread_time(), **answer)
+
+    def _answer(self, question: bytes) -> "dict[str, Any]":
+        answer = {"stack": _attempt(_stack, self._main) or [], **(_attempt(_groups) or {})}
+        if question != WHERE:
+            dumps = ("_dump_fr_trace_json", "_dump_nccl_trace_json")
+            answer.update(_attempt(_recorded, question == EVERYTHING, dumps) or {})
+        if question == EVERYTHING:
+            answer["error"] = _attempt(_text_of, getattr(sys, "last_value", None))
+            answer["handling"] = _attempt(_text_of, _attempt(_handled, self._main))
+        return answer
+
+    def _say_goodbye(self) -> None:
+        """Python leaves the exception that ends a script in sys.last_value, whichever hook has printed it."""
+        # For good: a thread that is inside PyTorch while Python shuts down can abort the process.
+        self._in_torch.acquire(True, 5)
+        error = _attempt(_text_of, getattr(sys, "last_value", None))
+        # Not NCCL's recorder, which asks a GPU that may be broken.
+        recorded = _attempt(_recorded, True, ("_dump_fr_trace_json",)) if error and self._is_open() else None
+        _attempt(lambda: self._send(kind="goodbye", error=error, **(recorded or {})))
+        self._socket.detach()
+
+    def _leave_to_parent(self) -> None:
+        self._has_thread = True
+        self._in_torch = _thread.allocate_lock()
+        if self._is_open():
+            faulthandler.unregister(STACK_SIGNAL)
+            self._socket.close()
+        self._socket.detach()
+
+
+def start() -> None:
+    if not os.environ.get(VARIABLE):
+        return
+    if not faulthandler.is_enabled():
+        _attempt(faulthandler.enable)  # A crash then prints its stack.
+    probe = _attempt(lambda: Probe(*os.environ[VARIABLE].split(",")))
+    if probe:
+        sys.meta_path.insert(0, probe)

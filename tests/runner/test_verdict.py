@@ -1,0 +1,125 @@
+"""Verdicts from evidence that is written down here: above all what only NCCL and GPUs would show."""
+
+import importlib
+
+import pytest
+from support.engines import ROOT
+
+IN_BACKWARD = [["/code/train.py", 30, "step"], ["/lib/python3.11/site-packages/torch/autograd/graph.py", 1, "run"]]
+WATCHDOG = "terminate called\n  what(): watchdog thread terminated with exception: {}\n" + "frame #0\n" * 9
+TIMEOUT = "Watchdog caught collective operation timeout: WorkNCCL(SeqNum=7"
+
+
+@pytest.fixture
+def watch(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "runner")
+    return lambda name: importlib.import_module(f"sortie_node.watch.{name}")
+
+
+def nodes(*ranks, oom_kills=0):
+    """One for each rank."""
+    ending = {"outcome": "stopped", "headline": "", "detail": "", "time": 0}
+    common = {"roots": ["/code"], "oom_kills": oom_kills, "ending": ending}
+    return [{"host": f"n{n}", "ranks": [{"rank": n, **rank}], **common} for n, rank in enumerate(ranks)]
+
+
+def raised(message, time=1):
+    error = f'Traceback (most recent call last):\n  File "/code/train.py", line 9, in f\n    f()\n{message}\n'
+    return {"alive": False, "code": 1, "time": time, "error": error}
+
+
+def aborted(text):
+    return {"alive": False, "code": -6, "time": 1, "tail": WATCHDOG.format(text), "stack": IN_BACKWARD}
+
+
+def waiting(name="all_reduce", members=3):
+    call = {"group": "0", "number": 7, "name": name, "sizes": [[4]], "done": False}
+    return {"alive": True, "stack": IN_BACKWARD, "counts": {"0": 7}, "sizes": {"0": members}, "recent": [call]}
+
+
+ASLEEP = {"alive": True, "stack": [["/code/train.py", 12, "load"]], "counts": {"0": 6}, "sizes": {"0": 3}}
+GONE = {"alive": False, "code": 0, "time": 1}
+KILLED = {"alive": False, "code": -9, "time": 5}
+PEER_GONE = raised("torch.distributed.DistBackendError: NCCL error: remote process exited or there was a network error")
+
+
+def brief(verdict):
+    return tuple(verdict.diagnosis[name] for name in ("cause", "rank", "line", "certain", "retry"))
+
+
+@pytest.mark.parametrize(
+    ("ranks", "expected"),
+    [
+        ([PEER_GONE, raised("RuntimeError: CUDA error: uncorrectable ECC error", 9)], ("hardware", 1, 9, True, True)),
+        ([PEER_GONE, aborted("CUDA error: an illegal memory access")], ("exception", 1, 30, True, False)),
+        ([PEER_GONE, raised("RuntimeError: NRT_RESOURCE", 9)], ("gpu-memory", 1, 9, True, False)),
+        ([PEER_GONE, KILLED], ("killed", 1, None, True, True)),
+        ([PEER_GONE, GONE], ("early-exit", 1, None, True, False)),
+        ([PEER_GONE, waiting()], ("network", 0, 9, False, True)),
+        ([aborted(TIMEOUT), waiting(), ASLEEP], ("stall", 2, 12, False, True)),
+        ([GONE, raised("OSError: [Errno 104] Connection reset by peer")], ("exception", 1, 9, True, False)),
+        (
+            [raised("RuntimeError: unable to allocate shared memory(shm): No space left on device")],
+            ("shared-memory", 0, 9, True, False),
+        ),
+    ],
+)
+def test_a_failure_is_judged_by_all_ranks_and_not_by_who_ended_first(watch, ranks, expected):
+    assert brief(watch("verdict").failure_verdict(nodes(*ranks))) == expected
+
+
+def test_a_kill_is_for_want_of_memory_only_if_the_kernel_has_counted_one(watch):
+    verdict = watch("verdict").failure_verdict(nodes(PEER_GONE, KILLED, oom_kills=1))
+
+    assert brief(verdict) == ("host-memory", 1, None, True, False)
+
+
+def test_a_node_without_evidence_is_suspected_only_if_no_other_has_a_fault_of_its_own(watch):
+    blamed = [watch("verdict").failure_verdict(nodes(rank), ["lost"]) for rank in (PEER_GONE, raised("KeyError"))]
+
+    assert [(each.diagnosis["node"], each.diagnosis["certain"]) for each in blamed] == [("lost", False), ("n0", True)]
+
+
+@pytest.mark.parametrize(
+    ("ranks", "expected"),
+    [
+        ([waiting(), ASLEEP, waiting()], ("stall", 1, 12, False, True)),
+        ([waiting(), waiting("broadcast"), waiting()], ("mismatch", 1, 30, True, False)),
+        ([waiting(), waiting("all_reduce_barrier"), ASLEEP], ("stall", 2, 12, False, True)),
+        ([waiting(), GONE, waiting()], ("early-exit", 1, None, True, False)),
+        ([waiting(members=2), GONE, waiting(members=2)], ("early-exit", 1, None, False, False)),
+        ([GONE, ASLEEP], ("stall", 1, 12, False, True)),
+        ([waiting()] * 3, ("stall", 0, 30, False, True)),
+    ],
+)
+def test_a_stall_is_certain_only_when_nothing_could_end_it(watch, ranks, expected):
+    assert brief(watch("verdict").stall_verdict(nodes(*ranks), [], 50)) == expected
+
+
+def look(count, **signs):
+    return dict.fromkeys(("moved", "busy", "prints", "pending", "spins"), False) | {"counts": {"0": count}} | signs
+
+
+@pytest.mark.parametrize(
+    ("looks", "progress"),
+    [
+        ([look(7, pending=True, busy=True, spins=True), look(6, spins=True)], False),
+        ([look(7, pending=True, busy=True, spins=True)] * 2, False),
+        ([look(7, pending=True, busy=True, spins=True), look(6, busy=True, spins=True)], True),
+        ([look(7, pending=True, busy=True)] * 2, True),
+        ([look(9, busy=True), look(6)], True),
+        ([look(7, pending=True, prints=True), look(6, prints=True)], False),
+        ([look(7, prints=True)], True),
+        ([], True),
+    ],
+)
+def test_load_on_a_rank_that_waits_is_no_progress(watch, looks, progress):
+    assert watch("stalls").has_progressed(looks, looks) == progress
+
+
+def test_every_signature_has_a_known_cause_and_no_earlier_row_hides_it(watch):
+    signatures = watch("signatures")
+
+    for row in signatures.TABLE["signatures"]:
+        assert row["cause"] in signatures.TABLE["causes"]
+        assert {signatures.match(text)[:2] for text in row["any"]} == {(row["cause"], row.get("victim", False))}

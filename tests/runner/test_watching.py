@@ -1,0 +1,189 @@
+"""Diagnoses, stalls and restarts of scripts without PyTorch, under the oldest Python."""
+
+import json
+import os
+import signal
+from contextlib import suppress
+
+import pytest
+
+COUNT_ATTEMPTS = """
+    attempts = open(os.environ['SM_CHECKPOINT_DIR'] + '/' + os.environ['SM_CURRENT_HOST'], 'ab', 0)
+    attempts.write(b'.')
+    attempt, node = attempts.tell(), int(os.environ['NODE_RANK'])
+"""
+
+
+@pytest.fixture
+def watched(job):
+    job.options = ["--supervise"]
+    return job
+
+
+def summary(node):
+    found = node.result["diagnosis"]
+    return found["cause"], found["file"], found["line"]
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("json.loads('')", ("exception", "train.py", 2)),
+        ("def (", ("exception", "train.py", 2)),
+        ("sys.excepthook = lambda *_: None\n1 / 0", ("exception", "train.py", 3)),
+        (
+            "try: 1 / 0\nexcept Exception: __import__('logging').exception('no'); sys.exit(1)",
+            ("exception", "train.py", 2),
+        ),
+        (
+            "try: 1 / 0\nexcept Exception: __import__('logging').exception('no'); sys.exit('later')",
+            ("unknown", None, None),
+        ),
+        ("try: import nothing\nexcept ImportError: 1 / 0", ("exception", "train.py", 3)),
+        ("__import__('ctypes').string_at(0)", ("crash", "train.py", 2)),
+        ("open('/dev/full', 'wb', 0).write(b'.')", ("disk", "train.py", 2)),
+        ("sys.exit(7)", ("unknown", None, None)),
+    ],
+)
+@pytest.mark.parametrize("under_a_shell", [False, True], ids=["python", "shell"])
+def test_only_what_ended_the_script_is_the_cause(watched, script, expected, under_a_shell):
+    watched.script(script)
+    if under_a_shell:
+        watched.files["run.sh"] = "python -c '1 / 0'\npython train.py\nexit $?"
+        watched.spec["start"]["entry_point"] = "run.sh"
+
+    assert summary(watched.run()) == expected
+
+
+def test_a_secret_is_masked_in_a_diagnosis(watched):
+    watched.env["TOKEN"] = "made-up-secret"
+    watched.spec["secrets"] = ["TOKEN"]
+    watched.script("raise ValueError(os.environ['TOKEN'])")
+
+    node = watched.run()
+
+    assert node.result["diagnosis"]["message"] == "ValueError: ********"
+    assert "made-up" not in json.dumps(node.result) + node.failure
+
+
+def test_the_script_finds_no_thread_hook_or_module_that_it_would_not_have(watched):
+    watched.script("""
+        print(json.dumps([len(os.listdir('/proc/self/task')), sys.excepthook is sys.__excepthook__]))
+        if os.fork() == 0:
+            sys.exit()
+        os.wait()
+    """)
+    watched.files |= {f"{name}.py": "raise SystemExit('shadowed')" for name in ("socket", "traceback")}
+    watched.files["train.py"] = watched.files["train.py"].replace("subprocess, ", "")
+    watched.spec["environment"] = {"PYTHONWARNINGS": "error"}
+
+    node = watched.run()
+
+    assert (node.printed, node.stderr) == ([[1, True]], "")
+
+
+@pytest.mark.parametrize(
+    "takes_over",
+    [
+        "os.close(sys.meta_path[0]._descriptor); files = [open(f'mine{n}', 'w') for n in range(20)]",
+        "for n in range(signal.SIGRTMIN, signal.SIGRTMAX): signal.signal(n, lambda *_: open('mine', 'w').write('hit'))",
+    ],
+    ids=["descriptors", "signals"],
+)
+def test_a_script_that_takes_over_what_the_probe_uses_is_left_alone(watched, takes_over):
+    watched.spec["stall_timeout"] = 1
+    watched.script(f"{takes_over}\ntime.sleep(3600)")
+
+    assert summary(watched.run()) == ("stall", None, None)
+    assert [path for path in watched.folder.glob("code/mine*") if path.read_text()] == []
+
+
+def test_stall_timeout_ends_a_script_that_sleeps_and_names_its_line(watched):
+    watched.spec["stall_timeout"] = 1
+    watched.script("while True: time.sleep(0.1)")
+
+    node = watched.run()
+
+    assert (summary(node), node.code, node.result["outcome"]) == (("stall", "train.py", 2), 1, "failed")
+    assert "sortie: diagnosis: stall (suspected) on algo-1, rank 0, at train.py:2: nothing has" in node.stderr
+    assert node.failure.split("\n")[1].startswith("diagnosis: stall")
+
+
+def test_a_node_that_idles_while_another_works_is_not_stalled(watched):
+    watched.spec["stall_timeout"] = 1
+    watched.script("for _ in range(40): time.sleep(0.1); os.environ['NODE_RANK'] == '1' and print('step')")
+
+    assert [node.code for node in watched.start_all(2)] == [0, 0]
+
+
+def test_neither_an_installation_nor_a_suspension_is_a_stall(watched):
+    watched.spec["stall_timeout"] = 2
+    watched.files = {"requirements.txt": "x", "pip.py": "import time; time.sleep(3)"}
+    watched.script("while not os.path.exists('go'): print('step'); time.sleep(0.2)")
+    node = watched.start()
+    node.wait_for("step", 5)
+
+    for number in (signal.SIGSTOP, signal.SIGCONT):
+        for pid in watched.processes():
+            with suppress(ProcessLookupError):
+                os.kill(pid, number)
+        with suppress(Exception):
+            node.process.wait(3 if number == signal.SIGSTOP else 1)
+    (watched.folder / "code/go").touch()
+
+    assert node.code == 0, node.stderr
+
+
+def test_watching_can_be_turned_off(watched):
+    watched.spec["environment"] = {"SORTIE_WATCH": "off"}
+    watched.script("assert 'sortie_probe' in sys.modules")
+
+    assert summary(watched.run()) == ("exception", "train.py", 2)
+
+
+def test_all_nodes_restart_together_until_the_job_succeeds(watched):
+    watched.spec |= {"max_restarts": 2, "stall_timeout": 2}
+    watched.script(
+        COUNT_ATTEMPTS
+        + """
+    if (attempt, node) == (1, 1):
+        while not os.path.exists(os.environ['SM_CHECKPOINT_DIR'] + '/algo-1'): time.sleep(0.05)
+        time.sleep(0.2)
+        os.abort()
+    if (attempt, node) == (2, 0):
+        time.sleep(3600)
+    print(attempt)
+    """
+    )
+
+    first, second = watched.start_all(2)
+
+    assert (first.printed[-1], second.printed[-1], first.result.get("diagnosis")) == (3, 3, None)
+    assert [(each["cause"], each["node"]) for each in second.result["restarts"]] == [
+        ("crash", "algo-2"),
+        ("stall", "algo-1"),
+    ]
+    assert "sortie: restart 1 of 2, after crash on algo-2, rank 1, at train.py:" in first.stderr
+
+
+@pytest.mark.parametrize(("fault", "attempts"), [("os.kill(os.getpid(), 9)", 3), ("1 / 0", 1), ("sys.exit(1)", 1)])
+def test_restarts_are_bounded_and_never_for_the_scripts_own_mistake(watched, fault, attempts):
+    watched.spec["max_restarts"] = 2
+    watched.script(f"{COUNT_ATTEMPTS}    {fault}")
+
+    node = watched.run()
+
+    assert (node.result["outcome"], len(node.result.get("restarts", []))) == ("failed", attempts - 1)
+    assert (watched.folder / "checkpoints/algo-1").stat().st_size == attempts
+    assert "sortie: no restart after " in node.stderr
+
+
+def test_a_stop_is_no_reason_to_restart(watched):
+    watched.spec["max_restarts"] = 2
+    watched.script("signal.signal(signal.SIGTERM, lambda *_: os.abort()); print('ready'); time.sleep(3600)")
+    node = watched.start()
+    node.wait_for("ready")
+
+    node.process.terminate()
+
+    assert (node.result["outcome"], node.stdout, node.result.get("diagnosis")) == ("stopped", b"ready\n", None)
