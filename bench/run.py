@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import limits
+from measure import Command
 from peers import measure_peers
 from scale import measure_scale
 from watching import measure_watching
@@ -27,7 +28,7 @@ def measure_search(shop: Workshop, turns: int) -> None:
 
 
 def measure_arrays(shop: Workshop, turns: int) -> None:
-    inside = [environment_bin("search") / "python", ROOT / "bench/arrays.py", shop.program, "100", str(turns)]
+    inside: Command = [environment_bin("search") / "python", ROOT / "bench/arrays.py", shop.program, "100", str(turns)]
     # The bed lets its user see that program.
     variables = os.environ | {"SORTIE_PROGRAM": str(shop.program)}
     subprocess.run([ROOT / "dev", "bed", "slurm", *inside], env=variables, check=True)
