@@ -6,6 +6,7 @@
 #include "runs/control.hpp"
 #include "runs/follow.hpp"
 #include "runs/observe.hpp"
+#include "runs/record/group.hpp"
 #include "runs/record/store.hpp"
 #include "runs/report/log_ends.hpp"
 #include "runs/report/page.hpp"
@@ -101,6 +102,7 @@ class Accountant {
                 .objective = request_.objective};
     const auto jobs = jobs_seen(run_, account_.status, engines_.progress());
     job_count_ = jobs.size();
+    if (account_.status.details.contains("seed") && run_.is_group) account_.search = Group::open(run_).search;
     hide_secrets_of(run_, account_.mask);
     for (const SeenJob& job : jobs) add(job);
     if (request_.objective) require_metric(request_.objective->metric);
@@ -131,7 +133,7 @@ class Accountant {
     job.sent = seen.run->created;
     job.cost = cost_so_far(*seen.run, job.status);
     account_.job = account_.job.is_null() ? plan["job"] : common_part(account_.job, plan["job"]);
-    if (!account_.objective) account_.objective = metrics::objective_in(plan["job"]);
+    take_objective(metrics::objective_in(plan["job"]));
     try {
       read_log(seen, job);
     } catch (const Error& error) {
@@ -140,19 +142,29 @@ class Accountant {
     }
   }
 
+  /// `--minimize` and `--maximize` do not say which reading counts, so the job still does for its own objective.
+  void take_objective(const std::optional<metrics::Objective>& own) {
+    auto& chosen = account_.objective;
+    if (!chosen) chosen = own;
+    if (request_.objective && own && own->metric == chosen->metric && own->maximizes == chosen->maximizes)
+      chosen->by_best = own->by_best;
+  }
+
   void read_log(const SeenJob& seen, report::JobAccount& job) {
     // So that the page of a large sweep still opens at once.
     constexpr std::size_t points_for_all_jobs = 30'000;
     const std::size_t most_points = std::clamp<std::size_t>(points_for_all_jobs / job_count_, 8, 1000);
     add_new(account_.metrics, metrics::names_of(search_of(seen, request_).definitions));
     const bool shows_log =
-        !account_.is_sweep || (job.status.state == State::failed && failures_++ < report::most_failures_shown);
+        !account_.is_sweep || (report::is_in_trouble(job.status) && failures_++ < report::most_failures_shown);
     report::LogEnds ends;
     metrics::Readings readings;
     auto found = scan_log(seen, request_, readings, engines_, &ends);
     add_new(account_.metrics, found.names());
-    for (const auto& [name, series] : found.series)
-      job.curves.emplace_back(name, metrics::curve_of(readings, series, most_points));
+    for (const auto& [name, series] : found.series) {
+      for (auto& curve : metrics::curves_by_node(readings, series, most_points))
+        job.curves.emplace_back(name, std::move(curve));
+    }
     job.notes = std::move(found.notes);
     if (shows_log) job.log_ends = ends.telling(job.status.reason);
   }

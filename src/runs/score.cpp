@@ -25,7 +25,8 @@ Value score_record(const metrics::Search& search, const metrics::Measurements& f
                    const metrics::Readings& readings) {
   const auto objective = search.objective.or_else([&] { return metrics::likely_objective(found.names()); });
   const auto series = objective ? found.series_of(objective->metric) : std::nullopt;
-  const auto last = series ? metrics::curve_of(readings, *series, 2).last() : std::nullopt;
+  const auto curves = series ? metrics::curves_by_node(readings, *series, 2) : std::vector<metrics::Curve>();
+  const auto last = curves.empty() ? std::nullopt : curves.front().last();
   if (!last) return Value::map();
   return Value::map({{"metric", objective->metric}, {"maximize", objective->maximizes}, {"value", *last}});
 }

@@ -44,10 +44,7 @@ class Browser:
     def open(self, path, scheme="light", width=1200, height=900):
         self._call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
         self._call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
-        self._events.clear()
-        self._call("Page.navigate", url=path.absolute().as_uri())
-        while not self._seen("Page.loadEventFired"):
-            self._receive()
+        self._load("Page.navigate", url=path.absolute().as_uri())
 
     def evaluate(self, expression):
         answer = self._call("Runtime.evaluate", expression=expression, returnByValue=True)
@@ -57,20 +54,39 @@ class Browser:
     def texts(self, selector):
         return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map((each) => each.textContent)")
 
-    def point_at(self, selector):
-        place = self.evaluate(f"""{{
-            const element = document.querySelector({json.dumps(selector)});
+    def place_of(self, selector, share=None):
+        """Scrolls to the element. Its middle, or the point at that share of a path's length."""
+        return self.evaluate(f"""{{
+            const element = document.querySelector({json.dumps(selector)}), share = {json.dumps(share)};
             element.scrollIntoView({{block: "center", inline: "center"}});
             const box = element.getBoundingClientRect();
-            ({{x: box.x + box.width / 2, y: box.y + box.height / 2}});
+            const {{x, y}} = share === null ? {{x: box.x + box.width / 2, y: box.y + box.height / 2}}
+                : DOMPoint.fromPoint(element.getPointAtLength(share * element.getTotalLength()))
+                    .matrixTransform(element.getScreenCTM());
+            ({{x, y}});
         }}""")
+
+    def point_at(self, selector, share=None):
+        place = self.place_of(selector, share)
         self._call("Input.dispatchMouseEvent", type="mouseMoved", **place)
         return place
 
-    def click(self, selector):
-        place = self.point_at(selector)
+    def click(self, selector, share=None):
+        place = self.point_at(selector, share)
         for step in ("mousePressed", "mouseReleased"):
             self._call("Input.dispatchMouseEvent", type=step, button="left", clickCount=1, **place)
+
+    def touch(self, selector, share=None):
+        self._call("Input.dispatchTouchEvent", type="touchStart", touchPoints=[self.place_of(selector, share)])
+        self._call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+
+    def press(self, *keys):
+        for key in keys:
+            self._call("Input.dispatchKeyEvent", type="keyDown", key=key, text="\r" if key == "Enter" else "")
+            self._call("Input.dispatchKeyEvent", type="keyUp", key=key)
+
+    def reload(self):
+        self._load("Page.reload")
 
     def screenshot(self):
         return base64.b64decode(self._call("Page.captureScreenshot")["data"])
@@ -87,6 +103,12 @@ class Browser:
     def close(self):
         with self._process:
             os.killpg(self._process.pid, signal.SIGKILL)
+
+    def _load(self, method, **params):
+        self._events.clear()
+        self._call(method, **params)
+        while not self._seen("Page.loadEventFired"):
+            self._receive()
 
     def _seen(self, method):
         return [event["params"] for event in self._events if event.get("method") == method]

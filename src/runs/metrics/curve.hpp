@@ -29,6 +29,8 @@ struct Curve {
 /// Keeps about `most_points`: the first, the last, and of each stretch between them the lowest, the highest and one
 /// that is not finite. So no spike is lost.
 Curve curve_of(const Readings& readings, std::size_t series, std::size_t most_points);
+/// A curve for each node that has readings, in the nodes' order. They share `most_points`.
+std::vector<Curve> curves_by_node(const Readings& readings, std::size_t series, std::size_t most_points);
 
 /// For people: five digits at most, but a whole number such as a step in full.
 std::string short_number(double value);

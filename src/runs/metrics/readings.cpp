@@ -65,6 +65,15 @@ void Readings::add(std::size_t series, int source, const Reading& reading) {
   if (++held_ >= most_held_) spill();
 }
 
+std::map<int, std::size_t> Readings::counts_by_node(std::size_t series) const {
+  std::map<int, std::size_t> counts;
+  for (const auto& [source, track] : series_[series].tracks) {
+    counts[track.node] += track.held.size();
+    for (const Extent& extent : track.spilled) counts[track.node] += extent.count;
+  }
+  return counts;
+}
+
 void Readings::spill() {
   if (!file_) {
     // Unlinked at once, so that no file is left behind however this process ends.

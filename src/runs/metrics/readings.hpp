@@ -34,6 +34,7 @@ class Readings {
   void add(std::size_t series, int source, const Reading& reading);
 
   [[nodiscard]] std::size_t count(std::size_t series) const { return series_[series].count; }
+  [[nodiscard]] std::map<int, std::size_t> counts_by_node(std::size_t series) const;
   [[nodiscard]] bool has_steps() const { return has_steps_; }
   /// In order of time, across all sources.
   void for_each(std::size_t series, const std::function<void(const Reading&)>& visit) const;

@@ -1,3 +1,5 @@
 sortie_layer(report USES metrics)
-sortie_embed(report sortie::report page_style page.css)
-sortie_embed(report sortie::report page_script page.js)
+sortie_embed(report sortie::report page_style browser/page.css)
+foreach(script text axes marks tip choice plot table page)
+  sortie_embed(report sortie::report ${script}_script browser/${script}.js)
+endforeach()

@@ -12,14 +12,24 @@ const metrics::Curve* JobAccount::curve(std::string_view metric) const {
   return found == curves.end() || found->second.count == 0 ? nullptr : &found->second;
 }
 
+std::optional<double> JobAccount::score(const metrics::Objective& objective) const {
+  const auto* own = curve(objective.metric);
+  if (own == nullptr) return std::nullopt;
+  const auto best = objective.maximizes ? own->highest : own->lowest;
+  return objective.by_best && best ? best : own->last();
+}
+
+bool is_in_trouble(const Status& status) {
+  if (status.state == State::failed) return true;
+  return !status.diagnosis.is_null() && status.state != State::succeeded && !was_stopped_early(status);
+}
+
 std::vector<Ranked> ranking(const Account& account) {
   std::vector<Ranked> ranked;
   if (!account.objective || !account.is_sweep) return ranked;
   const metrics::Objective& objective = *account.objective;
   for (const JobAccount& job : account.jobs) {
-    const auto* curve = job.curve(objective.metric);
-    if (curve == nullptr || job.status.state == State::failed) continue;
-    const auto score = !objective.by_best ? curve->last() : objective.maximizes ? curve->highest : curve->lowest;
+    const auto score = job.status.state == State::failed ? std::nullopt : job.score(objective);
     if (score && std::isfinite(*score)) ranked.push_back({&job, *score});
   }
   std::ranges::stable_sort(ranked, {}, [&](const Ranked& each) {

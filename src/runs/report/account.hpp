@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/search/space.hpp"
 #include "engines/status.hpp"
 #include "job/mask.hpp"
 #include "job/metrics/definitions.hpp"
@@ -21,12 +22,14 @@ struct JobAccount {
   std::optional<Time> sent;
   std::optional<double> cost;  ///< in USD
   Value varied;
-  Named<metrics::Curve> curves;
-  Named<std::string> log_ends;  ///< by node
+  Named<metrics::Curve> curves;  ///< by metric: one for each node that prints it, in the nodes' order
+  Named<std::string> log_ends;   ///< by node
   Strings notes;
 
-  /// Null when the metric has no value.
+  /// That of the first node that prints the metric. Null when none does.
   [[nodiscard]] const metrics::Curve* curve(std::string_view metric) const;
+  /// The reading that `objective.by` names. It is not finite for a job that has diverged.
+  [[nodiscard]] std::optional<double> score(const metrics::Objective& objective) const;
 };
 
 /// All that a report tells of a run or a sweep.
@@ -42,6 +45,7 @@ struct Account {
   Value job;  ///< the keys that all its jobs share
   Strings metrics;
   std::optional<metrics::Objective> objective;
+  std::optional<search::Space> search;
   std::vector<JobAccount> jobs;
   job::Mask mask;
 };
@@ -53,5 +57,8 @@ struct Ranked {
 
 /// Best first, with jobs that were stopped early last. A job that failed, or whose score is not finite, has no rank.
 std::vector<Ranked> ranking(const Account& account);
+
+/// Whether the job has failed, or hangs or was ended for a cause that is known.
+bool is_in_trouble(const Status& status);
 
 }  // namespace sortie::report

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "runs/report/account.hpp"
 
@@ -12,9 +11,5 @@ inline constexpr std::size_t most_failures_shown = 20;
 
 /// One self-contained HTML file. Only its charts and sorting need JavaScript.
 std::string page_of(const Account& account);
-
-/// The bytes of page.css and page.js.
-std::string_view page_style();
-std::string_view page_script();
 
 }  // namespace sortie::report

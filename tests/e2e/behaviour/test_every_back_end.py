@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import time
 from contextlib import suppress
@@ -166,6 +167,7 @@ def test_a_secret_is_in_no_failures_reason_and_leaves_the_store_at_the_end(sorti
     assert not place.in_secret_store or mark not in place.in_secret_store()
 
 
+@pytest.mark.also_on_batch
 @pytest.mark.slow_on("slurm_through_ssh")
 def test_metrics_come_from_each_node_with_the_time_of_their_line(sortie, job):
     script = "for pause in (2, 0):\n    print(f'clock={time.time()}')\n    time.sleep(pause)"
@@ -181,6 +183,14 @@ def test_metrics_come_from_each_node_with_the_time_of_their_line(sortie, job):
     # File times are coarser than the clock.
     assert all(each["value"] - 0.05 <= each["time"] <= time.time() for each in readings)
     assert len(sortie.json("metrics", run["id"], "--node", "1")["clock"]) == 2
+    page = sortie("report", run["id"], "--output", "-", check=True).out
+    lines = {node: json.loads(points) for node, points in re.findall(r'data-node="(\d)"[^>]* value="([^"]*)"', page)}
+    assert list(lines) == ["0", "1"]
+    for node, points in lines.items():
+        own = sortie.json("metrics", run["id"], "--node", node)["clock"]
+        places, values, seconds, _ = zip(*points, strict=True)
+        assert (places, list(values)) == ((1, 2), [each["value"] for each in own])
+        assert seconds == pytest.approx([max(0, each["time"] - run["started"]) for each in own], abs=0.01)
 
 
 def digits_metrics(sortie, keys):

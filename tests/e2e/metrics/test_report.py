@@ -1,6 +1,8 @@
 """`sortie report`, in a real Chromium."""
 
 import json
+import re
+import statistics
 from pathlib import Path
 
 import pytest
@@ -27,7 +29,7 @@ def open_report(sortie, browser, *words, **view):
 
 
 def column(browser, number):
-    return browser.texts(f"tbody td:nth-child({number})")
+    return browser.texts(f"#jobs tbody td:nth-child({number})")
 
 
 def test_a_sweeps_report_names_the_best_and_its_table_sorts(sortie, job, browser):
@@ -55,6 +57,209 @@ def test_a_sweeps_report_names_the_best_and_its_table_sorts(sortie, job, browser
     assert browser.complaints == []
     assert sortie.json("report", "last", "--maximize", "loss")["best"]["index"] == 3
     assert "did you mean loss" in sortie.json("report", "last", "--maximize", "los", status=2)["findings"][0]["hint"]
+
+
+def printing(curves):
+    """A script that prints the losses that `curves` has for its first argument's value."""
+    return f"print(*(f'loss={{loss}}' for loss in {curves}[sys.argv[2]]), sep='\\n')"
+
+
+def sweep_of(sortie, job, curves, **keys):
+    sortie("run", job(printing(curves), sweep={"grid": {"hyperparameters.kind": list(curves)}}, **keys), check=True)
+
+
+def chosen(browser):
+    """The jobs whose curves, and whose rows, are picked out."""
+    jobs = "[...document.querySelectorAll('{}.chosen')].map((each) => Number(each.dataset.job))"
+    return [browser.evaluate(jobs.format(kind)) for kind in (".chart g", "#jobs tr")]
+
+
+def focus(browser, selector):
+    browser.evaluate(f"document.querySelector({json.dumps(selector)}).focus()")
+
+
+def ticks(browser, plot=".chart"):
+    return [float(tick) for tick in browser.texts(f"{plot} text.up")]
+
+
+def heights(browser, selector):
+    """How far below its plot's top each point of a path is drawn."""
+    path = browser.evaluate(f"document.querySelector({json.dumps(selector)}).getAttribute('d')")
+    return [float(height) for height in re.findall(r" ([-\d.]+)", path)]
+
+
+def test_a_row_and_its_curve_choose_each_other_and_the_choice_stays(sortie, job, browser):
+    long = "a-very-long-name-" * 6
+    sweep_of(sortie, job, {"a": [3, 1], "b": [6, 4], long: [9, 7]})
+    open_report(sortie, browser)
+
+    browser.click("#jobs tr[data-job='1'] .varied")
+    browser.point_at("h1")
+    assert chosen(browser) == [[1], [1]]
+    opacity = "getComputedStyle(document.querySelector(`.chart g[data-job='{}']`)).opacity"
+    assert float(browser.evaluate(opacity.format(0))) < 0.5 < float(browser.evaluate(opacity.format(1)))
+
+    browser.click(".chart g[data-job='2'] path", 0.4)
+    assert browser.texts(".tip em, .tip span")[:2] == ["job 2", f"kind={long}"]
+    assert browser.evaluate("{const tip = document.querySelector('.tip'); tip.scrollWidth <= tip.clientWidth}")
+    browser.click(".switches div:last-child button:last-child")
+    browser.click("#jobs th:nth-child(2)")
+    assert chosen(browser) == [[2], [2]]
+    browser.reload()
+    assert chosen(browser) == [[2], [2]]
+
+    browser.press("Escape")
+    assert chosen(browser) == [[], []]
+    focus(browser, "#jobs tr[data-job='1'] button")
+    browser.press("Enter")
+    assert chosen(browser) == [[1], [1]]
+    focus(browser, ".chart svg")
+    browser.press("ArrowUp", "Enter")
+    assert chosen(browser) == [[0], [0]]
+    assert browser.complaints == []
+
+
+def test_readings_that_share_a_time_are_read_exactly_by_mouse_finger_and_keyboard(sortie, job, browser):
+    losses = ["3.0000000001", "2.123456789012345", "1.2345678901"]
+    sortie("run", job(f"os.write(1, {''.join(f'loss={loss}{chr(10)}' for loss in losses).encode()})"), check=True)
+    assert len({reading["time"] for reading in sortie.json("metrics", "last")["loss"]}) == 1
+    open_report(sortie, browser)
+    browser.click(".switches div:first-child button:last-child")
+
+    for read in (browser.point_at, browser.touch):
+        for share, loss in zip((0, 0.5, 1), losses, strict=True):
+            read(".chart path", share)
+            assert browser.texts(".tip b") == [loss]
+    focus(browser, ".chart svg")
+    for key, loss in zip(("Home", "ArrowRight", "End"), losses, strict=True):
+        browser.press(key)
+        assert browser.texts(".tip b") == [loss]
+    assert browser.complaints == []
+
+
+def test_each_node_has_a_line_of_its_own_and_the_first_ranks_the_job(sortie, job, browser):
+    script = "for loss in (3, 2, 1): print(f\"loss={loss + 10 * int(os.environ['SM_CURRENT_HOST_RANK'])}\")"
+    sortie("run", job(script, instance_count=2), check=True)
+
+    open_report(sortie, browser)
+
+    assert browser.texts(".legend em") == ["node 0", "node 1"]
+    for node in (0, 1):
+        drawn = heights(browser, f".chart .colour-{node} path")
+        assert (len(drawn), drawn) == (3, sorted(drawn))
+    browser.point_at(".chart .colour-1 path", 1)
+    assert browser.texts(".tip em, .tip b") == ["node 1", "11", "node 0", "1"]
+    assert browser.texts(".tile strong")[0] == "1"
+
+
+def test_nan_is_marked_and_outliers_leave_the_scale_to_the_rest(sortie, job, browser):
+    fine = [3, 2.5, 2, 1.5, 1.2, 1]
+    curves = {"fine": fine, "nan": [3, 2, "nan", "nan"], "spike": [3, 2, 1e6, 2, 2, 2], "also": fine}
+    sweep_of(sortie, job, curves | {"diverges": [3 * 4**power for power in range(12)]})
+
+    open_report(sortie, browser)
+
+    assert browser.texts(".chart g[data-job='1'] text") == ["\N{MULTIPLICATION SIGN}", "NaN"]
+    assert browser.texts("td.broken") == ["nan"]
+    assert max(ticks(browser)) <= 5
+    browser.point_at(".chart g[data-job='2'] .off-scale")
+    assert browser.texts(".tip em, .tip b")[:2] == ["job 2", "1000000"]
+    browser.click(".chart .outliers")
+    assert max(ticks(browser)) >= 3 * 4**11
+    assert browser.texts(".chart .off-scale") == []
+    assert browser.complaints == []
+
+
+def test_a_loss_that_falls_steeply_is_no_outlier(sortie, job, browser):
+    sortie("run", job("for step in range(1, 500): print(f'loss={10 / step}')"), check=True)
+
+    open_report(sortie, browser)
+
+    assert max(ticks(browser)) == 10
+
+
+def test_the_objective_is_shown_by_each_key_and_over_the_seeds(sortie, job, browser):
+    # The rate 0.1 has the best job, and 0.01 the best mean.
+    losses = {"0.1": [1, 9], "0.01": [2, 3], "1": [20, 21]}
+    script = "words = dict(zip(sys.argv[1::2], sys.argv[2::2]))\n"
+    script += f"print('loss=%s' % {losses}[words['--lr']][int(words['--seed'])])"
+    grid = {"hyperparameters.seed": [0, 1], "hyperparameters.lr": [0.1, 0.01, 1]}
+    sortie("run", job(script, sweep={"grid": grid}), check=True)
+
+    open_report(sortie, browser)
+
+    assert browser.texts("#settings figcaption") == ["lr medians differ by 18", "seed medians differ by 7"]
+    assert browser.texts("#settings .plot:first-child .along") == ["0.01", "0.1", "1"]
+    assert len(browser.texts("#settings .plot:first-child circle")) == 6
+    browser.point_at("#settings .trend path", 0.25)
+    assert browser.texts(".tip h3, .tip em, .tip b")[:3] == ["lr 0.1", "median", "5"]
+    assert browser.texts("#best strong, #best-mean :is(strong, p)") == ["seed=0 lr=0.1", "lr=0.01", "2.5 over 2 seeds"]
+    assert browser.texts("#seeds tbody tr:nth-child(2) td") == ["0.1", "5", f"{statistics.stdev([1, 9]):.5g}", "2 of 2"]
+    assert browser.complaints == []
+
+
+def test_a_search_shows_its_best_so_far_on_the_scale_of_its_range(sortie, job, browser):
+    sweep = {"search": {"hyperparameters.lr": {"log": [1e-5, 1]}}, "trials": 6, "seed": 1, "method": "random"}
+    run = sortie.json("run", job("print('loss=' + sys.argv[2])", sweep=sweep, objective={"minimize": "loss"}))
+    rates = [member["varied"]["hyperparameters.lr"] for member in run["runs"]]
+
+    open_report(sortie, browser)
+
+    assert browser.texts("#settings figcaption") == ["Best so far", "lr"]
+    assert {"0.001", "0.01"} <= set(browser.texts("#settings .plot:last-child .along"))
+    for trial in range(6):
+        browser.point_at(f"#settings .plot g[data-job='{trial}'] :is(circle, polygon)")
+        shown = dict(zip(browser.texts(".tip em"), map(float, browser.texts(".tip b")), strict=True))
+        assert shown == {f"job {trial}": rates[trial], "best so far": min(rates[: trial + 1])}
+    assert browser.complaints == []
+
+
+def test_the_best_tile_keeps_values_whole_and_names_ties(sortie, job, browser):
+    grid = {"hyperparameters.lr": [1.25e-05], "hyperparameters.model": ["big-wide-net", "big-deep-net", "other"]}
+    script = "print('loss=0.123456789' if 'other' not in sys.argv else 'loss=0.123456791')"
+    sortie("run", job(script, sweep={"grid": grid}), check=True)
+
+    open_report(sortie, browser, width=360)
+
+    assert browser.texts("#best p") == [
+        "job 0 has the lowest last loss, 0.123456789",
+        "tied with job 1: lr=1.25e-05 model=big-deep-net",
+    ]
+    assert browser.evaluate("""[...document.querySelectorAll("#best span")].map((pair) => {
+        const range = new Range();
+        range.selectNodeContents(pair);
+        return range.getClientRects().length;
+    })""") == [1, 1, 1, 1]
+    assert browser.texts("#jobs .best button") == ["0", "1"]
+    assert browser.evaluate("document.documentElement.scrollWidth") == 360
+
+
+@pytest.mark.parametrize("words", [[], ["--minimize", "loss"]])
+def test_the_best_reading_counts_everywhere_when_the_objective_says_so(sortie, job, browser, words):
+    sweep_of(sortie, job, {"steady": [5, 4, 3], "overfits": [5, 2, 6]}, objective={"minimize": "loss", "by": "best"})
+
+    open_report(sortie, browser, *words)
+
+    assert browser.texts("#best p") == ["job 1 has the lowest loss, 2"]
+    assert browser.texts("#jobs th:nth-child(3), #settings h2") == ["The lowest loss by setting", "lowest loss"]
+    assert column(browser, 3) == ["2", "3"]
+    for plot in (".chart", "#settings"):
+        browser.point_at(f"{plot} .best circle")
+        assert browser.texts(".tip b")[0] == "2"
+
+
+def test_a_job_that_was_stopped_early_looks_so(sortie, job, browser):
+    script = printing({"good": [4, 3, 2, 1, 1, 1, 1, 1], "bad": [0.5, "nan", "nan"]})
+    script += "\nif 'bad' in sys.argv: time.sleep(3600)"
+    sweep = {"grid": {"hyperparameters.kind": ["good", "bad"]}, "early_stop": True}
+    sortie("run", job(script, sweep=sweep, objective={"minimize": "loss", "by": "last"}), check=True)
+
+    open_report(sortie, browser)
+
+    assert browser.texts("#jobs .state") == ["succeeded", "stopped early"]
+    assert browser.evaluate("getComputedStyle(document.querySelector('.chart .early path')).strokeDasharray") != "none"
+    assert browser.texts("#saving p") == ["11 of 16 readings were made"]
+    assert browser.texts("#failures") == []
 
 
 def test_hostile_text_stays_text_and_nothing_is_loaded(sortie, job, browser):

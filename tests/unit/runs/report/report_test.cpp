@@ -5,6 +5,7 @@
 #include "runs/report/account.hpp"
 #include "runs/report/html.hpp"
 #include "runs/report/log_ends.hpp"
+#include "runs/report/page.hpp"
 
 namespace sortie::report {
 namespace {
@@ -38,6 +39,24 @@ TEST(APage, EscapesAndMasksTextsAndAttributes) {
   html.leaf("p", {{"title", "made-up-secret"}}, "<b made-up-secret");
 
   EXPECT_THAT(html.take(), testing::StartsWith(R"(<p title="********">&lt;b ********</p>)"));
+}
+
+TEST(APage, LeadsWithTheDiagnosisOfAJobThatHangs) {
+  Account account{.jobs = {job_with(1, State::running)}};
+  account.jobs.front().status.diagnosis = Value::map(
+      {{"cause", "stall"}, {"certain", false}, {"rank", 0}, {"file", "<a>.py"}, {"line", 7}, {"hint", "look there"}});
+
+  EXPECT_THAT(page_of(account), testing::HasSubstr("<summary>probably stall in rank 0 at &lt;a&gt;.py:7</summary>"
+                                                   R"(<p class="hint">look there</p>)"));
+}
+
+TEST(APage, DoesNotClaimThatTheBestJobBeatOneThatWasStoppedEarly) {
+  Account account{
+      .is_sweep = true, .objective = metrics::Objective{"loss"}, .jobs = {job_with(2), job_with(1, State::stopped)}};
+  account.jobs.back().index = 1;
+  account.jobs.back().status.details = Value::map({{"early", true}});
+
+  EXPECT_THAT(page_of(account), testing::HasSubstr("job 0 has the lowest last loss, 2, of those not stopped early"));
 }
 
 TEST(TheLogsOfAFailure, AreThoseOfTheNodeThatTheReasonNames) {
