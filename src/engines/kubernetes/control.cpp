@@ -6,6 +6,7 @@
 #include "core/base/files.hpp"
 #include "core/base/time.hpp"
 #include "core/config/json.hpp"
+#include "engines/kubernetes/attempts.hpp"
 #include "engines/kubernetes/internal.hpp"
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/kubernetes/kubectl.hpp"
@@ -113,7 +114,7 @@ bool any_runs(const Snapshot& seen) {
   });
 }
 
-/// Records how long each attempt of a running job was seen to run. A single attempt is ended by its own pods.
+/// Records how long each attempt of a running job was seen to run.
 bool has_used_up(Seconds max_run, const RunRef& run, const Snapshot& seen) {
   Time began;
   for (const auto& [rank, pod] : current_pods(seen))
@@ -123,9 +124,7 @@ bool has_used_up(Seconds max_run, const RunRef& run, const Snapshot& seen) {
   Value attempts = config::read_json_file(file).value_or(Value());
   attempts.set(format_utc(began), std::chrono::floor<Seconds>(seen.time - began).count());
   write_file(file, config::to_json(attempts));
-  Seconds spent{};
-  for (const auto& attempt : attempts.entries()) spent += Seconds(attempt.value.integer());
-  return attempts.size() > 1 && spent > max_run;
+  return attempts_exceed(max_run, attempts);
 }
 
 void delete_job(const SavedPlan& saved) {
