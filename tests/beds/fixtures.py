@@ -54,6 +54,6 @@ def pytest_runtest_makereport(item):
     report = yield
     if report.failed and report.when == "call":
         for name, value in getattr(item, "funcargs", {}).items():
-            if name in BEDS:
+            if name in BEDS and hasattr(value, "logs"):  # A parameter may have a bed's name.
                 report.sections.append((f"logs of {name}", value.logs()))
     return report

@@ -21,6 +21,8 @@ std::int64_t sum_of(std::string_view list, std::string_view name = {}) {
   return sum;
 }
 
+std::int64_t share_of_a_node(std::int64_t total, int nodes) { return (total + nodes - 1) / std::max(1, nodes); }
+
 bool names_cpus(const Settings& settings) {
   constexpr std::array options{"cpus-per-task", "cpus-per-gpu", "mincpus"};
   const bool has_whole_nodes = settings.has_option("exclusive") && settings.option("exclusive").empty();
@@ -32,15 +34,18 @@ bool names_cpus(const Settings& settings) {
 
 std::int64_t tasks_per_node(const Settings& settings, int nodes) {
   const std::int64_t tasks = count_in(settings.option("ntasks"), 1);
-  return count_in(settings.option("ntasks-per-node"), (tasks + nodes - 1) / std::max(1, nodes));
+  return count_in(settings.option("ntasks-per-node"), share_of_a_node(tasks, nodes));
 }
 
 std::int64_t gpus_per_node(const Settings& settings, int nodes) {
   const std::int64_t of_a_task =
       sum_of(settings.option("gpus-per-task")) + sum_of(settings.option("tres-per-task"), "gpu");
+  const std::string layout = settings.option("extra-node-info");  // SOCKETS[:CORES[:THREADS]]
+  const std::int64_t sockets =
+      count_in(settings.option("sockets-per-node"), count_in(layout.substr(0, layout.find(':')), 1));
   return std::max({sum_of(settings.gpus_per_node.value_or("")) + sum_of(settings.option("gres"), "gpu"),
-                   sum_of(settings.option("gpus-per-node")), sum_of(settings.option("gpus")) / std::max(1, nodes),
-                   of_a_task * tasks_per_node(settings, nodes)});
+                   sum_of(settings.option("gpus-per-node")), share_of_a_node(sum_of(settings.option("gpus")), nodes),
+                   sum_of(settings.option("gpus-per-socket")) * sockets, of_a_task * tasks_per_node(settings, nodes)});
 }
 
 std::vector<Settings::Option> options_with_tasks(const Settings& settings, int nodes) {
