@@ -85,6 +85,15 @@ Status conclude(const Snapshot& seen) {
                                     "ask on a login node of {}",
                                     seen.handle.sent_from)};
   }
+  // A record that names no cluster may be that of a job in another one's queue.
+  const bool may_be_elsewhere = seen.handle.cluster.empty() && !seen.handle.site.host && !seen.row;
+  if (may_be_elsewhere && has_ended(status.state) && !seen.traces.prove_the_end()) {
+    status = {.reason = fmt::format(
+                  "this cluster does not know the job, and the run does not name its own\n{}",
+                  seen.traces.is_beating
+                      ? "it ran a moment ago: ask, or stop it, on the cluster that it was sent to"
+                      : "ask on the cluster that it was sent to; if that is this one, `sortie stop` closes the run")};
+  }
   status.details.set("job_id", seen.id);
   if (!seen.handle.cluster.empty()) status.details.set("cluster", seen.handle.cluster);
   return status;

@@ -221,6 +221,8 @@ void Traces::add(std::string_view name, const std::string& content) {
     array = content;
   } else if (name == "stop") {
     stop_requested = true;
+  } else if (name == "beat") {
+    is_beating = true;
   } else if (name == "progress") {
     started = time_of(words[0]);
     seconds_run = parse_integer(words[1]);
@@ -238,6 +240,8 @@ void Traces::add(std::string_view name, const std::string& content) {
     results.push_back(std::move(*result));
   }
 }
+
+bool Traces::prove_the_end() const { return (!cause.empty() && cause != "slurm") || (stop_requested && !is_beating); }
 
 Status status_of(const std::optional<JobRow>& row) {
   if (!row) return {.reason = "Slurm no longer knows the job"};

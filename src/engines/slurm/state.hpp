@@ -33,6 +33,7 @@ struct Traces {
   std::string claim;  ///< the id of the job that owns the run
   std::string array;  ///< the folder of the array that it was staged for, if any
   bool stop_requested = false;
+  bool is_beating = false;  ///< an attempt has written its progress in the last minutes, and no end
   std::optional<Time> started;
   std::optional<std::int64_t> seconds_run;  ///< by all attempts, up to a minute ago
   std::string cause;                        ///< why the last attempt ended; empty when it has recorded none
@@ -44,6 +45,8 @@ struct Traces {
 
   /// Takes one record of login.sh's `look`.
   void add(std::string_view name, const std::string& content);
+  /// Whether the job is over, whatever any cluster's queue holds. One that still waits obeys a stop as it starts.
+  [[nodiscard]] bool prove_the_end() const;
 };
 
 /// For a job that Sortie did not start. `row` is empty when Slurm no longer knows it.

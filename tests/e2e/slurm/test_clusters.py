@@ -1,6 +1,7 @@
 """A run knows where it lives. `annex` can be asked from `bed`, and `island` cannot."""
 
 import json
+import os
 
 import pytest
 
@@ -29,6 +30,46 @@ def test_from_a_cluster_that_cannot_ask_a_run_is_unknown_and_stays_as_it_is(clus
     assert cluster.status()["state"] == "running"
     assert sortie.json("stop", "last")["state"] == "stopped"
     cluster.wait_for_state(job, "FAILED")
+
+
+def forget_the_cluster(sortie):
+    """Makes the run's record like one of format 1's first release, and returns its folder."""
+    [log] = sortie.home.glob("runs/*/events.jsonl")
+    events = [json.loads(line) for line in log.read_text().splitlines()]
+    [handle] = [each["data"] for each in events if each["event"] == "submitted"]
+    for name in ("cluster", "sent_from", "user"):
+        del handle[name]
+    log.write_text("".join(json.dumps(each) + "\n" for each in events))
+    return log.parent
+
+
+def test_a_run_that_names_no_cluster_is_not_ended_from_another(cluster, sortie):
+    cluster.start(WAITS)
+    cluster.wait_for_log("ready")
+    forget_the_cluster(sortie)
+    cluster.move_to("island")
+
+    assert [run["state"] for run in sortie.json("list")] == ["unknown"]
+    assert sortie.json("clean", "--all")["runs"] == []
+    assert "ended" not in recorded_events(sortie)
+
+    cluster.move_to("bed")
+    assert cluster.status()["state"] == "running"
+    assert sortie.json("stop", "last")["state"] == "stopped"
+
+
+def test_a_run_that_names_no_cluster_and_whose_job_has_vanished_is_closed_by_stop(cluster, sortie):
+    job = cluster.start("", HELD)
+    progress = forget_the_cluster(sortie) / "progress"
+    cluster.run("scancel", job)
+    progress.write_text("1 1")
+    os.utime(progress, (1, 1))
+
+    with cluster.forgetting(), cluster.bed.wrapping("sacct", "exit 1"):
+        assert "`sortie stop` closes the run" in cluster.status()["reason"]
+        assert sortie.json("stop", "last")["state"] == "stopped"
+        sortie("clean", "last", check=True)
+    assert sortie.json("list") == []
 
 
 def test_a_stop_from_a_cluster_that_cannot_ask_fails(cluster, sortie):

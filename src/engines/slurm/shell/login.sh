@@ -317,6 +317,7 @@ describe_run() {
   for name in progress ending stop; do send "$name" "$1/$name" 0 100; done
   for file in "$1"/nodes/*/output/watch.json; do send watch "$file" 0 1000000; done
   [[ -e $1/ending || $2 != live ]] || return 0
+  [[ -e $1/ending || ! $(find "$1/progress" -mmin -3 2>/dev/null) ]] || say beat yes # It is written each minute.
   send batch_log "$1/logs/slurm.log" -1500 1500
   for file in "$1"/results/*.json; do
     send result "$file" 0 1000000

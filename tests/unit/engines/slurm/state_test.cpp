@@ -139,5 +139,13 @@ TEST(Records, HoldAnyBytesAndAreRefusedWhenCutShort) {
   for (std::size_t size = 1; size < text.size(); ++size) EXPECT_EQ(parse_records(text.substr(0, size)), std::nullopt);
 }
 
+TEST(Traces, ProveTheEndByARecordedCauseOrByAStopOfAJobThatShowsNoLife) {
+  EXPECT_TRUE(Traces{.cause = "finished"}.prove_the_end());
+  EXPECT_TRUE(Traces{.stop_requested = true}.prove_the_end());
+  EXPECT_FALSE((Traces{.stop_requested = true, .is_beating = true}.prove_the_end()));
+  EXPECT_FALSE(Traces{.cause = "slurm"}.prove_the_end()) << "Slurm may have requeued it";
+  EXPECT_FALSE(Traces{.claim = "7"}.prove_the_end());
+}
+
 }  // namespace
 }  // namespace sortie::slurm
