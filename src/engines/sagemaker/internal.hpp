@@ -8,6 +8,7 @@
 
 #include "aws/s3.hpp"
 #include "aws/session.hpp"
+#include "core/base/progress.hpp"
 #include "core/config/value.hpp"
 #include "engines/sagemaker/training_job_spec.hpp"
 #include "job/node/node_spec.hpp"
@@ -121,7 +122,8 @@ Strings stored_secrets(const TrainingJobSpec& spec);
 void store_secrets(aws::Session& session, const std::string& run_id, const Named<std::string>& values);
 
 /// One that is not there is fine.
-void remove_secrets(aws::Session& session, const Strings& names);
+/// Tells of each that the caller may not delete, and goes on.
+void remove_secrets(aws::Session& session, const Strings& names, Progress& progress);
 
 // toolkit.cpp: what the image's sagemaker-training toolkit can and cannot do.
 

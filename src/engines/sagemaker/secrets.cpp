@@ -32,7 +32,20 @@ void store_secret(aws::Session& session, const std::string& name, const std::str
   }
 }
 
-void remove_secret(aws::Session& session, const std::string& name) {
+/// For one who may not delete it: another may have.
+bool is_gone(aws::Session& session, const std::string& name) {
+  try {
+    return session
+        .call(aws::Service::secretsmanager, "DescribeSecret", Value::map({{"SecretId", name}}),
+              {.despite_interrupt = true})
+        .contains("DeletedDate");
+  } catch (const aws::CallError& error) {
+    return error.is("ResourceNotFoundException");
+  }
+}
+
+/// False when it stays, since the caller may not delete it.
+bool remove_secret(aws::Session& session, const std::string& name) {
   const aws::CallOptions options{.despite_interrupt = true};
   // The runs of earlier releases name SSM parameters.
   const bool is_parameter = name.starts_with('/');
@@ -44,9 +57,10 @@ void remove_secret(aws::Session& session, const std::string& name) {
                    Value::map({{"SecretId", name}, {"ForceDeleteWithoutRecovery", true}}), options);
     }
   } catch (const aws::CallError& error) {
-    if (error.denied() && !is_parameter) throw aws::CallError(error.failure(), hint_to_allow("DeleteSecret"));
+    if (error.denied() && !is_parameter) return is_gone(session, name);
     if (!error.is("ParameterNotFound") && !error.is("ResourceNotFoundException")) throw;
   }
+  return true;
 }
 
 }  // namespace
@@ -78,8 +92,18 @@ void store_secrets(aws::Session& session, const std::string& run_id, const Named
   }
 }
 
-void remove_secrets(aws::Session& session, const Strings& names) {
-  for (const auto& name : names) remove_secret(session, name);
+void remove_secrets(aws::Session& session, const Strings& names, Progress& progress) {
+  // The stock policy may neither delete nor overwrite a secret, so trying again later would not help.
+  for (const auto& name : names) {
+    if (remove_secret(session, name)) continue;
+    progress.say(
+        fmt::format("AWS still holds the secret {0}, which you may not delete, and any role with "
+                    "AmazonSageMakerFullAccess can read\n"
+                    "  have an administrator run `aws secretsmanager delete-secret --force-delete-without-recovery "
+                    "--region {1} --secret-id {0}`\n"
+                    "  for Sortie to do so, at a run's end and on `sortie clean`, {2}",
+                    name, session.region(), hint_to_allow("DeleteSecret")));
+  }
 }
 
 }  // namespace sortie::sagemaker

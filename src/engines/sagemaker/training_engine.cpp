@@ -192,7 +192,7 @@ Status TrainingEngine::look_at(const RunRef& run) {
   if (!has_ended(status.state)) return status;
   diagnose_end(run, status);
   try {
-    remove_secrets(session, handle.saved.secrets);
+    remove_secrets(session, handle.saved.secrets, progress_);
   } catch (const aws::CallError& error) {
     progress_.say(fmt::format("AWS still holds {}, until `sortie clean {}`: {}; {}", join(handle.saved.secrets, ", "),
                               run.id, error.what(), error.findings().front().hint));
@@ -260,7 +260,7 @@ void TrainingEngine::fetch_checkpoints(const RunRef& run, const fs::path& into) 
 // Code, results and checkpoints stay: they are in the user's bucket, under that bucket's own rules.
 void TrainingEngine::release(const RunRef& run, bool /*checkpoints_too*/) {
   const auto saved = SavedPlan::of(run.plan());
-  if (!saved.secrets.empty() && run.was_sent) remove_secrets(access(saved.place).session, saved.secrets);
+  if (!saved.secrets.empty() && run.was_sent) remove_secrets(access(saved.place).session, saved.secrets, progress_);
 }
 
 Outputs TrainingEngine::outputs(const RunRef& run, Reach reach) {

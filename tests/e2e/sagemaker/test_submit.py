@@ -358,3 +358,38 @@ def test_secrets_that_could_not_be_removed_at_the_end_go_with_the_run(sortie, aw
     assert aws.secrets_manager.secrets
     sortie("clean", run, check=True)
     assert aws.secrets_manager.secrets == {}
+
+
+@pytest.mark.parametrize("deleted_by_another", [False, True])
+def test_secrets_that_the_user_may_never_delete_are_named_and_the_run_is_cleaned(sortie, aws, deleted_by_another):
+    sortie.env |= {"TOKEN": SECRET, "KEY": SECRET}
+    run = submit(sortie, secrets=["TOKEN", "KEY"])
+    aws.deny("DeleteSecret")
+    commands = [f"--secret-id {name}`" for name in aws.secrets_manager.secrets]
+
+    at_the_end = sortie("wait", run, check=True).err
+    if deleted_by_another:
+        aws.secrets_manager.secrets.clear()
+    on_clean = sortie("clean", run, check=True).err
+
+    assert [each in at_the_end for each in commands] == [True, True]
+    assert [each in on_clean for each in commands] == [not deleted_by_another] * 2
+    assert sortie.json("list") == []
+
+
+@pytest.mark.parametrize("command", ["wait", "clean"])
+def test_the_ssm_parameters_that_an_older_record_names_are_removed(sortie, aws, command):
+    sortie.env["TOKEN"] = SECRET
+    run = submit(sortie, secrets=["TOKEN"])
+    (name,) = aws.secrets_manager.secrets
+    if command == "clean":
+        sortie("wait", run, check=True)
+    parameter = f"/sortie/{run}/TOKEN"
+    aws.ssm.parameters[parameter] = SECRET
+    for file in ("plan.json", "events.jsonl"):
+        (record,) = sortie.home.glob(f"runs/*/{file}")
+        record.write_text(record.read_text().replace(name, parameter))
+
+    sortie(command, run, check=True)
+
+    assert aws.ssm.parameters == {}
