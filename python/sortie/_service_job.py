@@ -12,6 +12,11 @@ from sortie.exceptions import CapacityError, SortieError, UnexpectedStatusExcept
 _LONGEST_PAUSE = 10.0
 
 
+def _as_written(message: str) -> str:
+    """SageMaker stores control characters in syslog's octal form. The program decodes a training job's log alike."""
+    return message.replace("#011", "\t").replace("#015", "\r").replace("#033[", "\x1b[")
+
+
 class ServiceJob:
     """`kind` is as in the API: `TransformJob`. `sagemaker_session` is a `Session`, whose module imports this one."""
 
@@ -75,5 +80,5 @@ class ServiceJob:
                 token = tokens.get(name, "")
                 question = group | given(logStreamName=name, startFromHead=True, nextToken=token or None)
                 page = session.call("GetLogEvents", question, service="logs")
-                print("".join(f"{event['message']}\n" for event in page["events"]), end="", flush=True)
+                print("".join(f"{_as_written(event['message'])}\n" for event in page["events"]), end="", flush=True)
                 tokens[name] = page["nextForwardToken"]

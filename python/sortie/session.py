@@ -317,7 +317,10 @@ class Session:
     def _client(self, service: str) -> Any:
         if service not in self._clients:
             self._clients[service] = self.boto_session.client(service)
-            self._clients[service].meta.events.register("before-call.sagemaker", _refuse_in_a_trial)
+        if events := getattr(
+            getattr(self._clients[service], "meta", None), "events", None
+        ):  # A stand-in may have none.
+            events.register("before-call.sagemaker", _refuse_in_a_trial, unique_id="sortie-trial")
         return self._clients[service]
 
 

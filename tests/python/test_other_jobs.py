@@ -56,9 +56,10 @@ def test_a_mistyped_target_is_not_taken_for_aws(cloud, monkeypatch):
     assert not cloud.calls
 
 
-def test_a_sessions_client_starts_nothing_in_a_trial(cloud, monkeypatch):
+@pytest.mark.parametrize("is_given", [False, True])
+def test_a_sessions_client_starts_nothing_in_a_trial(cloud, monkeypatch, is_given):
     monkeypatch.setattr(_launch.redirection, "on", "local")
-    session = Session()
+    session = Session(sagemaker_client=cloud.client("sagemaker") if is_given else None)
     session.boto_session = cloud  # It has `client`, as boto3's has.
 
     with pytest.raises(NotSupported, match="CreateEndpoint under --on local"):
@@ -126,6 +127,16 @@ def test_a_transform_job_is_stopped_and_shows_each_line_once(cloud, capsys):
         transformer.stop_transform_job()
 
     assert capsys.readouterr().out.count("transforming for own-") == 1
+
+
+def test_a_transform_jobs_log_is_shown_as_it_was_written(cloud, capsys):
+    transformer = transformer_of()
+    transformer.transform("s3://team/rows", job_name="rows", wait=False)
+    cloud.cloudwatch.put("rows/i-1", "#015#033[1mloss:#0110.5 #012", group="/aws/sagemaker/TransformJobs")
+
+    transformer.wait()
+
+    assert "\r\x1b[1mloss:\t0.5 #012\n" in capsys.readouterr().out
 
 
 def test_a_tuner_uploads_nothing_for_a_job_that_it_cannot_tune(cloud, usual):
