@@ -1,7 +1,8 @@
 """Hands Sortie, with its `--on` and `--set`, to every Python that this process starts.
 
-A child finds `_site/sitecustomize.py` through PYTHONPATH. The variables are added to what a child gets, and never to
-`os.environ`, and a Python child takes them out again: so each script sees the environment that it always did.
+A child finds `_site/sitecustomize.py` through PYTHONPATH or, where Sortie is installed, `sortie-children.pth`. The
+variables are added to what a child gets, and never to `os.environ`, and a Python child takes them out again: so each
+script sees the environment that it always did.
 """
 
 from __future__ import annotations
@@ -13,6 +14,8 @@ import re
 import subprocess
 from collections.abc import Callable, Mapping
 from typing import Any
+
+from sortie import _shell_commands
 
 _SITE = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_site")
 _PARCEL = "SORTIE_DROP_IN"
@@ -46,14 +49,21 @@ def _watch_every_way_to_start() -> None:
         setattr(os, name, _then_renew(getattr(os, name)))
     for name in ("execv", "execve", "posix_spawn", "posix_spawnp"):
         setattr(os, name, _starting_with_sortie(getattr(os, name)))
-    start = subprocess.Popen.__init__
+    start, system = subprocess.Popen.__init__, os.system
+
+    @functools.wraps(system)
+    def system_with_sortie(command: Any) -> int:
+        return system(_shell_commands.in_text(os.fsdecode(command), _SITE))
 
     @functools.wraps(start)
     def start_with_sortie(self: Any, args: Any, *others: Any, **keywords: Any) -> None:
         if keywords.get("env") is not None:
             keywords["env"] = _with_sortie(keywords["env"])
-        start(self, _despite_isolation(args), *others, **keywords)
+        if keywords.get("shell") and isinstance(args, str):
+            args = _shell_commands.in_text(args, _SITE)
+        start(self, _reaching_sortie(args), *others, **keywords)
 
+    os.system = system_with_sortie
     subprocess.Popen.__init__ = start_with_sortie  # type: ignore[method-assign]
 
 
@@ -108,16 +118,22 @@ def _starting_with_sortie(start: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(start)
     def started(path: Any, argv: Any, env: Any = None, **keywords: Any) -> Any:
         environment = () if start.__name__ == "execv" else (None if env is None else _with_sortie(env),)
-        return start(path, _despite_isolation(argv), *environment, **keywords)
+        return start(path, _reaching_sortie(argv), *environment, **keywords)
 
     return started
 
 
-def _despite_isolation(command: Any) -> Any:
-    """Under -I, -E or -S a Python reads no `sitecustomize` of ours, so it is told to run that file first."""
+def _reaching_sortie(command: Any) -> Any:
     if not isinstance(command, (list, tuple)) or not command:
         return command
-    program, *words = map(os.fsdecode, command)
+    words = [*map(os.fsdecode, command)]
+    changed = _despite_isolation(_shell_commands.in_words(words, _SITE))
+    return command if changed == words else changed  # The script can read it back, as `Popen.args`.
+
+
+def _despite_isolation(command: list[str]) -> list[str]:
+    """Under -I, -E or -S a Python reads no `sitecustomize` of ours, so it is told to run that file first."""
+    program, *words = command
     if not re.fullmatch(r"python(3[\d.]*)?", os.path.basename(program)):
         return command
     options: list[str] = []

@@ -2,8 +2,11 @@
 
 import json
 import re
+import venv
+from pathlib import Path
 
 import pytest
+from sortie import _shell_commands
 
 FIT = """
 from sagemaker.pytorch import PyTorch
@@ -23,6 +26,10 @@ STARTS = {
     "shell": "assert os.system(shlex.join(['python3', *words])) == 0",
     "own environment": "subprocess.run([sys.executable, *words], env={'PATH': os.environ['PATH']} | homes, check=True)",
     "own PYTHONPATH": "os.environ['PYTHONPATH'] = '.'; assert os.system(shlex.join(['python3', *words])) == 0",
+    "shell's PYTHONPATH": "subprocess.run(f'PYTHONPATH=. {sys.executable} {words[0]}', shell=True, check=True)",
+    "exported PYTHONPATH": "assert os.system(f'cd . && export PYTHONPATH=.; python3 {words[0]}') == 0",
+    "env's PYTHONPATH": "subprocess.run(['env', 'PYTHONPATH=.', sys.executable, *words], check=True)",
+    "bash -c": "subprocess.run(['bash', '-c', f'env A=1 PYTHONPATH=. python3 {words[0]}'], check=True)",
     "isolated": "subprocess.run([sys.executable, '-IW', 'ignore', *words], check=True)",
     "exec": "os.execve(sys.executable, [sys.executable, *words], dict(os.environ))",
     "posix_spawn": "os.waitpid(os.posix_spawn(sys.executable, [sys.executable, *words], os.environ), 0)",
@@ -61,7 +68,7 @@ def test_a_python_that_the_script_starts_gets_sortie_with_the_same_options(proje
     assert not cloud.calls
 
 
-@pytest.mark.parametrize("way", ["subprocess", "own PYTHONPATH", "isolated"])
+@pytest.mark.parametrize("way", ["subprocess", "own PYTHONPATH", "shell's PYTHONPATH", "env's PYTHONPATH", "isolated"])
 def test_a_child_starts_as_it_always_did(project, python, way):
     project.write("show.py", SHOW)
     project.write("all.py", PARENT + STARTS[way])
@@ -74,6 +81,36 @@ def test_a_child_starts_as_it_always_did(project, python, way):
 
     assert ours == plain
     assert ours[1] is (True if way == "subprocess" else None)
+
+
+@pytest.mark.parametrize(
+    ("text", "changed"),
+    [
+        ("A='b c' PYTHONPATH=~/a python", "A='b c' PYTHONPATH='/our site':~/a python"),
+        ("true|(PYTHONPATH= python)", "true|(PYTHONPATH='/our site' python)"),
+        ("echo PYTHONPATH=. 'a; PYTHONPATH=.' \"\nPYTHONPATH=.\"", None),
+        ("cat <<END\nPYTHONPATH=.\nEND", None),
+    ],
+)
+def test_only_an_assignment_to_pythonpath_is_changed_in_a_command(text, changed):
+    assert _shell_commands.in_text(text, "/our site") == (changed or text)
+
+
+def test_a_python_in_which_sortie_is_installed_gets_it_whatever_a_shell_does(project, python, cloud):
+    venv.create("env", symlinks=True)
+    [packages] = Path("env").glob("lib/*/site-packages")
+    for name in ("sortie", "sortie-children.pth"):
+        (packages / name).symlink_to(Path(project.env["PYTHONPATH"], name))
+    project.write("one.py", "import sagemaker, sortie._launch; print(sortie._launch.redirection.on)")
+    project.write("all.sh", "export PYTHONPATH=.\nfor each in -B -I -E; do env/bin/python $each one.py; done")
+    project.write(
+        "all.py", "import os, subprocess as s; os.system('sh all.sh'); s.run(['env/bin/python', '-I', 'one.py'])"
+    )
+
+    reply = python("-m", "sortie", "--on", "local", "all.py")
+    alone = python("-c", "import sys; print('sortie' in sys.modules)", interpreter="env/bin/python")
+
+    assert (reply.out, reply.err, alone.out) == ("local\n" * 4, "", "False\n")
 
 
 def test_a_child_of_another_python_gets_sortie_if_it_can_and_else_just_runs(
@@ -113,7 +150,8 @@ def test_a_spawned_process_trains_here_or_exports_its_job(project, python, cloud
 def test_the_real_sdk_starts_nothing_in_a_child_that_a_shell_has_cut_off(project, python, sdk_bin, aws, bed):
     aws.serve_in(bed)
     project.write("one.py", FIT)
-    project.write("all.py", "import os, sys; print('status', os.system(f'PYTHONPATH=. {sys.executable} one.py'))")
+    project.write("one.sh", "PYTHONPATH=. $1 one.py")
+    project.write("all.py", "import os, sys; print('status', os.system(f'sh one.sh {sys.executable}'))")
 
     reply = python("-m", "sortie", "--on", "local", "all.py", interpreter=sdk_bin / "python", bed=bed, env=aws.env)
 

@@ -21,7 +21,7 @@ def _import_sortie(package):  # type: (str) -> None
 def _start():  # type: () -> None
     folder = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [each for each in sys.path if each != folder]
-    if sys.version_info[:2] >= (3, 9):  # noqa: UP036
+    if sys.version_info[:2] >= (3, 9) and "sortie._as_sagemaker" not in sys.modules:
         _import_sortie(os.path.dirname(folder))
         from sortie import _as_sagemaker
 
