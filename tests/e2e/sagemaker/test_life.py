@@ -74,6 +74,22 @@ def test_a_token_in_the_command_that_the_toolkit_quotes_is_masked_in_text(sortie
         assert "made-up" not in reply.out + reply.err
 
 
+@pytest.mark.parametrize("may_read_logs", [True, False])
+def test_under_the_toolkit_a_failure_is_diagnosed_from_the_log_and_the_reason(sortie, aws, may_read_logs):
+    error = "torch.OutOfMemoryError: CUDA out of memory."
+    lines = ["Traceback (most recent call last):", '  File "/opt/ml/code/train.py", line 7, in <module>', error]
+    reason = f'AlgorithmError: ExecuteUserScriptError:\nExitCode 1\nErrorMessage "{error}"'
+    aws.sagemaker.script = ["Training", Step("Failed", reason=reason, logs=[f"[rank2]: {line}" for line in lines])]
+    submit(sortie, runner="toolkit")
+    if not may_read_logs:
+        aws.deny("DescribeLogStreams")
+
+    found = sortie.json("wait", "last", status=1)["diagnosis"]
+
+    place = (2, "train.py", 7) if may_read_logs else (None, None, None)
+    assert (found["cause"], found["rank"], found["file"], found["line"]) == ("gpu-memory", *place)
+
+
 def test_a_failure_for_lack_of_capacity_is_marked(sortie, aws):
     aws.sagemaker.script = [Step("Failed", reason="CapacityError: Unable to provision requested ML compute capacity.")]
     submit(sortie)
