@@ -318,6 +318,18 @@ def test_the_log_that_is_shown_is_that_of_the_node_that_failed(sortie, job, brow
     assert [log.splitlines()[0] for log in browser.texts(".log")] == ["I am algo-3"]
 
 
+def test_a_failure_leads_with_its_diagnosis(sortie, job, browser):
+    run = sortie.json("run", job("import absent_module"), status=1)
+
+    open_report(sortie, browser)
+
+    assert browser.texts(".failure :is(summary, p)") == [
+        "import in rank 0 on algo-1 at train.py:2",
+        "ModuleNotFoundError: No module named 'absent_module'",
+        run["diagnosis"]["hint"],
+    ]
+
+
 def test_what_looks_like_a_token_is_in_no_report_table_or_log(sortie, job):
     tokens = ['it\'s "one" password', "hf_" + "aB" * 17]
     sweep = {"grid": {"environment.DB_PASSWORD": tokens[:1]}}
