@@ -21,6 +21,14 @@ def _dispatch(arguments: list[str]) -> int:
         from .ranks.shim import remote_shell
 
         return remote_shell(arguments[1], arguments[2:])
+    if arguments[:1] == ["--visit"]:
+        from .inside.visitor import visit
+
+        return visit(arguments[1], arguments[2:])
+    if arguments[:1] == ["--command"]:
+        from .inside.keeper import keep
+
+        return keep(int(arguments[1]), arguments[2])
     if (
         arguments[:-1] not in ([], ["--supervise"], ["--pod"], ["--unpack"])
         or not arguments

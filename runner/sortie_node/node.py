@@ -12,6 +12,7 @@ from .base.channel import SUPERVISOR_VARIABLE
 from .base.events import PASSED_ON, stop_signals
 from .base.masking import hide
 from .base.outcome import CannotStart, Ending, Unready, explain, forget_last_attempt, not_started, record, say, stopped
+from .inside.session import open_to_view
 from .launchers import torchrun, xla
 from .ranks.launch import Launch, runner_command
 from .ranks.monitor import Monitor, Peers
@@ -57,7 +58,9 @@ def _run(spec: Spec, cluster: Cluster) -> Ending:
         launch, peers = _plan(job)
         kept = KeptFiles(spec, cluster)
         kept.start()
-        ending = Monitor(job, launch, peers).run()
+        monitor = Monitor(job, launch, peers)
+        with open_to_view(job, launch.environment, monitor):
+            ending = monitor.run()
     except Stopped:
         ending = stopped()
     except Exception as error:

@@ -1,6 +1,7 @@
 #include "api/jobs.hpp"
 
 #include "core/remote/web.hpp"
+#include "runs/on_end.hpp"
 #include "runs/scheduler.hpp"
 #include "runs/submit.hpp"
 
@@ -59,6 +60,7 @@ std::expected<Started, Outcome> run(const runs::JobSet& jobs, const RunEvents& e
   started.run = group ? group->run : runs::submit(*lone, engines);
   if (events.on_recorded) events.on_recorded(started.run);
   engines.script_reader().save();
+  if (group) runs::start_waiter(group->run, engines);
   if (group) runs::drive(group->run, group->launcher, secrets, engines);
   return started;
 }

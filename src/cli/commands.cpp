@@ -19,6 +19,7 @@ struct Topic {
 /// The order of `--help`. A command that is not here comes last.
 constexpr std::array topics{
     Topic{"every day", "run,plan,check,list,status,logs,metrics,wait,stop,fetch,show,rerun,init"},
+    Topic{"inside a running job", "stacks,top,exec"},
     Topic{"more about runs", "report,diff,resume,clean"},
     Topic{"AWS", "deploy,invoke,images,instances"},
     Topic{"HyperPod recipes", "recipes list,recipes show,hyperpod"},
@@ -43,8 +44,9 @@ std::vector<CommandSpec> by_topic(std::vector<CommandSpec> commands) {
 std::vector<CommandSpec> all_commands() {
   std::vector<CommandSpec> commands{list_command(), show_command(), stop_command(), hyperpod_command(),
                                     doctor_command()};
-  for (const auto more : {job_commands, run_commands, metric_commands, group_commands, store_commands, deploy_commands,
-                          recipe_commands, catalog_commands, file_commands, shell_commands, sdk_commands})
+  for (const auto more :
+       {job_commands, run_commands, metric_commands, group_commands, store_commands, deploy_commands, recipe_commands,
+        catalog_commands, file_commands, shell_commands, sdk_commands, inside_commands})
     commands.append_range(more());
   return by_topic(std::move(commands));
 }

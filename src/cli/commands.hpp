@@ -40,6 +40,9 @@ Strings state_names();
 /// metrics and report: the commands that read results out of a run's log.
 std::vector<CommandSpec> metric_commands();
 
+/// stacks, top and exec: the commands that look inside a running job.
+std::vector<CommandSpec> inside_commands();
+
 /// diff and clean: the commands over several runs.
 std::vector<CommandSpec> store_commands();
 

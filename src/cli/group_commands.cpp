@@ -6,6 +6,7 @@
 #include "cli/run_text.hpp"
 #include "runs/measure.hpp"
 #include "runs/observe.hpp"
+#include "runs/on_end.hpp"
 #include "runs/record/store.hpp"
 #include "runs/rerun.hpp"
 #include "runs/scheduler.hpp"
@@ -31,6 +32,7 @@ Exit resume(const Arguments& arguments, Console& console) {
   Engines engines(console);
   Run run = runs::find(*arguments.one("RUN"));
   if (!run.group.empty()) run = runs::find(run.group);
+  if (runs::start_waiter(run, engines)) console.say("on_end has a waiter again");
   if (!run.is_group) {
     console.say(
         fmt::format("this is a single job, so nothing is left to send; `sortie rerun {}` starts it anew", run.id));
@@ -42,11 +44,22 @@ Exit resume(const Arguments& arguments, Console& console) {
   return attend(run, {.detach = arguments.has("--detach"), .logs = !runs::is_sweep(run)}, engines, console);
 }
 
-Exit drive_to_the_end(const Arguments& arguments, Console& console) {
-  // What it starts must not inherit the lock, or a dead launcher would seem to live.
+/// What a process in the background starts must not inherit its lock, or it would seem to live after its death.
+void keep_lock_to_ourselves(const Arguments& arguments) {
   if (::fcntl(static_cast<int>(parse_integer(*arguments.one("LOCK")).value_or(-1)), F_SETFD, FD_CLOEXEC) != 0) {
     throw input_error("cli.usage", "`sortie run` and `sortie resume` start this command");
   }
+}
+
+Exit await_for_on_end(const Arguments& arguments, Console& console) {
+  keep_lock_to_ourselves(arguments);
+  Engines engines(console);
+  runs::wait_and_run_on_end(Run::open(*arguments.one("FOLDER")), engines);
+  return Exit::fine;
+}
+
+Exit drive_to_the_end(const Arguments& arguments, Console& console) {
+  keep_lock_to_ourselves(arguments);
   Engines engines(console);
   runs::Scheduler(Run::open(*arguments.one("FOLDER")), engines, {}).finish();
   return Exit::fine;
@@ -71,11 +84,12 @@ std::vector<CommandSpec> group_commands() {
         detach},
        rerun},
       {"resume",
-       "Take up what a dead launcher left: unsent jobs, a pending fallback",
+       "Take up what a dead launcher left: unsent jobs, a pending fallback, on_end",
        "sortie resume last",
        {run, detach},
        resume},
       {"drive", "", "", {{"FOLDER", one_required}, {"LOCK", one_required}}, drive_to_the_end},
+      {"await", "", "", {{"FOLDER", one_required}, {"LOCK", one_required}}, await_for_on_end},
   };
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/ending_text.hpp"
 #include "core/base/error.hpp"
 #include "core/config/python_text.hpp"
 #include "engines/diagnosis.hpp"
@@ -99,6 +100,7 @@ void print_status(const Run& run, const Status& status, Console& console) {
     rows.emplace_back(fmt::format("attempt {}", restart["attempt"].integer()), engines::diagnosis_text(restart));
   for (const auto& detail : status.details.entries())
     rows.emplace_back(replace_all(detail.key, "_", " "), config::python_str(detail.value));
+  rows.append_range(ending_rows(shown));
   rows.append_range(Named<std::string>{{"folder", run.folder}, {"reason", status.reason}});
   console.print_rows(rows);
   print_members(run, status, console);
@@ -112,6 +114,7 @@ void say_end(const Run& run, const Status& status, Console& console, std::string
   console.say(fmt::format("run {} {}{}{}{}", run.id, has_ended(status.state) ? "" : "is ",
                           painted_state(status.state, Stream::err), taken.empty() ? "" : " after " + taken,
                           status.reason.empty() ? "" : ": " + report::reason_beside(status.reason, log_shown)));
+  say_aftermath(run, status, console);
 }
 
 void print_end(const Run& run, const Status& status, Console& console, std::string_view log_shown) {

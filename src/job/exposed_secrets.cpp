@@ -282,7 +282,7 @@ Named<std::string> secrets_among(const Value& map) {
 
 Named<std::string> exposed_secrets(const Value& document) {
   Named<std::string> found;
-  for (const char* key : {"environment", "hyperparameters", "args", "command", "setup"})
+  for (const char* key : {"environment", "hyperparameters", "args", "command", "setup", "on_end"})
     collect_secrets(document[key], key, key, found);
   return found;
 }

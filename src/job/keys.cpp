@@ -85,6 +85,8 @@ Table<Job> run_keys() {
       key("max_restarts", &Job::max_restarts, integer(0, 1000),
           "How often all nodes start again, in the same allocation, after a failure that is not the script's own.")
           .by_default(0),
+      key("on_end", &Job::on_end, text(),
+          "A shell line that runs once on this machine when the run ends, with the run's JSON on standard input."),
       key("wait", &Job::wait, boolean(), "Whether `run` waits for the end; false acts as `--detach`.").by_default(true),
       key("logs", &Job::logs,
           either<bool>({boolean(), converted<bool>(one_of({"All", "Training", "None"}),

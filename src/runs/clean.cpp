@@ -11,6 +11,7 @@
 #include "core/base/files.hpp"
 #include "runs/group_jobs.hpp"
 #include "runs/observe.hpp"
+#include "runs/on_end.hpp"
 #include "runs/record/store.hpp"
 
 namespace sortie::runs {
@@ -93,6 +94,7 @@ Needs spare_needed(Cleaning& cleaning, std::vector<Run> staying, Engines& engine
 /// False when another Sortie has cleaned it meanwhile.
 bool remove_run(const Run& run, bool checkpoints_too, Engines& engines, std::vector<fs::path>& kept) {
   try {
+    let_on_end_finish(run);
     if (run.is_group) {
       for (const Run& job : jobs_of(run)) remove_run(job, checkpoints_too, engines, kept);
     } else if (!run.is_copy()) {

@@ -17,6 +17,7 @@
 #include "job/secret_sources.hpp"
 #include "job/sweep.hpp"
 #include "runs/arrays.hpp"
+#include "runs/on_end.hpp"
 #include "runs/open_keys.hpp"
 #include "runs/record/group.hpp"
 #include "runs/record/store.hpp"
@@ -309,6 +310,7 @@ NewRun record_group(const JobSet& jobs, const CheckedSet& checked, Named<std::st
       if (alternative == 0 && job.note != run.note) run.note = index == 0 ? job.note.value_or("") : "";
       if (!run.backend.empty()) continue;
       run.backend = job.backend;
+      record_on_end(builder.folder(), job);
       run.project = project_folders_of(prepared.request);
       run.name = jobs.is_sweep ? sweep_name(job, run.created, id) : prepared.plan().name;
     }

@@ -8,6 +8,7 @@
 
 #include "engines/diagnosis.hpp"
 #include "runs/arrays.hpp"
+#include "runs/on_end.hpp"
 #include "runs/record/store.hpp"
 #include "runs/waiting.hpp"
 
@@ -203,6 +204,7 @@ Value report(const Run& run, const Status& status) {
   value.set("created", seconds_since_1970(run.created));
   value.set("note", run.note.empty() ? Value() : Value(run.note));
   value.set("folder", run.folder.empty() ? Value() : Value(run.folder.string()));
+  value.set_if_given("on_end", state_of_on_end(run));
   // One job with fallbacks is wherever it has got to.
   if (status.members.size() == 1 && !is_sweep(run)) {
     for (const char* key : {"backend", "name"}) value.set(key, status.members.item(0)[key]);

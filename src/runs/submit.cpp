@@ -4,6 +4,7 @@
 
 #include "core/base/interrupt.hpp"
 #include "runs/observe.hpp"
+#include "runs/on_end.hpp"
 #include "runs/record/store.hpp"
 #include "runs/stored_job.hpp"
 #include "runs/waiting.hpp"
@@ -146,6 +147,9 @@ Run submit(const prepare::Prepared& prepared, Engines& engines) {
     store_code(prepared, run.folder, progress);
     engine.stage(run.ref(), prepared.job(), facts, prepared.plan());
     throw_if_interrupted();
+    // Before the sending, so that the end is told whatever becomes of this process. A group has one for all its jobs.
+    if (group.empty()) record_on_end(run.folder, prepared.job());
+    start_waiter(run, engines);
     run.record_sending();
   } catch (...) {
     acknowledge_interrupt();

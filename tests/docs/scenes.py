@@ -7,6 +7,7 @@ from beds.aws.training_job import Step
 from support.engines import ROOT, environment, program, shared
 from support.repository import Repository
 from support.training_jobs import job_file
+from support.waiting import wait_until
 
 SCENES = {}
 MARKS = {}
@@ -62,6 +63,17 @@ def with_ordinary_scripts(reader, libraries="torch"):
     shutil.copy(reader.sortie.project / "job.yaml", folder)
 
 
+def with_a_running_job(reader):
+    """It succeeds once the example of `exec` has run."""
+    reader.sortie.write("waits.py", "import os, time\nprint('on')\nwhile not os.path.exists('done'): time.sleep(0.1)")
+    job = reader.sortie.job({"entry_point": "waits.py", "instance_count": 2}, "waits.yaml")
+    run = reader.sortie.json("run", job, "--detach")["id"]
+    wait_until(lambda: reader.sortie("logs", run).out.count("] on") == 2, "both nodes")
+    for command in ("stacks", "top", "exec"):
+        reader.replace(f"sortie {command} last", f"sortie {command} {run}")
+    reader.replace("-- nvidia-smi", "-- touch done")
+
+
 def cloud_keys(aws):
     return {"role": aws.role, "instance_type": "ml.m5.xlarge", "framework_version": "2.5.1"}
 
@@ -80,6 +92,7 @@ def examples_of_the_help(reader):
     aws, _ = on_aws_with_docker(reader)
     with_public_recipes(reader)
     reader.defaults(targets={"sagemaker": cloud_keys(aws)})
+    with_a_running_job(reader)
     reader.replace("4f7k", reader.sortie.json("run", "job.yaml")["id"][:4])
     reader.replace("entry_point=serve.py", f"entry_point=serve.py role={aws.role} framework_version=2.5.1")
     for name in ("job.yaml", "train.py"):
@@ -198,6 +211,11 @@ def kubernetes(reader):
 @scene("docs/local.md")
 def local(reader):
     reader.copy_example("digits", into="examples/digits")
+
+
+@scene("docs/looking-inside.md")
+def looking_inside(reader):
+    with_a_running_job(reader)
 
 
 @scene("docs/moving-from-the-sdk.md")

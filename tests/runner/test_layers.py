@@ -7,7 +7,7 @@ from importlib.util import resolve_name
 
 from support.engines import ROOT
 
-LAYERS = ["base", "aws", "setup", "watch", "ranks", "nodes", "launchers", "node", "main"]
+LAYERS = ["base", "aws", "setup", "watch", "ranks", "nodes", "launchers", "inside", "node", "main"]
 SOURCES = {
     ".".join(path.relative_to(ROOT / "runner").with_suffix("").parts): path.read_text()
     for path in (ROOT / "runner/sortie_node").rglob("*.py")

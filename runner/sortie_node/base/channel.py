@@ -12,6 +12,8 @@ Message = Dict[str, Any]
 # The runner's socket: its name or, where one mpirun serves several nodes on one machine, a name for each rank.
 ADDRESS_VARIABLE = "SORTIE_RUNNER_SOCKET"
 SUPERVISOR_VARIABLE = "SORTIE_SUPERVISOR_SOCKET"  # the descriptor on which a runner reaches its supervisor
+# Marks a child of the runner that is no part of the script: nvidia-smi, or a command of `sortie exec`.
+ASIDE_VARIABLE = "SORTIE_ASIDE"
 
 
 class Channel:

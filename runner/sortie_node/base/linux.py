@@ -42,6 +42,21 @@ def all_processes() -> list[tuple[int, int, int]]:
     return found
 
 
+def cpu_seconds(pid: int) -> float:
+    """With those of the children that it has reaped. Source: proc_pid_stat(5)."""
+    ticks: int = sum(map(int, _proc_file(pid, "stat").rpartition(b")")[2].split()[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def memory_bytes(pid: int) -> int:
+    """Pages that several processes share are split among them, where the kernel tells."""
+    for name, field in (("smaps_rollup", b"Pss:"), ("status", b"VmRSS:")):
+        for line in _proc_file(pid, name).splitlines():
+            if line.startswith(field):
+                return int(line.split()[1]) * 1024
+    return 0
+
+
 def process_exists(pid: int) -> bool:
     return os.path.exists(f"/proc/{pid}")
 
@@ -112,6 +127,15 @@ def interface_towards(address: str) -> str | None:
 def socket_address(name: str) -> str:
     """A Unix socket in the abstract namespace, where no path can be too long. It has no file permissions."""
     return "\0" + name
+
+
+def bind_to_file(listener: socket.socket, path: str) -> None:
+    """By way of its folder's descriptor, since a socket's path holds only 107 bytes."""
+    folder = os.open(os.path.dirname(path), os.O_RDONLY)
+    try:
+        listener.bind(f"/proc/self/fd/{folder}/{os.path.basename(path)}")
+    finally:
+        os.close(folder)
 
 
 def peer_user(connection: socket.socket) -> int:

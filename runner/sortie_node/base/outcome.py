@@ -15,6 +15,7 @@ from .masking import masked
 from .tracebacks import shorten
 
 RESULT_NAME = "result.json"
+USAGE_NAME = "usage.json"
 FAILURE_LIMIT = 1024  # SageMaker returns this much of output/failure
 FAILURE_READ = 1 << 20
 UNREADY_CODE = 3
@@ -133,6 +134,8 @@ def record(ending: Ending, output: str, host: str, rank: int) -> None:
         "reason": f"{ending.headline}\n{detail}".strip(),
         "time": ending.time or time.time(),
     }
+    if usage := read_usage(output):
+        result["usage"] = usage
     _write_result({**result, **verdict_fields(ending)}, files, output)
 
 
@@ -174,6 +177,14 @@ def read_result(output: str) -> Ending | None:
         result = json.load(file)
         headline, _, detail = result["reason"].partition("\n")
         return Ending(result["outcome"], result["exit_code"], headline, detail, result["time"])
+    return None
+
+
+def read_usage(output: str) -> dict[str, Any] | None:
+    """What inside/meter.py has measured, over all attempts on this node."""
+    with suppress(OSError, ValueError), open(os.path.join(output, USAGE_NAME), encoding="utf-8") as file:
+        usage: dict[str, Any] = json.load(file)
+        return usage
     return None
 
 

@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any, Iterable
 
 from ..aws.transfers import Transfers
-from ..base.outcome import STOPPED_CODE, CannotStart, Ending, Unready, attempt_step, say, verdict_fields
+from ..base.outcome import STOPPED_CODE, CannotStart, Ending, Unready, attempt_step, read_usage, say, verdict_fields
 from ..base.tracebacks import shorten
 from ..setup.kept import KEPT
 from ..setup.spec import Spec
@@ -201,6 +201,8 @@ class Pod(Platform):
     def _write_termination_message(self, ending: Ending, only_lost: bool) -> None:
         """`sortie status` reads it from the pod's status, in the form of result.json."""
         result = {"outcome": ending.outcome, "exit_code": ending.exit_code, "time": ending.time or time.time()}
+        if usage := read_usage(self.folders.output):
+            result["usage"] = usage
         if only_lost:
             result["lost"] = True
         for limit in (MESSAGE_BYTES - 600, MESSAGE_BYTES // 3, MESSAGE_BYTES // 10, 100):

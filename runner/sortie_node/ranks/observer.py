@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any, Callable, NamedTuple
 
 from ..base import linux
-from ..base.channel import SUPERVISOR_VARIABLE, Channel, Message
+from ..base.channel import ASIDE_VARIABLE, SUPERVISOR_VARIABLE, Channel, Message
 from ..base.events import Events
 from ..base.masking import masked_within
 from ..base.tracebacks import dumped_stack, shorten
@@ -24,7 +24,6 @@ from ..watch.probes import EVERYTHING, VARIABLE, WAITS, WHERE, Probe, Probes
 from ..watch.stalls import Look, look_interval
 from .worker import Worker
 
-ASIDE = "SORTIE_ASIDE"  # marks a child of the runner that is no part of the job
 EXIT_WAIT = 2.0  # seconds for a Python that is shutting down to give its exit code
 MOST_FRAMES = 40
 LONGEST_ERROR = 6000
@@ -180,7 +179,9 @@ class Observer:
                 children.setdefault(parent, []).append(pid)
         families = {pid: [pid] for pid in ranks}
         if ranks:
-            families[ranks[0]] += [pid for pid in children.get(os.getpid(), []) if not linux.has_variable(pid, ASIDE)]
+            families[ranks[0]] += [
+                pid for pid in children.get(os.getpid(), []) if not linux.has_variable(pid, ASIDE_VARIABLE)
+            ]
         for family in families.values():
             for member in family:  # The list grows during the loop.
                 family += children.pop(member, [])

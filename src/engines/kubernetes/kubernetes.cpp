@@ -6,6 +6,7 @@
 #include "engines/kubernetes/internal.hpp"
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/kubernetes/kubectl.hpp"
+#include "engines/kubernetes/visits.hpp"
 #include "engines/watch_cache.hpp"
 #include "job/name.hpp"
 
@@ -32,7 +33,7 @@ Value watch_state(const SavedPlan& saved, const Snapshot& seen) {
   return config::parse_json(saved.kubectl.attempt(arguments, {.timeout = Seconds(10)}).out).value_or(Value());
 }
 
-class Kubernetes final : public Engine {
+class Kubernetes final : public Engine, public NodeAccess {
  public:
   explicit Kubernetes(Progress& progress) : progress_(progress) {}
 
@@ -146,6 +147,12 @@ class Kubernetes final : public Engine {
     return {.checkpoints = recorded_checkpoints(plan),
             .output = saved.output_place,
             .keeps_results = !saved.results.empty()};
+  }
+
+  std::optional<Error> refusal_of_visits(const RunRef& run) override { return kubernetes::refusal_of_visits(run); }
+
+  std::vector<Command> commands_for(const RunRef& run, const Visit& visit) override {
+    return kubernetes::commands_for(run, visit);
   }
 
  private:

@@ -8,6 +8,7 @@
 #include "engines/kubernetes/internal.hpp"
 #include "engines/kubernetes/kinds.hpp"
 #include "engines/node_results.hpp"
+#include "engines/usage.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -180,11 +181,20 @@ void tell_of_losses(Status& success, const Snapshot& seen, const SavedPlan& save
   }
 }
 
+Value usage_of_pods(const Snapshot& seen) {
+  std::vector<Value> results;
+  for (const auto& [rank, pod] : current_pods(seen)) {
+    if (auto ending = ending_of(*pod, rank, false)) results.push_back(std::move(ending->result));
+  }
+  return engines::usage_of(results);
+}
+
 }  // namespace
 
 Status status_of(const Snapshot& seen, const SavedPlan& saved, Time now) {
   Status status = state_of(seen, saved, now);
   if (status.state == State::succeeded) tell_of_losses(status, seen, saved);
+  if (has_ended(status.state)) status.usage = usage_of_pods(seen);
   const bool waits = status.state == State::queued || status.state == State::starting;
   for (const Value& pod : seen.pods) {
     // While some pods wait for the others the job has not started, and max_pending still holds.

@@ -8,6 +8,7 @@
 #include "engines/engine.hpp"
 #include "engines/local/containers.hpp"
 #include "engines/local/layout.hpp"
+#include "engines/node_access.hpp"
 #include "job/job.hpp"
 #include "job/rules/facts.hpp"
 #include "job/shape.hpp"
@@ -95,6 +96,11 @@ Plan plan(const Job& job, const Facts& facts, Findings& findings);
 // rules.cpp
 
 void check_rules(const Job& job, const Facts& facts, Findings& findings);
+
+// visits.cpp
+
+/// As `NodeAccess::commands_for`.
+std::vector<Command> commands_for(const RunRef& run, const Visit& visit);
 
 // remote.cpp: what a local run takes from elsewhere. A job that names nothing in AWS never reaches it.
 

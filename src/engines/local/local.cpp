@@ -81,7 +81,7 @@ ImageUse image_use(const Job& job) {
 }
 
 /// Nodes as processes or containers on this machine.
-class Local final : public Engine {
+class Local final : public Engine, public NodeAccess {
  public:
   explicit Local(Progress& progress) : progress_(progress) {}
 
@@ -217,6 +217,12 @@ class Local final : public Engine {
       if (!entries_of(run.folder / name).empty()) return {.at_stake = run.folder / name};
     }
     return {};
+  }
+
+  std::optional<Error> refusal_of_visits(const RunRef& /*run*/) override { return std::nullopt; }
+
+  std::vector<Command> commands_for(const RunRef& run, const Visit& visit) override {
+    return local::commands_for(run, visit);
   }
 
  private:

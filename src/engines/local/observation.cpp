@@ -7,6 +7,7 @@
 #include "engines/local/supervisor.hpp"
 #include "engines/log_files.hpp"
 #include "engines/node_results.hpp"
+#include "engines/usage.hpp"
 
 namespace sortie::local {
 namespace {
@@ -28,6 +29,7 @@ Status without_supervisor(const RunRef& run, const Layout& layout, const std::op
       results.push_back(std::move(*result));
   }
   Status status = engines::status_of_results(results);
+  status.usage = engines::usage_of(results);
   if (status.state == State::failed || (status.state == State::succeeded && results.size() == hosts.size()))
     return status;
   if (fs::exists(layout.outcome())) throw damage_to(layout.outcome());

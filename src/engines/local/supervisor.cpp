@@ -21,6 +21,7 @@
 #include "engines/log_files.hpp"
 #include "engines/node_results.hpp"
 #include "engines/run_ref.hpp"
+#include "engines/usage.hpp"
 #include "job/node/variables.hpp"
 
 namespace sortie::local {
@@ -189,9 +190,12 @@ class Supervisor {
       results.push_back(written ? *written : substitute_result(node, results.size()));
     }
     Status status = engines::status_of_results(results);
-    if (!stop_reason_) return status;
-    return {
-        .state = State::stopped, .exit_code = status.exit_code, .reason = *stop_reason_, .restarts = status.restarts};
+    if (stop_reason_) {
+      status = {
+          .state = State::stopped, .exit_code = status.exit_code, .reason = *stop_reason_, .restarts = status.restarts};
+    }
+    status.usage = engines::usage_of(results);
+    return status;
   }
 
   void clean_up() {

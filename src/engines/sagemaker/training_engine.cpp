@@ -296,4 +296,17 @@ std::optional<Finding> TrainingEngine::clash_of_name(aws::Session& session, cons
                                 format_utc(time_from_seconds((*holder)["CreationTime"].number()))));
 }
 
+// Source: SageMaker's guide, "Access a training container through AWS Systems Manager for remote debugging".
+std::optional<Error> TrainingEngine::refusal_of_visits(const RunRef& run) {
+  const auto handle = from_stored<JobHandle>(run.handle);
+  const bool is_batchs = !handle.id.empty();
+  return input_error(
+      "inside.unsupported", "Sortie cannot reach the nodes of a SageMaker training job",
+      fmt::format("with `enable_remote_debug: true` in the job, `aws ssm start-session --region {} --target "
+                  "sagemaker-training-job:{}_algo-1` opens a shell{}. CloudWatch has the use of CPUs, memory and GPUs, "
+                  "under /aws/sagemaker/TrainingJobs",
+                  handle.saved.place.region, is_batchs ? "NAME" : handle.name,
+                  is_batchs ? ", where NAME is the training job that `sortie status` shows" : ""));
+}
+
 }  // namespace sortie::sagemaker

@@ -4,6 +4,7 @@
 
 #include "aws/session.hpp"
 #include "engines/engine.hpp"
+#include "engines/node_access.hpp"
 #include "engines/sagemaker/access.hpp"
 #include "engines/sagemaker/logs.hpp"
 #include "engines/watch_cache.hpp"
@@ -42,7 +43,7 @@ struct JobHandle {
 
 /// What the engines `sagemaker` and `batch` share: both plan, stage and watch SageMaker training jobs, and differ in
 /// which API gets the request.
-class TrainingEngine : public Engine {
+class TrainingEngine : public Engine, public NodeAccess {
  public:
   explicit TrainingEngine(Progress& progress) : progress_(progress), accesses_(progress) {}
 
@@ -59,6 +60,9 @@ class TrainingEngine : public Engine {
   void fetch_checkpoints(const RunRef& run, const fs::path& into) final;
   void release(const RunRef& run, bool checkpoints_too) final;
   Outputs outputs(const RunRef& run, Reach reach) final;
+  /// Always: only AWS's own tools reach a training container.
+  std::optional<Error> refusal_of_visits(const RunRef& run) final;
+  std::vector<Command> commands_for(const RunRef& /*run*/, const Visit& /*visit*/) final { return {}; }
 
  protected:
   Access& access(const Place& place) { return accesses_.at(place); }

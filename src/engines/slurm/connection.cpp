@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "core/base/environment.hpp"
+#include "core/base/random.hpp"
 #include "core/base/tool.hpp"
 
 namespace sortie::slurm {
@@ -75,7 +76,7 @@ Strings Connection::command(const std::string& remote_command) const {
 
 std::string Connection::hand_over() const {
   if (mark_.empty()) return "";
-  const std::string heirs = mark_.native() + "-heir";
+  const std::string heirs = mark_.native() + "-heir-" + random_word(8);
   write_file(heirs, "");
   return host_ + " " + heirs + "\n";
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/base/encoding.hpp"
 #include "engines/slurm/shell.hpp"
 #include "job/node/variables.hpp"
 
@@ -80,10 +81,28 @@ Answer Login::ask_once(const Call& call) {
 std::string Login::cluster() { return ask_once({{"cluster"}}).record("name"); }
 
 // The braces keep bash from running a call that arrived in part.
-std::string Login::text_of(const Call& call) {
+std::string Login::opening() const {
   std::string text = fmt::format("{}{}{{\n", host_ ? profile_script() : "", login_script());
   // A job that another job submits must not take that one's place.
   if (!host_) text += fmt::format("unset -v {}\n", shell_words(node::variables_of_parent_job()));
+  return text;
+}
+
+// In base64, since no quoting means the same to every login shell.
+Command Login::command_with_streams(const Strings& words, bool has_terminal) {
+  const std::string text = fmt::format("{}call_{}\nexit\n}}\n", opening(), shell_words(words));
+  const std::string line = fmt::format("exec 9<&0; exec bash --noprofile{} -s < <(echo {} | base64 -d)",
+                                       host_ ? " -l" : "", to_base64(text));
+  if (!host_) return {.argv = {"bash", "-c", line}};
+  const std::scoped_lock connecting(connecting_);
+  if (!connection_) connection_.emplace(*host_);
+  Strings argv = connection_->command(fmt::format("exec bash --norc -c '{}'", line));
+  if (has_terminal) *std::ranges::find(argv, "-T") = "-tt";
+  return {.argv = std::move(argv)};
+}
+
+std::string Login::text_of(const Call& call) {
+  std::string text = opening();
   for (const auto& [name, value] : call.exported) text += fmt::format("export {}\n", shell_word(name + "=" + value));
   // Naming a cluster needs accounting, which the machine's own may lack.
   if (!call.cluster.empty()) text += "cluster=" + (call.cluster == cluster() ? "" : shell_word(call.cluster)) + "\n";

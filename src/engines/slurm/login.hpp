@@ -51,6 +51,8 @@ class Login {
   /// The call's standard input is what `produce` gives its sink, by way of a file below `scratch`.
   Answer upload(const Strings& words, const fs::path& scratch, const std::function<void(const Sink&)>& produce);
   void download(const Strings& words, const Sink& sink);
+  /// A call that talks to the user: it has the command's standard streams, with the input as descriptor 9.
+  Command command_with_streams(const Strings& words, bool has_terminal);
 
   /// The name of that machine's own cluster. Empty where it has no `scontrol`.
   std::string cluster();
@@ -62,6 +64,7 @@ class Login {
  private:
   Answer run(ToolOptions options, const Sink& sink);
   Answer run_for_records(ToolOptions options);
+  [[nodiscard]] std::string opening() const;
   std::string text_of(const Call& call);
 
   std::optional<std::string> host_;

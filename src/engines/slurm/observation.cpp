@@ -4,6 +4,7 @@
 
 #include "engines/slurm/internal.hpp"
 #include "engines/slurm/state.hpp"
+#include "engines/usage.hpp"
 
 namespace sortie::slurm {
 namespace {
@@ -94,6 +95,7 @@ Status conclude(const Snapshot& seen) {
                       ? "it ran a moment ago: ask, or stop it, on the cluster that it was sent to"
                       : "ask on the cluster that it was sent to; if that is this one, `sortie stop` closes the run")};
   }
+  if (has_ended(status.state)) status.usage = engines::usage_of(seen.traces.results);
   status.details.set("job_id", seen.id);
   if (!seen.handle.cluster.empty()) status.details.set("cluster", seen.handle.cluster);
   return status;

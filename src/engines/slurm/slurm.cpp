@@ -9,6 +9,7 @@
 #include "engines/slurm/array.hpp"
 #include "engines/slurm/internal.hpp"
 #include "engines/slurm/state.hpp"
+#include "engines/slurm/visits.hpp"
 
 namespace sortie::slurm {
 namespace {
@@ -100,7 +101,7 @@ std::optional<Diagnosis> diagnose_tools() {
 }
 
 /// A batch job on a Slurm cluster, reached from a login node or through the user's `ssh`.
-class Slurm final : public Engine, public JobArrays, public JointLogs, public HandsOver {
+class Slurm final : public Engine, public JobArrays, public JointLogs, public HandsOver, public NodeAccess {
  public:
   explicit Slurm(Progress& progress) : progress_(progress) {}
 
@@ -216,6 +217,12 @@ class Slurm final : public Engine, public JobArrays, public JointLogs, public Ha
   Named<std::string> hand_over() override {
     const std::string lines = logins_.hand_over();
     return lines.empty() ? Named<std::string>() : Named<std::string>{{connections_variable, lines}};
+  }
+
+  std::optional<Error> refusal_of_visits(const RunRef& run) override { return slurm::refusal_of_visits(run); }
+
+  std::vector<Command> commands_for(const RunRef& run, const Visit& visit) override {
+    return slurm::commands_for(run, visit, logins_);
   }
 
  private:

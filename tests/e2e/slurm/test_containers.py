@@ -185,3 +185,15 @@ def test_a_node_without_apptainer_or_its_image_says_so(cluster, sortie, in_appta
     assert "cannot read the image /absent.sif" in sortie.json("run", job, status=3)["reason"]
     without = {"PATH": sortie.env["PATH"].rpartition(":")[0]}
     assert "neither apptainer nor singularity" in sortie.json("run", job, status=3, env=without)["reason"]
+
+
+@pytest.mark.parametrize("kind", ["docker", "apptainer"])
+def test_exec_enters_a_nodes_container_as_an_ordinary_user(cluster, sortie, request, docker, images, kind):
+    image = docker.base_image if kind == "docker" else images / "root"
+    script = "print('ready')\nwhile not os.path.exists('done'): time.sleep(0.1)"
+    cluster.start(script, request.getfixturevalue(f"in_{kind}"), image_uri=image)
+    cluster.wait_for_log("ready")
+
+    assert [row["node"] for row in sortie.json("top")] == ["n1"]
+    assert sortie("exec", "last", "--", "sh", "-c", "pwd; : >done").out == "/opt/ml/code\n"
+    assert sortie.json("wait")["usage"]["peak_memory_bytes"] > 0

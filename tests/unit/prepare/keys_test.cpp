@@ -47,7 +47,7 @@ constexpr std::array engines{
 /// Keys that no plan shows, and that are not tried, with all below them.
 constexpr std::array outside_the_plan{// They make the job, or say when it starts and how it is followed.
                                       "backend", "targets", "vars", "instance_aliases", "training_recipe", "git_config",
-                                      "sweep", "fallback", "after", "max_pending", "allow", "wait", "logs",
+                                      "sweep", "fallback", "after", "max_pending", "allow", "wait", "logs", "on_end",
                                       // `sortie metrics` and `sortie list` read them from the run's folder.
                                       "metric_definitions", "objective", "note",
                                       // They serve a build, or a call to AWS.

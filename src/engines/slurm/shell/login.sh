@@ -427,6 +427,21 @@ call_stop() {
   done <<<"$jobs"
 }
 
+# visit RUN OPTION... COMMAND...: a step beside the job's own. Its input is descriptor 9, and it gives no records.
+call_visit() {
+  local id
+  # srun takes only the plain id, which a task of an array does not go by.
+  id=$(readlink "$1/job-id") && id=$(squeue --noheader --all --jobs="$id" --Format=JobID:30)
+  [[ $id ]] || {
+    echo "sortie: the job is not running" >&2
+    exit 125
+  }
+  exec <&9 9<&-
+  srun --jobid="${id// /}" --job-name=sortie-visit --overlap --ntasks-per-node=1 --cpu-bind=none --mpi=none --chdir=/ \
+    --kill-on-bad-exit=0 --wait=0 --quiet --disable-status "${@:2}"
+  exit
+}
+
 call_cancel() { slurm scancel --quiet "$1"; }
 
 # fetch FOLDER NAME...: answers with an archive, in place of records.

@@ -1,0 +1,1 @@
+"""Looking inside a running node: `sortie stacks`, `top` and `exec`, and what the node has used."""
