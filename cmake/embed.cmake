@@ -24,9 +24,9 @@ endfunction()
 
 # sortie_zip_python(ARCHIVE FOLDER)
 #
-# Makes ARCHIVE in this build folder from the Python and JSON files below FOLDER. The same files give the same bytes.
+# Makes ARCHIVE in this build folder from the Python and data files below FOLDER. The same files give the same bytes.
 function(sortie_zip_python archive folder)
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*.py ${folder}/*.json)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*.py ${folder}/*.json ${folder}/*.txt)
   list(TRANSFORM files PREPEND ${folder}/ OUTPUT_VARIABLE paths)
   add_custom_command(
     OUTPUT ${archive}

@@ -102,7 +102,14 @@ Value required_arguments(const script::Reading& reading, Strings& blanks) {
   return keys;
 }
 
-std::string job_for(const Strings& scripts, bundle::Manifest manifest, Strings& blanks) {
+/// Empty where a requirements.txt is found anyway. Without a lock, a pyproject.toml may hold only tools' settings.
+std::optional<std::string> requirements_in(const fs::path& folder) {
+  const bool is_locked = fs::exists(folder / "pyproject.toml") && fs::exists(folder / "uv.lock");
+  if (!is_locked || fs::exists(folder / "requirements.txt")) return std::nullopt;
+  return "pyproject.toml";
+}
+
+std::string job_for(const fs::path& folder, const Strings& scripts, bundle::Manifest manifest, Strings& blanks) {
   const auto reading = script::Reader().read({}, {.manifest = std::move(manifest), .entry_point = scripts.front()});
   std::string text =
       "# Run it:           sortie run job.yaml\n"
@@ -112,6 +119,7 @@ std::string job_for(const Strings& scripts, bundle::Manifest manifest, Strings& 
       !others.empty())
     text += fmt::format("# Other scripts:    {}\n", replace_all(join(others, ", "), "\n", " "));
   Value keys = Value::map({{"entry_point", scripts.front()}, {"source_dir", "."}});
+  keys.set_if_given("requirements", requirements_in(folder));
   keys.set_if_given("argument_style", reading->style);
   text += config::to_yaml(keys) + "\n";
   if (const Value required = required_arguments(*reading, blanks); required.size() > 0)
@@ -139,7 +147,7 @@ Starter write_starter(const fs::path& folder) {
   Strings scripts = training_scripts(manifest);
   // One that git ignores, or a link.
   if (scripts.empty() && fs::exists(fs::symlink_status(script))) scripts = {"train.py"};
-  write_file(job, scripts.empty() ? std::string(starter_job()) : job_for(scripts, manifest, starter.blanks));
+  write_file(job, scripts.empty() ? std::string(starter_job()) : job_for(folder, scripts, manifest, starter.blanks));
   if (scripts.empty()) write_file(starter.written.emplace_back(script), starter_script());
   return starter;
 }

@@ -110,6 +110,8 @@ std::vector<KeyGroup> common_keys(const Strings& engine_names) {
   for (const auto& [title, table] : job_tables()) groups.push_back({title, fields_of(table)});
   groups.front().fields.append_range(std::vector<Field>{
       {"use_gitignore", boolean().shape, "Whether the files that git ignores are left out of the code.", true},
+      {"code_on_pythonpath", boolean().shape,
+       "Whether the top of the code comes first on `PYTHONPATH`. Off for a job without a job file.", true},
       {"ignore_patterns", text_or_texts().shape,
        "Names of files and folders to leave out of the code, as `shutil.ignore_patterns` takes them."}});
   groups.push_back(

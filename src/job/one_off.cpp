@@ -81,6 +81,7 @@ Origin one_off_in(const fs::path& folder) {
   Value source_dir = ".";
   source_dir.place({.source = std::make_shared<const Source>(std::string(implied_source), "", folder)});
   set_typed(origin.program, "source_dir", std::move(source_dir));
+  set_typed(origin.program, "code_on_pythonpath", false);  // It imports what the typed command would.
   return origin;
 }
 

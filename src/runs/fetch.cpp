@@ -8,6 +8,8 @@
 #include "core/base/environment.hpp"
 #include "core/base/files.hpp"
 #include "core/base/interrupt.hpp"
+#include "core/bundle/fetched.hpp"
+#include "engines/running_files.hpp"
 #include "job/node/kept_files.hpp"
 #include "runs/group_jobs.hpp"
 #include "runs/observe.hpp"
@@ -93,14 +95,28 @@ void move_path(const fs::path& from, const fs::path& to) {
   if (error) throw system_error("write", to.native(), error.value());
 }
 
+void move_aside(const fs::path& folder, Progress& progress) {
+  fs::path aside = folder;
+  for (int number = 1; fs::exists(fs::symlink_status(aside)); ++number)
+    aside = fmt::format("{}.{}", folder.string(), number);
+  move_path(folder, aside);
+  bundle::mark_as_fetched(aside, aside);
+  progress.say(fmt::format("moved the {} of an earlier fetch to {}", folder.filename().string(), aside.string()));
+}
+
 /// Adds the files that `into` lacks, or none.
-void place_results(const Run& run, const fs::path& downloaded, const fs::path& into) {
+void place_results(const Run& run, const fs::path& downloaded, const fs::path& into, Progress& progress) {
   std::vector<const char*> parts(result_parts.begin(), result_parts.end());
   if (const fs::path kept = downloaded / "output" / node::kept_files; fs::is_directory(fs::symlink_status(kept))) {
-    require_room_at(run, into / "files", was_fetched_into(run, into));
+    const bool is_known = was_fetched_into(run, into);
+    const bool is_snapshot = !is_known && was_fetched_into(run, into / "files");
+    require_room_at(run, into / "files", is_known || is_snapshot);
     move_path(kept, downloaded / "files");
     node::merge_kept_files(downloaded / "files");
     parts.push_back("files");
+    Comparison with_snapshot;
+    if (is_snapshot) with_snapshot.add(downloaded / "files", into / "files");
+    if (with_snapshot.differing || with_snapshot.foreign) move_aside(into / "files", progress);
   }
   Comparison comparison;
   for (const char* part : parts) comparison.add(downloaded / part, into / part);
@@ -109,35 +125,47 @@ void place_results(const Run& run, const fs::path& downloaded, const fs::path& i
   if (comparison.foreign && (!comparison.missing.empty() || !comparison.shares_a_file))
     throw in_the_way(*comparison.foreign, fmt::format("was not fetched from the run {}", run.id));
   record_if_possible([&] { run.record_fetching(fs::canonical(into)); });
-  for (const char* part : parts) make_folders(into / part);
+  for (const char* part : parts) {
+    make_folders(into / part);
+    bundle::mark_as_fetched(into / part, downloaded / part);
+  }
   for (const auto& [from, to] : comparison.missing) move_path(from, to);
 }
 
-fs::path unused_name_beside(const fs::path& folder) {
-  for (int number = 1;; ++number) {
-    fs::path name = fmt::format("{}.{}", folder.string(), number);
-    if (!fs::exists(fs::symlink_status(name))) return name;
-  }
-}
-
-void fetch_checkpoints(const Run& run, const RunRef& sent, const fs::path& into, Engines& engines) {
-  const fs::path place = into / "checkpoints";
-  make_folders(into);
-  const TemporaryFolder download(into);
-  engines.get(run.backend).fetch_checkpoints(sent, download.path());
+/// Adds a download of what the run may rewrite. An earlier fetch may hold the only copy of what it has rewritten since.
+void place_snapshot(const Run& run, const fs::path& download, const fs::path& place, Progress& progress) {
   Comparison comparison;
-  comparison.add(download.path(), place);
-  // The earlier fetch may hold the only copy of a checkpoint that the run has rewritten since.
+  comparison.add(download, place);
   if (comparison.differing) {
-    const fs::path aside = unused_name_beside(place);
-    move_path(place, aside);
-    engines.progress().say("moved the checkpoints of an earlier fetch to " + aside.string());
+    move_aside(place, progress);
     comparison = {};
-    comparison.add(download.path(), place);
+    comparison.add(download, place);
   }
   make_folders(place);
   record_if_possible([&] { run.record_fetching(fs::canonical(place)); });
+  bundle::mark_as_fetched(place, download);
   for (const auto& [from, to] : comparison.missing) move_path(from, to);
+}
+
+void fetch_checkpoints(const Run& run, const RunRef& sent, const fs::path& into, Engines& engines) {
+  make_folders(into);
+  const TemporaryFolder download(into);
+  engines.get(run.backend).fetch_checkpoints(sent, download.path());
+  place_snapshot(run, download.path(), into / "checkpoints", engines.progress());
+}
+
+/// An ordinary script's checkpoints are among the files of its working folder.
+void fetch_files_so_far(const Run& run, const RunRef& sent, const fs::path& into, Engines& engines) {
+  auto* engine = dynamic_cast<RunningFiles*>(&engines.get(run.backend));
+  if (engine == nullptr)
+    return engines.progress().say("what the script saves in its working folder can be fetched once the run has ended");
+  make_folders(into);
+  const TemporaryFolder download(into);
+  engine->fetch_kept_files(sent, download.path());
+  node::merge_kept_files(download.path());
+  if (entries_of(download.path()).empty()) return;
+  require_room_at(run, into / "files", was_fetched_into(run, into / "files"));
+  place_snapshot(run, download.path(), into / "files", engines.progress());
 }
 
 void fetch_job(const Run& run, const RunRef& sent, const fs::path& into, Engines& engines) {
@@ -148,10 +176,10 @@ void fetch_job(const Run& run, const RunRef& sent, const fs::path& into, Engines
     engines.get(run.backend).fetch(sent, download.path());
   } catch (const Error& error) {
     // What is left of a damaged run is still worth having.
-    if (error.code() == "run.damaged") place_results(run, download.path(), into);
+    if (error.code() == "run.damaged") place_results(run, download.path(), into, engines.progress());
     throw;
   }
-  place_results(run, download.path(), into);
+  place_results(run, download.path(), into, engines.progress());
   if (sent.end && !lies_within(into, runs_folder())) record_if_possible([&] { run.record_fetched(); });
 }
 
@@ -185,7 +213,11 @@ Status fetch(const Run& run, const fs::path& into, Engines& engines, const Fetch
     return status;
   }
   require_room(run, into, status, options);
-  if (has_results(status)) fetch_job(run, *job, into, engines);
+  if (has_results(status)) {
+    fetch_job(run, *job, into, engines);
+  } else {
+    fetch_files_so_far(run, *job, into, engines);
+  }
   if (options.checkpoints) fetch_checkpoints(run, *job, into, engines);
   return status;
 }

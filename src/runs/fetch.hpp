@@ -6,7 +6,7 @@
 namespace sortie::runs {
 
 struct FetchOptions {
-  bool checkpoints = false;  ///< too. Of a run that has not ended, they are all that is fetched
+  bool checkpoints = false;  ///< too. Of a run that has not ended, only they and the files kept so far
 };
 
 /// Puts a run's results in `into`/model, `into`/output and, if there are any, `into`/files and `into`/checkpoints; a

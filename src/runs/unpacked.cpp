@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "core/base/error.hpp"
+#include "core/bundle/fetched.hpp"
 #include "core/bundle/key_files.hpp"
 #include "runs/stored_job.hpp"
 
@@ -46,7 +47,8 @@ bool is_module_file(const fs::path& path) { return path.extension() == ".py" || 
 /// A run's code, beside the folder that it was packed from.
 class PackedFrom {
  public:
-  PackedFrom(const Value& stored, Strings packed) : job_(stored_document(stored)), packed_(std::move(packed)) {
+  PackedFrom(const Value& stored, Strings packed, const std::string& run_id)
+      : job_(stored_document(stored)), packed_(std::move(packed)), above_code_{"/" + run_id + "/", "/opt/ml/"} {
     const fs::path entry_point = stored["code"]["entry_point"].text();
     if (job_.contains("source_dir")) {
       top_ = WrittenPath::of(job_["source_dir"]).resolved();
@@ -90,9 +92,15 @@ class PackedFrom {
       return paths;
     constexpr std::string_view code_folder = "/code/";  // its name on every engine
     for (const auto& name : names_in_message(line)) {
-      if (!name.starts_with('/')) paths.push_back(fs::path(job_["working_dir"].text()) / name);
+      // A script may also have moved to its own folder.
+      if (!name.starts_with('/'))
+        paths.append_range(std::array{job_["working_dir"].text() / fs::path(name), import_folders_.front() / name});
       for (auto at = name.find(code_folder); at != std::string::npos; at = name.find(code_folder, at + 1))
         paths.emplace_back(name.substr(at + code_folder.size()));
+      for (const auto& above : above_code_) {
+        if (const auto at = name.find(above); at != std::string::npos)
+          paths.emplace_back("../" + name.substr(at + above.size()));
+      }
     }
     return paths;
   }
@@ -117,6 +125,8 @@ class PackedFrom {
                         is_module ? ", or list it under dependencies" : "");
     } else if (!job_.contains("source_dir")) {
       how = "the job has no source_dir. Set source_dir to " + top_.string() + as_input;
+    } else if (bundle::was_fetched(top_, path)) {
+      how = "it was fetched from a run. Name it in the job's arguments" + as_input;
     } else if (bundle::is_key_file(top_ / path)) {
       how =
           fmt::format("it looks like a key file. Pass its values under `secrets`, or add `!{}` to .sortieignore", name);
@@ -135,6 +145,7 @@ class PackedFrom {
 
   Value job_;
   Strings packed_;
+  Strings above_code_;  ///< how the folder that holds the code may end on a node
   fs::path top_;
   std::vector<fs::path> import_folders_;
 };
@@ -145,7 +156,7 @@ void explain_unpacked(const Run& run, Status& status) try {
   const Value stored = run.job();
   const Value& job = stored["job"];
   if (run.is_group || job.contains("git_config") || stored["code"]["archive_uri"].is_text()) return;
-  const PackedFrom code(stored, run.plan()["bundle"]["files"].texts());
+  const PackedFrom code(stored, run.plan()["bundle"]["files"].texts(), run.id);
   for (const auto& line : split(status.reason, '\n') | std::views::reverse) {
     if (const std::string advice = code.advice_on(line); !advice.empty()) {
       status.reason += "\n" + advice;

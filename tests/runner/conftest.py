@@ -176,7 +176,7 @@ class Job:
 def runner(tmp_path_factory):
     path = tmp_path_factory.mktemp("a runner") / "runner.pyz"
     with zipfile.ZipFile(path, "w") as archive:
-        for source in (*(ROOT / "runner").rglob("*.py"), *(ROOT / "runner").rglob("*.json")):
+        for source in (each for kind in ("py", "json", "txt") for each in (ROOT / "runner").rglob(f"*.{kind}")):
             archive.write(source, source.relative_to(ROOT / "runner"))
     return path
 

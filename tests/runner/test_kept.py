@@ -6,6 +6,7 @@ import tarfile
 
 import pytest
 from support.engines import require
+from support.files import files_in
 from support.waiting import wait_until
 
 WRITE = """
@@ -188,6 +189,67 @@ def test_inputs_appear_in_the_code_on_nodes_that_share_it_and_are_not_kept(job, 
     assert [node.printed for node in job.start_all(3)] == [[["code", *["input"] * 4]]] * 3
     assert os.listdir(job.folder / "data") == []
     assert sorted(os.listdir(tmp_path / "corpus")) == ["meta", "train.bin"]
+
+
+def test_what_the_script_adds_to_an_input_is_the_runs_own_and_outlasts_a_restart(job, tmp_path):
+    (tmp_path / "corpus/deep").mkdir(parents=True)
+    for name in ("a", "deep/b"):
+        (tmp_path / "corpus" / name).write_text("input")
+    job.spec["channels"] = {"text": {"path": str(tmp_path / "corpus"), "at": "out"}}
+    job.script(f"""{WRITE}{COUNT}
+print(json.dumps([open("out/a").read(), sorted(name for _, _, names in os.walk("out") for name in names)]))
+write("out/deep/cache")
+os.remove("out/a")
+write("out/a", "mine")
+""")
+
+    seen = [job.run().printed[0] for _ in range(2)]
+
+    assert seen == [["input", ["a", "b", "count"]], ["mine", ["a", "b", "cache", "count"]]]
+    assert kept(job) == {"out/count": "2", "out/deep/cache": "x", "out/a": "mine"}
+    assert files_in(tmp_path / "corpus") == {"a": "input", "deep/b": "input"}
+
+
+def test_a_huge_input_is_one_link_and_the_log_says_so(job, tmp_path):
+    (tmp_path / "huge").mkdir()
+    (tmp_path / "huge/a").touch()
+    for number in range(50_000):
+        os.link(tmp_path / "huge/a", tmp_path / f"huge/{number}")
+    job.spec["channels"] = {"text": {"path": str(tmp_path / "huge"), "at": "data"}}
+    job.script("print(int(os.path.islink('data')))")
+
+    node = job.run()
+
+    assert node.printed == [1]
+    assert "data has too many files" in node.stderr
+
+
+def test_caches_are_known_by_their_shape_and_named(job):
+    results = ["runs/models--baseline/m.pt", "out/models--best.pt", ".cache/ck/m.pt"]
+    caches = ["hub/models--a--b/blobs/1", "hub/models--a--b/snapshots/2/c", ".cache/pip/d", "__pycache__/e"]
+    job.files = {"old.egg-info/PKG-INFO": ""}
+    job.script(f"{WRITE}for name in {results + caches}: write(name)")
+
+    node = job.run()
+
+    assert (node.code, kept(job)) == (0, dict.fromkeys(results, "x"))
+    assert "as caches or environments: .cache/pip, hub/models--a--b\n" in node.stderr
+
+
+def test_key_files_are_left_out_and_named(job):
+    job.script(f"""{WRITE}
+for name in (".env", ".netrc", "huggingface/token", "../.env", ".env.example", "token", "late"):
+    write(name)
+while not os.path.exists(os.environ["SM_OUTPUT_DATA_DIR"] + "/.sortie-files/late"):
+    time.sleep(0.05)
+write("late", "-----BEGIN " + "PRIVATE KEY-----")
+""")
+
+    node = job.run()
+
+    assert (node.code, kept(job)) == (0, {".env.example": "x", "token": "x"})
+    assert os.listdir(job.folder / "data") == [".sortie-files"]
+    assert "hold keys: ../.env, .env, .netrc, huggingface/token, late\n" in node.stderr
 
 
 def test_model_trainers_code_is_a_channel_too(job):

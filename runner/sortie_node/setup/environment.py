@@ -41,7 +41,8 @@ def for_script(job: Job, launcher_defaults: dict[str, str]) -> dict[str, str]:
     # So that a job which the script starts can tell them from the user's (src/job/node/variables.cpp).
     values["SORTIE_DEFAULTS"] = json.dumps({name: defaults[name] for name in defaults.keys() - inherited.keys()})
     values.update(fabric.proxy_exceptions(cluster, values))
-    prepend(values, "PYTHONPATH", job.folders.code)
+    if job.spec.code_on_pythonpath:
+        prepend(values, "PYTHONPATH", job.folders.code)
     return values
 
 

@@ -25,7 +25,8 @@ def prepare_pythons(job: Job, environment: dict[str, str]) -> None:
     if os.path.isdir(job.build_folder):
         places[os.path.realpath(job.build_folder)] = code
     # The hook of a job that started this one leads to that job's code.
-    entries = [each for each in environment["PYTHONPATH"].split(os.pathsep) if os.path.basename(each) != HOOK_FOLDER]
+    path = environment.pop("PYTHONPATH", "")
+    entries = [each for each in path.split(os.pathsep) if path and os.path.basename(each) != HOOK_FOLDER]
     step = _hide_slurms_tasks(job, environment)
     folder = os.path.join(job.folders.scratch, HOOK_FOLDER)
     os.makedirs(folder, exist_ok=True)

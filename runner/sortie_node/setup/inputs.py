@@ -1,4 +1,4 @@
-"""Making inputs appear where the script looks. Every node that shares the code makes the same links."""
+"""Making inputs appear where the script looks. Of the nodes that share the code, the first makes the links."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ import os
 import shutil
 from contextlib import suppress
 
-from ..base.files import lies_within, replacing
-from ..base.outcome import CannotStart
+from ..base.files import lies_within, locked, replacing
+from ..base.outcome import CannotStart, say
 from .spec import Folders, Spec
+
+MOST_LINKS = 50_000  # for one input; more would take minutes on a network file system
 
 
 def link_inputs(spec: Spec, host: str, folders: Folders) -> None:
@@ -25,10 +27,53 @@ def link_inputs(spec: Spec, host: str, folders: Folders) -> None:
         if not lies_within(os.path.realpath(os.path.dirname(place)), code):
             raise CannotStart(f"the input {name} cannot be at {channel['at']}: a link there leads out of the code")
         os.makedirs(os.path.dirname(place), exist_ok=True)
-        _link(source, place)
+        # Once, since a later start must not undo what the script has put in a link's place.
+        with locked(os.path.join(code, f".sortie-input-{name}")) as mark:
+            if not mark.read():
+                _show(source, place, channel["at"])
+                mark.write(b"linked")
     if spec.code_channel:
         os.makedirs(os.path.join(folders.input, "data"), exist_ok=True)
         _link(folders.code, os.path.join(folders.input, "data", "code"))
+
+
+def _show(source: str, place: str, at: str) -> None:
+    """As real folders with a link for each file, so that what the script adds there is the run's own.
+
+    All folders are real or none: os.walk and its like would pass over a linked one, and so over a part of the data.
+    """
+    if not os.path.isdir(source) or not os.access(source, os.R_OK) or os.path.realpath(source) == place:
+        _link(source, place)
+    elif (tree := _tree_of(source)) is None:
+        say(f"{at} has too many files to link each, so what the script writes there goes into the input itself")
+        _link(source, place)
+    else:
+        for name, is_folder in tree:
+            path = os.path.normpath(os.path.join(place, name))
+            if is_folder:
+                with suppress(OSError):  # a file or a link of the code
+                    os.unlink(path)
+                os.makedirs(path, exist_ok=True)
+                continue
+            try:
+                os.symlink(os.path.join(source, name), path)
+            except FileExistsError:
+                _link(os.path.join(source, name), path)
+
+
+def _tree_of(source: str) -> list[tuple[str, bool]] | None:
+    """Each path, after its folder's, and whether it is a folder to enter. None for too many."""
+    tree = [("", True)]
+    for folder, is_folder in tree:
+        if not is_folder:
+            continue
+        with os.scandir(os.path.join(source, folder)) as entries:
+            for entry in entries:
+                enters = entry.is_dir(follow_symlinks=False) and os.access(entry.path, os.R_OK | os.X_OK)
+                tree.append((os.path.join(folder, entry.name), enters))
+                if len(tree) > MOST_LINKS:
+                    return None
+    return tree
 
 
 def _link(source: str, place: str) -> None:

@@ -12,17 +12,21 @@ import shutil
 import threading
 import time
 from contextlib import contextmanager, suppress
-from typing import Iterator
+from typing import Any, Iterable, Iterator
 
 from ..base.files import create_once, draft_beside, lies_within, locked, replacing, write_text
 from ..base.outcome import Ending, Unready, explain, say
+from .beside import files_beside
 from .changes import Version, list_files, version_of
 from .cluster import Cluster
+from .key_files import is_key_file
 from .source import code_folder
 from .spec import Spec
 
 KEPT = ".sortie-files"
 OTHER_NODES = ".sortie-nodes"
+BESIDE = "beside-code"  # in the output, for what the script wrote in the folder above its own
+MOST_NAMED = 20
 REFRESH_PERIOD = 2.0  # the least seconds between two looks
 REFRESH_SHARE = 0.01  # of the time, at most
 SETTLING_TIME = 2.0  # seconds without a change, after which a file counts as whole
@@ -42,9 +46,11 @@ class KeptFiles:
         self._tree = _tree_in(self._store, self._owner)
         state = self._root if os.access(self._root, os.W_OK) else self._folders.scratch
         self._start_file = os.path.join(state, ".sortie-start")  # the files that are not this folder's results
+        self._others_file = os.path.join(state, ".sortie-others")  # the caches, and the files beside, at the start
         self._restored_mark = os.path.join(state, ".sortie-restored")
         self._placed: dict[str, Version] = {}  # Not every file system lets a copy have its original's time.
         self._start: dict[str, Version] | None = None  # in case the script tidies the start file away
+        self._others: dict[str, Any] | None = None
         self._sizes_before: dict[str, int] = {}  # of the files that were being written at the last look
         self._deleted_before: set[str] = set()
         self._ended = threading.Event()
@@ -54,10 +60,15 @@ class KeptFiles:
         """Call it last before the script starts: all that is there by then counts as code."""
         with locked(self._start_file + ".lock"):
             if not os.path.exists(self._start_file):
-                create_once(self._start_file, json.dumps([self._cluster.rank, list_files(self._root, self._left_out)]))
+                caches: set[str] = set()
+                files = list_files(self._root, self._left_out, caches)
+                beside = files_beside(self._root, self._spec, self._cluster)
+                create_once(self._others_file, json.dumps({"caches": sorted(caches), "beside": beside}))
+                create_once(self._start_file, json.dumps([self._cluster.rank, files]))
             if not (self._spec.shares_code and os.path.exists(self._restored_mark)):
                 self._restore()
         first, self._start = self._read_start()
+        self._others = self._read_others()
         if first == self._cluster.rank:  # One node is enough for a shared folder.
             threading.Thread(target=self._refresh, daemon=True).start()
 
@@ -68,6 +79,7 @@ class KeptFiles:
             with self._busy:
                 if self._start is not None or os.path.exists(self._restored_mark):
                     self._keep_all()
+                    self._name_left_out(self._keep_beside())
         except OSError as error:
             loss = f"what the script wrote in its working folder was not all kept: {explain(error)}"
             if not ending.headline:
@@ -79,6 +91,12 @@ class KeptFiles:
         with open(self._start_file, encoding="utf-8") as file:
             rank, files = json.load(file)
         return rank, {name: (size, changed) for name, (size, changed) in files.items()}
+
+    def _read_others(self) -> dict[str, Any]:
+        if self._others is not None:
+            return self._others
+        with open(self._others_file, encoding="utf-8") as file:
+            return dict(json.load(file))
 
     def _restore(self) -> None:
         """Every node gets the others' files too, such as rank 0's checkpoint, but does not keep them as its own."""
@@ -177,6 +195,30 @@ class KeptFiles:
         if written and (errors := self._keep_each(self._written())):
             raise errors[0]
 
+    def _keep_beside(self) -> list[str]:
+        """Returns the key files there, which it leaves out."""
+        start = self._read_others()["beside"]
+        folder = f"{BESIDE}.node-{self._owner}" if self._owner else BESIDE
+        kept, keys = [], []
+        for name, version in files_beside(self._root, self._spec, self._cluster).items():
+            source = os.path.join(os.path.dirname(self._root), name)
+            if list(version) == start.get(name) or os.path.islink(source):
+                continue
+            if is_key_file(source, version):
+                keys.append(f"../{name}")
+                continue
+            with suppress(FileNotFoundError):  # Another node's script is still at work.
+                _place(source, os.path.join(self._folders.output_data, folder, name), may_link=True)
+                kept.append(f"../{name.split(os.sep)[0]}")
+        _say_names(f"written beside the code, and kept in output/{folder}", kept)
+        return keys
+
+    def _name_left_out(self, keys_beside: list[str]) -> None:
+        caches: set[str] = set()
+        keys = [name for name, version in self._changed(caches).items() if self._is_key(name, version)]
+        _say_names("not kept, since such files hold keys", [*keys, *keys_beside])
+        _say_names("not kept, as caches or environments", caches.difference(self._read_others()["caches"]))
+
     def _keep_each(self, written: dict[str, Version], only_whole: bool = False) -> list[OSError]:
         errors = []
         for name, version in written.items():
@@ -187,9 +229,16 @@ class KeptFiles:
                     errors.append(error)
         return errors
 
+    def _is_key(self, name: str, version: Version) -> bool:
+        return is_key_file(os.path.join(self._root, name), version)
+
     def _written(self) -> dict[str, Version]:
+        return {name: version for name, version in self._changed().items() if not self._is_key(name, version)}
+
+    def _changed(self, caches: set[str] | None = None) -> dict[str, Version]:
         start = self._read_start()[1] if self._start is None else self._start
-        return {name: now for name, now in list_files(self._root, self._left_out).items() if now != start.get(name)}
+        files = list_files(self._root, self._left_out, caches)
+        return {name: now for name, now in files.items() if now != start.get(name)}
 
     def _keep_file(self, name: str, version: Version, only_whole: bool) -> None:
         source, path = os.path.join(self._root, name), os.path.join(self._tree, name)
@@ -211,7 +260,9 @@ class KeptFiles:
                 os.symlink(os.path.relpath(target, os.path.dirname(source)), draft)
 
     def _deleted(self) -> set[str]:
-        return {name for name in list_files(self._tree) if version_of(os.path.join(self._root, name)) is None}
+        """Also those that have come to hold a key since they were kept."""
+        versions = {name: version_of(os.path.join(self._root, name)) for name in list_files(self._tree)}
+        return {name for name, version in versions.items() if version is None or self._is_key(name, version)}
 
     def _forget(self, names: set[str]) -> None:
         for name in names:
@@ -220,6 +271,12 @@ class KeptFiles:
                 os.unlink(path)
                 while (path := os.path.dirname(path)) != self._folders.output_data.rstrip("/"):
                     os.rmdir(path)
+
+
+def _say_names(what: str, names: Iterable[str]) -> None:
+    if listed := sorted(set(names)):
+        more = f" and {len(listed) - MOST_NAMED} more" if len(listed) > MOST_NAMED else ""
+        say(f"{what}: {', '.join(listed[:MOST_NAMED])}{more}")
 
 
 def _watched_folder(spec: Spec, code: str) -> str:

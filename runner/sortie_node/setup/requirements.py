@@ -134,7 +134,7 @@ class Installer:
             return self._python
         prepend(environment, "PATH", os.path.dirname(self._venv_python))
         # For the user's own commands, such as accelerate, whose #! line names their Python.
-        environment["PYTHONPATH"] += os.pathsep + self._target
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [environment.get("PYTHONPATH"), self._target]))
         return self._venv_python
 
     def _make_venv(self, with_pip: bool) -> None:

@@ -69,6 +69,7 @@ class Spec:
         self.requirements_alone: bool = fields.get("requirements_alone", False)
         self.working_copy: dict[str, str] = fields.get("working_copy") or {}
         self.code_channel: bool = fields.get("code_channel", False)
+        self.code_on_pythonpath: bool = fields.get("code_on_pythonpath", True)
         earlier = fields.get("earlier_output")
         self.earlier_output: str | None = os.path.join(self.folder, earlier) if earlier else None
         self.needs_earlier_files: bool = fields.get("needs_earlier_files", False)

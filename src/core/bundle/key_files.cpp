@@ -12,52 +12,11 @@
 #include "core/bundle/filter.hpp"
 
 namespace sortie::bundle {
-namespace {
 
-// In the syntax of .gitignore. docs/code.md lists them.
-constexpr std::string_view key_file_names = R"(
-.env
-.env.*
-.env[_~-]*
-*.env
-.envrc
-.netrc
-_netrc
-.git-credentials
-.pypirc
-.npmrc
-.pgpass
-.s3cfg
-.boto
-.vault-token
-id_rsa
-id_dsa
-id_ecdsa
-id_ecdsa_sk
-id_ed25519
-id_ed25519_sk
-*.p12
-*.pfx
-*.ppk
-kaggle.json
-application_default_credentials.json
-**/.aws/credentials*
-**/.aws/config
-**/.aws/sso/cache/*
-**/.aws/cli/cache/*
-**/.docker/config.json
-**/.kube/config
-**/.config/gh/hosts.yml
-**/*huggingface/token
-**/*huggingface/stored_tokens
-!*.example
-!*.sample
-!*.template
-!*.dist
-!example.env
-!sample.env
-!template.env
-)";
+/// The bytes of key_files.txt, which the node runner shares.
+std::string_view key_file_names();
+
+namespace {
 
 struct KeyLine {
   std::string_view start;
@@ -105,7 +64,7 @@ bool is_guarded_below(fs::path folder, const fs::path& file) {
 }  // namespace
 
 bool is_key_file(const fs::path& path) {
-  static const IgnoreRules names(key_file_names);
+  static const IgnoreRules names(key_file_names());
   return names.ignores(split(path.native(), '/'), false).value_or(false) || holds_private_key(path);
 }
 

@@ -8,6 +8,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/interrupt.hpp"
+#include "core/bundle/fetched.hpp"
 #include "core/bundle/filter.hpp"
 #include "core/bundle/key_files.hpp"
 #include "core/bundle/selection.hpp"
@@ -73,6 +74,13 @@ class Lister {
       std::erase_if(paths, [&](const std::string& path) { return files_.contains(path); });  // named by the job
       if (!paths.empty()) findings_.push_back(key_files_note({paths.begin(), paths.end()}, key));
     }
+    for (const auto& folder : fetched_) {
+      findings_.push_back({Severity::note, "bundle.fetched", "source_dir",
+                           fmt::format("what was fetched into {} is left out of the code", folder),
+                           fmt::format("name what the job needs in its arguments, make it an input, or add !{}/** to "
+                                       ".sortieignore",
+                                       folder)});
+    }
     for (const auto& link : links_) {
       const auto kept = files_.find(link.path);
       if (kept == files_.end() || kept->second.link_target.empty() || has(link.target)) continue;
@@ -137,6 +145,8 @@ class Lister {
     }
     if (error) return report_unreadable(real, error.value());
     std::ranges::sort(entries);
+    if (may_hold_fetched(real, path))
+      std::erase_if(entries, [&](const auto& each) { return holds_back_fetched(real / each.first, path, filter); });
     for (const auto& [name, type] : entries) {
       const fs::path entry = real / name;
       const std::string inner = below(path, name);
@@ -167,6 +177,24 @@ class Lister {
     if (selection_.use_gitignore || entry.filename() != ".env") return true;
     key_files_[key_].insert(path);
     return false;
+  }
+
+  /// A dependency, or the folder that is packed, is one that the user has named.
+  [[nodiscard]] bool may_hold_fetched(const fs::path& folder, const std::string& path) const {
+    std::error_code absent;
+    return selection_.is_named && roots_.front().path.empty() && !path.empty() &&
+           fs::exists(fetched_marks_of(folder), absent);
+  }
+
+  /// `folder` is the archive's path for the one that holds the entry.
+  bool holds_back_fetched(const fs::path& entry, const std::string& folder, const Filter& filter) {
+    std::error_code absent;
+    const bool is_folder = fs::is_directory(entry, absent);
+    if (!was_fetched(entry.parent_path(), entry.filename()) || !filter.packs(entry, is_folder) ||
+        !filter.guards(entry, is_folder) || selection_.is_named(below(folder, entry.filename())))
+      return false;
+    fetched_.insert(folder);
+    return true;
   }
 
   /// Whether the entry is a key file that stays out. `real` is where it leads.
@@ -233,6 +261,7 @@ class Lister {
   std::vector<Link> links_;
   std::map<std::string, File> files_;
   std::map<std::string, std::set<std::string>> key_files_;  ///< left out, by job key
+  std::set<std::string> fetched_;                           ///< the folders of which results were left out
   std::size_t added_ = 0;
 };
 

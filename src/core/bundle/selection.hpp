@@ -16,6 +16,8 @@ struct Selection {
   std::function<bool(const std::string& path)> leaves_out;
   /// The user never named the folder, so a huge one is an input Error.
   bool is_unasked = false;
+  /// Whether the job names this path of the archive. With it, fetched results that it does not name are left out.
+  std::function<bool(const std::string& path)> is_named;
 };
 
 Manifest scan(const Contents& contents, const Selection& selection, Findings& findings);

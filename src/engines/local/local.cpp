@@ -12,6 +12,7 @@
 #include "engines/local/internal.hpp"
 #include "engines/local/machine.hpp"
 #include "engines/local/supervisor.hpp"
+#include "engines/running_files.hpp"
 
 namespace sortie::local {
 namespace {
@@ -52,6 +53,19 @@ void copy_checkpoints(const Job& job, const Facts& facts, const Plan& plan) {
   copy_tree(from, own, runs_folder());
 }
 
+void copy_while_written(const RunRef& run, const fs::path& folder, const fs::path& into) {
+  constexpr int most_tries = 5;
+  for (int tries = 1;; ++tries) {
+    try {
+      return copy_tree(folder, into, run.folder.parent_path());
+    } catch (const Error& error) {
+      // A running script renames and removes its checkpoints while they are read.
+      if (run.end || tries == most_tries || !is_within(error.code(), "system")) throw;
+      for (const fs::path& partial : entries_of(into)) remove_tree(partial);
+    }
+  }
+}
+
 void copy_kept_files(const CheckpointPlace& earlier_output, const fs::path& run_folder) {
   const fs::path from = fs::path(earlier_output.path) / node::kept_files;
   if (fs::is_directory(from)) copy_tree(from, run_folder / "output" / node::kept_files, runs_folder());
@@ -81,7 +95,7 @@ ImageUse image_use(const Job& job) {
 }
 
 /// Nodes as processes or containers on this machine.
-class Local final : public Engine, public NodeAccess {
+class Local final : public Engine, public NodeAccess, public RunningFiles {
  public:
   explicit Local(Progress& progress) : progress_(progress) {}
 
@@ -182,20 +196,16 @@ class Local final : public Engine, public NodeAccess {
   }
 
   void fetch_checkpoints(const RunRef& run, const fs::path& into) override {
-    constexpr int most_tries = 5;
     const fs::path folder = checkpoints_of(run).path;
     if (!fs::is_directory(folder))
       throw input_error("fetch.no-checkpoints",
                         fmt::format("the checkpoints at {} have been removed", folder.string()));
-    for (int tries = 1;; ++tries) {
-      try {
-        return copy_tree(folder, into, run.folder.parent_path());
-      } catch (const Error& error) {
-        // A running script renames and removes its checkpoints while they are read.
-        if (run.end || tries == most_tries || !is_within(error.code(), "system")) throw;
-        for (const fs::path& partial : entries_of(into)) remove_tree(partial);
-      }
-    }
+    copy_while_written(run, folder, into);
+  }
+
+  void fetch_kept_files(const RunRef& run, const fs::path& into) override {
+    if (const fs::path kept = run.folder / "output" / node::kept_files; fs::is_directory(kept))
+      copy_while_written(run, kept, into);
   }
 
   // Removes containers and their network, which are left only when the supervisor was killed.

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "engines/handover.hpp"
+#include "engines/running_files.hpp"
 #include "engines/slurm/array.hpp"
 #include "engines/slurm/internal.hpp"
 #include "engines/slurm/state.hpp"
@@ -101,7 +102,12 @@ std::optional<Diagnosis> diagnose_tools() {
 }
 
 /// A batch job on a Slurm cluster, reached from a login node or through the user's `ssh`.
-class Slurm final : public Engine, public JobArrays, public JointLogs, public HandsOver, public NodeAccess {
+class Slurm final : public Engine,
+                    public JobArrays,
+                    public JointLogs,
+                    public HandsOver,
+                    public NodeAccess,
+                    public RunningFiles {
  public:
   explicit Slurm(Progress& progress) : progress_(progress) {}
 
@@ -203,6 +209,16 @@ class Slurm final : public Engine, public JobArrays, public JointLogs, public Ha
     require_in_sight(run, logins_);
     const Site site = site_to_read(run, from_stored<JobHandle>(run.handle).site);
     slurm::fetch_checkpoints(site, place->path, into, logins_.at(site.host), progress_);
+  }
+
+  void fetch_kept_files(const RunRef& run, const fs::path& into) override {
+    const Site site = site_to_read(run, from_stored<JobHandle>(run.handle).site);
+    if (site.folder.empty()) return;
+    require_in_sight(run, logins_);
+    const fs::path kept = site.folder / "output" / node::kept_files;
+    Login& login = logins_.at(site.host);
+    if (login.ask({{"survey", kept}}).record("kind") == "folder")
+      slurm::fetch_checkpoints(site, kept, into, login, progress_);
   }
 
   void release(const RunRef& run, bool checkpoints_too) override {

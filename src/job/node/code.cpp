@@ -16,6 +16,19 @@
 namespace sortie::node {
 namespace {
 
+/// Each word of the texts in `value`, or what follows its `=`, as a path with a final slash.
+void collect_paths(const Value& value, Strings& paths) {
+  for (const auto& entry : value.entries()) collect_paths(entry.value, paths);
+  for (const auto& item : value.items()) collect_paths(item, paths);
+  if (!value.is_text()) return;
+  Strings words = split(value.text(), ' ');
+  words.push_back(value.text());
+  for (const auto& word : words) {
+    const std::filesystem::path path = word.substr(word.rfind('=') + 1);
+    if (!path.empty()) paths.push_back((path / "").lexically_normal());
+  }
+}
+
 namespace fs = std::filesystem;
 
 fs::file_status status_of(const fs::path& path) {
@@ -115,8 +128,16 @@ class CodeFinder {
     const Value& given = job_.document["ignore_patterns"];
     const Strings patterns = given.is_text() ? Strings{given.text()} : given.texts();
     const auto leaves_out = [&](const std::string& path) { return matches_any(patterns, path) || is_an_input(path); };
-    code_.manifest =
-        bundle::scan(contents_, {job_.document["use_gitignore"] != Value(false), leaves_out, is_unasked}, findings_);
+    Strings named;
+    for (const char* key : {"args", "command", "hyperparameters", "environment", "working_dir"})
+      collect_paths(job_.document[key], named);
+    const auto is_named = [&](const std::string& path) {
+      return std::ranges::any_of(named, [&](const std::string& each) {
+        return each.starts_with(path + "/") || (path + "/").starts_with(each);
+      });
+    };
+    const bool use_gitignore = job_.document["use_gitignore"] != Value(false);
+    code_.manifest = bundle::scan(contents_, {use_gitignore, leaves_out, is_unasked, is_named}, findings_);
   }
 
   /// Whether this path of the code is an input that will appear there anyway.

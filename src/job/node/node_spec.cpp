@@ -90,6 +90,7 @@ void add_occasional_fields(Value& config, const Job& job, const Code& code, cons
   if (job.max_restarts > 0) config.set("max_restarts", job.max_restarts);
   if (placement.needs_earlier_files) config.set("needs_earlier_files", true);
   if (are_requirements_alone(job, code)) config.set("requirements_alone", true);
+  if (job.document["code_on_pythonpath"] == Value(false)) config.set("code_on_pythonpath", false);
   // The SDK's ModelTrainer sends its code as that channel.
   if (job.argument_style == ArgumentStyle::model_trainer && code.travels() && !config["channels"].contains("code"))
     config.set("code_channel", true);

@@ -42,15 +42,32 @@ std::shared_ptr<const Source> source_of(const bundle::File& file) {
   return std::make_shared<const Source>(*from_here.begin() == ".." ? file.path : from_here.string(), std::move(text));
 }
 
+std::string as_root(const fs::path& folder) { return (folder / "x").lexically_normal().parent_path(); }
+
+/// The folders of the code on the job's PYTHONPATH, up to the first other one, which may hide any module.
+Strings python_path_of(const Job& job) {
+  Strings roots;
+  if (job.document["code_on_pythonpath"] != Value(false)) roots.emplace_back();
+  for (const auto& [name, value] : job.environment) {
+    for (const fs::path entry : name == "PYTHONPATH" && !value.empty() ? split(value, ':') : Strings()) {
+      const std::string root =
+          as_root(entry.is_absolute() && job.source_dir ? entry.lexically_relative(job.source_dir->resolved())
+                                                        : job.working_dir.value_or("") / entry);
+      if (root.starts_with("..") || root.starts_with('/') || root.contains('$')) return roots;
+      roots.push_back(root);
+    }
+  }
+  return roots;
+}
+
 /// What `reader/script_reader/main.py` takes, less the files.
 Value start_of(const Job& job, const node::Code& code) {
   const fs::path first =
       code.entry_point ? fs::path(*code.entry_point).parent_path() : fs::path(job.working_dir.value_or(""));
-  const std::string folder = (first / "x").lexically_normal().parent_path();
-  // The runner puts the top of the code on PYTHONPATH.
-  return Value::map({{"script", code.entry_point},
-                     {"module", code.entry_point ? Value() : Value(job.module)},
-                     {"roots", Strings{folder, ""}}});
+  Strings roots{as_root(first)};
+  roots.append_range(python_path_of(job));
+  return Value::map(
+      {{"script", code.entry_point}, {"module", code.entry_point ? Value() : Value(job.module)}, {"roots", roots}});
 }
 
 /// The entry itself holds the digests of the files that were read, so that a change to any other leaves it valid.

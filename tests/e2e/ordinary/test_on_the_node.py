@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.engines import environment
+from support.files import files_in
 from support.waiting import wait_until
 
 SHOW = "import json, os; json.dump(dict(os.environ), open(os.environ['SM_MODEL_DIR'] + '/seen.json', 'w'))"
@@ -128,3 +129,56 @@ def test_a_job_that_a_rank_of_torchrun_starts_is_alone_in_its_world(sortie, bed)
     places = {name for name in seen if re.search("RANK|WORLD|ELASTIC|^ROLE|^OMP_", name)}
     assert places == {"NODE_RANK", "SM_CURRENT_HOST_RANK", "SORTIE_NODE_RANK"}
     assert seen["MINE"] == "kept"
+
+
+def test_a_one_off_imports_and_is_checked_as_the_typed_command_would_be(sortie):
+    parser = "import argparse\nparser = argparse.ArgumentParser()\nparser.add_argument('--{}')\nparser.parse_args()\n"
+    sortie.write("config.py", parser.format("top"))
+    sortie.write("big/config.py", parser.format("big"))
+    sortie.write("csv/__init__.py", "")
+    sortie.write("tools/t.py", "import config\nfrom csv import reader\n")
+    command = ["--", "PYTHONPATH=big", "python3", "tools/t.py"]
+
+    sortie("run", *command, "--big=1", check=True)
+    sortie("rerun", "last", check=True)
+
+    assert sortie("check", *command, "--top=1").status == 2
+    assert "No module named 'config'" in sortie("run", "tools/t.py").err
+
+
+def test_files_beside_the_code_are_fetched_and_not_cleaned_before(sortie):
+    sortie("run", "--", "sh", "-c", "mkdir ../saved ../results; printf a | tee ../saved/m.pt ../results/r", check=True)
+
+    sortie("clean", "--all", check=True)
+    sortie("fetch", "last", "got", check=True)
+
+    assert files_in(sortie.project / "got") == {
+        f"output/beside-code/{name}": "a" for name in ("saved/m.pt", "results/r")
+    }
+
+
+@pytest.mark.parametrize("into", ["results/", "./"])
+def test_fetched_results_are_not_code_unless_they_are_named(sortie, into):
+    sortie.write("train.py", "import os; os.mkdir('out'); open('out/m.pt', 'w').close()")
+    sortie("run", "train.py", check=True)
+    sortie("fetch", "last", into, check=True)
+    sortie.write(f"{into}model/net.py", "")
+    own, model = {"train.py", str(Path(into, "model/net.py"))}, str(Path(into, "files/out/m.pt"))
+
+    plan = sortie.json("plan", "train.py")
+
+    assert set(plan["bundle"]["files"]) == own
+    assert "bundle.fetched" in [finding["code"] for finding in plan["findings"]]
+    naming = sortie("plan", "--json", "train.py", "--", f"--from={into}files/out/m.pt").json
+    assert set(naming["bundle"]["files"]) == {*own, model}
+    sortie("run", f"inputs.a={{path: {into}files, at: a}}", "--", "test", "-f", "a/out/m.pt", check=True)
+    sortie.write("load.py", f"open({model!r})")
+    assert "it was fetched from a run" in sortie("run", "load.py").err
+
+
+@pytest.mark.parametrize("path", ["'../data.txt'", "os.path.abspath('../data.txt')"])
+def test_a_failure_on_a_file_above_the_code_says_that_it_was_not_packed(sortie, path):
+    sortie.write("data.txt", "")
+    sortie.write("sub/t.py", f"import os; open({path})")
+
+    assert "it lies outside the code" in sortie("run", "t.py", cwd=sortie.project / "sub").err

@@ -146,3 +146,20 @@ def test_checkpoints_come_from_a_running_job_and_an_earlier_fetch_is_not_lost(so
     for _ in range(2):
         sortie("fetch", "last", "got", "--checkpoints", check=True)
     assert files_in(sortie.project / "got") == {"checkpoints/last": "2", "checkpoints.1/last": "1"}
+
+
+def test_the_files_of_a_running_job_come_as_checkpoints_and_outlast_the_full_fetch(sortie):
+    script = 'mkdir out; printf 1 >out/ck.pt; until [ -e "$GO" ]; do sleep .05; done; printf 2 >out/ck.pt'
+    run = sortie.json(
+        "run", sortie.job({"command": ["sh", "-c", script]}), "--detach", env={"GO": sortie.project / "go"}
+    )
+    wait_until(Path(run["folder"], "output/.sortie-files/out/ck.pt").exists, "the file to be kept")
+
+    sortie("fetch", "last", "got", "--checkpoints", check=True)
+    assert files_in(sortie.project / "got") == {"files/out/ck.pt": "1"}
+
+    sortie.write("go", "")
+    sortie("wait", "last", check=True)
+    for _ in range(2):
+        sortie("fetch", "last", "got", check=True)
+    assert files_in(sortie.project / "got") == {"files/out/ck.pt": "2", "files.1/out/ck.pt": "1"}

@@ -38,3 +38,13 @@ def test_it_finds_the_training_script_and_leaves_blanks_for_what_that_needs(sort
     assert sortie("check", "my repo/job.yaml").status == 2
     reply = sortie("run", "my repo/job.yaml", "args=[d]", "hyperparameters.epochs=2", check=True)
     assert "data='d', epochs=2" in reply.out
+
+
+@pytest.mark.parametrize(("other", "named"), [("uv.lock", True), ("requirements.txt", False), ("README", False)])
+def test_it_names_a_locked_project_as_the_requirements(sortie, other, named):
+    for name in ("train.py", "pyproject.toml", other):
+        sortie.write(name, "")
+
+    sortie("init", check=True)
+
+    assert ("requirements: pyproject.toml" in (sortie.project / "job.yaml").read_text()) == named

@@ -60,6 +60,10 @@ DYNAMIC = {
     + "parser.add_argument('--extra', type=int)\n"
     + ADD
     + PARSE,
+    "replaced-in-a-loop": NEW.replace("Parser()", "Parser(conflict_handler='resolve')")
+    + "parser.add_argument('--extra', type=int)\n"
+    + "for name in ['extra']: parser.add_argument(f'--{name}')\n"
+    + PARSE,
     "action": NEW
     + "class A(argparse._StoreAction):\n"
     + "  def __init__(self, option_strings, **k): super().__init__(['--extra'], **k)\n"

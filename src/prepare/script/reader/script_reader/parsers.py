@@ -64,6 +64,7 @@ class Parser:
     def __init__(self, call: Call, parents: list[object]) -> None:
         self.file, self.line = call.file, call.node.lineno
         self.abbreviates = call.literal("allow_abbrev") is not False
+        self.replaces = call.literal("conflict_handler") not in (None, "error")  # an option, by a later one
         self.parents = [each for each in parents if isinstance(each, Parser)]
         self.options: list[Option] = [option for parent in self.parents for option in parent.options]
         self.is_open = False  # it has options whose names are not known
@@ -103,7 +104,11 @@ class Parser:
         involved = [each for parser in (self, *earlier) for each in parser.lineage()]
         if any(each.is_lost for each in involved):
             return None
-        options = [*self.options, *(option.blurred() for parser in earlier for option in parser.options)]
+        is_open = any(each.is_open for each in involved)
+        # An option whose name is not known may have taken the place of any other.
+        is_unsure = is_open and any(each.replaces for each in involved)
+        options = [each.blurred() if is_unsure and each.flags else each for each in self.options]
+        options += [option.blurred() for parser in earlier for option in parser.options]
         flags = [flag for option in options for flag in option.flags]
         # Of two with one flag, either may be the one that counts.
         options = [each.blurred() if any(flags.count(flag) > 1 for flag in each.flags) else each for each in options]
@@ -112,7 +117,7 @@ class Parser:
             "file": self.file,
             "line": self.line,
             "abbreviates": any(parser.abbreviates for parser in (self, *earlier)),
-            "is_open": any(each.is_open for each in involved),
+            "is_open": is_open,
             "leaves_rest": leaves_rest,
             "options": [each._asdict() for each in options if each.flags or each.kind != "ends"],
         }
