@@ -10,6 +10,7 @@
 #include "runs/arrays.hpp"
 #include "runs/on_end.hpp"
 #include "runs/record/store.hpp"
+#include "runs/unpacked.hpp"
 #include "runs/waiting.hpp"
 
 namespace sortie::runs {
@@ -65,6 +66,7 @@ Status conclude(const Run& run, Status answer) {
     answer.details.set("early", true);
   }
   if (!run.is_group) engines::complete_diagnosis(answer);
+  if (answer.state == State::failed) explain_unpacked(run, answer);
   // One job with fallbacks is a group of one.
   if (answer.members.size() == 1 && !is_sweep(run)) {
     answer.diagnosis = answer.members.item(0)["diagnosis"];
