@@ -16,7 +16,7 @@ OUR_FILES = any_of(
         *("events.jsonl", "supervisor.log", "launcher.log", "*.lock", ".partial-*", "*.new"),
         *("logs/algo-*", "logs/node-*", "logs/slurm*"),
         *("results/[0-9].json*", "results/[0-9]*[0-9].json*", "results/got-*", "results/signalled"),
-        *("progress", "checkpoints-found", "requeues", "restarts"),
+        *("progress", "checkpoints-found", "requeues", "on_end.*"),
         *("arrived", "stop", "kill", "array", "cluster", "ending", "job-id", "sent-as"),
     )
 )
