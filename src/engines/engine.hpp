@@ -173,9 +173,7 @@ class Engine {
   /// Puts the results in `into`/model and `into`/output, which are empty.
   virtual void fetch(const RunRef& run, const fs::path& into) = 0;
   /// Puts the checkpoints as they are now in the empty folder `into`. The run may still be writing them.
-  virtual void fetch_checkpoints(const RunRef& /*run*/, const fs::path& /*into*/) {
-    throw input_error("fetch.no-checkpoints", "this back end cannot fetch checkpoints");
-  }
+  virtual void fetch_checkpoints(const RunRef& run, const fs::path& into) = 0;
 
   /// With `Reach::offline` it reads the run's plan. With `Reach::submit` it looks into the storage, for `at_stake`
   /// alone.

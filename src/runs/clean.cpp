@@ -91,14 +91,26 @@ Needs spare_needed(Cleaning& cleaning, std::vector<Run> staying, Engines& engine
   return needs;
 }
 
+/// Results that another home may still count on are left with the engine.
+void release(const Run& run, bool checkpoints_too, Engine& engine, Findings& findings) {
+  const auto results = run.may_be_copy() ? engine.outputs(run.ref(), Reach::submit).at_stake : std::nullopt;
+  if (!results || results->contains(run.folder.string())) return engine.release(run.ref(), checkpoints_too);
+  findings.push_back(
+      {.severity = Severity::warning,
+       .code = "run.may-be-copy",
+       .message = fmt::format("the results of {} stay at {}: its record was copied or moved here", run.id, *results),
+       .hint = "clean it in the home that it came from, or remove them by hand"});
+}
+
 /// False when another Sortie has cleaned it meanwhile.
-bool remove_run(const Run& run, bool checkpoints_too, Engines& engines, std::vector<fs::path>& kept) {
+bool remove_run(const Run& run, bool checkpoints_too, Engines& engines, std::vector<fs::path>& kept,
+                Findings& findings) {
   try {
     let_on_end_finish(run);
     if (run.is_group) {
-      for (const Run& job : jobs_of(run)) remove_run(job, checkpoints_too, engines, kept);
+      for (const Run& job : jobs_of(run)) remove_run(job, checkpoints_too, engines, kept, findings);
     } else if (!run.is_copy()) {
-      engines.get(run.backend).release(run.ref(), checkpoints_too);
+      release(run, checkpoints_too, engines.get(run.backend), findings);
     }
     if (auto folder = runs::remove(run, checkpoints_too ? std::nullopt : std::optional("checkpoints")))
       kept.push_back(*folder);
@@ -155,7 +167,7 @@ std::vector<fs::path> clean(Cleaning& cleaning, Engines& engines, Findings& find
   std::vector<Run> removed;
   for (const Run& run : cleaning.runs) {
     try {
-      if (remove_run(run, cleaning.checkpoints_too, engines, kept)) removed.push_back(run);
+      if (remove_run(run, cleaning.checkpoints_too, engines, kept, findings)) removed.push_back(run);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::interrupted) throw;
       findings.push_back(staying_for(error, run));

@@ -52,8 +52,8 @@ void begin_events(const fs::path& folder) {
   create_empty(folder / events_lock);
 }
 
-/// For a record that does not say where it was made. No copy can keep the time at which a file came to be, and the
-/// launcher's lock is made before the first event and never changed.
+/// No copy can keep the time at which a file came to be, and the launcher's lock is made before the first event and
+/// never changed.
 bool is_younger_than_its_history(const fs::path& folder) {
   constexpr double leeway_seconds = 1;
   const std::string events = read_file_if_present(folder / events_file).value_or("");
@@ -174,10 +174,12 @@ void Run::record_fetching(const fs::path& into) const { append_event(*this, "fet
 void Run::record_fetched() const { append_event(*this, "fetched"); }
 
 bool Run::is_copy() const {
-  if (first_folder.empty()) return is_younger_than_its_history(folder);
   std::error_code absent;
-  return fs::exists(first_folder / "run.json", absent) && !fs::equivalent(first_folder, folder, absent);
+  return !first_folder.empty() && fs::exists(first_folder / "run.json", absent) &&
+         !fs::equivalent(first_folder, folder, absent);
 }
+
+bool Run::may_be_copy() const { return first_folder.empty() && is_younger_than_its_history(folder); }
 
 bool Run::has_launcher() const { return FileLock::is_held(folder / launcher_lock); }
 

@@ -73,6 +73,8 @@ struct Run {
 
   /// True in a copy of Sortie's home whose original is still there. What the engine holds is the original's.
   [[nodiscard]] bool is_copy() const;
+  /// For a record that does not say where it was made: it has been copied, moved or restored since.
+  [[nodiscard]] bool may_be_copy() const;
 
   /// For a history that is `damaged`.
   [[nodiscard]] Error lost_history() const;

@@ -42,6 +42,22 @@ TEST_F(Clean, RemovesOnlyRunsThatEndedLongEnoughAgo) {
   EXPECT_FALSE(fs::exists(old.folder));
 }
 
+TEST_F(Clean, OfARecordThatMayBeACopyLeavesResultsWithTheEngineAndSaysSo) {
+  std::vector runs{ended_job("saved"), ended_job("empty")};
+  cluster.jobs["saved"].results = "/shared/saved";
+  for (sortie::Run& run : runs) {
+    run.first_folder.clear();
+    write_file(run.folder / "events.jsonl", R"({"event": "created", "time": 1})"
+                                            "\n" +
+                                                read_file(run.folder / "events.jsonl"));
+  }
+
+  clean_up({.runs = runs});
+
+  EXPECT_THAT(cluster.released, ElementsAre("empty"));
+  EXPECT_THAT(findings.at(0).message, HasSubstr("stay at /shared/saved"));
+}
+
 TEST_F(Clean, SparesResultsUntilTheyHaveBeenFetched) {
   const auto run = ended_job("job");
   cluster.jobs["job"].results = "/shared/job";

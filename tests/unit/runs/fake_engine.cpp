@@ -66,6 +66,7 @@ class FakeEngine final : public Engine {
 
   void stop(const RunRef& run, StopMode mode) override { job_of(run).stopped = mode; }
   void fetch(const RunRef& run, const fs::path& into) override { write_file(into / "model/name", run.name); }
+  void fetch_checkpoints(const RunRef& run, const fs::path& into) override { write_file(into / "last", run.name); }
 
   Outputs outputs(const RunRef& run, Reach /*reach*/) override {
     if (run.handle.is_null()) return {};

@@ -28,16 +28,16 @@ TEST_F(Record, ShowsAnEngineHowFarTheSubmissionGot) {
   EXPECT_EQ(run.ref().handle, Handle(7));
 }
 
-TEST_F(Record, ThatNamesNoFolderIsACopyWhenItsFilesAreYoungerThanItsEvents) {
+TEST_F(Record, ThatNamesNoFolderMayBeACopyWhenItsFilesAreYoungerThanItsEvents) {
   const auto run = make("abc");
   const auto begin_at = [&](std::time_t time) {
     write_file(run.folder / "events.jsonl", R"({"event": "created", "time": )" + std::to_string(time) + "}\n");
   };
 
   begin_at(std::time(nullptr));
-  EXPECT_FALSE(run.is_copy());
+  EXPECT_FALSE(run.may_be_copy());
   begin_at(std::time(nullptr) - 3600);
-  EXPECT_TRUE(run.is_copy());
+  EXPECT_TRUE(run.may_be_copy());
 }
 
 TEST_F(Record, KeepsTheFirstEnd) {
