@@ -67,7 +67,7 @@ Value working_copy_of(const Job& job, const Code& code) {
   auto others = job.dependencies;
   if (job.source_dir) {
     places.set(job.source_dir->resolved().string(), "");
-  } else if (job.entry_point && !job.entry_point_on_nodes) {
+  } else if (job.entry_point && !job.entry_point_on_nodes && !code.repository) {
     others.push_back(*job.entry_point);
   }
   for (const auto& path : others) places.set(path.resolved().string(), path.resolved().filename().string());
