@@ -89,6 +89,17 @@ void refuse_other_axes(const Value& sweep, const search::Space& space, Findings&
   }
 }
 
+void refuse_keys_within_others(const search::Space& space, Findings& findings) {
+  for (const search::Dimension& inner : space.dimensions) {
+    for (const search::Dimension& outer : space.dimensions) {
+      if (&inner == &outer || !is_within(inner.key, outer.key)) continue;
+      findings.push_back({Severity::error, "search.overlap", config::child_key("sweep.search", inner.key),
+                          "this lies within " + outer.key + ", which is searched too", "keep one of them",
+                          inner.position});
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Field> search_fields() {
@@ -122,6 +133,7 @@ std::optional<search::Space> read_search(const Value& sweep, Findings& findings)
     if (auto dimension = read_dimension(entry, findings)) space.dimensions.push_back(std::move(*dimension));
   }
   refuse_other_axes(sweep, space, findings);
+  refuse_keys_within_others(space, findings);
   const auto require = [&](bool is_there, const char* what, const char* hint) {
     if (!is_there)
       findings.push_back({Severity::error, "search.missing", "sweep.search", what, hint, written->position});
@@ -130,6 +142,11 @@ std::optional<search::Space> read_search(const Value& sweep, Findings& findings)
           "give one, as in hyperparameters.lr: {log: [1e-5, 1]}");
   require(sweep.contains("trials"), "a search must say how many jobs it may run", "add sweep.trials, such as 20");
   if (has_errors(findings)) return std::nullopt;
+  if (const double points = search::point_count(space.cube()); points > 0 && points < sweep["trials"].number()) {
+    findings.push_back({Severity::warning, "search.repeats", "sweep.trials",
+                        fmt::format("the space has only {} combinations, so some will run twice", points),
+                        "lower sweep.trials, or use sweep.grid", sweep["trials"].position()});
+  }
   if (!sweep.contains("seed")) {
     findings.push_back({.severity = Severity::note,
                         .code = "search.seed",

@@ -204,6 +204,8 @@ JobSet job_set_of(const prepare::Request& request) {
   };
   job_set.search = sweep->search();
   job_set.stops_early = sweep->stops_early();
+  if (job_set.search)
+    refuse_unused_variables(*job_set.search, job_set.member(0).alternatives.front(), job_set.findings);
   if (auto& space = job_set.search; space && space->leaves_open(job_set.size - 1)) {
     settle_keys_needed_at_launch(*space, job_set.member(0).alternatives.front(), job_set.findings);
     job_set.findings.push_back(examples_note(*space));
@@ -263,6 +265,8 @@ CheckedSet check_set(const JobSet& jobs, Engines& engines, const JobVisitor& vis
   for (Finding& error : jobs.search && !has_errors(checked.findings) ? errors_at_extremes(jobs, engines) : Findings()) {
     if (seen.insert({error.code, error.key, error.message}).second) checked.findings.push_back(std::move(error));
   }
+  if (has_errors(checked.findings))
+    std::erase_if(checked.findings, [](const Finding& each) { return each.code == "search.drawn-at-launch"; });
   if (must_take_turns && !jobs.max_parallel) checked.findings.push_back(turns_note());
   const ArrayChoice choice = choose_arrays(kinds, jobs.size, jobs.max_parallel, jobs.search);
   checked.arrays = describe_arrays(jobs, choice, engines);

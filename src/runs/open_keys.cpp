@@ -58,6 +58,27 @@ bool can_stay_open(const search::Dimension& dimension, const prepare::Request& j
 
 }  // namespace
 
+void refuse_unused_variables(const search::Space& space, const prepare::Request& job, Findings& findings) {
+  const prepare::Loaded loaded = prepare::load(job);
+  // A recipe's references are resolved later.
+  if (has_errors(loaded.findings) || loaded.document.contains("training_recipe")) return;
+  Strings used;
+  for (const auto& [holder, named] : loaded.references) used.append_range(named);
+  for (const search::Dimension& dimension : space.dimensions) {
+    const auto reads_it = [&](const std::string& key) {
+      return is_within(key, dimension.key) || is_within(dimension.key, key);
+    };
+    if (!is_within(dimension.key, "vars") || std::ranges::any_of(used, reads_it)) continue;
+    const std::string nearest = did_you_mean(dimension.key, used);
+    findings.push_back(
+        {.code = "search.unused",
+         .key = config::child_key("sweep.search", dimension.key),
+         .message = "nothing refers to this variable, so it would change no job",
+         .hint = nearest.empty() ? "to give the script an argument, search hyperparameters.NAME" : nearest,
+         .position = dimension.position});
+  }
+}
+
 void settle_keys_needed_at_launch(search::Space& space, const prepare::Request& job, Findings& findings) {
   if (has_errors(prepare::load(job).findings)) return;  // Planning reports them.
   for (search::Dimension& dimension : space.dimensions) {

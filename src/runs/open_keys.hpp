@@ -7,6 +7,9 @@
 /// its other keys are made of the open ones.
 namespace sortie::runs {
 
+/// A searched variable that nothing refers to would make all jobs alike.
+void refuse_unused_variables(const search::Space& space, const prepare::Request& job, Findings& findings);
+
 /// Settles the keys on which the code, the machines or the place of a job depend. They keep their drawn values, and a
 /// note says so.
 void settle_keys_needed_at_launch(search::Space& space, const prepare::Request& job, Findings& findings);

@@ -334,6 +334,9 @@ bool Scheduler::advance() {
     steering_.look(members_);
     if (const auto reason = steering_.why_hopeless(members_)) {
       run_.record_abandoned(*reason);
+      try_each(members_, [&](const GroupJobState& state, std::size_t /*index*/) {
+        if (state.is_waiting()) request_stop(*state.run, StopMode::graceful, engines_);
+      });
       continue;
     }
     if (send_arrays()) continue;
@@ -354,7 +357,7 @@ bool Scheduler::advance() {
   for (std::size_t index = 0; index < members_.size(); ++index) {
     if (needs_launcher(group_, index, members_[index])) return true;
   }
-  return false;
+  return steering_.awaits_a_result(members_);
 }
 
 void Scheduler::finish() {

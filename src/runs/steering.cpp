@@ -36,13 +36,14 @@ class Steering::Reader {
     const auto series = scanner_.so_far().series_of(objective_.metric);
     if (!series || readings_.count(*series) == counted_) return;
     counted_ = readings_.count(*series);
-    std::map<int, std::vector<double>> by_node;
+    std::map<int, std::pair<std::vector<double>, double>> by_node;
     readings_.for_each(*series, [&](const metrics::Reading& reading) {
-      auto& own = by_node[reading.node];
+      auto& [own, best] = by_node.try_emplace(reading.node, std::vector<double>(), INFINITY).first->second;
       const double loss = objective_.maximizes ? -reading.value : reading.value;
-      own.push_back(objective_.by_best && !own.empty() ? std::fmin(loss, own.back()) : loss);
+      best = std::fmin(best, loss);
+      own.push_back(objective_.by_best && std::isfinite(loss) ? best : loss);
     });
-    losses = std::move(by_node.begin()->second);
+    losses = std::move(by_node.begin()->second.first);
   }
 
  private:
@@ -107,26 +108,36 @@ void Steering::look(const std::vector<GroupJobState>& members) {
   const bool needs_all = group_.stops_early || group_.search->is_adaptive;
   for (std::size_t index = 0; index < members.size(); ++index) {
     read(index, members[index]);
-    if (!needs_all && has_result(index, members[index])) return;
+    if (!needs_all && has_ended(members[index].status.state) && has_result(index, members[index])) return;
   }
   if (!group_.stops_early) return;
   for (const std::size_t index : search::trailing(courses_)) stop_early(index, *members[index].run);
 }
 
-// A job that has diverged shows that the script works.
+// A job that has diverged after a real value shows that the script works.
 bool Steering::has_result(std::size_t index, const GroupJobState& member) const {
   const auto& losses = courses_[index].losses;
-  return !losses.empty() && (member.status.state != State::failed || !std::isfinite(losses.back()));
+  return std::ranges::any_of(losses, [](double loss) { return std::isfinite(loss); }) &&
+         (member.status.state != State::failed || !std::isfinite(losses.back()));
+}
+
+bool Steering::awaits_a_result(const std::vector<GroupJobState>& members) const {
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    if (has_ended(members[index].status.state) && has_result(index, members[index])) return false;
+  }
+  const auto is_yet_to_run = [](const GroupJobState& member) { return member.unsent || member.is_waiting(); };
+  return group_.search && std::ranges::any_of(members, is_yet_to_run);
 }
 
 std::optional<std::string> Steering::why_hopeless(const std::vector<GroupJobState>& members) const {
   constexpr std::size_t enough_to_tell = 5;
-  if (!group_.search || std::ranges::none_of(members, &GroupJobState::unsent)) return std::nullopt;
+  if (!awaits_a_result(members)) return std::nullopt;
   std::vector<std::size_t> in_vain;
   for (std::size_t index = 0; index < members.size(); ++index) {
-    const State state = members[index].status.state;
-    if (has_result(index, members[index]) && has_ended(state)) return std::nullopt;
-    if ((state == State::failed || state == State::succeeded) && !watched_[index].reader) in_vain.push_back(index);
+    const Status& status = members[index].status;
+    const bool has_had_its_turn =
+        status.state == State::failed || status.state == State::succeeded || was_stopped_early(status);
+    if (has_had_its_turn && !watched_[index].reader) in_vain.push_back(index);
   }
   if (in_vain.size() < enough_to_tell) return std::nullopt;
   const std::size_t first = in_vain.front();
@@ -135,7 +146,7 @@ std::optional<std::string> Steering::why_hopeless(const std::vector<GroupJobStat
       "the search gave up, since none of its first {} jobs gave a result: job {} {}", in_vain.size(), first,
       status.state == State::failed
           ? "failed: " + status.reason
-          : fmt::format("printed no {}; check the name, or add metric_definitions", watched_[first].metric));
+          : fmt::format("printed no finite {}; check the name, or add metric_definitions", watched_[first].metric));
 }
 
 bool Steering::set_values(Group::GroupJob& trial, const search::Point& point) {

@@ -17,6 +17,8 @@ class Steering {
 
   /// Reads what is new in the logs, and stops the jobs that trail.
   void look(const std::vector<GroupJobState>& members);
+  /// Whether a search has jobs that are yet to run, and none that has ended with a result.
+  [[nodiscard]] bool awaits_a_result(const std::vector<GroupJobState>& members) const;
   /// Why a search should send no more jobs, if none of its first has given a result.
   [[nodiscard]] std::optional<std::string> why_hopeless(const std::vector<GroupJobState>& members) const;
   /// Chooses and records the values of a trial that is about to be sent.

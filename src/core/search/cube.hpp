@@ -26,7 +26,11 @@ std::mt19937_64 generator(std::int64_t seed, std::size_t trial, int purpose);
 /// How many trials are drawn before results are heeded.
 std::size_t first_trials(const Cube& cube);
 
-/// A trial's random point. Each `first_trials` in a row cover every side evenly.
+/// How many points there are to choose from; 0 when a side is a range of reals.
+double point_count(const Cube& cube);
+
+/// A trial's random point. Where there are few, none comes twice before all have come. Otherwise each `first_trials`
+/// in a row cover every side evenly.
 Point draw(const Cube& cube, std::int64_t seed, std::size_t trial);
 
 }  // namespace sortie::search

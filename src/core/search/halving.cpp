@@ -25,13 +25,21 @@ bool has_diverged(const Course& course) {
          (std::isnan(last.back()) || std::ranges::any_of(course.losses, is_finite));
 }
 
+/// It may have caught up since its rung.
+bool leads_by_now(const Course& course, std::span<const Course> all) {
+  const std::size_t count = course.losses.size();
+  const double own = loss_after(course, count);
+  return std::ranges::none_of(
+      all, [&](const Course& other) { return other.losses.size() >= count && loss_after(other, count) < own; });
+}
+
 /// `length` is that of a complete job, or 0 while there is none.
 bool trails(const Course& course, std::span<const Course> all, std::size_t length) {
   constexpr std::size_t kept_one_in = 3;
   const std::size_t rung = std::bit_floor(course.losses.size());
   const bool is_too_early = length == 0 ? rung < 4 : rung < std::max<std::size_t>(2, length / 12);
   const bool is_nearly_done = length > 0 && course.losses.size() * 10 > length * 9;
-  if (is_too_early || is_nearly_done) return false;
+  if (is_too_early || is_nearly_done || leads_by_now(course, all)) return false;
   // Without a length this may be the very start, so it must trail where the others stood at half the readings.
   const std::size_t theirs = length == 0 ? rung / 2 : rung;
   const double own = loss_after(course, rung);

@@ -58,7 +58,8 @@ Group Group::open(const Run& run) {
     }
     if (member.alternatives.empty()) throw lines.damaged();
     if (const std::size_t trial = group.members.size() - 1; group.search && !group.search->leaves_open(trial))
-      member.point = search::draw(group.search->cube(), group.search->seed, trial);
+      member.point =
+          group.search->is_adaptive ? search::draw(group.search->cube(), group.search->seed, trial) : search::Point();
   }
   if (group.members.empty()) throw lines.damaged();
   group.read_choices(run);

@@ -26,7 +26,7 @@ struct Group {
   struct GroupJob {
     Value varied;
     std::vector<Alternative> alternatives;
-    /// A trial's place in the search. Until an adaptive one has chosen that, `varied` lacks the open keys.
+    /// Where an adaptive search has put a trial. Until it has chosen that, `varied` lacks the open keys.
     std::optional<search::Point> point;
   };
 

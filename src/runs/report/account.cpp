@@ -33,7 +33,8 @@ std::vector<Ranked> ranking(const Account& account) {
     if (score && std::isfinite(*score)) ranked.push_back({&job, *score});
   }
   std::ranges::stable_sort(ranked, {}, [&](const Ranked& each) {
-    return std::pair(was_stopped_early(each.job->status), objective.maximizes ? -each.score : each.score);
+    return std::pair(!objective.by_best && was_stopped_early(each.job->status),
+                     objective.maximizes ? -each.score : each.score);
   });
   return ranked;
 }

@@ -105,7 +105,14 @@ def test_a_random_search_runs_what_plan_shows_for_the_seed_that_it_drew(sortie):
     assert len(set(xs(run))) == 3
 
 
-@pytest.mark.parametrize(("script", "why"), [("exit 7", "job 0 failed"), ("echo lost=1", "job 0 printed no loss")])
+@pytest.mark.parametrize(
+    ("script", "why"),
+    [
+        ("exit 7", "job 0 failed"),
+        ("echo loss=inf; exit 7", "job 0 failed"),
+        ("echo lost=1", "job 0 printed no finite loss"),
+    ],
+)
 def test_a_search_whose_first_jobs_give_nothing_spends_no_more(sortie, script, why):
     run = sortie.json("run", search(sortie, f'echo 1 >>"$0/trace"; {script}', trials=20), status=1)
 
@@ -126,6 +133,8 @@ def test_a_search_whose_first_jobs_give_nothing_spends_no_more(sortie, script, w
         ("vars.x: {logg: [1, 2]}", "job.unknown-key", 6),
         ("hyperparamters.x: {log: [1, 2]}", "job.unknown-key", 6),
         ("instance_count: {integer: [0, 1]}", None, 6),
+        ("vars.x: {log: [1, 2]}", "search.unused", 6),
+        ("vars.x: {log: [1, 2]}\n    vars.x.a: {log: [1, 2]}", "search.overlap", 7),
         ("sweep.trials: {integer: [1, 2]}", "sweep.whole-run-key", 6),
         ("vars.x: {log: [1, 2]}\n  grid: {vars.y: [1]}", "search.and-grid", 7),
         ("vars.x: {log: [1, 2]}\n  early_stop: 3", None, 7),
@@ -142,7 +151,7 @@ def test_a_wrong_search_is_refused_by_file_and_line(sortie, written, code, line)
 
 @pytest.mark.parametrize("sweep", [{"search": X, "trials": 2}, {"grid": {"vars.x": [1]}, "early_stop": True}])
 def test_comparing_jobs_needs_an_objective(sortie, sweep):
-    [error] = errors(sortie, sortie.job({"command": ["echo"], "sweep": sweep}))
+    [error] = errors(sortie, sortie.job({"command": ["echo", "${vars.x}"], "sweep": sweep}))
 
     assert (error["code"], error["file"]) == ("search.no-objective", "job.yaml")
 
@@ -152,8 +161,8 @@ def test_a_grid_and_a_range_can_be_given_on_the_command_line(sortie):
     plans = sortie.json("plan", job, "sweep.grid.vars.a=[3]", "sweep.grid.vars.b.c=[x,y]")["plans"]
     assert [plan["varied"] for plan in plans] == [{"vars.a": 3, "vars.b.c": each} for each in "xy"]
 
-    plans = sortie.json("plan", search(sortie, trials=1), "sweep.search.vars.y={choice: [7]}")["plans"]
-    assert plans[0]["varied"]["vars.y"] == 7
+    plans = sortie.json("plan", search(sortie, trials=1), "sweep.search.environment.Y={choice: [7]}")["plans"]
+    assert plans[0]["varied"]["environment.Y"] == 7
 
 
 def test_max_cost_is_shared_by_all_trials(sortie):
@@ -162,14 +171,17 @@ def test_max_cost_is_shared_by_all_trials(sortie):
     assert sortie.json("plan", job)["estimate"]["max_cost"] == pytest.approx(24, abs=0.01)
 
 
-def test_trailing_and_diverged_jobs_get_sigterm_and_do_not_fail_the_sweep(sortie):
+@pytest.mark.parametrize("by", ["last", "best"])
+def test_trailing_and_diverged_jobs_get_sigterm_and_do_not_fail_the_sweep(sortie, by):
     # The two best end by themselves. The others wait after their second reading, until they are stopped.
     script = """trap 'echo saved; exit 0' TERM; echo loss=$1; echo loss=$1
         case $1 in 2|1) ;; *) while :; do sleep .05; done;; esac; for _ in 1 2 3 4 5 6; do echo loss=$1; done"""
     sweep = {"grid": {"vars.x": [2, 5, "nan", 1]}, "max_parallel": 1, "early_stop": True}
     command = ["sh", "-c", script, sortie.project, "${vars.x}"]
 
-    run = sortie.json("run", sortie.job({"command": command, "objective": {"minimize": "loss"}, "sweep": sweep}))
+    run = sortie.json(
+        "run", sortie.job({"command": command, "objective": {"minimize": "loss", "by": by}, "sweep": sweep})
+    )
 
     assert run["state"] == "succeeded"
     ends = [(job["state"], job.get("details", {}).get("early")) for job in run["runs"]]

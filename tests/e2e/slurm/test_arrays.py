@@ -196,3 +196,15 @@ def test_whatever_befalls_sbatch_each_job_runs_once(cluster, sortie, starts, mis
 
     assert starts() == [0, 1]
     assert [each.partition("_")[2] for each in ids_in(run)] == ["0", "1"]
+
+
+@pytest.mark.slow
+def test_a_search_whose_first_jobs_fail_takes_the_rest_out_of_the_queue(cluster, sortie):
+    search = {"search": {"environment.X": {"uniform": [0, 1]}}, "trials": 12, "method": "random"}
+    keys = {"sweep": search, "objective": {"minimize": "loss"}, "args": ["${sweep.index}"]}
+    script = "sys.exit(1) if int(sys.argv[1]) < 5 else time.sleep(3600)"
+    sortie("run", cluster.job(script, {"sbatch": {"exclusive": True}}, **keys), "--detach", check=True)
+
+    wait_until(lambda: states(cluster)[-1] == "stopped", "the last job to be stopped")
+
+    assert "the search gave up" in cluster.status()["reason"]

@@ -104,8 +104,9 @@ TEST(Proposer, RepeatsNoPointWhileThereAreOthers) {
   for (const auto loss : {bowl, +[](const Point&) { return 1.0; }}) {
     const auto trials = searched(cube, 1, 18, loss);
     std::set<Point> seen;
-    for (std::size_t at = 0; at < trials.size(); ++at)
-      EXPECT_TRUE(seen.insert(trials[at].point).second || at < first_trials(cube)) << at;
+    for (const Trial& trial : trials) seen.insert(trial.point);
+
+    EXPECT_EQ(seen.size(), trials.size());
   }
 }
 
@@ -130,6 +131,14 @@ TEST(Halving, StopsWhatIsOutsideTheBestThirdAtItsRung) {
 TEST(Halving, SparesAJobThatIsNearlyDoneOrTiedAndWaitsLongerInLongJobs) {
   EXPECT_THAT(trailing(std::vector{falling(0, 24, Stage::complete), falling(5, 23), falling(0, 8)}), IsEmpty());
   EXPECT_THAT(trailing(std::vector{falling(0, 2400, Stage::complete), falling(5, 200)}), IsEmpty());
+}
+
+TEST(Halving, SparesAJobThatHasTakenTheLeadSinceItsRung) {
+  std::vector<Course> courses{{std::vector(20, 0.5), Stage::complete}, {std::vector(8, 0.6), Stage::running}};
+  EXPECT_THAT(trailing(courses), ElementsAre(1));
+
+  courses[1].losses.resize(15, 0.01);
+  EXPECT_THAT(trailing(courses), IsEmpty());
 }
 
 TEST(Halving, WithoutACompleteJobStopsOnlyWhatIsFarBehind) {
