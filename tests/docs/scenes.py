@@ -245,6 +245,12 @@ def sagemaker(reader):
     reader.sortie.write("data/points.csv", "0,1\n")
 
 
+@scene("docs/search.md")
+def search(reader):
+    reader.sortie.write("train.py", "import sys\nprint('loss', sys.argv[sys.argv.index('--lr') + 1])\n")
+    reader.replace("sortie run job.yaml", "sortie run job.yaml sweep.trials=9")
+
+
 @scene("docs/slurm.md", bed="slurm")
 def slurm(reader):
     cluster = on_slurm(reader)

@@ -107,7 +107,8 @@ class Sortie:
     def json(self, *args, status=0, **options):
         """Runs a command with --json, asserts its exit status, and returns the value that it printed."""
         __tracebackhide__ = True
-        reply = self(*args, "--json", **options)
+        end = args.index("--") if "--" in args else len(args)
+        reply = self(*args[:end], "--json", *args[end:], **options)
         _expect(status, reply, args)
         return reply.json
 
