@@ -102,6 +102,10 @@ def _prepare(spec: Spec, cluster: Cluster) -> Job:
     ):
         os.makedirs(folder, exist_ok=True)
     folders = folders._replace(code=provide_code(spec, folders))
+    if any("result" in channel for channel in spec.channels.values()):
+        from .setup.results import provide_results
+
+        provide_results(spec, cluster.host, folders)
     link_inputs(spec, cluster.host, folders)
     if spec.aws_secrets:
         from .aws.secrets import fetch_secrets

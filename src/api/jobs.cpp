@@ -1,6 +1,7 @@
 #include "api/jobs.hpp"
 
 #include "core/remote/web.hpp"
+#include "runs/feeding.hpp"
 #include "runs/on_end.hpp"
 #include "runs/scheduler.hpp"
 #include "runs/submit.hpp"
@@ -49,7 +50,10 @@ std::expected<Started, Outcome> run(const runs::JobSet& jobs, const RunEvents& e
   });
   // The jobs of a group are made ready one by one, as the scheduler starts them.
   auto& lone = checked.lone_job;
-  if (lone) prepare::make_ready(*lone, engines);
+  if (lone) {
+    runs::bring_results(*lone, engines);
+    prepare::make_ready(*lone, engines);
+  }
   const Findings& findings = lone ? lone->findings : checked.findings;
   if (has_errors(findings))
     return std::unexpected(Outcome{lone ? prepare::to_value(*lone) : Value::map({{"schema", 1}}), findings});

@@ -7,12 +7,25 @@
 
 #include "core/base/environment.hpp"
 #include "core/catalog/instances.hpp"
+#include "job/run_inputs.hpp"
 
 namespace sortie::engines {
 namespace {
 
 // Older libfabric must be told to use RDMA on these, and aborts when told so on a type that has none.
 constexpr std::array<std::string_view, 4> rdma_families{"p4d", "p4de", "trn1", "trn1n"};
+
+constexpr const char* stamps_inside = "/opt/ml/sortie-stamps";
+
+std::string folder_of(const Named<std::string>& folders, const std::string& channel) {
+  return std::ranges::find(folders, channel, &Named<std::string>::value_type::first)->second;
+}
+
+/// Beside the run's `inputs`. It tells the nodes which copies are whole.
+std::string stamps_of(const DiskInputs& inputs) {
+  const std::filesystem::path copy = folder_of(inputs.folders, inputs.results.front().first);
+  return copy.parent_path().parent_path() / "stamps";
+}
 
 }  // namespace
 
@@ -28,7 +41,31 @@ bool require_local_path(const std::string& key, const WrittenPath& written, Find
 
 bool require_local_input(const Job& job, const std::string& name, const Channel& channel, Findings& findings) {
   if (channel.settings.contains("files")) return false;  // which `check_plain_channels` refuses
+  if (job::is_to_come(channel)) return false;
   return require_local_path(job::key_of_channel(job, name), channel.location, findings);
+}
+
+std::string result_mount(const std::string& channel) { return "/opt/ml/sortie-results/" + channel; }
+
+void set_result_source(Value& runner_config, const std::string& channel, const std::string& source,
+                       const std::optional<std::string>& stamps) {
+  Value& result = runner_config.slot("channels").slot(channel).slot("result");
+  result.set("source", source);
+  result.set_if_given("stamps", stamps);
+}
+
+Strings DiskInputs::folders_of_copies() const {
+  Strings all;
+  for (const auto& [name, source] : results) all.push_back(folder_of(folders, name));
+  if (!all.empty()) all.push_back(stamps_of(*this));
+  return all;
+}
+
+void DiskInputs::name_results(Value& runner_config, bool in_containers) const {
+  for (const auto& [name, source] : results) {
+    set_result_source(runner_config, name, in_containers ? result_mount(name) : source,
+                      in_containers ? stamps_inside : stamps_of(*this));
+  }
 }
 
 bool DiskInputs::is_single_file(const std::string& channel) const {
@@ -51,9 +88,12 @@ std::vector<Mount> DiskInputs::mounts(const Named<std::string>& inside, const St
     const auto& [name, channel] = job.inputs[index];
     const std::filesystem::path folder = inside[index].second;
     const auto file = channel.location.resolved();
+    const bool is_shared = !channel.run && std::ranges::contains(read_only, name);
     all.push_back(is_single_file(name) ? Mount{file, folder / file.filename()}
-                                       : Mount{folders[index].second, folder, std::ranges::contains(read_only, name)});
+                                       : Mount{folders[index].second, folder, is_shared});
   }
+  for (const auto& [name, source] : results) all.push_back({source, result_mount(name), true});
+  if (!results.empty()) all.push_back({stamps_of(*this), stamps_inside});
   return all;
 }
 

@@ -22,12 +22,24 @@ struct Mount {
   bool read_only = false;
 };
 
+/// Where a container sees another run's result, of which the runner makes the channel's copy.
+std::string result_mount(const std::string& channel);
+
+/// Tells the runner where a channel's result is to be copied from. `stamps` is for nodes that share the copy.
+void set_result_source(Value& runner_config, const std::string& channel, const std::string& source,
+                       const std::optional<std::string>& stamps = std::nullopt);
+
 /// Inputs that lie on a disk of the nodes. A channel is a folder, so one that names a single file gets a folder for it.
 struct DiskInputs {
   const Job& job;
   Named<std::string> folders;  ///< on that disk, in the job's order
   Strings single_files;        ///< the names of the channels that are one file
+  /// Where the results of other runs lie, by channel. Such a channel's folder is for the job's own copy.
+  Named<std::string> results;
 
+  /// The folders to make for those copies.
+  [[nodiscard]] Strings folders_of_copies() const;
+  void name_results(Value& runner_config, bool in_containers) const;
   [[nodiscard]] bool is_single_file(const std::string& channel) const;
   /// For nodes without a container: {a link's path: the single file}.
   [[nodiscard]] Named<std::string> links() const;

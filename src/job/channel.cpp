@@ -1,4 +1,5 @@
 #include "core/config/path.hpp"
+#include "job/run_inputs.hpp"
 #include "job/types.hpp"
 
 namespace sortie::job {
@@ -102,21 +103,32 @@ Type<Channel> path_input(Strings markers) {
                    [](const Value& value) { return Channel{.location = WrittenPath::of(value["path"])}; });
 }
 
-Type<Channel> channel(Strings markers_of_a_path) {
+Type<Channel> run_input() {
+  return placeable(
+      {{.name = "run",
+        .shape = text().shape,
+        .meaning = "The run whose result this is, such as `last` or `SWEEP/best`. The job waits for it.",
+        .required = true},
+       {"part", one_of({"model", "output", "checkpoints", "files"}).shape, "Which of its results.", "model"}},
+      {"run", "part"}, channel_of_run);
+}
+
+/// `inputs: {path: data}` and `inputs: {run: data}` are channels of those names.
+Type<Channel> channel(bool is_named) {
   static const std::vector others{bare_location(), training_input(), file_system_input(), claim_input(),
                                   written_input()};
   auto forms = others;
-  forms.push_back(path_input(std::move(markers_of_a_path)));
+  if (is_named) forms.push_back(run_input());
+  forms.push_back(path_input(is_named ? Strings{"path", "at"} : Strings{"at"}));
   return either<Channel>(forms);
 }
 
 }  // namespace
 
 Type<Named<Channel>> channels() {
-  // `inputs: {path: data}` is a channel of that name.
   const auto alone =
-      converted<Named<Channel>>(channel({"at"}), [](const Channel& one) { return Named<Channel>{{"training", one}}; });
-  return either<Named<Channel>>({alone, map_of(channel({"path", "at"}))});
+      converted<Named<Channel>>(channel(false), [](const Channel& one) { return Named<Channel>{{"training", one}}; });
+  return either<Named<Channel>>({alone, map_of(channel(true))});
 }
 
 std::string key_of_channel(const Job& job, std::string_view name) {

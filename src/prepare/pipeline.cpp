@@ -9,6 +9,7 @@
 #include "job/placeholders.hpp"
 #include "job/rules/rules.hpp"
 #include "prepare/image/builder.hpp"
+#include "prepare/plan_again.hpp"
 #include "prepare/script/checks.hpp"
 
 namespace sortie::prepare {
@@ -105,6 +106,10 @@ Prepared plan_offline(Request request, Engines& engines) {
   prepared.decoded = decode(prepared.expanded);
   plan_with(prepared, first_facts(prepared.request, prepared.decoded), Reach::offline, engines);
   return prepared;
+}
+
+void plan_again(Prepared& prepared, Engines& engines) {
+  plan_with(prepared, prepared.facts(), Reach::offline, engines);
 }
 
 void read_secrets(Prepared& prepared) {

@@ -17,6 +17,7 @@
 #include "job/secret_sources.hpp"
 #include "job/sweep.hpp"
 #include "runs/arrays.hpp"
+#include "runs/feeding.hpp"
 #include "runs/on_end.hpp"
 #include "runs/open_keys.hpp"
 #include "runs/record/group.hpp"
@@ -39,6 +40,13 @@ Strings ids_of(const Value& references, Findings& findings) {
     }
   }
   return ids;
+}
+
+template <class Item>
+void add_missing(std::vector<Item>& known, const std::vector<Item>& more) {
+  for (const Item& item : more) {
+    if (!std::ranges::contains(known, item)) known.push_back(item);
+  }
 }
 
 /// Which job of a sweep keeps its checkpoints where.
@@ -90,10 +98,11 @@ Finding turns_note() {
           .hint = "sweep.max_parallel runs that many at once, each with its share of the GPUs"};
 }
 
-Finding launcher_note(const JobSet& job_set, bool takes_turns) {
+Finding launcher_note(const JobSet& job_set, bool takes_turns, bool awaits_input) {
   const char* key = job_set.max_parallel || takes_turns ? "sweep.max_parallel"
                     : job_set.is_steered()              ? "sweep"
                     : !job_set.after.empty()            ? "after"
+                    : awaits_input                      ? "inputs"
                     : job_set.has_max_pending           ? "max_pending"
                                                         : "fallback";
   return {.severity = Severity::note,
@@ -219,7 +228,9 @@ JobSet job_set_of(const prepare::Request& request) {
 prepare::Prepared plan_job(prepare::Request request, Engines& engines) {
   if (request.identity.id.empty()) request.identity.id = new_id();
   request.identity.folder = folder_for(request.identity.id);
-  return prepare::plan_offline(std::move(request), engines);
+  prepare::Prepared prepared = prepare::plan_offline(std::move(request), engines);
+  locate_results(prepared, engines);
+  return prepared;
 }
 
 CheckedSet check_set(const JobSet& jobs, Engines& engines, const JobVisitor& visit) {
@@ -230,6 +241,7 @@ CheckedSet check_set(const JobSet& jobs, Engines& engines, const JobVisitor& vis
   Room room;
   Strings kinds(jobs.size);
   bool must_take_turns = false;
+  bool awaits_input = false;
   bool waits_or_falls_back = !jobs.after.empty() || jobs.has_max_pending;
   for (std::size_t index = 0; index < jobs.size; ++index) {
     const JobSet::Member member = jobs.member(index);
@@ -246,6 +258,7 @@ CheckedSet check_set(const JobSet& jobs, Engines& engines, const JobVisitor& vis
       checked.identities.push_back({.id = prepared.facts().run_id, .name = prepared.facts().job_name});
       if (jobs.size > 1 && member.alternatives.size() == 1) kinds[index] = array_kind(prepared, engines);
       visit(index, alternative, prepared);
+      if (!awaited_by(prepared.job()).empty()) waits_or_falls_back = awaits_input = true;
       Findings found = prepared.findings;
       if (!is_unique) found.push_back(same_name(prepared));
       if (const auto& place = prepared.plan().checkpoints; place && !checkpoint_users.add(*place, index)) {
@@ -272,7 +285,7 @@ CheckedSet check_set(const JobSet& jobs, Engines& engines, const JobVisitor& vis
   checked.arrays = describe_arrays(jobs, choice, engines);
   const bool engine_keeps_the_limit = !choice.arrays.empty() && choice.arrays.front().size() == jobs.size;
   if (waits_or_falls_back || must_take_turns || (jobs.max_parallel && !engine_keeps_the_limit) || jobs.is_steered())
-    checked.findings.push_back(launcher_note(jobs, must_take_turns));
+    checked.findings.push_back(launcher_note(jobs, must_take_turns, awaits_input));
   return checked;
 }
 
@@ -297,10 +310,9 @@ NewRun record_group(const JobSet& jobs, const CheckedSet& checked, Named<std::st
       // The stored job must name its image by digest, and its repository's commit.
       if (prepared.planned.lacks_image || prepared.facts().code.repository) prepare::make_ready(prepared, engines);
       if (has_errors(prepared.findings)) throw Error(ErrorKind::input, prepared.findings);
-      for (const auto& secret : prepared.secrets) {
-        if (!std::ranges::contains(secrets, secret)) secrets.push_back(secret);
-      }
+      add_missing(secrets, prepared.secrets);
       const Job& job = prepared.job();
+      add_missing(group.after, awaited_by(job));
       recorded.varied = prepare::without_removed_secrets(recorded.varied, prepared);
       store_code(prepared, builder.folder(), engines.progress());
       Value stored = stored_job(prepared, engines);

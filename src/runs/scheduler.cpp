@@ -13,7 +13,9 @@
 #include "core/config/json.hpp"
 #include "engines/handover.hpp"
 #include "runs/arrays.hpp"
+#include "runs/awaited.hpp"
 #include "runs/control.hpp"
+#include "runs/feeding.hpp"
 #include "runs/job_set.hpp"
 #include "runs/observe.hpp"
 #include "runs/record/store.hpp"
@@ -69,8 +71,8 @@ Scheduler::Scheduler(Run run, Engines& engines, Named<std::string> secrets)
 bool Scheduler::may_start() {
   bool all_succeeded = true;
   for (const auto& id : group_.after) {
-    const bool is_gone = !fs::exists(folder_for(id));
-    const State state = is_gone ? State::failed : observe(Run::open(folder_for(id)), engines_).state;
+    const bool is_gone = !fs::exists(Awaited::folder_of(id));
+    const State state = is_gone ? State::failed : Awaited(id).state(engines_);
     all_succeeded = all_succeeded && state == State::succeeded;
     if (!has_ended(state) || state == State::succeeded) continue;
     run_.record_abandoned(fmt::format("it was to start after the run {}, which {}", id,
@@ -186,6 +188,7 @@ std::optional<prepare::Prepared> Scheduler::make_ready(std::size_t index, Engine
         *input, run_.id));
     return std::nullopt;
   }
+  if (!history.sending && !bring_results_or_abandon(prepared, run_, engines)) return std::nullopt;
   prepare::read_secrets(prepared);
   if (!history.sending) prepare::make_ready(prepared, engines);
   if (has_errors(prepared.findings)) throw Error(ErrorKind::input, prepared.findings);
@@ -363,8 +366,8 @@ bool Scheduler::advance() {
 void Scheduler::finish() {
   Milliseconds interval = pace_of(std::span(group_.members).first(1)).poll_interval;
   for (const auto& id : group_.after) {
-    if (fs::exists(folder_for(id)))
-      interval = std::max(interval, Engines::info(Run::open(folder_for(id)).backend).poll_interval);
+    if (const fs::path folder = Awaited::folder_of(id); fs::exists(folder))
+      interval = std::max(interval, Engines::info(Run::open(folder).backend).poll_interval);
   }
   for (Time last_success = now();; pause_for(interval)) {
     try {

@@ -150,7 +150,9 @@ Value stored_job(const prepare::Prepared& prepared, Engines& engines) {
     if (std::error_code absent; channel.is_path())
       stored.slot("reads").push(fs::canonical(channel.location.resolved(), absent).string());
   }
-  for (const auto& [channel, manifest] : prepared.facts().uploads) stored.slot("inputs").set(channel, manifest.digest);
+  for (const auto& [channel, manifest] : prepared.facts().uploads) {
+    if (!job["inputs"][channel].contains("run")) stored.slot("inputs").set(channel, manifest.digest);
+  }
   if (const auto& earlier = request.continues) {
     stored.set("continues", place_value(earlier->checkpoints));
     stored.slot("continues").set("run", earlier->id);

@@ -34,8 +34,8 @@ def _fingerprint(bundle: str) -> bytes:
         return f"{size:020} {file.read().hex():16}\n".encode()
 
 
-def extract(bundle: str, folder: str, only: str | None = None) -> None:
-    """With `only`, just that folder at the archive's top, whose files keep their times."""
+def extract(bundle: str, folder: str, only: str | None = None, keeps_times: bool = False) -> None:
+    """With `only`, just that folder at the archive's top."""
     root = os.path.realpath(folder)
     try:
         with tarfile.open(bundle, encoding="utf-8") as archive:
@@ -49,7 +49,7 @@ def extract(bundle: str, folder: str, only: str | None = None) -> None:
                         os.symlink(member.linkname, draft)
                 elif member.isfile() or member.islnk():
                     _write_file(archive, member, path)
-                    if only:
+                    if keeps_times:
                         os.utime(path, (member.mtime, member.mtime))
     except (tarfile.TarError, EOFError, zlib.error, KeyError) as error:
         raise CannotStart(f"{bundle} is not a whole .tar.gz archive: {error}") from error

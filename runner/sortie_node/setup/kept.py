@@ -128,7 +128,7 @@ class KeptFiles:
             from .bundle import extract
 
             unpacked = os.path.join(self._folders.scratch, "earlier")
-            extract(os.path.join(earlier, "output.tar.gz"), unpacked, only=KEPT)
+            extract(os.path.join(earlier, "output.tar.gz"), unpacked, only=KEPT, keeps_times=True)
             yield [os.path.join(unpacked, KEPT)]
             shutil.rmtree(unpacked, ignore_errors=True)
 

@@ -144,8 +144,11 @@ class Kubernetes final : public Engine, public NodeAccess {
       if (saved.claim) require_home(saved);
       return {.at_stake = plan["adopted"].boolean() ? std::nullopt : remover_.results_at_stake(plan)};
     }
+    const auto model = saved.claim ? CheckpointPlace{"the claim " + *saved.claim, "/" + saved.results + "/model"}
+                                   : CheckpointPlace{"s3", saved.results + "/model/"};
     return {.checkpoints = recorded_checkpoints(plan),
             .output = saved.output_place,
+            .model = saved.results.empty() ? std::nullopt : std::optional(model),
             .keeps_results = !saved.results.empty()};
   }
 

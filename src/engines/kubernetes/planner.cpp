@@ -111,6 +111,10 @@ node::NodeSpec node_of(const Layout& layout) {
                                           : Named<std::string>(),
        .needs_earlier_files = layout.facts.earlier_output && !layout.facts.earlier_checkpoints});
   Value& config = node.runner_config;
+  for (const auto& [name, channel] : job.inputs) {
+    if (channel.run && (channel.claim || (channel.is_path() && layout.on_claim())))
+      engines::set_result_source(config, name, engines::result_mount(name));
+  }
   config.set("rendezvous_timeout", layout.settings.rendezvous_timeout.count());
   if (layout.settings.kind == Kind::hyperpod_pytorch_job)
     config.slot("distribution").set("launcher", hyperpodrun(layout));

@@ -13,6 +13,7 @@
 #include "job/node/variables.hpp"
 #include "job/placeholders.hpp"
 #include "job/rules/rule.hpp"
+#include "job/run_inputs.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -186,7 +187,7 @@ void has_storage_where_needed(const Layout& layout, const Value&, Report& report
                 std::string(storage_hint) + "; or leave files out with .sortieignore"});
   }
   for (const auto& [name, channel] : layout.job.inputs) {
-    if (!channel.is_path()) continue;
+    if (!channel.is_path() || job::is_to_come(channel)) continue;
     report.add({job::key_of_channel(layout.job, name), "there is nowhere to upload this input to",
                 std::string(storage_hint) + "; for data on the cluster write {claim: NAME, path: FOLDER}"});
   }
@@ -208,7 +209,11 @@ void inputs_are_reachable(const Layout& layout, const Value&, Report& report) {
   for (const auto& [name, channel] : layout.job.inputs) {
     const auto key = job::key_of_channel(layout.job, name);
     const bool through_s3 = channel.location.is_s3() || (channel.is_path() && layout.on_s3());
-    if (channel.location.is_remote() && !channel.location.is_s3()) {
+    if (channel.run && (!layout.has_runner() || layout.settings.kind == Kind::ray_job)) {
+      report.add({key,
+                  "only the runner can give a pod " + job::describe_result(channel) + ", and not every pod has one",
+                  "name its folder as {claim: NAME, path: FOLDER}"});
+    } else if (channel.location.is_remote() && !channel.location.is_s3()) {
       report.add(
           {key, "a pod cannot download this kind of address", "give a path, an S3 URI or {claim: NAME, path: FOLDER}"});
     } else if (through_s3 && layout.settings.kind == Kind::ray_job) {

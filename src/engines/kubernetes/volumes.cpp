@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engines/kubernetes/internal.hpp"
+#include "engines/placement.hpp"
 
 namespace sortie::kubernetes {
 namespace {
@@ -91,11 +92,14 @@ void Volumes::add_folders(Value& mounts) {
   for (const auto& [name, folder] : folders.channels) {
     const auto input = std::ranges::find(layout_.job.inputs, name, &Named<Channel>::value_type::first);
     const auto upload = std::ranges::find(layout_.facts.uploads, name, &Named<bundle::Manifest>::value_type::first);
+    const bool is_result = input != layout_.job.inputs.end() && input->second.run;
+    if (is_result) mounts.push(mount({.mount = folder}));
+    const std::string source = is_result ? engines::result_mount(name) : folder;
     if (input != layout_.job.inputs.end() && input->second.claim) {
       mounts.push(mount(
-          {.mount = folder, .claim = input->second.claim, .path = input->second.location.text, .read_only = true}));
+          {.mount = source, .claim = input->second.claim, .path = input->second.location.text, .read_only = true}));
     } else if (upload != layout_.facts.uploads.end() && layout_.on_claim()) {
-      mounts.push(mount({.mount = folder,
+      mounts.push(mount({.mount = source,
                          .claim = layout_.settings.storage->claim,
                          .path = layout_.input_place(upload->second),
                          .read_only = true}));

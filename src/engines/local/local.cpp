@@ -221,8 +221,11 @@ class Local final : public Engine, public NodeAccess, public RunningFiles {
   }
 
   Outputs outputs(const RunRef& run, Reach reach) override {
-    if (reach == Reach::offline)
-      return {.checkpoints = checkpoints_of(run), .output = checkpoint_place(run.folder / "output")};
+    if (reach == Reach::offline) {
+      return {.checkpoints = checkpoints_of(run),
+              .output = checkpoint_place(run.folder / "output"),
+              .model = checkpoint_place(run.folder / "model")};
+    }
     for (const char* name : {"model", "output"}) {
       if (!entries_of(run.folder / name).empty()) return {.at_stake = run.folder / name};
     }

@@ -21,7 +21,7 @@ node::Folders host_folders(const Job& job, const Facts& facts, const Machine& ma
   if (settings.checkpoints) folders.checkpoints = settings.checkpoints->resolved();
   for (std::size_t index = 0; index < job.inputs.size(); ++index) {
     const auto& [name, channel] = job.inputs[index];
-    if (channel.is_path() && !std::ranges::contains(machine.single_files, name))
+    if (channel.is_path() && !channel.run && !std::ranges::contains(machine.single_files, name))
       folders.channels[index].second = channel.location.resolved();
   }
   return folders;
@@ -47,6 +47,7 @@ class Planner {
                                  .folders = facts_.folders,
                                  .image = settings_.container ? job_.image_uri : std::nullopt,
                                  .region = job_.region});
+    inputs().name_results(plan.node.runner_config, settings_.container);
     // A link is not followed: that would lead out of a virtual environment.
     if (!settings_.container && job_.python.contains('/'))
       plan.node.python = WrittenPath::of(job_.document["python"]).resolved();
@@ -68,7 +69,13 @@ class Planner {
   }
 
  private:
-  [[nodiscard]] engines::DiskInputs inputs() const { return {job_, outside_.channels, machine_.single_files}; }
+  [[nodiscard]] engines::DiskInputs inputs() const {
+    engines::DiskInputs all{job_, outside_.channels, machine_.single_files};
+    for (const auto& [name, channel] : job_.inputs) {
+      if (channel.run) all.results.emplace_back(name, channel.location.resolved());
+    }
+    return all;
+  }
 
   [[nodiscard]] Demand demand() const {
     const Value& chosen = job_.document["environment"]["CUDA_VISIBLE_DEVICES"];
@@ -128,6 +135,7 @@ class Planner {
     for (const auto& host : hosts_) {
       folders.append_range(Strings{layout_.node(host) / "input", layout_.node(host) / "output"});
     }
+    folders.append_range(inputs().folders_of_copies());
     // Listed so that files which a container leaves among downloaded inputs are given to the user too.
     for (std::size_t index = 0; index < job_.inputs.size(); ++index) {
       if (job_.inputs[index].second.location.is_s3()) folders.push_back(outside_.channels[index].second);

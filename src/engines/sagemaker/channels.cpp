@@ -4,6 +4,7 @@
 
 #include "aws/staging/upload.hpp"
 #include "engines/sagemaker/internal.hpp"
+#include "job/run_inputs.hpp"
 
 namespace sortie::sagemaker {
 namespace {
@@ -65,8 +66,9 @@ Value channels_of(const TrainingJobSpec& spec) {
     if (channel.is_file_system()) {
       channels.push(file_system_channel(name, channel.settings));
     } else {
-      channels.push(s3_channel(name, channel.is_path() ? uploaded_uri(spec, name).text() : channel.location.text,
-                               channel.settings));
+      const bool is_uploaded = channel.is_path() && !job::is_to_come(channel);
+      channels.push(
+          s3_channel(name, is_uploaded ? uploaded_uri(spec, name).text() : channel.location.text, channel.settings));
     }
   }
   // The SDK leaves its code channel in the job's mode, though Pipe would give the toolkit no file to unpack.

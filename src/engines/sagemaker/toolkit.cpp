@@ -53,6 +53,7 @@ void keys_are_the_sdks(const TrainingJobSpec& spec, Report& report) {
          "install requirements for a shell script");
   refuse(!spec.continuation.output.empty(), "runner", "start with the files of an earlier run");
   for (const auto& input : spec.inputs) {
+    if (input.channel.run) report.add({input.key + ".run", "the toolkit cannot unpack a run's result", use_ours});
     if (input.channel.at) report.add({input.key + ".at", "the toolkit cannot put an input inside the code", use_ours});
   }
   for (const auto& [name, value] : job.environment) {

@@ -10,6 +10,7 @@
 #include "aws/staging/download.hpp"
 #include "core/base/parallel.hpp"
 #include "core/catalog/limits.hpp"
+#include "core/config/json.hpp"
 #include "engines/diagnosis.hpp"
 #include "engines/image_fit.hpp"
 #include "engines/sagemaker/internal.hpp"
@@ -38,6 +39,13 @@ std::optional<CheckpointPlace> checkpoints_at(std::string_view uri) {
   const auto prefix = aws::S3Uri::parse(uri);
   if (!prefix) return std::nullopt;
   return CheckpointPlace{"s3", (*prefix / "").text()};
+}
+
+/// Batch's request holds SageMaker's as text.
+std::string output_path_in(const Value& request) {
+  const Value& payload = request["serviceRequestPayload"];
+  const Value training = payload.is_text() ? config::parse_json(payload.text()).value_or(Value()) : request;
+  return training["OutputDataConfig"]["S3OutputPath"].text();
 }
 
 /// Marks the findings that only anticipate SageMaker's own check of the request.
@@ -270,8 +278,14 @@ Outputs TrainingEngine::outputs(const RunRef& run, Reach reach) {
   // Batch names its training jobs itself.
   const std::string training_job =
       plan["job"]["queue"].is_null() ? run.name : run.end.value_or(Status{}).details["training_job"].text();
-  if (const std::string output = SavedPlan::of(plan).output; !output.empty() && !training_job.empty())
-    kept.output = output_place(output, training_job, !plan["job"]["disable_output_compression"].boolean());
+  if (training_job.empty()) return kept;
+  const bool is_packed = !plan["job"]["disable_output_compression"].boolean();
+  if (const std::string output = SavedPlan::of(plan).output; !output.empty())
+    kept.output = output_place(output, training_job, is_packed);
+  if (const std::string output = output_path_in(plan["request"]); !output.empty()) {
+    kept.model = output_place(output, training_job, true);
+    if (!is_packed) kept.model->path += "model/";
+  }
   return kept;
 }
 

@@ -5,6 +5,7 @@
 #include "core/base/random.hpp"
 #include "engines/placement.hpp"
 #include "engines/sagemaker/internal.hpp"
+#include "job/run_inputs.hpp"
 
 namespace sortie::sagemaker {
 namespace {
@@ -75,7 +76,7 @@ void list_uploads(const Job& job, const Estimator& estimator, Facts& facts, Find
   for (const auto& input : inputs_of(job, estimator)) {
     if (input.channel.settings.contains("files")) {
       list_written_files(input, facts, findings);
-    } else if (input.channel.is_path()) {
+    } else if (input.channel.is_path() && !job::is_to_come(input.channel)) {
       list_upload(input.name, input.key, input.channel.location, facts, findings);
     }
   }

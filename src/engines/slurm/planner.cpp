@@ -55,10 +55,11 @@ class Planner {
     if (settings_.checkpoints) outside_.checkpoints = on_cluster(*settings_.checkpoints);
     for (std::size_t index = 0; index < job.inputs.size(); ++index) {
       const auto& [name, channel] = job.inputs[index];
-      if (is_in_place(channel) && !inputs().is_single_file(name))
-        outside_.channels[index].second = channel.location.resolved();
+      std::string& place = channel.run ? results_.emplace_back(name, channel.location.resolved()).second
+                                       : outside_.channels[index].second;
+      if (is_in_place(channel) && !inputs().is_single_file(name)) place = channel.location.resolved();
       for (const auto& [uploaded, folder] : stored_inputs()) {
-        if (uploaded == name) outside_.channels[index].second = folder;
+        if (uploaded == name) place = folder;
       }
     }
   }
@@ -88,6 +89,7 @@ class Planner {
     for (const auto& [name, text] : engines::fabric_variables(job_)) {
       if (!job_.document["environment"].contains(name)) plan.node.runner_config.slot("environment").erase(name);
     }
+    inputs().name_results(plan.node.runner_config, in_containers());
     const AtLimit then = at_limit(job_, settings_, survey_.written_max_run);
     if (then == AtLimit::requeue_if_saved) plan.node.runner_config.set("report_saving", true);
     if (settings_.container == Container::apptainer) plan.node.runner_config.set("read_only_image", true);
@@ -99,8 +101,7 @@ class Planner {
     plan.engine = to_stored(SavedPlan{.site = site_,
                                       .sbatch = sbatch_options(launch),
                                       .split_stderr = settings_.split_stderr,
-                                      .folders = {site_.folder / "logs", site_.folder / "results", outside_.model,
-                                                  outside_.output_data, outside_.checkpoints},
+                                      .folders = folders_to_make(),
                                       .checkpoints = outside_.checkpoints,
                                       .links = in_containers() ? Named<std::string>() : inputs().links(),
                                       .store = store_,
@@ -115,8 +116,15 @@ class Planner {
 
  private:
   [[nodiscard]] bool in_containers() const { return settings_.container != Container::none; }
-  [[nodiscard]] engines::DiskInputs inputs() const { return {job_, outside_.channels, survey_.single_files}; }
+  [[nodiscard]] engines::DiskInputs inputs() const { return {job_, outside_.channels, survey_.single_files, results_}; }
   [[nodiscard]] fs::path home() const { return survey_.home.value_or(std::string(unknown_home)); }
+
+  [[nodiscard]] Strings folders_to_make() const {
+    Strings all{site_.folder / "logs", site_.folder / "results", outside_.model, outside_.output_data,
+                outside_.checkpoints};
+    all.append_range(inputs().folders_of_copies());
+    return all;
+  }
 
   /// On another host, `~` and relative paths start at the home folder there.
   [[nodiscard]] fs::path on_cluster(const WrittenPath& path) const {
@@ -176,6 +184,7 @@ class Planner {
   Site site_;
   fs::path store_;
   node::Folders outside_;
+  Named<std::string> results_;  ///< as `DiskInputs::results`
 };
 
 }  // namespace

@@ -226,8 +226,10 @@ class Slurm final : public Engine,
   }
 
   Outputs outputs(const RunRef& run, Reach reach) override {
-    if (reach == Reach::offline) return {.checkpoints = checkpoints_of(run), .output = output_of(run)};
-    return {.at_stake = results_at_stake(run, logins_)};
+    if (reach == Reach::submit) return {.at_stake = results_at_stake(run, logins_)};
+    Outputs kept{.checkpoints = checkpoints_of(run), .output = output_of(run)};
+    if (kept.output) kept.model = {kept.output->store, fs::path(kept.output->path).replace_filename("model")};
+    return kept;
   }
 
   Named<std::string> hand_over() override {

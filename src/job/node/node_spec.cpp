@@ -5,6 +5,7 @@
 #include "job/node/arguments.hpp"
 #include "job/node/variables.hpp"
 #include "job/placeholders.hpp"
+#include "job/run_inputs.hpp"
 
 namespace sortie::node {
 
@@ -44,6 +45,14 @@ Value distribution_of(const Job& job) {
                      {"instance_groups", settings["instance_groups"].texts()}});
 }
 
+/// An engine adds `source` where it does not download the result into the channel's own folder.
+Value result_of(const Channel& channel, const job::ResultPlace& place) {
+  Value result = Value::map({{"run", channel.run}, {"part", channel.part}});
+  if (place.is_archive) result.set("archive", std::filesystem::path(place.path).filename().string());
+  if (channel.part == "files" && !place.is_fetched) result.set("in_output", true);
+  return result;
+}
+
 Value channels_of(const Job& job, const Folders& folders) {
   Value channels = Value::map();
   for (const auto& [name, path] : folders.channels) channels.slot(name).set("path", path);
@@ -53,8 +62,9 @@ Value channels_of(const Job& job, const Folders& folders) {
     config.set_if_given("ContentType", channel.settings["content_type"]);
     if (!channels.contains(name)) continue;
     channels.slot(name).set("config", std::move(config));
-    if (!channel.at) continue;
-    channels.slot(name).set("at", channel.at);
+    if (channel.run) channels.slot(name).set("result", result_of(channel, job::ResultPlace::of(job, name)));
+    channels.slot(name).set_if_given("at", channel.at);
+    if (!channel.at || channel.run) continue;
     channels.slot(name).set("file", std::filesystem::path(channel.location.text).filename().string());
   }
   return channels;

@@ -200,6 +200,22 @@ def test_large_code_inputs_and_results_travel_through_a_claim(sortie, job, clust
     wait_until(lambda: not cluster("get", "pods", "--selector=sortie/transfer"), "the transfer pods to go")
 
 
+@pytest.mark.slow
+def test_a_runs_files_reach_the_next_pod_through_s3(sortie, job, cluster, aws):
+    aws.client("s3").create_bucket(Bucket="team", CreateBucketConfiguration={"LocationConstraint": aws.region})
+    aws.serve_in(cluster)
+    sortie.enter(aws)
+    names = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]
+    keys = {"secrets": names, "environment": {name: value for name, value in aws.env.items() if name not in names}}
+    storage = {"storage": "s3://team/runs"}
+    sortie("run", job("open('notes', 'w').close()", storage, **keys), check=True)
+
+    given = {"given": {"run": "last", "part": "files"}}
+    reply = sortie("run", job("print(os.listdir('/opt/ml/input/data/given'))", storage, inputs=given, **keys))
+
+    assert "['notes']" in reply.out, reply
+
+
 def test_large_code_inputs_and_results_travel_through_s3(sortie, job, cluster, aws):
     aws.client("s3").create_bucket(Bucket="team", CreateBucketConfiguration={"LocationConstraint": aws.region})
     aws.client("s3").put_object(Bucket="team", Key="sets/set", Body=b"there")

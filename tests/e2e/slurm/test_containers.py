@@ -91,6 +91,16 @@ def test_docker_nodes_have_sagemakers_folders(cluster, sortie, docker, in_docker
     assert seen == {node: ["/opt/ml/code", "input", "mounted", TOKEN] for node in ("n1", "n2")}
 
 
+def test_a_sweeps_containers_each_get_a_copy_of_a_runs_result(cluster, sortie, docker, in_docker):
+    sortie("run", cluster.job("pathlib.Path(os.environ['SM_MODEL_DIR'], 'a').write_text('first')"), check=True)
+    script = "a = pathlib.Path('/opt/ml/input/data/given/a'); print('got', a.read_text()); a.write_text('spoilt')"
+    keys = {"inputs": {"given": {"run": "last"}}, "sweep": {"grid": {"hyperparameters.n": [1, 2]}, "max_parallel": 1}}
+
+    sortie("run", cluster.job(script, in_docker, image_uri=docker.base_image, **keys), check=True)
+
+    assert cluster.log().count("got first") == 2
+
+
 @pytest.mark.parametrize(("flags", "log"), [([], "ready\nsaving\n"), (["--kill"], "ready\n")])
 def test_no_container_outlives_a_stopped_job(cluster, sortie, docker, in_docker, flags, log):
     script = "signal.signal(signal.SIGTERM, lambda *_: sys.exit(print('saving'))); print('ready'); time.sleep(3600)"

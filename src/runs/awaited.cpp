@@ -1,0 +1,81 @@
+#include "runs/awaited.hpp"
+
+#include <fmt/format.h>
+
+#include "runs/measure.hpp"
+#include "runs/observe.hpp"
+#include "runs/record/store.hpp"
+
+namespace sortie::runs {
+namespace {
+
+constexpr std::string_view best_job_file = "best";
+
+/// A launcher asks by id at every poll, and `find` lists all runs.
+Run open_or_find(std::string_view name) {
+  const bool is_id = !name.empty() && is_made_of_alnum(name, "") && fs::is_directory(folder_for(name));
+  return is_id ? Run::open(folder_for(name)) : runs::find(name);
+}
+
+}  // namespace
+
+Awaited::Awaited(std::string_view reference) {
+  const auto slash = reference.rfind('/');
+  const std::string_view which = slash == std::string_view::npos ? "" : reference.substr(slash + 1);
+  const auto index = parse_integer(which);
+  is_best_ = which == "best";
+  whole_ = open_or_find(is_best_ || index ? reference.substr(0, slash) : reference);
+  if (!is_best_ && !index) return;
+  if (!is_sweep(whole_))
+    throw input_error("run.unknown", fmt::format("the run {} is no sweep", whole_.id),
+                      fmt::format("leave /{} out", which));
+  if (!index) return;
+  if (const auto count = std::ssize(Group::open(whole_).members); *index < 0 || *index >= count) {
+    throw input_error("run.unknown", fmt::format("the run {} has no job {}", whole_.id, *index),
+                      fmt::format("its jobs are 0 to {}", count - 1));
+  }
+  index_ = static_cast<std::size_t>(*index);
+}
+
+std::string Awaited::reference() const {
+  if (index_) return fmt::format("{}/{}", whole_.id, *index_);
+  return is_best_ ? whole_.id + "/best" : whole_.id;
+}
+
+bool Awaited::is_whole_sweep() const { return !is_best_ && !index_ && is_sweep(whole_); }
+
+State Awaited::state(Engines& engines) const {
+  const Status status = observe(whole_, engines);
+  if (is_best_ && has_ended(status.state)) return State::succeeded;
+  if (!index_) return status.state;
+  for (const State end : {State::succeeded, State::failed, State::stopped}) {
+    if (status.members.item(*index_)["state"].text() == name_of(end)) return end;
+  }
+  return has_ended(status.state) ? State::failed : State::running;
+}
+
+std::optional<Run> Awaited::recorded_job() const {
+  if (is_best_) {
+    const auto id = read_file_if_present(whole_.folder / best_job_file);
+    return id.transform([](const std::string& found) { return runs::find(found); });
+  }
+  // Before the job's: once a group has ended, no fallback is to come.
+  const bool is_final = whole_.history().end.has_value();
+  const auto tried = index_ ? runs_of(Group::open(whole_).members.at(*index_)) : jobs_of(whole_);
+  const auto end = tried.empty() ? std::nullopt : tried.back().history().end;
+  if (end && end->state == State::succeeded) return tried.back();
+  if (!is_final) return std::nullopt;
+  throw input_error("input.no-result", fmt::format("the run {} did not succeed", reference()),
+                    fmt::format("to use what it left, `sortie fetch {} DIR` and give that path", reference()));
+}
+
+std::optional<Run> Awaited::job(Engines& engines) const {
+  if (auto known = recorded_job()) return known;
+  if (!has_ended(state(engines))) return std::nullopt;
+  if (is_best_) write_file(whole_.folder / best_job_file, find_or_rank(reference(), engines).id);
+  return recorded_job();
+}
+
+fs::path Awaited::folder_of(std::string_view reference) { return folder_for(reference.substr(0, reference.find('/'))); }
+
+}  // namespace sortie::runs
