@@ -59,7 +59,7 @@ sys.exit({code})
 
 
 def test_a_script_may_clear_its_folder(job):
-    job.script(f"{WRITE}for name in os.listdir(): os.remove(name)\nwrite('result')")
+    job.script(f"{WRITE}os.system('find . -mindepth 1 -delete'); write('result')")
 
     assert (job.run().code, kept(job)) == (0, {"result": "x"})
 

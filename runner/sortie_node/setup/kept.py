@@ -24,6 +24,7 @@ from .source import code_folder
 from .spec import Spec
 
 KEPT = ".sortie-files"
+STATE = ".sortie-state"
 OTHER_NODES = ".sortie-nodes"
 BESIDE = "beside-code"  # in the output, for what the script wrote in the folder above its own
 MOST_NAMED = 20
@@ -44,10 +45,12 @@ class KeptFiles:
         self._store = os.path.join(self._folders.output_data, KEPT)
         self._owner = 0 if spec.shares_code else cluster.rank
         self._tree = _tree_in(self._store, self._owner)
-        state = self._root if os.access(self._root, os.W_OK) else self._folders.scratch
-        self._start_file = os.path.join(state, ".sortie-start")  # the files that are not this folder's results
-        self._others_file = os.path.join(state, ".sortie-others")  # the caches, and the files beside, at the start
-        self._restored_mark = os.path.join(state, ".sortie-restored")
+        self._state = os.path.join(self._root if os.access(self._root, os.W_OK) else self._folders.scratch, STATE)
+        # By the job's name, since the code of a job that another has started may hold that one's state.
+        own = os.path.join(self._state, spec.job_name.replace("/", "_"))
+        self._start_file = own + ".start"  # the files that are not this folder's results
+        self._others_file = own + ".others"  # the caches, and the files beside, at the start
+        self._restored_mark = own + ".restored"
         self._placed: dict[str, Version] = {}  # Not every file system lets a copy have its original's time.
         self._start: dict[str, Version] | None = None  # in case the script tidies the start file away
         self._others: dict[str, Any] | None = None
@@ -58,6 +61,8 @@ class KeptFiles:
 
     def start(self) -> None:
         """Call it last before the script starts: all that is there by then counts as code."""
+        os.makedirs(self._state, exist_ok=True)
+        write_text(os.path.join(self._state, ".gitignore"), "*\n")
         with locked(self._start_file + ".lock"):
             if not os.path.exists(self._start_file):
                 caches: set[str] = set()

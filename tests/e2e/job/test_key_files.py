@@ -134,9 +134,11 @@ def test_a_secrets_file_in_an_input_or_a_build_context_is_refused(sortie, keys, 
 
 
 def test_a_secrets_file_stays_out_of_a_git_source(sortie):
-    Repository(sortie.project / "src").commit({"train.py": "import os; print(os.listdir())", "key": "made-up-value"})
+    Repository(sortie.project / "src").commit(
+        {"train.py": "import os; print(sorted(os.listdir()))", "key": "made-up-value"}
+    )
     keys = {"git_config": {"repo": sortie.project / "src"}, "secrets": {"KEY": {"file": "src/key"}}}
 
     reply = sortie("run", sortie.job({"entry_point": "train.py", "source_dir": ".", **keys}), check=True)
 
-    assert reply.out == "['.sortie-bundle', 'train.py']\n"
+    assert reply.out == "['.sortie-bundle', '.sortie-state', 'train.py']\n"

@@ -111,5 +111,5 @@ def test_key_files_in_a_repository_stay_out_unless_it_asks_for_them(sortie, repo
 
     reply = sortie("run", job, check=True)
 
-    assert reply.out == "['.sortie-bundle', 'a.env', 'train.py']\n"
+    assert reply.out == "['.sortie-bundle', '.sortie-state', 'a.env', 'train.py']\n"
     assert "[bundle.key-file]" in reply.err
