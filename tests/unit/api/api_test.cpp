@@ -115,8 +115,8 @@ TEST_F(Api, TheDoctorSumsUpAJobsFindings) {
   auto right = runs::plan_job(request_for("command: [t]"), engines);
   auto wrong = runs::plan_job(request_for("entry_point: absent.py"), engines);
 
-  EXPECT_EQ(name_of(examine_job(right, false, engines).state), "ok");
-  EXPECT_EQ(name_of(examine_job(wrong, false, engines).state), "failed");
+  EXPECT_EQ(name_of(examine_job(right, false, engines).at(0).state), "ok");
+  EXPECT_EQ(name_of(examine_job(wrong, false, engines).at(0).state), "failed");
 }
 
 TEST_F(Api, TheStarterInAnEmptyFolderHasNoMistakes) {

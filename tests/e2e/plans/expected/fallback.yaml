@@ -61,8 +61,8 @@ fallbacks:
     #!/bin/bash
     #SBATCH --job-name=train-TIME-TAG
     #SBATCH --nodes=1
-    #SBATCH --ntasks-per-node=1
     #SBATCH --time=01:00:00
+    #SBATCH --ntasks-per-node=8
     #SBATCH --partition=gpu
     #SBATCH --gres=gpu:8
     #SBATCH --requeue
@@ -75,15 +75,16 @@ fallbacks:
     cd "$run" || exit
 
     # The first job to claim the folder owns the run, so one that was sent twice runs once.
-    ln -s "$SLURM_JOB_ID" job-id 2>/dev/null
-    [ "$(readlink job-id)" = "$SLURM_JOB_ID" ] || exit 0
+    job=${1:-$SLURM_JOB_ID} # An array gives the id of its task.
+    ln -s "$job" job-id 2>/dev/null
+    [ "$(readlink job-id)" = "$job" ] || exit 0
 
     exec bash launch/attempt.sh --max-run 7200 --grace 120 --at-limit requeue --checkpoints "${run}/checkpoints" \
       srun --ntasks=1 --ntasks-per-node=1 --cpu-bind=none --mpi=none --kill-on-bad-exit=1 --wait=0 --export=ALL \
       --open-mode=append --output=logs/node-%t.log \
-      /bin/sh "${run}/launch/node.sh" "${run}" /TEST/project \
+      bash "${run}/launch/node.sh" "${run}" /TEST/project \
       env -u SLURM_NTASKS \
-      /bin/sh -c "exec \"\$(command -v bash || echo sh)\" \"\$@\"" sh "${run}/launch/setup.sh" python3 "${run}/launch/runner.pyz" --supervise "${run}/launch/node.json"
+      bash "${run}/launch/setup.sh" python3 "${run}/launch/runner.pyz" --supervise "${run}/launch/node.json"
   node:
     count: 1
     image: null

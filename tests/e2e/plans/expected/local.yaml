@@ -20,10 +20,12 @@ job:
 processes:
 - host: algo-1
   argv: [python3, /TEST/sortie-home/runs/RUN/launch/runner.pyz, --supervise, /TEST/sortie-home/runs/RUN/launch/node.json]
-  variables: {SORTIE_HOSTS: 'algo-1,algo-2', SORTIE_NODE_RANK: '0', SORTIE_NUM_GPUS: '0', SORTIE_MASTER_ADDR: 127.0.0.1, SORTIE_NETWORK_INTERFACE: lo}
+  variables: {SORTIE_HOSTS: 'algo-1,algo-2', SORTIE_NODE_RANK: '0', SORTIE_NUM_GPUS: '0', SORTIE_CPU_SHARERS: '2', SORTIE_MASTER_ADDR: 127.0.0.1,
+    SORTIE_NETWORK_INTERFACE: lo}
 - host: algo-2
   argv: [python3, /TEST/sortie-home/runs/RUN/launch/runner.pyz, --supervise, /TEST/sortie-home/runs/RUN/launch/node.json]
-  variables: {SORTIE_HOSTS: 'algo-1,algo-2', SORTIE_NODE_RANK: '1', SORTIE_NUM_GPUS: '0', SORTIE_MASTER_ADDR: 127.0.0.1, SORTIE_NETWORK_INTERFACE: lo}
+  variables: {SORTIE_HOSTS: 'algo-1,algo-2', SORTIE_NODE_RANK: '1', SORTIE_NUM_GPUS: '0', SORTIE_CPU_SHARERS: '2', SORTIE_MASTER_ADDR: 127.0.0.1,
+    SORTIE_NETWORK_INTERFACE: lo}
 node:
   count: 2
   image: null

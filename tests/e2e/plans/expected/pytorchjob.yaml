@@ -30,7 +30,7 @@ objects:
   immutable: true
   data:
     node.json: |
-      {"format": 1, "job_name": "train-TIME-TAG", "region": "us-west-2", "instance_type": "ml.p5.48xlarge", "log_level": 20, "start": {"kind": "script", "entry_point": "train.py"}, "args": ["--lr", "0.0003", "--note", "it's $HOME", "--out", "/opt/ml/model/train-TIME-TAG", "--sizes", "[1, 2]"], "hyperparameters": {"lr": 0.0003, "out": "/opt/ml/model/train-TIME-TAG", "sizes": [1, 2], "note": "it's $HOME"}, "framework_parameters": {}, "environment": {"NCCL_SOCKET_IFNAME": "^lo,docker0,veth_def_agent", "NCCL_IGNORE_DISABLED_P2P": "1", "TORCH_NCCL_ASYNC_ERROR_HANDLING": "1", "FI_PROVIDER": "efa", "FI_EFA_FORK_SAFE": "1", "RANK_OF_NODE": ["", {"node": "rank"}, ""]}, "secrets": ["HF_TOKEN"], "masked": [], "distribution": {"kind": "torchrun", "processes_per_host": null, "mpi_options": "", "instance_groups": []}, "requirements": null, "bundle": "sourcedir.tar.gz", "prefer_image_code": false, "working_dir": null, "module_dir": "/opt/ml/code", "container": true, "folders": {"code": "/opt/ml/code", "model": "/opt/ml/model", "output": "/opt/ml/output", "checkpoints": "/opt/ml/checkpoints", "input": "/opt/ml/input", "scratch": "/tmp/sortie"}, "output_data": "/opt/ml/output/data", "channels": {"train": {"path": "/opt/ml/input/data/train", "config": {"TrainingInputMode": "File", "S3DistributionType": "FullyReplicated", "RecordWrapperType": "None"}}}, "stop_grace": 120, "rendezvous_timeout": 3600, "pod": {"run": "RUN", "hosts": {"count": 2, "first": null, "pattern": "train-TIME-TAG-worker-{}"}, "gang": true, "max_run": 7200, "retried": false, "opening_line": "sortie: the log of this pod starts here", "folders": {"unkept": [], "on_claim": []}, "annotations": "/sortie/pod/annotations", "s3": {"inputs": [{"uri": "s3://lab/runs/sortie-inputs/b0040f86d6b857cfa51ddd6274598929/", "path": "/opt/ml/input/data/train"}], "results": [{"uri": "s3://lab/runs/train-TIME-TAG/RUN/model/", "path": "/opt/ml/model"}, {"uri": "s3://lab/runs/train-TIME-TAG/RUN/output/", "path": "/opt/ml/output/data"}], "checkpoints": {"uri": "s3://lab/runs/train-TIME-TAG/RUN/checkpoints/", "path": "/opt/ml/checkpoints"}}}}
+      {"format": 1, "job_name": "train-TIME-TAG", "region": "us-west-2", "instance_type": "ml.p5.48xlarge", "log_level": 20, "start": {"kind": "script", "entry_point": "train.py"}, "args": ["--lr", "0.0003", "--note", "it's $HOME", "--out", "/opt/ml/model/train-TIME-TAG", "--sizes", "[1, 2]"], "hyperparameters": {"lr": 0.0003, "out": "/opt/ml/model/train-TIME-TAG", "sizes": [1, 2], "note": "it's $HOME"}, "framework_parameters": {}, "environment": {"NCCL_SOCKET_IFNAME": "^lo,docker0,veth_def_agent", "NCCL_IGNORE_DISABLED_P2P": "1", "TORCH_NCCL_ASYNC_ERROR_HANDLING": "1", "FI_PROVIDER": "efa", "FI_EFA_FORK_SAFE": "1", "RANK_OF_NODE": ["", {"node": "rank"}, ""]}, "secrets": ["HF_TOKEN"], "masked": [], "distribution": {"kind": "torchrun", "processes_per_host": null, "mpi_options": "", "instance_groups": []}, "requirements": null, "bundle": "sourcedir.tar.gz", "prefer_image_code": false, "working_copy": {"/TEST/project/src": ""}, "working_dir": null, "module_dir": "/opt/ml/code", "container": true, "folders": {"code": "/opt/ml/code", "model": "/opt/ml/model", "output": "/opt/ml/output", "checkpoints": "/opt/ml/checkpoints", "input": "/opt/ml/input", "scratch": "/tmp/sortie"}, "output_data": "/opt/ml/output/data", "channels": {"train": {"path": "/opt/ml/input/data/train", "config": {"TrainingInputMode": "File", "S3DistributionType": "FullyReplicated", "RecordWrapperType": "None"}}}, "stop_grace": 120, "rendezvous_timeout": 3600, "pod": {"run": "RUN", "hosts": {"count": 2, "first": null, "pattern": "train-TIME-TAG-worker-{}"}, "gang": true, "max_run": 7200, "retried": false, "always_exits_0": false, "clock": {"path": "/sortie/clock", "uri": "s3://lab/runs/train-TIME-TAG/RUN/clock/"}, "opening_line": "sortie: the log of this pod starts here", "folders": {"unkept": [], "on_claim": []}, "annotations": "/sortie/pod/annotations", "s3": {"inputs": [{"uri": "s3://lab/runs/sortie-inputs/b0040f86d6b857cfa51ddd6274598929/", "path": "/opt/ml/input/data/train"}], "results": [{"uri": "s3://lab/runs/train-TIME-TAG/RUN/model/", "path": "/opt/ml/model"}, {"uri": "s3://lab/runs/train-TIME-TAG/RUN/output/", "path": "/opt/ml/output/data"}], "kept_files": {"uri": "s3://lab/runs/train-TIME-TAG/RUN/output/.sortie-files/", "path": "/opt/ml/output/data/.sortie-files"}, "checkpoints": {"uri": "s3://lab/runs/train-TIME-TAG/RUN/checkpoints/", "path": "/opt/ml/checkpoints"}}}}
   binaryData: {runner.pyz: BASE64}
 - apiVersion: v1
   kind: ConfigMap
@@ -38,7 +38,7 @@ objects:
     name: train-TIME-TAG-code
     labels: {sortie/run: RUN}
   immutable: true
-  binaryData: {sourcedir.tar.gz: H4sIAAAAAAAAA+2SOw7CMBBEp84polTQoIdt2edJhdxYkTEFt0ebkj4IRfua1c7sp5nR19pu21uSJEkHAJBTEgDwXSEEUYgxpHve9ZIymrHlo3k9x9rFT379YbP12sZl2WNQ22O5TqaaY65NOI7jOGe8/QHEqrjgAAgAAA==}
+  binaryData: {sourcedir.tar.gz: H4sIAAAAAAAAAyspSszM0yuoZKAhMDAwMDAzMQHTBgYG6LSBgZERg4G5gbGxkYmhGVjc3MTMgEHBAKSZ1qC0uCSxiMGALnYNQqKgKDOvREMJnAwy89KVNLlAoiCZUTAKRsEoGAXD2SwAxKq44AAIAAA=}
 - apiVersion: v1
   kind: Secret
   metadata:
@@ -57,7 +57,7 @@ objects:
         restartPolicy: Never
         template:
           metadata:
-            labels: {sortie/run: RUN}
+            labels: {sortie/run: RUN, sidecar.istio.io/inject: 'false'}
           spec:
             terminationGracePeriodSeconds: 420
             affinity:
@@ -79,6 +79,9 @@ objects:
               - name: SORTIE_POD_NAME
                 valueFrom:
                   fieldRef: {fieldPath: metadata.name}
+              - name: SORTIE_POD_DISK
+                valueFrom:
+                  resourceFieldRef: {resource: requests.ephemeral-storage}
               resources:
                 requests: {nvidia.com/gpu: '8', vpc.amazonaws.com/efa: '32'}
                 limits: {nvidia.com/gpu: '8', vpc.amazonaws.com/efa: '32'}
@@ -91,6 +94,7 @@ objects:
               - {name: empty-5, mountPath: /opt/ml/output}
               - {name: empty-6, mountPath: /opt/ml/model}
               - {name: empty-7, mountPath: /opt/ml/checkpoints}
+              - {name: empty-8, mountPath: /sortie/clock}
               terminationMessagePolicy: FallbackToLogsOnError
             volumes:
             - name: shm-0
@@ -114,6 +118,8 @@ objects:
             - name: empty-6
               emptyDir: {}
             - name: empty-7
+              emptyDir: {}
+            - name: empty-8
               emptyDir: {}
 node:
   count: 2

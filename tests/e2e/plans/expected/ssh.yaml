@@ -23,8 +23,8 @@ script: |
   #!/bin/bash
   #SBATCH --job-name=train-TIME-TAG
   #SBATCH --nodes=2
-  #SBATCH --ntasks-per-node=1
   #SBATCH --time=02:00:00
+  #SBATCH --ntasks-per-node=1
   #SBATCH --requeue
   #SBATCH --export=ALL
   #SBATCH --chdir=/<home>/sortie-runs/RUN
@@ -35,13 +35,14 @@ script: |
   cd "$run" || exit
 
   # The first job to claim the folder owns the run, so one that was sent twice runs once.
-  ln -s "$SLURM_JOB_ID" job-id 2>/dev/null
-  [ "$(readlink job-id)" = "$SLURM_JOB_ID" ] || exit 0
+  job=${1:-$SLURM_JOB_ID} # An array gives the id of its task.
+  ln -s "$job" job-id 2>/dev/null
+  [ "$(readlink job-id)" = "$job" ] || exit 0
 
   exec bash launch/attempt.sh --max-run 7200 --grace 120 --at-limit stop --checkpoints "${run}/checkpoints" \
     srun --ntasks=2 --ntasks-per-node=1 --cpu-bind=none --mpi=none --kill-on-bad-exit=1 --wait=0 --export=ALL \
     --open-mode=append --output=logs/node-%t.log \
-    /bin/sh "${run}/launch/node.sh" "${run}" . \
+    bash "${run}/launch/node.sh" "${run}" . \
     env -u SLURM_NTASKS \
     bash "${run}/launch/docker.sh" pytorch:2.5 "" "${run}" "${run}/checkpoints" \
     --network host --ipc host --uts host --user 0 --ulimit stack=67108864 \

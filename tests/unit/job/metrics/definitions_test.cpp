@@ -40,8 +40,8 @@ TEST(AnObjective, NeedsNoDefinitionButALikelyTypoIsReported) {
 }
 
 TEST(TheLikelyObjective, PrefersHeldOutData) {
-  EXPECT_THAT(likely_objective({"lr", "train_loss", "val/acc"}), Optional(FieldsAre("val/acc", true)));
-  EXPECT_THAT(likely_objective({"lr", "train_loss"}), Optional(FieldsAre("train_loss", false)));
+  EXPECT_THAT(likely_objective({"lr", "train_loss", "val/acc"}), Optional(FieldsAre("val/acc", true, false)));
+  EXPECT_THAT(likely_objective({"lr", "train_loss"}), Optional(FieldsAre("train_loss", false, false)));
 }
 
 TEST(TheLikelyObjective, IsKnownByWholeWordsOnly) { EXPECT_FALSE(likely_objective({"accumulation", "glossary"})); }
