@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import stat
 import subprocess
 
@@ -64,6 +65,31 @@ def test_output_is_exact_but_for_secrets_however_it_is_cut(job):
     reply = visit(node, "exec", "sh", "-c", "cat; printf made-up; sleep 0.3; printf %s -token made >&1", input=data)
 
     assert reply.stdout == data + b"********made"
+
+
+def test_a_terminal_echoes_a_key_at_once_but_shows_no_secret_that_comes_in_pieces(job):
+    job.spec["secrets"] = ["TOKEN"]
+    job.env["TOKEN"] = "made-up-token"
+    node = running(job)
+    ours, theirs = os.openpty()
+    command = "printf '>'; read key; printf made-up; sleep 0.3; echo -token."
+    words = ["sh", node.folder / "output/visit.sh", "exec", "sh", "-c", command]
+
+    def shown_until(end):
+        shown = b""
+        while end not in shown:
+            assert select.select([ours], [], [], 60)[0], shown
+            shown += os.read(ours, 100)
+        return shown
+
+    with subprocess.Popen(words, stdin=theirs, stdout=theirs):
+        shown_until(b">")
+        os.write(ours, b"m")
+        assert shown_until(b"m") == b"m"
+        os.write(ours, b"\r")
+        assert shown_until(b".").strip() == b"********."
+    os.close(ours)
+    os.close(theirs)
 
 
 def test_a_command_ends_with_its_visitor_and_does_not_outlive_the_job(job):

@@ -1,6 +1,8 @@
 """Verdicts from evidence that is written down here: above all what only NCCL and GPUs would show."""
 
 import importlib
+import signal
+import traceback
 
 import pytest
 from support.engines import ROOT
@@ -94,6 +96,86 @@ def test_a_node_without_evidence_is_suspected_only_if_no_other_has_a_fault_of_it
 )
 def test_a_stall_is_certain_only_when_nothing_could_end_it(watch, ranks, expected):
     assert brief(watch("verdict").stall_verdict(nodes(*ranks), [], 50)) == expected
+
+
+def exited(code, tail=""):
+    return {"alive": False, "code": code, "time": 1, "tail": tail, "left": True}
+
+
+def timed_out(call):
+    frame = f'  File "/lib/python3.11/site-packages/torch/distributed/distributed_c10d.py", line 1, in {call}'
+    return raised(f"{frame}\nRuntimeError: Timed out waiting 3000ms for recv operation to complete")
+
+
+IN_RECV = {
+    "alive": True,
+    "stack": [IN_BACKWARD[0], ["/site-packages/torch/distributed/distributed_c10d.py", 1, "recv"]],
+}
+FALLBACK = "warning: No module named 'apex', using the fallback\n"
+CUT_SHORT = "RuntimeError: [enforce fail at inline_container.cc:664] . unexpected pos 64 vs 0"
+
+
+@pytest.mark.parametrize(
+    ("ranks", "cause", "retry"),
+    [
+        ([exited(-signal.SIGPIPE)], "killed", False),
+        ([exited(-signal.SIGALRM)], "killed", False),
+        ([timed_out("recv")] * 2, "stall", False),
+        ([timed_out("recv"), IN_RECV], "stall", False),
+        ([timed_out("recv"), timed_out("send")], "stall", True),
+        ([timed_out("recv"), ASLEEP], "stall", True),
+        ([timed_out("all_reduce")] * 2, "stall", True),
+        ([exited(1, FALLBACK + "giving up\n")], "unknown", False),
+        ([exited(1, FALLBACK)], "unknown", False),
+        ([exited(1, "python: No module named train\n")], "import", False),
+        ([raised("ValueError: unexpected pos tag 'NNX'")], "exception", False),
+        ([raised(CUT_SHORT)], "disk", False),
+    ],
+)
+def test_the_scripts_own_mistake_is_told_from_what_looks_like_it(watch, ranks, cause, retry):
+    found = watch("verdict").failure_verdict(nodes(*ranks)).diagnosis
+
+    assert (found["cause"], found["retry"]) == (cause, retry)
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_an_exception_group_is_judged_by_its_first_member(watch, depth):
+    with pytest.raises(ImportError) as first:
+        exec(compile("\nraise ImportError('no apex')", "/code/train.py", "exec"))
+    error = first.value
+    for _ in range(depth):
+        error = ExceptionGroup("in a TaskGroup", [error, KeyError("cat")])
+
+    verdict = watch("verdict").failure_verdict(nodes(exited(1) | {"error": "".join(traceback.format_exception(error))}))
+
+    assert (brief(verdict), verdict.diagnosis["message"]) == (("import", 0, 2, True, False), "ImportError: no apex")
+
+
+def test_a_dead_script_whose_python_lives_is_reported_but_not_ended(watch):
+    lingers = raised("KeyError: 'cat'") | {"alive": True, "code": None}
+
+    verdict = watch("verdict").stall_verdict(nodes(waiting(), lingers), [], 50)
+
+    assert (brief(verdict), watch("verdict").cannot_go_on(verdict)) == (("exception", 1, 9, True, False), False)
+
+
+def test_a_deadlock_is_not_worth_a_restart_and_a_job_that_has_ended_blames_no_node(watch):
+    assert brief(watch("verdict").stall_verdict(nodes(IN_RECV, IN_RECV), [], 50)) == ("stall", 0, 30, False, False)
+    assert watch("verdict").stall_verdict(nodes(GONE), [], 50).diagnosis["node"] is None
+
+
+@pytest.mark.parametrize(("group", "number"), [("1", 7), ("0", 8)], ids=["another group", "another count"])
+def test_different_calls_are_no_mismatch_unless_they_are_the_same_collective(watch, group, number):
+    other = waiting("broadcast", members=2) | {"counts": {group: number}, "sizes": {group: 2}}
+    other["recent"][0] |= {"group": group, "number": number}
+    first = waiting(members=2)
+
+    stalled = watch("verdict").stall_verdict(nodes(first, other), [], 50)
+    failed = watch("verdict").failure_verdict(nodes(first | aborted(TIMEOUT), other))
+
+    assert [(each.diagnosis["cause"], each.diagnosis["certain"]) for each in (stalled, failed)] == [
+        ("stall", False)
+    ] * 2
 
 
 def look(count, **signs):

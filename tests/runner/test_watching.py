@@ -6,7 +6,9 @@ import signal
 from contextlib import suppress
 
 import pytest
+from support.waiting import wait_until
 
+HOLD_THE_GIL = "ctypes.PyDLL(None).sleep(3600)"  # so that only a signal gets the stack
 COUNT_ATTEMPTS = """
     attempts = open(os.environ['SM_CHECKPOINT_DIR'] + '/' + os.environ['SM_CURRENT_HOST'], 'ab', 0)
     attempts.write(b'.')
@@ -42,6 +44,7 @@ def summary(node):
         ("try: import nothing\nexcept ImportError: 1 / 0", ("exception", "train.py", 3)),
         ("__import__('ctypes').string_at(0)", ("crash", "train.py", 2)),
         ("open('/dev/full', 'wb', 0).write(b'.')", ("disk", "train.py", 2)),
+        ("def f(x):\n    1 / x\n__import__('multiprocessing').Pool(1).map(f, [0])", ("exception", "train.py", 3)),
         ("sys.exit(7)", ("unknown", None, None)),
     ],
 )
@@ -55,6 +58,54 @@ def test_only_what_ended_the_script_is_the_cause(watched, script, expected, unde
     assert summary(watched.run()) == expected
 
 
+@pytest.mark.parametrize(
+    ("then", "cause"),
+    [("sh -c 'kill -9 $$'", "killed"), ("exit 3", "unknown"), ("sleep 2.5; exit 1", "unknown"), ("sleep 99", "stall")],
+)
+def test_an_error_that_the_shell_has_tolerated_is_no_cause(watched, then, cause):
+    watched.files["run.sh"] = f"python -c 'import apex' 2>/dev/null || echo no\n{then}\nexit $?"
+    watched.spec["start"]["entry_point"] = "run.sh"
+    watched.spec |= {"stall_timeout": 1} if cause == "stall" else {}
+
+    assert summary(watched.run()) == (cause, None, None)
+
+
+def test_the_text_of_an_exit_is_kept(watched):
+    watched.script("print('loading'); raise SystemExit('bad config: no lr')")
+
+    assert watched.run().result["diagnosis"]["message"] == "it exited with code 1 after printing: bad config: no lr"
+
+
+def test_an_exception_is_the_cause_though_a_thread_keeps_python_alive(watched):
+    watched.spec |= {"stall_timeout": 1, "max_restarts": 1}
+    watched.script("import threading; threading.Thread(target=threading.Event().wait).start(); {}['cat']")
+
+    node = watched.run()
+
+    assert (summary(node), node.result["diagnosis"]["certain"]) == (("exception", "train.py", 2), True)
+    assert not node.result.get("restarts")
+
+
+@pytest.mark.slow
+def test_a_suspicion_has_a_line_wakes_no_one_and_is_withdrawn_when_the_job_moves(watched):
+    watched.script("""
+        signal.signal(signal.SIGUSR1, lambda *_: print('asked')); print(os.getpid()); signal.pause()
+        while not os.path.exists('go'): print('step'); time.sleep(0.2)
+    """)
+    node = watched.start()
+    state = node.folder / "output/watch.json"
+    node.wait_for("sortie: diagnosis: stall (suspected) on algo-1, rank 0, at train.py:3: nothing has progressed")
+    wait_until(state.exists, "the suspicion in the status")
+    assert b"step" not in node.stdout
+
+    os.kill(int(node.stdout), signal.SIGUSR1)
+    node.wait_for("sortie: the job moves again")
+    wait_until(lambda: not state.exists(), "the suspicion to leave the status")
+    (watched.folder / "code/go").touch()
+
+    assert (node.code, node.result.get("diagnosis")) == (0, None)
+
+
 def test_a_secret_is_masked_in_a_diagnosis(watched):
     watched.env["TOKEN"] = "made-up-secret"
     watched.spec["secrets"] = ["TOKEN"]
@@ -66,7 +117,7 @@ def test_a_secret_is_masked_in_a_diagnosis(watched):
     assert "made-up" not in json.dumps(node.result) + node.failure
 
 
-def test_the_script_finds_no_thread_hook_or_module_that_it_would_not_have(watched):
+def test_the_script_finds_one_thread_but_no_hook_or_module_that_it_would_not_have(watched):
     watched.script("""
         print(json.dumps([len(os.listdir('/proc/self/task')), sys.excepthook is sys.__excepthook__]))
         if os.fork() == 0:
@@ -79,20 +130,20 @@ def test_the_script_finds_no_thread_hook_or_module_that_it_would_not_have(watche
 
     node = watched.run()
 
-    assert (node.printed, node.stderr) == ([[1, True]], "")
+    assert (node.printed, node.stderr) == ([[2, True]], "")
 
 
 @pytest.mark.parametrize(
     "takes_over",
     [
-        "os.close(sys.meta_path[0]._descriptor); files = [open(f'mine{n}', 'w') for n in range(20)]",
+        "os.closerange(3, 100); files = [open(f'mine{n}', 'w') for n in range(20)]",
         "for n in range(signal.SIGRTMIN, signal.SIGRTMAX): signal.signal(n, lambda *_: open('mine', 'w').write('hit'))",
     ],
     ids=["descriptors", "signals"],
 )
 def test_a_script_that_takes_over_what_the_probe_uses_is_left_alone(watched, takes_over):
     watched.spec["stall_timeout"] = 1
-    watched.script(f"{takes_over}\ntime.sleep(3600)")
+    watched.script(f"import ctypes\n{takes_over}\n{HOLD_THE_GIL}")
 
     assert summary(watched.run()) == ("stall", None, None)
     assert [path for path in watched.folder.glob("code/mine*") if path.read_text()] == []
@@ -107,6 +158,13 @@ def test_stall_timeout_ends_a_script_that_sleeps_and_names_its_line(watched):
     assert (summary(node), node.code, node.result["outcome"]) == (("stall", "train.py", 2), 1, "failed")
     assert "sortie: diagnosis: stall (suspected) on algo-1, rank 0, at train.py:2: nothing has" in node.stderr
     assert node.failure.split("\n")[1].startswith("diagnosis: stall")
+
+
+def test_a_script_that_holds_the_gil_has_a_line_once_it_is_being_ended(watched):
+    watched.spec["stall_timeout"] = 1
+    watched.script(f"import ctypes\nwhile True: {HOLD_THE_GIL}")
+
+    assert summary(watched.run()) == ("stall", "train.py", 3)
 
 
 def test_a_node_that_idles_while_another_works_is_not_stalled(watched):
@@ -187,3 +245,13 @@ def test_a_stop_is_no_reason_to_restart(watched):
     node.process.terminate()
 
     assert (node.result["outcome"], node.stdout, node.result.get("diagnosis")) == ("stopped", b"ready\n", None)
+
+
+def test_a_newer_python_does_not_warn_of_a_fork_beside_the_probes_thread(new_job):
+    job = new_job()
+    job.options = ["--supervise"]
+    job.script("assert sys.version_info >= (3, 12)\nos.fork() and os.wait()")
+
+    node = job.run()
+
+    assert (node.code, node.stderr) == (0, "")

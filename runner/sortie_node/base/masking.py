@@ -56,6 +56,10 @@ class Masker:
         self._held = b""
         self._covered = 0  # bytes of `_held` for which a mask has been given already
 
+    @property
+    def held(self) -> bytes:
+        return self._held
+
     def feed(self, chunk: bytes, last: bool = False) -> bytes:
         if not self._texts:
             return chunk

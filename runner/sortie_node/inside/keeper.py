@@ -60,15 +60,10 @@ def _write(stream: int, data: bytes) -> None:
             data = data[os.write(stream, data) :]
 
 
-def _pass_keys(terminal: int) -> None:
-    with suppress(OSError):
-        while select.select([0], [], []) and (keys := os.read(0, CHUNK)):
-            _write(terminal, keys)
-
-
 class Command:
     def __init__(self, argv: list[str], terminal_type: str | None) -> None:
         self.is_abandoned = False
+        self._typed = b""  # the latest keys
         self._terminal: int | None = None
         self._outputs: dict[int, tuple[int, Masker]] = {}  # from what we read to where it goes
         if terminal_type is None:
@@ -90,7 +85,7 @@ class Command:
             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
         )
         os.close(end)
-        threading.Thread(target=_pass_keys, args=(self._terminal,), daemon=True).start()
+        threading.Thread(target=self._pass_keys, args=(self._terminal,), daemon=True).start()
 
     def abandon(self) -> None:
         self.is_abandoned = True
@@ -114,14 +109,27 @@ class Command:
                     self.abandon()
             for source in self._outputs.keys() & set(ready):
                 self._pass_on(source)
-            if not ready and self._terminal in self._outputs:  # A key that is echoed may be a secret's first letter.
-                self._show(self._terminal, b"")
+            if not ready and self._terminal in self._outputs:
+                self._show_echo(self._terminal)
         for _ in range(LAST_CHUNKS):
             for source in select.select(list(self._outputs), [], [], 0)[0]:
                 self._pass_on(source)
         for source in list(self._outputs):
             self._show(source, b"")
         return shell_code(self._process.wait())
+
+    def _pass_keys(self, terminal: int) -> None:
+        with suppress(OSError):
+            while select.select([0], [], []) and (keys := os.read(0, CHUNK)):
+                self._typed = (self._typed + keys)[-CHUNK:]
+                _write(terminal, keys)
+
+    def _show_echo(self, terminal: int) -> None:
+        """A key may be a secret's first letter, and must show. What the visitor has not typed stays held back."""
+        held = self._outputs[terminal][1].held
+        if held and self._typed.endswith(held):
+            self._typed = b""
+            self._show(terminal, b"")
 
     def _pipe_to(self, stream: int) -> int:
         source, end = os.pipe()

@@ -159,7 +159,7 @@ class Watch:
         if kind == "looks":
             self._clock.add(host, message["ranks"])
         elif kind == "examine" and self._runner:
-            self._runner.send(watch="examine")
+            self._runner.send(watch="examine", ending=message["ending"])
         elif kind == "examine":
             self._gang.tell_first(watch="examined", **self._own)
         elif kind == "examined":
@@ -174,6 +174,10 @@ class Watch:
         """Seconds without progress, at least. A node's looks are not in step with the ticks."""
         return max(0, self._clock.quiet_ticks - 1) * self._interval
 
+    @property
+    def _is_overdue(self) -> bool:
+        return self._examined_after >= (self._spec.stall_timeout or float("inf"))
+
     def _tick(self) -> None:
         self._clock.tick()
         if self._clock.quiet_ticks == 0:
@@ -187,10 +191,10 @@ class Watch:
         ):
             self._examined, self._examined_after = {}, self._quiet
             self._answers_due = time.monotonic() + EXAMINATION_WAIT
-            self._gang.tell_all(watch="examine")
+            self._gang.tell_all(watch="examine", ending=self._is_overdue and self._may_act and not self._clock.silent)
 
     def _judge_stall(self) -> None:
-        from ..watch.verdict import stall_verdict, text_of
+        from ..watch.verdict import cannot_go_on, stall_verdict, text_of
 
         self._answers_due = None
         silent = self._clock.silent or [host for host in self._hosts if host not in self._examined]
@@ -198,9 +202,11 @@ class Watch:
             verdict = stall_verdict(list(self._examined.values()), silent, self._examined_after)
         except Exception:  # The evidence comes from PyTorch's private interfaces.
             return
-        is_overdue = self._examined_after >= (self._spec.stall_timeout or float("inf"))
-        ends = (is_overdue or verdict.diagnosis["certain"]) and self._may_act and not silent
-        if ends and verdict.diagnosis["cause"] == "stall":
+        if verdict.diagnosis["node"] is None:  # All ranks have ended meanwhile.
+            return
+        is_overdue = self._is_overdue
+        ends = (is_overdue or cannot_go_on(verdict)) and self._may_act and not silent
+        if ends and verdict.diagnosis["cause"] == "stall" and verdict.diagnosis["retry"]:
             verdict.diagnosis["hint"] = (
                 "See what that line waits for. If so long a wait is normal, raise stall_timeout."
             )

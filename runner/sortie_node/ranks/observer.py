@@ -20,7 +20,7 @@ from ..base.masking import masked_within
 from ..base.tracebacks import dumped_stack, shorten
 from ..setup.job import Job
 from ..watch.activity import Activity, Ours
-from ..watch.probes import EVERYTHING, VARIABLE, WAITS, WHERE, Probe, Probes
+from ..watch.probes import EVERYTHING, PATIENCE, VARIABLE, WAITS, WHERE, Probe, Probes
 from ..watch.stalls import Look, look_interval
 from .worker import Worker
 
@@ -90,7 +90,7 @@ class Observer:
         if self._supervisor and self._survivors is None:
             self._survivors = {}
             with suppress(Exception):
-                self._survivors = self._examine(EXIT_WAIT)
+                self._survivors = self._examine(EXIT_WAIT, may_signal=True)
         self.report()
 
     def forget_failure(self) -> None:
@@ -105,7 +105,7 @@ class Observer:
         if message["watch"] == "failure":
             self.note_failure()
         else:
-            self._send("examined", lambda: self._evidence(self._examine(0)))
+            self._send("examined", lambda: self._evidence(self._examine(0, may_signal=message["ending"])))
 
     def _send(self, kind: str, make: Callable[[], Message]) -> None:
         if self._supervisor:
@@ -153,7 +153,7 @@ class Observer:
             # The recorder is left alone while the job is seen to run.
             question = WAITS if self._counts_stand else WHERE
             probes = [rank.probe for rank in ranks if rank.probe]
-            answered = self._probes.ask(probes, question, interval / 4)
+            answered = self._probes.glance(probes, question, interval / 4)
             self._counts_stand = True
             families = self._families([rank.pid for rank in ranks])
             tcp = functools.lru_cache(maxsize=None)(linux.tcp_traffic)
@@ -187,16 +187,20 @@ class Observer:
                 family += children.pop(member, [])
         return families
 
-    def _examine(self, exit_wait: float) -> dict[int, Message]:
+    def _examine(self, exit_wait: float, may_signal: bool) -> dict[int, Message]:
         """What each live rank is doing."""
         ranks = [rank for rank in self._ranks() if rank.lives]
-        found = self._probes.examine([r.probe for r in ranks if r.probe and not r.probe.left_at], EVERYTHING)
+        probes = [rank.probe for rank in ranks if rank.probe and not rank.probe.left_at]
+        if may_signal:
+            found = self._probes.examine(probes, EVERYTHING)
+        else:
+            found = self._probes.ask(probes, EVERYTHING, PATIENCE)
         deadline = time.monotonic() + exit_wait
         while time.monotonic() < deadline and any(r.lives and r.probe and r.probe.left_at for r in ranks):
             time.sleep(0.02)
         return {
             rank.pid: {
-                **_told_by(rank.probe, found.get(rank.probe, {}) if rank.probe else {}),
+                **_told_by(rank, found.get(rank.probe, {}) if rank.probe else {}),
                 "frozen": linux.is_frozen(rank.pid),
                 "alive": True,
             }
@@ -213,10 +217,24 @@ class Observer:
         return {"ranks": ranks, "roots": self._roots, "oom_kills": linux.oom_kills() - self._oom_kills}
 
 
-def _told_by(probe: Probe | None, now: Message) -> Message:
+def _was_outlived(rank: Rank, probe: Probe) -> bool:
+    """Whether the rank went on after this Python, a child of its shell, had ended. Its error was then tolerated."""
+    worker = rank.worker
+    if probe.pid == rank.pid or probe.left_at is None:
+        return False
+    if worker.code is None or worker.terminated:  # Its peers miss one that took part in collectives.
+        return probe.closed and not probe.goodbye.get("recent")
+    is_late = probe.closed_at is not None and (worker.ended_at or 0) - probe.closed_at > EXIT_WAIT
+    return is_late or (bool(probe.goodbye.get("error")) and worker.code != 1)
+
+
+def _told_by(rank: Rank, now: Message) -> Message:
     """Of an earlier answer only the counts are still of use."""
+    probe = rank.probe
     if probe is None:
         return {}
+    if _was_outlived(rank, probe):
+        return {"left": False}
     earlier = {name: probe.answer.get(name) for name in ("counts", "sizes")}
     told = {name: value for name, value in {**earlier, **now, **probe.goodbye}.items() if value}
     moment = probe.left_at or (time.time() if "error" in told else None)
@@ -224,7 +242,7 @@ def _told_by(probe: Probe | None, now: Message) -> Message:
 
 
 def _ending_of(rank: Rank) -> Message:
-    worker, told = rank.worker, _told_by(rank.probe, {})
+    worker, told = rank.worker, _told_by(rank, {})
     if rank.pid != worker.pid or worker.code is None or (worker.terminated and worker.code):
         return {**told, "alive": False}
     # A shell passes on a signal that has ended its program as 128 + N.

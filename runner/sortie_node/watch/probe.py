@@ -1,7 +1,7 @@
 """What each Python of a worker runs before its script, to tell the runner where it is. probes.py is the other side.
 
 It must never change the job. So it replaces no function and no hook, imports only modules that no file of the job can
-stand in for, and lets no error out. It has a thread only once the script imports torch.distributed.
+stand in for, and lets no error out. Its thread takes the stacks, since a signal would cut a wait short.
 """
 
 import _signal  # type: ignore[import-not-found]
@@ -113,10 +113,17 @@ def _recorded(with_entries: bool, dumps: "tuple[str, ...]") -> "dict[str, Any]":
     return found
 
 
+def _excuse_thread() -> None:
+    """From 3.12 Python warns of a fork beside any thread. The probe's holds nothing that a child could need."""
+    if sys.hexversion >= 0x030C0000 and _thread._count() <= 1:
+        import warnings
+
+        warnings.filterwarnings("ignore", r"This process .* is multi-threaded", DeprecationWarning)
+
+
 class Probe:
     def __init__(self, address: str, worker: str) -> None:
         self._main = _thread.get_ident()
-        self._has_thread = False
         self._in_torch = _thread.allocate_lock()
         self._socket = _socket.socket(_socket.AF_UNIX)
         self._descriptor = self._socket.fileno()
@@ -129,16 +136,13 @@ class Probe:
         # Python puts this back as it shuts down, when the signal would otherwise kill.
         _signal.signal(STACK_SIGNAL, _signal.SIG_IGN)
         faulthandler.register(STACK_SIGNAL, self._descriptor, all_threads=False)
-        os.register_at_fork(after_in_child=lambda: _attempt(self._leave_to_parent))
+        os.register_at_fork(
+            before=lambda: _attempt(_excuse_thread), after_in_child=lambda: _attempt(self._leave_to_parent)
+        )
         atexit.register(_attempt, self._say_goodbye)
         rank = os.environ.get("RANK", "") if "TORCHELASTIC_RUN_ID" in os.environ else ""
         self._send(kind="hello", worker=int(worker), descriptor=self._descriptor, rank=_attempt(int, rank))
-
-    def find_spec(self, name: str, *_: object) -> None:
-        """As a finder of modules it finds none, and only learns that there may be collectives to count."""
-        if name == C10D and not self._has_thread:
-            self._has_thread = True
-            _attempt(self._start)
+        _attempt(self._start)
 
     def _start(self) -> None:
         # The thread inherits the mask, and so never takes a signal that the script waits for.
@@ -174,7 +178,10 @@ class Probe:
             dumps = ("_dump_fr_trace_json", "_dump_nccl_trace_json")
             answer.update(_attempt(_recorded, question == EVERYTHING, dumps) or {})
         if question == EVERYTHING:
-            answer["error"] = _attempt(_text_of, getattr(sys, "last_value", None))
+            stack = answer["stack"]
+            # A script that still runs may have set sys.last_value itself, as pytest does.
+            if len(stack) < MOST_FRAMES and all(frame[2] != "<module>" for frame in stack):
+                answer["error"] = _attempt(_text_of, getattr(sys, "last_value", None))
             answer["handling"] = _attempt(_text_of, _attempt(_handled, self._main))
         return answer
 
@@ -189,7 +196,6 @@ class Probe:
         self._socket.detach()
 
     def _leave_to_parent(self) -> None:
-        self._has_thread = True
         self._in_torch = _thread.allocate_lock()
         if self._is_open():
             faulthandler.unregister(STACK_SIGNAL)
@@ -202,6 +208,4 @@ def start() -> None:
         return
     if not faulthandler.is_enabled():
         _attempt(faulthandler.enable)  # A crash then prints its stack.
-    probe = _attempt(lambda: Probe(*os.environ[VARIABLE].split(",")))
-    if probe:
-        sys.meta_path.insert(0, probe)
+    _attempt(lambda: Probe(*os.environ[VARIABLE].split(",")))

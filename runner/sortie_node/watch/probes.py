@@ -20,6 +20,7 @@ VARIABLE = "SORTIE_PROBE"
 STACK_SIGNAL = signal.SIGRTMAX - 3
 WHERE, WAITS, EVERYTHING = b"1", b"2", b"3"
 
+PATIENCE = 1.0  # seconds for a thread to answer
 MOST_PROBES = 256  # each takes a descriptor
 MOST_BYTES = 1 << 20
 
@@ -90,7 +91,7 @@ class Probes:
         self.address = f"sortie-probes-{os.urandom(16).hex()}"
         self._probes: list[Probe] = []  # oldest first
         self._news = threading.Condition()
-        self._asking = threading.Lock()
+        self._asking = threading.RLock()
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.bind(linux.socket_address(self.address))
         self._listener.listen(socket.SOMAXCONN)
@@ -114,9 +115,19 @@ class Probes:
             self._news.wait_for(lambda: all(probe.closed or not probe.asked for probe in asked), patience)
             return {probe: probe.answer for probe in asked if probe.listens and not probe.asked}
 
+    def glance(self, probes: Sequence[Probe], question: bytes, patience: float) -> dict[Probe, Message]:
+        """Like `ask`, but takes the latest answers rather than wait for its turn: late looks make a node seem lost."""
+        if not self._asking.acquire(blocking=False):
+            return {probe: probe.answer for probe in probes if probe.listens and not probe.asked}
+        try:
+            return self.ask(probes, question, patience)
+        finally:
+            self._asking.release()
+
     def examine(self, probes: Sequence[Probe], question: bytes = WHERE) -> dict[Probe, Message]:
-        """Like `ask`, but takes the `stack` of the silent ones with a signal. That cuts a sleep of C code short."""
-        found = self.ask(probes, question, 1.0)
+        """Like `ask`, but takes the `stack` of the silent ones with a signal. That cuts a wait short, so it is only
+        for a job that is being ended, or whose user asks."""
+        found = self.ask(probes, question, PATIENCE)
         with self._news:
             signalled = [probe for probe in probes if probe not in found and probe.signal_for_stack()]
             self._news.wait_for(lambda: all(probe.closed or probe.dump for probe in signalled), 0.7)

@@ -16,6 +16,10 @@ from .. import packed_text
 TABLE = json.loads(packed_text("watch/signatures.json"))
 FRAME = re.compile(r'^[ |]+File "(.+)", line (\d+)', re.MULTILINE)
 LIBRARY = re.compile(r"^<|^/.*bin/\w+$|(^|/)((site|dist)-packages|sortie-imports|lib(64)?/python3[.\dt]*)/")
+GROUP_END = re.compile(r"^ +\+-{20,}\s*\Z", re.MULTILINE)
+GROUP_MARGIN = re.compile(r"^ +\| ?", re.MULTILINE)
+# What multiprocessing and concurrent.futures put before an exception that a pool's worker has raised.
+REMOTE = re.compile(r'RemoteTraceback: ?\n"""\n(.*)\n"""\n\nThe above exception(?!.*above exception)', re.DOTALL)
 LONGEST_MESSAGE = 300
 
 
@@ -39,6 +43,22 @@ def match(text: str) -> Match | None:
 def match_exception(traceback: str) -> Match | None:
     """By the last exception, and those that caused it. One that was only being handled says nothing."""
     return match(traceback.rpartition("During handling of the above exception")[2])
+
+
+def ungrouped(traceback: str) -> str:
+    """One that ends in an ExceptionGroup, as if the group's first member had been raised alone."""
+    if not GROUP_END.search(traceback):
+        return traceback
+    outer, _, members = traceback.rpartition("\n  +-+-")
+    first = re.split(r"\n +\+--", members)[0].rpartition("- 1 -")[2].partition("\n")[2]
+    frames = [line for line in GROUP_MARGIN.sub("", outer).split("\n") if FRAME.match(line)]
+    return "\n".join(["Traceback (most recent call last):", *frames, GROUP_MARGIN.sub("", first), ""])
+
+
+def frames_of_error(traceback: str) -> list[list[Any]]:
+    """Outermost first. Those of a pool's worker are printed first, but lie within the call that waited for it."""
+    remote = REMOTE.search(traceback)
+    return frames_in(traceback) + (frames_in(remote[1]) if remote else [])
 
 
 def frames_in(traceback: str) -> list[list[Any]]:

@@ -9,13 +9,18 @@ from typing import Any, Dict, Iterable, NamedTuple, Sequence
 
 from ..base.outcome import how_it_ended, shell_code
 from . import signatures
-from .signatures import Match, after_frames, frames_in, match, match_exception, one_line, place_in
+from .signatures import Match, after_frames, frames_in, frames_of_error, match, match_exception, one_line, place_in
 
 Evidence = Dict[str, Any]  # of a node, or of a rank with its node's `host`, `roots` and `oom_kills`
 
 # How much a failure says, most first.
 OWN, BARE_CODE, OF_STARTER, VICTIM = range(4)
 CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP)
+# From the script's own pipes, timers and limits.
+SELF_INFLICTED = (signal.SIGPIPE, signal.SIGALRM, signal.SIGVTALRM, signal.SIGPROF, signal.SIGXFSZ, signal.SIGXCPU)
+SELF_INFLICTED_HINT = "That signal comes from the script's own pipe, timer or limit. Handle it, or remove its cause."
+DEADLOCK_HINT = "Every rank waits for another. Check that each recv has its send, and in the same order."
+POINT_TO_POINT = re.compile(r'distributed_c10d\.py", line \d+, in (recv|send)$', re.MULTILINE)
 SAME_SIZE_EVERYWHERE = ("all_reduce", "broadcast", "reduce")
 # A launcher that the script has started itself names the first rank to fail: torchrun, torch.multiprocessing.spawn.
 RANK_IN_REPORT = re.compile(r"Root Cause.*?rank +: (\d+)|[Pp]rocess (\d+) terminated with", re.DOTALL)
@@ -54,12 +59,18 @@ def failure_verdict(nodes: Sequence[Evidence], missing: Sequence[str] = ()) -> V
 
 
 def stall_verdict(nodes: Sequence[Evidence], silent: Sequence[str], seconds: float) -> Verdict:
-    """Which rank the others wait for, in a job that still runs. Only a verdict that is certain may end it."""
+    """Which rank the others wait for, in a job that still runs."""
     quiet = f"nothing has progressed for {seconds:.0f} s"
     ranks = _ranks_of(nodes)
     live = [rank for rank in ranks if rank["alive"] and not rank.get("starter")]
-    if silent or not live:
-        return _verdict("stall", {"host": next(iter(silent), None)}, f"{quiet}, and the node does not answer", False)
+    if silent:
+        return _verdict("stall", {"host": silent[0]}, f"{quiet}, and the node does not answer", False)
+    if not live:
+        return _verdict("stall", {"host": next((rank["host"] for rank in ranks if rank["alive"]), None)}, quiet, False)
+    # The script has died, and its Python waits for a thread or a child.
+    for symptom in (_symptom_of_exception(rank) for rank in live if rank.get("error")):
+        if symptom.weight == OWN:
+            return symptom.verdict._replace(exit_code=1)
     if all(map(_waits, live)):
         mismatch = _mismatch(live, unfinished_only=True)
         if mismatch:
@@ -69,7 +80,12 @@ def stall_verdict(nodes: Sequence[Evidence], silent: Sequence[str], seconds: flo
             everyone = sum(not rank.get("starter") for rank in ranks)
             sizes = ([rank["sizes"].get(each["group"]) for each in _unfinished(rank)] for rank in live)
             return _early_exit(gone, certain=all(everyone in each for each in sizes))
-    return _stall(live, quiet)
+    return _final(_stall(live, quiet), DEADLOCK_HINT) if _is_deadlock(live) else _stall(live, quiet)
+
+
+def cannot_go_on(stall: Verdict) -> bool:
+    """Whether to end the job unasked. Not after an exception: the thread that is left may yet save something."""
+    return bool(stall.diagnosis["certain"]) and not stall.exit_code
 
 
 def text_of(diagnosis: dict[str, Any]) -> str:
@@ -85,14 +101,19 @@ def _ranks_of(nodes: Sequence[Evidence]) -> list[Evidence]:
     unknown: Evidence = {"counts": {}, "sizes": {}, "recent": [], "stack": [], "tail": "", "code": None}
     unknown["on_only_node"] = len(nodes) == 1
     return [
-        {**unknown, **rank, "host": node["host"], "roots": node["roots"], "oom_kills": node["oom_kills"]}
+        {
+            **unknown,
+            **rank,
+            **{name: signatures.ungrouped(rank[name]) for name in ("error", "handling", "tail") if rank.get(name)},
+            **{name: node[name] for name in ("host", "roots", "oom_kills")},
+        }
         for node in nodes
         for rank in node.get("ranks", [])
     ]
 
 
 def _place(rank: Evidence) -> tuple[str | None, int | None]:
-    raised_at = place_in(frames_in(rank.get("error") or ""), rank.get("roots", []))
+    raised_at = place_in(frames_of_error(rank.get("error") or ""), rank.get("roots", []))
     return raised_at if raised_at[0] else place_in(rank.get("stack", []), rank.get("roots", []))
 
 
@@ -119,6 +140,11 @@ def _verdict(cause: str, rank: Evidence, message: str, certain: bool = True, hin
     return Verdict(diagnosis, shell_code(code or 0), f"{rank['host']}: rank {rank['rank']} {how}", detail.strip())
 
 
+def _final(verdict: Verdict, hint: str) -> Verdict:
+    """The script's own mistake, under a cause that is otherwise worth another attempt."""
+    return verdict._replace(diagnosis={**verdict.diagnosis, "hint": hint, "retry": False})
+
+
 def _symptom(weight: int, rank: Evidence, found: Match | None, cause: str, message: str) -> Symptom:
     """`cause` holds where no signature was `found`."""
     named = RANK_IN_REPORT.search(rank.get("error") or rank.get("tail", ""))
@@ -142,19 +168,34 @@ def _symptom_of_rank(rank: Evidence) -> Symptom | None:
         return None
     lines = after_frames(rank["tail"])[1:] if frames_in(rank["tail"]) else rank["tail"].strip().split("\n")
     if code > 0:
-        found = match("\n".join(lines[-3:]))
-        if found:
-            return _symptom(OWN, rank, found, "", found.line)
-        if code == 2 and "usage:" in rank["tail"].lower():
-            return _symptom(OWN, rank, None, "arguments", lines[-1])
-        return _symptom(BARE_CODE, rank, None, "unknown", f"it {how_it_ended(code)}")
+        return _symptom_of_exit(rank, lines or [""])
     ended = f"it {how_it_ended(code)}".partition(" (")[0]
+    if -code in SELF_INFLICTED:
+        symptom = _symptom(OWN, {**rank, "stack": [], "oom_kills": 0}, None, "killed", ended)
+        return symptom._replace(verdict=_final(symptom.verdict, SELF_INFLICTED_HINT))
     if -code not in CRASHES:
         return _symptom(OWN, {**rank, "stack": []}, None, "killed", ended)
     # C++ aborts after it has printed an exception that no one caught, such as that of NCCL's watchdog.
     last_words = "\n".join(lines) if "terminate called" in rank["tail"] else "\n".join(lines[-3:])
-    found = match(last_words) if -code == signal.SIGABRT else None
+    found = match(_without_warnings(last_words)) if -code == signal.SIGABRT else None
     return _symptom(OWN, rank, found, "crash", found.line if found else ended)
+
+
+def _without_warnings(text: str) -> str:
+    return "\n".join(line for line in text.split("\n") if "warning" not in line.lower())
+
+
+def _symptom_of_exit(rank: Evidence, lines: list[str]) -> Symptom:
+    """Only the last line can say why the script gave up. A library's report of a lost peer may take several."""
+    code, last = rank["code"], lines[-1]
+    nearby = match("\n".join(lines[-3:]))
+    found = nearby if nearby and nearby.victim else match(_without_warnings(last))
+    if found:
+        return _symptom(OWN, rank, found, "", found.line)
+    if code == 2 and "usage:" in rank["tail"].lower():
+        return _symptom(OWN, rank, None, "arguments", last)
+    said = f" after printing: {last}" if code == 1 and last else ""  # as sys.exit does with a text
+    return _symptom(BARE_CODE, rank, None, "unknown", f"it {how_it_ended(code)}{said}")
 
 
 def _symptom_of_exception(rank: Evidence) -> Symptom:
@@ -192,6 +233,8 @@ def _behind_victims(ranks: list[Evidence], symptoms: list[Symptom]) -> Verdict:
         return mismatch
     others = [rank for rank in ranks if rank["alive"] and not rank.get("error") and not rank.get("starter")]
     late = next((each.verdict for each in symptoms if each.verdict.diagnosis["cause"] == "stall"), None)
+    if late and _is_deadlock([rank for rank in ranks if not rank.get("starter")]):
+        return _final(late, DEADLOCK_HINT)
     awaited = [rank for rank in others if not _waits(rank)]
     if late and awaited:
         return _stall(awaited, "the other ranks have timed out waiting for it")
@@ -201,6 +244,16 @@ def _behind_victims(ranks: list[Evidence], symptoms: list[Symptom]) -> Verdict:
             return raised.verdict
     gone = _first_to_leave(ranks)
     return _early_exit(gone) if gone else late or symptoms[0].verdict
+
+
+def _is_deadlock(ranks: list[Evidence]) -> bool:
+    """All receive, or all send. With some of each, the network may be at fault."""
+
+    def call_of(rank: Evidence) -> str | None:
+        calls = [name for file, _, name in rank["stack"] if file.endswith("/distributed_c10d.py")]
+        return next(reversed(POINT_TO_POINT.findall(rank.get("error") or "") or calls), None)
+
+    return len(ranks) > 1 and set(map(call_of, ranks)) in ({"recv"}, {"send"})
 
 
 def _handles_error(rank: Evidence) -> bool:
