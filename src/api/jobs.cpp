@@ -28,7 +28,7 @@ Outcome check(const runs::JobSet& jobs, const CheckOptions& options, job::Mask& 
   const runs::CheckedSet checked = runs::check_set(jobs, engines, visit);
 
   Value whole = jobs.is_sweep ? Value::map({{"schema", 1}, {"plans", std::move(plans)}}) : plans.item(0);
-  whole.set_if_given("arrays", checked.arrays);
+  if (!checked.arrays.is_null()) whole.set("arrays", checked.arrays);
   if (total) whole.slot("estimate").set("max_cost", *total);
   return {std::move(whole), checked.findings, checked.lone_job ? std::nullopt : total};
 }

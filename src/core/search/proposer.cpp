@@ -20,7 +20,7 @@ std::vector<Trial> by_loss(std::span<const Trial> trials) {
 /// The model's cost grows with the cube of its points. It gets the best trials, the newest that still run, and an even
 /// sample of the rest.
 std::vector<Trial> most_telling(std::vector<Trial> sorted) {
-  constexpr std::size_t of_each_kind = 32;
+  constexpr std::size_t of_each_kind = 22;
   const auto running = std::ranges::stable_partition(sorted, &Trial::has_ended);
   const std::size_t ended = sorted.size() - running.size();
   const std::size_t best = std::min(ended, of_each_kind);

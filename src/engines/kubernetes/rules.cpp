@@ -238,7 +238,7 @@ void image_starts_alone(const Layout& layout, const Value&, Report& report) {
   if (layout.has_runner()) return;
   const char* hint = "leave it out, or set kubernetes.start to runner";
   for (const char* key : {"entry_point", "module", "source_dir", "dependencies", "git_config", "requirements",
-                          "working_dir", "setup", "python", "distribution"}) {
+                          "working_dir", "setup", "python", "distribution", "code_on_pythonpath"}) {
     const Value& value = layout.job.document[key];
     if (value.is_container() ? value.size() > 0 : !value.is_null())
       report.add({key, "this needs the runner, and the image starts by itself", hint});

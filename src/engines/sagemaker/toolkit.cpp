@@ -40,6 +40,7 @@ void keys_are_the_sdks(const TrainingJobSpec& spec, Report& report) {
   refuse(!job.args.empty(), "args", "pass arguments other than hyperparameters");
   refuse(!job.secrets.empty(), "secrets", "fetch secrets");
   refuse(job.stall_timeout.has_value(), "stall_timeout", "watch for a stall");
+  refuse(job.document["code_on_pythonpath"] == Value(false), "code_on_pythonpath", "leave the code off PYTHONPATH");
   refuse(job.max_restarts > 0, "max_restarts", "restart the script");
   refuse(job.working_dir.has_value(), "working_dir", "start in another folder");
   refuse(job.entry_point && job.entry_point_on_nodes, "entry_point_on_nodes", "start a script outside the job's code");
