@@ -57,6 +57,7 @@ std::vector<ListedRun> runs_to_list(std::vector<Run> all, const ListFilter& filt
   if (filter.since) std::erase_if(all, [&](const Run& run) { return now() - run.created > *filter.since; });
   if (filter.states.empty()) keep_newest(all, filter.limit);
   std::vector<ListedRun> listed;
+  listed.reserve(all.size());
   for (const Run& run : all)
     listed.push_back({run, {}, with_reach && runs::is_open(run) ? Reach::submit : Reach::offline});
   for (auto&& [each, status] : std::views::zip(listed, runs::observe_all(all, engines)))
@@ -132,6 +133,7 @@ void drop_empty_columns(std::vector<Strings>& rows, std::ptrdiff_t from) {
 
 void print_list(const std::vector<ListedRun>& listed, Engines& engines, Console& console) {
   std::vector<ListedJob> jobs;
+  jobs.reserve(listed.size());
   for (const auto& [run, status, reach] : listed) jobs.push_back(listed_job(run, status));
   const auto differing =
       differing_options(jobs | std::views::transform(&ListedJob::line) | std::ranges::to<std::vector>());

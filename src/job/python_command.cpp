@@ -61,8 +61,8 @@ bool take_python_options(std::span<const std::string> words, PythonCommand& comm
     if (!apply_python_option(letters.substr(0, 1), command)) return false;
   }
   if (letters.size() != 1) return letters.empty() || apply_python_option(letters, command);
-  return command.word_count < words.size() &&
-         apply_python_option(std::string(letters) + words[command.word_count++], command);
+  if (command.word_count == words.size()) return false;
+  return apply_python_option(std::string(letters) + words[command.word_count++], command);
 }
 
 }  // namespace

@@ -79,6 +79,7 @@ void ArraySender::add(std::size_t index, prepare::Prepared prepared) {
 
 void ArraySender::stage() {
   std::vector<TaskToStage> batch;
+  batch.reserve(unstaged_.size());
   for (std::size_t at = tasks_.size() - unstaged_.size(); const auto& [prepared, is_new] : unstaged_)
     batch.push_back({tasks_[at++], is_new ? &prepared.facts() : nullptr, is_new ? &prepared.plan() : nullptr});
   if (!batch.empty()) patiently([&] { arrays_->stage_tasks(array_, batch); }, engines_.progress());
@@ -154,6 +155,7 @@ bool ArraySender::have_arrived(std::span<const Task> tasks) {
 
 void ArraySender::note_arrivals(std::span<const Task> tasks, const std::vector<Handle>& handles) {
   std::vector<RunRef> sent;
+  sent.reserve(tasks.size());
   for (std::size_t at = 0; at < tasks.size(); ++at) sent.push_back(note_arrival(run_of(tasks[at]), handles.at(at)));
   if (array_.limit) array_.after.push(handles.front());
   // `stop` may have come while the engine had no job to stop, or before the jobs had folders.

@@ -140,7 +140,7 @@ ResultPlace fetch_part(const Run& source, const std::string& part, Engines& engi
 ResultPlace bring(const prepare::Prepared& reader, const Channel& channel, Engines& engines) {
   const auto source = Awaited(*channel.run).job(engines);
   if (!source) throw input_error("input.no-result", fmt::format("the run {} has not succeeded", *channel.run));
-  const ResultPlace place = place_for(reader, *source, channel.part, engines);
+  ResultPlace place = place_for(reader, *source, channel.part, engines);
   if (place.path.empty()) return fetch_part(*source, channel.part, engines);
   if (family_of(source->backend) == "sagemaker") require_objects(place, *source, channel.part, engines.progress());
   return place;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <limits>
 #include <set>
 
 #include "core/search/promise.hpp"
@@ -97,9 +97,11 @@ class Climber {
 
   std::vector<Candidate> best_of(const Promise& promise, const std::vector<Point>& points, std::size_t count) const {
     const Eigen::ArrayXd promises = promise.at(points);
+    constexpr double none = std::numeric_limits<double>::lowest();
     std::vector<Candidate> candidates;
+    candidates.reserve(points.size());
     for (const Point& point : points)
-      candidates.emplace_back(point, tried_.contains(point) ? -INFINITY : promises[std::ssize(candidates)]);
+      candidates.emplace_back(point, tried_.contains(point) ? none : promises[std::ssize(candidates)]);
     std::ranges::stable_sort(candidates, std::greater(), &Candidate::promise);
     candidates.resize(count);
     return candidates;

@@ -181,7 +181,7 @@ void script_gets_all_gpus(const Launch& launch, const Facts&, Report& report) {
     const bool is_per_task = name == "gpus-per-task" || (name == "tres-per-task" && value.text().contains("gpu"));
     const bool binds = (name == "gpu-bind" || name == "tres-bind") && !value.text().ends_with("none") &&
                        !value.text().ends_with("closest");
-    if (!(is_per_task && tasks > 1) && !binds && name != "ntasks-per-gpu") continue;
+    if ((!is_per_task || tasks <= 1) && !binds && name != "ntasks-per-gpu") continue;
     report.add(
         {key, "each node is one task, in which all its ranks run, and it would see only some of the node's GPUs",
          fmt::format("ask for a node's share in place of a task's: slurm.gpus_per_node{} and slurm.cpus_per_task{}",

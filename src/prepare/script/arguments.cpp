@@ -53,8 +53,8 @@ std::optional<double> number_in(std::string_view text, bool is_integer) {
   if (digits.empty() || (is_integer && digits.find_first_not_of("-0123456789") != std::string_view::npos))
     return std::nullopt;
   double number = 0;
-  const char* end = digits.data() + digits.size();
-  return std::from_chars(digits.data(), end, number).ptr == end ? std::optional(number) : std::nullopt;
+  return std::from_chars(digits.begin(), digits.end(), number).ptr == digits.end() ? std::optional(number)
+                                                                                   : std::nullopt;
 }
 
 /// Follows `_parse_optional` and `_parse_known_args` of Python's argparse.py.

@@ -61,7 +61,9 @@ def test_a_module_and_any_other_command_run_in_a_copy_of_this_folder(sortie):
     ],
 )
 def test_a_command_becomes_job_keys(sortie, words, keys):
-    assert planned(sortie, "--", *words.split())["job"] == {"backend": "local", "source_dir": ".", **keys}
+    of_every_command = {"backend": "local", "source_dir": ".", "code_on_pythonpath": False}
+
+    assert planned(sortie, "--", *words.split())["job"] == of_every_command | keys
 
 
 def test_a_virtual_environment_gives_the_interpreter_and_is_not_packed(sortie):

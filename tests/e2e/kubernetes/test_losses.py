@@ -138,7 +138,9 @@ def test_a_claim_that_the_user_cannot_write_fails_before_the_script(sortie, job,
 
     done = sortie("run", job(SAVES, settings))
 
-    assert (done.status, "the user 1000 cannot write" in done.err, "trained" in done.out) == (3, True, False)
+    # `run` says it once: in the log if that came in time, else in the reason.
+    assert (done.status, "the user 1000 cannot write" in done.out + done.err, "trained" in done.out) == (3, True, False)
+    assert "the user 1000 cannot write" in sortie.json("status", "last", status=3)["reason"]
 
 
 COUNTS = """

@@ -229,5 +229,13 @@ def test_off_a_terminal_a_sweep_is_not_reported_at_each_change(sortie):
 def test_the_help_starts_with_the_everyday_commands_and_each_has_a_group(sortie):
     groups = dict(re.findall(r"^(\w[\w ]+):\n((?:  \S+.*\n)+)", sortie("--help").out, re.MULTILINE))
 
-    assert list(groups) == ["every day", "more about runs", "AWS", "HyperPod recipes", "setting up", "example"]
+    assert list(groups) == [
+        "every day",
+        "inside a running job",
+        "more about runs",
+        "AWS",
+        "HyperPod recipes",
+        "setting up",
+        "example",
+    ]
     assert groups["every day"].split()[0] == "run"

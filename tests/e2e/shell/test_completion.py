@@ -20,7 +20,7 @@ SHELLS = {
 }
 # What is typed before Tab, and the words afterwards. `|` is typed after Tab, so it shows whether a space was added.
 LINES = [
-    ("sta", ["status", "|"]),
+    ("stat", ["status", "|"]),
     ("recipes sh", ["recipes", "show", "|"]),
     ("help insta", ["help", "instances", "|"]),
     ("superv", ["superv|"]),

@@ -19,7 +19,7 @@ def test_a_job_that_waits_too_long_is_cancelled_for_the_next_choice(cluster, sor
 
     assert (run["backend"], run["runs"][0]["fallback"]) == ("local", 1)
     assert cluster.log().count("trained") == 1
-    assert cluster.bed.jobs()[max(cluster.bed.jobs(), key=int)] == "CANCELLED"
+    assert cluster.bed.jobs()[max(filter(str.isdigit, cluster.bed.jobs()), key=int)] == "CANCELLED"
 
 
 def test_a_job_that_is_refused_for_its_quota_falls_back(cluster, sortie):

@@ -22,16 +22,20 @@ std::string diagnosed(const Named<std::string>& logs, std::string_view reason = 
   return diagnosis_text(diagnosis_from(reason, logs));
 }
 
-const std::string in_train = R"("/opt/ml/code/train.py", line 7, in <module>)";
-const std::string in_data = R"("/opt/ml/code/lib/data.py", line 31, in load)";
-const std::string victim = traceback("[rank0]: ", in_train, "RuntimeError: Connection closed by peer [10.0.0.2]:1");
-const std::string report = traceback("", R"("/opt/conda/bin/torchrun", line 8, in <module>)",
-                                     "torch.distributed.elastic.multiprocessing.errors.ChildFailedError: ");
+constexpr const char* in_train = R"("/opt/ml/code/train.py", line 7, in <module>)";
+constexpr const char* in_data = R"("/opt/ml/code/lib/data.py", line 31, in load)";
+std::string victim_lines() {
+  return traceback("[rank0]: ", in_train, "RuntimeError: Connection closed by peer [10.0.0.2]:1");
+}
+std::string report_lines() {
+  return traceback("", R"("/opt/conda/bin/torchrun", line 8, in <module>)",
+                   "torch.distributed.elastic.multiprocessing.errors.ChildFailedError: ");
+}
 
 TEST(ToolkitJob, NamesTheCulpritAndNotItsVictim) {
-  EXPECT_EQ(
-      diagnosed({{"algo-1", victim + report}, {"algo-2", traceback("[rank3]: ", in_data, "KeyError: 1") + report}}),
-      "exception on algo-2, rank 3, at lib/data.py:31: KeyError: 1");
+  EXPECT_EQ(diagnosed({{"algo-1", victim_lines() + report_lines()},
+                       {"algo-2", traceback("[rank3]: ", in_data, "KeyError: 1") + report_lines()}}),
+            "exception on algo-2, rank 3, at lib/data.py:31: KeyError: 1");
 }
 
 TEST(ToolkitJob, PassesOverATracebackThatWasHandled) {
@@ -49,9 +53,9 @@ TEST(ToolkitJob, ReadsTheRankFromMpirunsPrefix) {
 
 TEST(ToolkitJob, FindsAKilledRankInTorchrunsReportAndLetsTheEngineSayWhy) {
   const Named<std::string> logs{
-      {"algo-1", victim},
-      {"algo-2", report + "Root Cause (first observed failure):\n  rank      : 2 (local_rank: 0)\n"
-                          "  traceback : Signal 9 (SIGKILL) received by PID 7\n"}};
+      {"algo-1", victim_lines()},
+      {"algo-2", report_lines() + "Root Cause (first observed failure):\n  rank      : 2 (local_rank: 0)\n"
+                                  "  traceback : Signal 9 (SIGKILL) received by PID 7\n"}};
 
   EXPECT_EQ(diagnosed(logs), "killed on algo-2, rank 2: traceback : Signal 9 (SIGKILL) received by PID 7");
   EXPECT_EQ(diagnosed(logs, "ClientError: Please use an instance type with more memory"),
@@ -59,7 +63,7 @@ TEST(ToolkitJob, FindsAKilledRankInTorchrunsReportAndLetsTheEngineSayWhy) {
 }
 
 TEST(ToolkitJob, OnlySuspectsTheNetworkWhenAllItSeesAreVictims) {
-  const Value found = diagnosis_from(toolkits_reason, {{"algo-1", victim}});
+  const Value found = diagnosis_from(toolkits_reason, {{"algo-1", victim_lines()}});
 
   EXPECT_EQ(std::tuple(found["cause"].text(), found["certain"].boolean()), std::tuple("network", false));
 }
