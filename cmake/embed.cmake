@@ -18,7 +18,8 @@ std::string_view @function@() {
 }
 ]])
   set_source_files_properties(${source} PROPERTIES
-    OBJECT_DEPENDS ${file} COMPILE_OPTIONS -Wno-c++26-extensions SKIP_UNITY_BUILD_INCLUSION ON)
+    OBJECT_DEPENDS ${file} SKIP_UNITY_BUILD_INCLUSION ON
+    COMPILE_OPTIONS $<IF:$<CXX_COMPILER_ID:Clang>,-Wno-c23-extensions,-Wno-c++26-extensions>)
   target_sources(sortie_${layer} PRIVATE ${source})
 endfunction()
 

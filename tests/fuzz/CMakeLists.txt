@@ -9,6 +9,7 @@ if(SORTIE_FUZZ)
     aws/protocols.cpp
     aws/services.cpp
     engines/kubernetes/stamped_lines.cpp
+    engines/diagnosis.cpp
     engines/node_results.cpp
     engines/slurm/state.cpp
     engines/slurm/time_limit.cpp
@@ -19,8 +20,9 @@ if(SORTIE_FUZZ)
     prepare/image/dockerignore.cpp
     engines/status.cpp)
   list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)
-  add_library(fuzzed_parsers STATIC EXCLUDE_FROM_ALL ${parsers})
-  target_link_libraries(fuzzed_parsers PUBLIC sortie_config PkgConfig::pugixml)
-  target_link_libraries(fuzzer PRIVATE fuzzed_parsers)
+  add_library(sortie_fuzzed STATIC EXCLUDE_FROM_ALL ${parsers})
+  target_link_libraries(sortie_fuzzed PUBLIC sortie_config PkgConfig::pugixml)
+  sortie_embed(fuzzed sortie::engines signature_table ${PROJECT_SOURCE_DIR}/runner/sortie_node/watch/signatures.json)
+  target_link_libraries(fuzzer PRIVATE sortie_fuzzed)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
