@@ -255,3 +255,21 @@ def test_a_newer_python_does_not_warn_of_a_fork_beside_the_probes_thread(new_job
     node = job.run()
 
     assert (node.code, node.stderr) == (0, "")
+
+
+def test_nothing_wakes_the_probes_thread_while_python_shuts_down(watched):
+    # Python would end it by pthread_exit, which aborts the process in an image without libgcc.
+    watched.script("""
+        import ctypes
+        class Last:
+            def __del__(self, shutdown=ctypes.CDLL(None).shutdown, sleep=time.sleep, os=(os.listdir, os.write)):
+                for descriptor in os[0]('/proc/self/fd'):
+                    if int(descriptor) > 2: shutdown(int(descriptor), 0)
+                sleep(0.3)
+                os[1](1, b'threads %d' % len(os[0]('/proc/self/task')))
+        last = Last()
+    """)
+
+    node = watched.run()
+
+    assert (node.code, node.stdout.strip()) == (0, b"threads 2")

@@ -125,6 +125,7 @@ class Probe:
     def __init__(self, address: str, worker: str) -> None:
         self._main = _thread.get_ident()
         self._in_torch = _thread.allocate_lock()
+        self._awake = _thread.allocate_lock()  # held until the thread has gone to sleep for good
         self._socket = _socket.socket(_socket.AF_UNIX)
         self._descriptor = self._socket.fileno()
         self._identity = os.fstat(self._descriptor)
@@ -148,9 +149,18 @@ class Probe:
         # The thread inherits the mask, and so never takes a signal that the script waits for.
         mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())
         try:
-            _start_thread(_attempt, (self._serve,))
+            self._awake.acquire()
+            if _attempt(_start_thread, self._serve_then_sleep, (_thread.allocate_lock(),)) is None:
+                self._awake.release()
         finally:
             _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
+
+    def _serve_then_sleep(self, never: "Any") -> None:
+        """A thread that wakes while Python shuts down gets pthread_exit, which aborts in an image without libgcc."""
+        _attempt(self._serve)
+        never.acquire()
+        self._awake.release()
+        never.acquire()
 
     def _is_open(self) -> bool:
         """The script may have closed the descriptor, and opened a file of its own under that number."""
@@ -193,6 +203,9 @@ class Probe:
         # Not NCCL's recorder, which asks a GPU that may be broken.
         recorded = _attempt(_recorded, True, ("_dump_fr_trace_json",)) if error and self._is_open() else None
         _attempt(lambda: self._send(kind="goodbye", error=error, **(recorded or {})))
+        if self._is_open():
+            self._socket.shutdown(_socket.SHUT_RD)
+            self._awake.acquire(True, 5)
         self._socket.detach()
 
     def _leave_to_parent(self) -> None:
