@@ -12,6 +12,8 @@ namespace {
 /// SageMaker's toolkit would lose what the script writes in its working folder.
 void prefer_our_runner(Value& document) {
   if (document["runner"].is_null() || lower(document["runner"].text()) == "auto") document.set("runner", "sortie");
+  // Whoever asks for the toolkit gets its way of importing too.
+  if (lower(document["runner"].text()) == "toolkit") document.erase("code_on_pythonpath");
 }
 
 }  // namespace
