@@ -40,7 +40,7 @@ def test_metrics_are_read_from_what_the_script_wrote(sortie, aws):
 
 
 def test_only_the_escapes_of_control_characters_are_decoded(sortie, aws):
-    text = "a\tb \x1b[1mbold\x1b[0m issue #012, colour #033fff, run #1\n"
+    text = "a\tb \x1b[1mbold\x1b[0m page #012, colour #033fff, run #1\n"
     aws.cloudwatch.print(job_of(sortie, aws).stream(), text)
 
     assert sortie("logs", "last", check=True).out == text
